@@ -1,0 +1,138 @@
+"""What the solver asks of a model: judge clauses, and write texts.
+
+A `Model` is a description, cheap to make and safe to share between threads. Whatever belongs to
+one event loop lives in the `Connection` that it opens for a run. Models know nothing of the logic
+or the store, and a judge is never told the answer that we hope for.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from logitext.models.budget import Meter, Usage
+
+
+@dataclass(slots=True)
+class Question:
+    """Does one clause hold of these texts?
+
+    An answer is stored under every field but `name`, so `name` must not reach a prompt. Nor may
+    the name of the variable, when the clause reads only one text.
+    """
+
+    name: str
+    clause: str
+    texts: Mapping[str, str]
+    """The texts that the clause reads, by variable."""
+    phrases: tuple[tuple[str, str], ...] = ()
+    """Each phrase of the clause that stands for a text, with that text's variable."""
+    facts: tuple[tuple[str, bool], ...] = ()
+    """Each phrase of the clause whose truth is already settled."""
+    context: str = ""
+    """The policy's prose, with `…` where its clauses stand; empty unless `Model.reads_prose`."""
+    lead: str = ""
+    """The prose just before the clause, if only that tells it from a clause of the same words."""
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """No answer, and why. It never becomes true or false, and it is never stored."""
+
+    cause: str
+    refused: bool = False
+    """The model or its provider declined, so asking again would be working around a refusal."""
+
+
+Answer = float | Unknown
+"""The probability that a clause holds (1.0 or 0.0 from a model that only says yes or no)."""
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """A text that was written and judged."""
+
+    text: str
+    wrong: tuple[str, ...]
+    """The leaves in `Brief.wanted` whose wanted value it does not have."""
+
+
+@dataclass(slots=True)
+class Brief:
+    """Write a text that gives these leaves these values."""
+
+    variable: str
+    wanted: Mapping[str, bool]
+    clauses: Mapping[str, str]
+    """The words of every leaf, by name."""
+    attempts: Sequence[Attempt] = ()
+    """Earlier tries at this same brief, oldest first."""
+    start: Attempt | None = None
+    """The closest text written for another brief."""
+    edit: bool = False
+    """Change `start` as little as possible. Otherwise the text should be a new one."""
+    texts: Mapping[str, str] = field(default_factory=dict)
+    """The other text variables, as far as they are given or written."""
+    context: str = ""
+    style: str = ""
+    examples: Sequence[str] = ()
+    """The user's messages, to be followed in voice and not in content."""
+    count: int = 1
+    """How many different texts are welcome. One is always enough."""
+    seed: int = 0
+    """The same brief with the same seed should give the same texts."""
+
+
+class Connection(Protocol):
+    """A model in use by one run. Calls arrive concurrently; batching and pacing happen here.
+
+    Every request passes through the run's `Meter`. Trouble with one text, a spent budget included,
+    is an `Unknown`; trouble that no other text would escape raises `ModelError`.
+    """
+
+    async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
+        """Answer each question, in order. All of them are about one message."""
+
+    async def write(self, brief: Brief) -> Sequence[str] | Unknown:
+        """Return at least one text, or the reason that there is none."""
+
+
+class Model(ABC):
+    """A judge of clauses and a writer of texts."""
+
+    name: str
+    """As users give it to `model=`."""
+    remote: bool = False
+    """It costs by the request, so it gets all of a message's open leaves at once."""
+    reads_prose: bool = True
+    """It is shown the policy's prose, so editing the prose makes its answers stale."""
+    verbatim: bool = False
+    """Its texts are taken as they are, with no screening for echoes and near-copies."""
+    judging_width: int = 1
+    """How many messages to keep in hand so that it is never idle."""
+    writing_width: int = 1
+    """How many briefs it takes at once to good effect."""
+
+    @abstractmethod
+    def connect(self, meter: Meter) -> AbstractAsyncContextManager[Connection]:
+        """Open it for one run. This is only called once something must be asked."""
+
+    @abstractmethod
+    def judge_identity(self) -> str | None:
+        """Everything but the question that decides an answer; `None` keeps answers off the disk.
+
+        That is the endpoint, the weights, the settings and the version of the prompt.
+        """
+
+    @abstractmethod
+    def writer_identity(self) -> str | None:
+        """The same for the texts that it writes."""
+
+    def revision(self) -> str | None:
+        """The exact version of the judge, for the audit trail, as far as it is known yet."""
+        return None
+
+    def estimate(self, questions: Sequence[Question]) -> Usage:
+        """What `Connection.judge` would use, without loading or asking anything."""
+        return Usage(requests=len(questions))
