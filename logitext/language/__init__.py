@@ -1,0 +1,1 @@
+"""From text to a checked `Document`. Nothing here needs Z3 or a model."""

@@ -1,0 +1,96 @@
+"""A checked document: its variables, its formulas, and the clauses that a model judges."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from logitext.language.diagnostics import Source, Span
+from logitext.language.formulas import Formula, variable
+
+Value = bool | str
+"""What a variable can be: a truth value, a text, or one option of a choice."""
+
+
+@dataclass(frozen=True, slots=True)
+class Leaf:
+    """A clause that a model judges: the paper's natural language text constraint."""
+
+    name: str
+    clause: str
+    span: Span
+    texts: tuple[str, ...]
+    """The text variables that it reads."""
+    phrases: tuple[tuple[str, str], ...]
+    """Each `where` phrase that stands for a text, with the text's variable."""
+    conditions: tuple[tuple[str, str], ...]
+    """Each `where` phrase that stands for a Boolean, with the Boolean's variable."""
+    lead: str
+    """The prose between the clause and the paragraph's start, or the clause before."""
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    """A definition or a constraint as written, so its formula may name other definitions."""
+
+    formula: Formula
+    span: Span
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Document:
+    source: Source
+    prose: str
+    """The author's prose without code blocks, and with `…` where clauses stand."""
+    texts: tuple[str, ...]
+    inputs: tuple[str, ...]
+    """Booleans that the caller gives, or that are chosen when writing."""
+    leaves: Mapping[str, Leaf]
+    definitions: Mapping[str, Rule]
+    """Each after those that it reads. A choice has one for each option, under `option_name`."""
+    choices: Mapping[str, tuple[str, ...]]
+    constraints: tuple[Rule, ...]
+    outputs: tuple[str, ...]
+    variables: tuple[str, ...]
+    """Every name that a result has a value for, in reading order."""
+
+    def __repr__(self) -> str:
+        outputs = ", ".join(self.outputs)
+        return f"<Document {self.source.name}: {len(self.leaves)} leaves; outputs {outputs}>"
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of its text, whatever line ends it was saved with."""
+        return hashlib.sha256(self.source.text.encode(errors="surrogatepass")).hexdigest()
+
+    @cached_property
+    def atoms(self) -> tuple[str, ...]:
+        """The leaves and the inputs, from which every other value follows."""
+        return (*self.leaves, *self.inputs)
+
+    def expand(self, formula: Formula) -> Formula:
+        """The same formula over atoms alone."""
+        return formula.replace(self._expansions)
+
+    def formula(self, name: str, value: Value = True) -> Formula:
+        """When a Boolean or a choice has this value, in terms of atoms."""
+        if isinstance(value, str):
+            return self._expansions[option_name(name, value)]
+        formula = self._expansions.get(name) or variable(name)
+        return formula if value else ~formula
+
+    def options(self, name: str) -> tuple[Value, ...]:
+        """The values that a Boolean or a choice can be compared with."""
+        return self.choices.get(name, (True, False))
+
+    @cached_property
+    def _expansions(self) -> dict[str, Formula]:
+        expansions: dict[str, Formula] = {}
+        for name, definition in self.definitions.items():
+            expansions[name] = definition.formula.replace(expansions)
+        return expansions
+
+
+def option_name(choice: str, option: str) -> str:
+    """The Boolean that says that a choice has this value. No author's name can clash with it."""
+    return f'{choice} == "{option}"'

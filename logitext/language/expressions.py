@@ -1,0 +1,209 @@
+"""Give an expression its type and its meaning. Choices and counts become Boolean formulas too."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from logitext.language.diagnostics import Mistake, closest, listed
+from logitext.language.formulas import TRUE, Formula, all_of, any_of, at_least, constant
+from logitext.language.syntax import Node
+
+CONSTANTS = {"True": constant(True), "False": constant(False)}
+_FUNCTIONS = {
+    "And": "And(a, b, ...)",
+    "Or": "Or(a, b, ...)",
+    "Not": "Not(a)",
+    "Implies": "Implies(a, b)",
+    "Xor": "Xor(a, b)",
+    "If": "If(condition, a, b)",
+    "Sum": "Sum(a, b, ...)",
+    "AtLeast": "AtLeast(a, b, ..., 2)",
+    "AtMost": "AtMost(a, b, ..., 1)",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Text:
+    """A text variable, which only a clause can read."""
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """When each option is taken. Exactly one of them always is."""
+
+    options: Mapping[str, Formula]
+
+
+@dataclass(frozen=True, slots=True)
+class Count:
+    """The sum of the weights whose formulas are true."""
+
+    terms: tuple[tuple[int, Formula], ...]
+
+
+Meaning = Formula | Choice | Count | Text
+
+
+def describe(meaning: Meaning) -> str:
+    kinds = {Choice: "a choice", Count: "a number", Text: "a text"}
+    return kinds.get(type(meaning), "true or false")
+
+
+class Interpreter:
+    def __init__(self, look_up: Callable[[Node], Meaning]) -> None:
+        self._look_up = look_up
+
+    def meaning(self, node: Node) -> Meaning:
+        match node.kind:
+            case "name":
+                (name,) = node.children
+                return CONSTANTS.get(name.text) or self._look_up(name)
+            case "number":
+                return Count(((int(node.children[0].text), TRUE),))
+            case "option":
+                return Choice({node.children[0].text[1:-1]: TRUE})
+            case "negation":
+                return ~self.truth(node.children[0])
+            case "conjunction":
+                return all_of(map(self.truth, node.children))
+            case "disjunction":
+                return any_of(map(self.truth, node.children))
+            case "conditional":
+                values = (*node.children[:-1:2], node.children[-1])
+                return self._ladder(node.children[1::2], values)
+            case "comparison":
+                sides = zip(pairwise(node.children[::2]), node.children[1::2], strict=True)
+                return all_of(self._compare(left, sign, right) for (left, right), sign in sides)
+            case "call":
+                return self._call(node)
+        raise Mistake(node.span, "a list cannot stand here", "pass it to `And`, `Or` or `Sum`")
+
+    def truth(self, node: Node) -> Formula:
+        meaning = self.meaning(node)
+        if not isinstance(meaning, Formula):
+            raise _wrong_type(node, meaning, "true or false")
+        return meaning
+
+    def _count(self, node: Node) -> Count:
+        meaning = self.meaning(node)
+        if isinstance(meaning, Formula):
+            return Count(((1, meaning),))
+        if not isinstance(meaning, Count):
+            raise _wrong_type(node, meaning, "a number")
+        return meaning
+
+    def _ladder(self, conditions: Sequence[Node], values: Sequence[Node]) -> Meaning:
+        """The first value whose condition holds, or else the last one."""
+        arms: list[tuple[Formula, Meaning]] = []
+        reached = TRUE
+        for condition, value in zip([*map(self.truth, conditions), TRUE], values, strict=True):
+            meaning = self.meaning(value)
+            if isinstance(meaning, Text):
+                raise _wrong_type(value, meaning, "true or false, a choice or a number")
+            if arms and describe(meaning) != describe(arms[0][1]):
+                message = f"this is {describe(meaning)}, but the first is {describe(arms[0][1])}"
+                raise Mistake(value.span, message, "give every branch the same type")
+            arms.append((reached & condition, meaning))
+            reached &= ~condition
+
+        ways: defaultdict[str, list[Formula]] = defaultdict(list)
+        terms: list[tuple[int, Formula]] = []
+        for taken, meaning in arms:
+            if isinstance(meaning, Choice):
+                for option, when in meaning.options.items():
+                    ways[option].append(taken & when)
+            elif isinstance(meaning, Count):
+                terms += [(weight, taken & when) for weight, when in meaning.terms]
+        if ways:
+            return Choice({option: any_of(whens) for option, whens in ways.items()})
+        if isinstance(arms[0][1], Count):
+            return Count(tuple(terms))
+        return any_of(taken & truth for taken, truth in arms if isinstance(truth, Formula))
+
+    def _compare(self, left: Node, sign: Node, right: Node) -> Formula:
+        one, other = self.meaning(left), self.meaning(right)
+        if isinstance(one, Count) or isinstance(other, Count):
+            return _compare_counts(self._count(left), sign.text, self._count(right))
+        if isinstance(one, Text):
+            raise _wrong_type(left, one, "true or false, a choice or a number")
+        if sign.text not in ("==", "!="):
+            message = f"`{sign.text}` compares numbers, and `{left.text}` is {describe(one)}"
+            raise Mistake(sign.span, message, "use `==` or `!=`")
+        if isinstance(one, Formula) and isinstance(other, Formula):
+            equal = ~(one ^ other)
+        elif isinstance(one, Choice) and isinstance(other, Choice):
+            shared = [option for option in one.options if option in other.options]
+            if not shared:
+                slip, choice = (left, other) if left.kind == "option" else (right, one)
+                raise _no_such_option(slip, choice.options)
+            equal = any_of(one.options[option] & other.options[option] for option in shared)
+        else:
+            raise _wrong_type(right, other, describe(one))
+        return equal if sign.text == "==" else ~equal
+
+    def _call(self, call: Node) -> Meaning:
+        name, *rest = call.children
+        function = name.text.removeprefix("z3.")
+        if function not in _FUNCTIONS:
+            guess = closest(function, _FUNCTIONS)
+            hint = f"did you mean `{guess}`?" if guess else f"there are {listed(_FUNCTIONS)}"
+            raise Mistake(name.span, f"unknown function `{name.text}`", hint)
+
+        match function, _flatten(rest):
+            case "And", arguments:
+                return all_of(map(self.truth, arguments))
+            case "Or", arguments:
+                return any_of(map(self.truth, arguments))
+            case "Not", [only]:
+                return ~self.truth(only)
+            case "Implies", [premise, conclusion]:
+                return ~self.truth(premise) | self.truth(conclusion)
+            case "Xor", [one, other]:
+                return self.truth(one) ^ self.truth(other)
+            case "If", [condition, *values] if len(values) == 2:
+                return self._ladder([condition], values)
+            case "Sum", arguments:
+                return Count(tuple(term for node in arguments for term in self._count(node).terms))
+            case "AtLeast" | "AtMost", [*arguments, bound] if arguments and bound.kind == "number":
+                total = Count(tuple((1, self.truth(node)) for node in arguments))
+                sign = ">=" if function == "AtLeast" else "<="
+                return _compare_counts(total, sign, self._count(bound))
+        message = f"these are not the arguments that `{function}` takes"
+        raise Mistake(call.span, message, f"write it as `{_FUNCTIONS[function]}`")
+
+
+def _flatten(nodes: Iterable[Node]) -> list[Node]:
+    """Arguments, with lists spread out as z3py does."""
+    flat: list[Node] = []
+    for node in nodes:
+        flat += _flatten(node.children) if node.kind in ("arguments", "sequence") else [node]
+    return flat
+
+
+def _compare_counts(left: Count, sign: str, right: Count) -> Formula:
+    difference = [*left.terms, *((-weight, term) for weight, term in right.terms)]
+    reaches, exceeds = at_least(0, difference), at_least(1, difference)
+    equal = reaches & ~exceeds
+    return {">=": reaches, ">": exceeds, "<": ~reaches, "<=": ~exceeds, "==": equal}.get(
+        sign, ~equal
+    )
+
+
+def _wrong_type(node: Node, meaning: Meaning, wanted: str) -> Mistake:
+    words = " ".join(node.text.split())
+    if isinstance(meaning, Text):
+        hint = f'only a clause can read it: `{{{{let v = [[it ...]] where "it" is {words}}}}}`'
+    elif isinstance(meaning, Choice) and node.kind != "option":
+        hint = f'compare it with an option, as in `{words} == "{next(iter(meaning.options))}"`'
+    elif isinstance(meaning, Count):
+        hint = f"compare it, as in `{words} >= 1`"
+    else:
+        hint = "quotes are only for the options of a choice"
+    return Mistake(node.span, f"`{words}` is {describe(meaning)}, not {wanted}", hint)
+
+
+def _no_such_option(node: Node, options: Iterable[str]) -> Mistake:
+    guess = closest(node.text[1:-1], options)
+    hint = f'did you mean `"{guess}"`?' if guess else f"its options are {listed(options)}"
+    return Mistake(node.span, f"the choice can never be `{node.text}`", hint)

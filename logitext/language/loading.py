@@ -1,0 +1,34 @@
+"""Read a document from a file or a string."""
+
+import os
+from pathlib import Path
+
+from logitext.errors import InputError
+from logitext.language.diagnostics import Source
+from logitext.language.document import Document
+from logitext.language.outline import Outline
+from logitext.language.resolver import Resolver
+
+MAX_CHARACTERS = 5_000_000
+
+
+def parse(text: str, *, name: str = "<policy>") -> Document:
+    """Check a document, or raise a `DocumentError` that lists all its mistakes under `name`."""
+    if not isinstance(text, str):
+        raise InputError(f"`parse` takes a string, not {type(text).__name__}; `load` takes a path")
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{name} is longer than the limit of {MAX_CHARACTERS:,} characters")
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return Resolver(Outline(Source(name, text))).document()
+
+
+def load(path: str | os.PathLike[str]) -> Document:
+    """Read and check a UTF-8 `.lt` file."""
+    try:
+        with Path(path).open(encoding="utf-8") as file:
+            text = file.read(MAX_CHARACTERS + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8") from None
+    return parse(text, name=os.fspath(path))

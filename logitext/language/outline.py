@@ -1,0 +1,122 @@
+"""Collect what a document declares, binds, defines and requires, before any name is resolved."""
+
+import re
+from dataclasses import dataclass
+
+from logitext.language.clauses import Clause, Listing, expand
+from logitext.language.diagnostics import Diagnostic, DocumentError, Mistake, Source, Span, closest
+from logitext.language.expressions import CONSTANTS
+from logitext.language.scanner import Kind, Piece, scan, unescape
+from logitext.language.syntax import Node, parse_piece
+
+MAX_NAMES = 20_000
+TYPES = ("bool", "str")
+
+_BOUND_NAME = re.compile(r"\{\{\s*(?:\w+\s+)?([\w.]+)")
+_NAMES_IN = {
+    Kind.STATEMENT: re.compile(r"\A([\w.]+)\s*=(?!=)"),
+    Kind.HEADER: re.compile(r"(\w+)"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Declaration:
+    span: Span
+    type: str | None
+    """As written, or as its place in the header implies."""
+
+
+@dataclass(frozen=True, slots=True)
+class Equation:
+    name: str
+    span: Span
+    statement: Node
+
+
+Definition = Clause | Listing | Equation
+
+
+class Outline:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.diagnostics: list[Diagnostic] = []
+        self.declarations: dict[str, Declaration] = {}
+        self.outputs: list[str] = []
+        self.definitions: dict[str, Definition] = {}
+        self.constraints: list[Node] = []
+        self.leads: dict[str, str] = {}
+        self.prose: list[str] = []
+        self.broken: set[str] = set()
+        """Names whose own mistake is already reported; reading one is not a further mistake."""
+
+        for piece in scan(source, self.diagnostics):
+            if piece.kind is Kind.PROSE:
+                self.prose.append(unescape(piece.span.text))
+            elif piece.kind is Kind.BROKEN:
+                self._give_up_on(piece)
+            else:
+                try:
+                    self._add(piece)
+                except Mistake as mistake:
+                    self.diagnostics.append(mistake.diagnostic)
+                    self._give_up_on(piece)
+            if len(self.definitions) > MAX_NAMES:
+                message = f"the document has more than {MAX_NAMES:,} clauses and definitions"
+                raise DocumentError([Diagnostic(piece.span, message, "split it into several")])
+
+    def _give_up_on(self, piece: Piece) -> None:
+        self.broken.update(_NAMES_IN.get(piece.kind, _BOUND_NAME).findall(piece.span.text))
+
+    def _add(self, piece: Piece) -> None:
+        node = parse_piece(piece)
+        if piece.kind is Kind.HEADER:
+            self._declare(node)
+        elif piece.kind is Kind.BINDING:
+            _require_plain_name(node.children[0])
+            lead = " ".join(re.split(r"\n\s*\n", self.prose[-1].rstrip())[-1].split())
+            self.prose.append(" … ")
+            for definition in expand(node):
+                self._define(definition)
+                self.leads[definition.name] = lead
+        elif len(node.children) == 1:
+            self.constraints.append(node)
+        else:
+            name = node.children[0]
+            _require_plain_name(name)
+            self._define(Equation(name.text, name.span, node))
+
+    def _define(self, definition: Definition) -> None:
+        name = definition.name
+        if first := self.definitions.get(name):
+            hint = f"it already has a meaning from line {first.span.line}; rename one of the two"
+            raise Mistake(definition.span, f"`{name}` is defined a second time", hint)
+        self.definitions[name] = definition
+
+    def _declare(self, header: Node) -> None:
+        has_outputs = len(header.children) == 2
+        for place, declarations in enumerate(header.children):
+            for declaration in declarations.children:
+                name, *written = declaration.children
+                _require_plain_name(name)
+                implied = "str" if has_outputs and place == 0 else None
+                declared = Declaration(name.span, _type(written[0]) if written else implied)
+                first = self.declarations.setdefault(name.text, declared)
+                if (first.type or "bool") != (declared.type or "bool"):
+                    hint = f"it has another type on line {first.span.line}"
+                    raise Mistake(name.span, f"`{name.text}` is declared a second time", hint)
+                if place == 1 and name.text not in self.outputs:
+                    self.outputs.append(name.text)
+
+
+def _require_plain_name(name: Node) -> None:
+    if "." in name.text or name.text in CONSTANTS:
+        hint = "use letters, digits and `_`; `True`, `False` and names with dots are reserved"
+        raise Mistake(name.span, f"`{name.text}` cannot be a name", hint)
+
+
+def _type(written: Node) -> str:
+    if written.text not in TYPES:
+        guess = closest(written.text, TYPES)
+        hint = f"did you mean `{guess}`?" if guess else "a variable is a `str` or a `bool`"
+        raise Mistake(written.span, f"unknown type `{written.text}`", hint)
+    return written.text
