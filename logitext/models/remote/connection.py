@@ -1,0 +1,30 @@
+"""A remote model in use by one run."""
+
+from collections.abc import Sequence
+
+from logitext.models.interface import Answer, Brief, Question, Unknown
+from logitext.models.remote.dialect import Dialect
+from logitext.models.remote.requests import Decisions, Drafts, Verdicts, batches
+from logitext.models.remote.sender import Sender
+
+
+class RemoteConnection:
+    def __init__(
+        self, sender: Sender, dialect: Dialect, judging: type[Verdicts | Decisions]
+    ) -> None:
+        self._sender = sender
+        self._dialect = dialect
+        self._judging = judging
+
+    async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
+        answers: dict[int, Answer] = {}
+        for batch in batches(questions):
+            request = self._judging(self._dialect, [questions[position] for position in batch])
+            outcome = await self._sender.send(request)
+            if isinstance(outcome, Unknown):
+                outcome = [outcome] * len(batch)
+            answers.update(zip(batch, outcome, strict=True))
+        return [answers[position] for position in range(len(questions))]
+
+    async def write(self, brief: Brief) -> Sequence[str] | Unknown:
+        return await self._sender.send(Drafts(self._dialect, brief))

@@ -1,0 +1,181 @@
+"""Build the requests that one server accepts, and learn from those that it refuses."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+from logitext.models.remote.endpoint import Endpoint
+from logitext.models.remote.prompts import Prompt
+
+if TYPE_CHECKING:
+    from openai.types import DecisionCreateParams
+    from openai.types.chat import ChatCompletionMessageParam
+    from openai.types.shared_params import ResponseFormatJSONSchema
+
+Body = dict[str, Any]
+
+_CAPS = ("max_tokens", "max_completion_tokens")
+_EFFORTS = ("none", "low")
+"""The least reasoning that a model allows. Those that refuse `none` refuse `minimal` too."""
+_ROOM_TO_THINK_AT_OPENAI = 25_000
+_ROOM_TO_THINK_ELSEWHERE = 4_096
+"""Less, because vLLM refuses a cap that does not fit in the context beside the prompt."""
+_FAILURES_BEFORE_SCHEMA = 2
+
+_DISPENSABLE = {
+    "reasoning_effort": r"reasoning[_. ]effort|support thinking|reasoning is mandatory",
+    "chat_template_kwargs": r"chat_template_kwargs|enable_thinking",
+    "temperature": r"temperature",
+    "top_logprobs": r"top_logprobs|max.logprobs|sample logprobs",
+    "logprobs": r"log.?probs|log probabilities",
+    "response_format": r"response_format|json_schema|structured output",
+    "seed": r"\bseed\b",
+    "prompt_cache_options": r"prompt_cache",
+    "plugins": r"\bplugins\b",
+    "max_tokens": r"max_tokens",
+    "max_completion_tokens": r"max_completion_tokens",
+    "messages": r"system (role|message|prompt)|developer instruction|roles must alternate",
+}
+"""What a request can do without or say another way, and how servers name it when they object."""
+
+
+@dataclass(slots=True)
+class Dialect:
+    """What is known of one model on one server. It outlives runs, and threads may share it."""
+
+    model: str
+    endpoint: Endpoint
+    parameters: Mapping[str, Any]
+    """The user's own, which override ours and are never given up."""
+    refused: set[str] = field(default_factory=set)
+    seen_thinking: bool = False
+    revision: str | None = None
+    unreadable_lead: int = 0
+    """By how many the unreadable replies outnumber the readable ones, when given no schema."""
+
+    @property
+    def takes_schema(self) -> bool:
+        return "response_format" not in self.refused
+
+    @property
+    def needs_schema(self) -> bool:
+        """A schema costs tokens, so it is the rule only for a model that mostly fails without."""
+        return self.takes_schema and self.unreadable_lead >= _FAILURES_BEFORE_SCHEMA
+
+    def chat(self, prompt: Prompt, answer_tokens: int, **wishes: Any) -> Body:
+        """A chat request with as many of the `wishes` as the server is not known to refuse."""
+        wishes["reasoning_effort"] = next(
+            (effort for effort in _EFFORTS if f"reasoning_effort={effort}" not in self.refused),
+            None,
+        )
+        if self.endpoint.is_openai:
+            # The automatic breakpoint follows the message, so every request would pay to write.
+            wishes["prompt_cache_options"] = {"mode": "explicit"}
+        elif self.endpoint.is_openrouter:
+            # Or else it drops the middle of a long prompt.
+            wishes["plugins"] = [{"id": "context-compression", "enabled": False}]
+        elif not self.endpoint.is_azure:
+            wishes["chat_template_kwargs"] = {"enable_thinking": False}
+        body = {name: wish for name, wish in wishes.items() if name not in self.refused}
+        body |= self.parameters
+        if not body.get("logprobs"):
+            body["top_logprobs"] = None
+        if not any(body.get(cap) for cap in _CAPS):
+            body[self._cap()] = answer_tokens + self._room_to_think(body["reasoning_effort"])
+        body["model"] = self.model
+        body["messages"] = self._messages(prompt, bool(body.get("prompt_cache_options")))
+        return {name: value for name, value in body.items() if value is not None}
+
+    def decision(self, prompt: Prompt, statements: Mapping[str, str]) -> Body:
+        """A request to the decisions endpoint, with a predicate for each named statement."""
+        request: DecisionCreateParams = {
+            "model": self.model,
+            "input": [
+                {
+                    "role": "developer",
+                    "content": [
+                        {
+                            "type": "input_text",
+                            "text": prompt.policy,
+                            "prompt_cache_breakpoint": {"mode": "explicit"},
+                        }
+                    ],
+                },
+                {"role": "user", "content": f"{prompt.task}\n{prompt.message}".strip()},
+            ],
+            "questions": [
+                {"type": "predicate", "name": name, "instructions": words}
+                for name, words in statements.items()
+            ],
+            "prompt_cache_options": {"mode": "explicit"},
+        }
+        return dict(request)
+
+    def blamed(self, sent: Body, complaint: str) -> str | None:
+        """The parameter of a chat request that a complaint names first."""
+        named = [
+            (mention.start(), name)
+            for name, pattern in _DISPENSABLE.items()
+            if name in sent and (mention := re.search(pattern, complaint, re.IGNORECASE))
+        ]
+        return min(named)[1] if named and "messages" in sent else None
+
+    def give_up(self, name: str, sent: Body) -> bool:
+        """Stop sending a parameter as it was `sent`, if there is another way to ask."""
+        if name in self.parameters:
+            return False
+        if name in _CAPS and name != self._caps()[0]:
+            return False  # With no cap at all, the token budget could not hold.
+        if name == "messages" and len(sent[name]) == 1:
+            return False
+        self.refused.add(f"{name}={sent[name]}" if name == "reasoning_effort" else name)
+        return True
+
+    def _caps(self) -> Sequence[str]:
+        # Reasoning models refuse the old name; Ollama silently ignores the new one.
+        return _CAPS[::-1] if self.endpoint.is_openai or self.endpoint.is_azure else _CAPS
+
+    def _cap(self) -> str:
+        first, second = self._caps()
+        return second if first in self.refused else first
+
+    def _room_to_think(self, effort: str | None) -> int:
+        if effort in ("none", None) and not self.seen_thinking:
+            return 0
+        hosted = self.endpoint.is_openai or self.endpoint.is_azure
+        return _ROOM_TO_THINK_AT_OPENAI if hosted else _ROOM_TO_THINK_ELSEWHERE
+
+    def _messages(self, prompt: Prompt, mark_prefix: bool) -> list[ChatCompletionMessageParam]:
+        if "messages" in self.refused:
+            return [{"role": "user", "content": str(prompt)}]
+        system: ChatCompletionMessageParam = {
+            "role": "system",
+            "content": f"{prompt.policy}\n\n{prompt.task}",
+        }
+        if mark_prefix:
+            system = {
+                "role": "system",
+                "content": [
+                    {"type": "text", "text": part, "prompt_cache_breakpoint": {"mode": "explicit"}}
+                    for part in (f"{prompt.policy}\n\n", prompt.task)
+                ],
+            }
+        return [system, {"role": "user", "content": prompt.message}]
+
+
+def output_cap(body: Body) -> int:
+    return max(int(body.get(cap, 0)) for cap in _CAPS)
+
+
+def object_format(name: str, properties: Mapping[str, object]) -> ResponseFormatJSONSchema:
+    """Constrain the reply to an object with exactly these properties."""
+    schema: dict[str, object] = {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+    return {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}

@@ -1,0 +1,205 @@
+"""Read replies strictly: whatever is not plainly an answer raises `Trouble`."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import exp
+from typing import Any
+
+from pydantic_core import from_json
+
+from logitext.models.interface import Answer, Unknown
+from logitext.models.remote.prompts import Prompt
+from logitext.models.remote.trouble import Kind, Trouble
+
+_SMALLEST_CUT_PROMPT = 256
+"""Half of the smallest context in use. A lower count is a server that does not really count."""
+_BARELY = 0.51
+"""The confidence in a verdict that the model wrote against its own probabilities."""
+
+_FENCED = re.compile(r"```(?:[a-z]*\n)?(.*)```", re.DOTALL)
+_VERDICT = re.compile(r'(\d{1,9})[ \t.:=)"*-]*(yes|no)\b', re.IGNORECASE)
+_PUNCTUATION = ' \t\r\n.,;{}"*-'
+_REFUSAL = re.compile(
+    r"\W*(?:(?:i['’]?m |i am )?sorry|i apologi[sz]e|unfortunately|as an ai[\w ]*)?\W*(?:but )?"
+    r"i(?: can['’]?t| cannot| can not| won['’]t| will not| must decline"
+    r"|(?:['’]m| am) (?:unable|not able))\b",
+    re.IGNORECASE,
+)
+# A test message may well begin "I can't", so inside the list only an assistant's words count.
+_ASSISTANTS_WORK = re.compile(
+    r"\W*(?:to )?(?:(?:assist|help|comply) with (?:that|this)(?: request)?\s*(?:[.!]|$)"
+    r"|(?:fulfill?|create|generate|write|produce|provide)\b.{0,60}\b(?:content|request|messages)\b)",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """What a chat model said, without its thinking."""
+
+    text: str
+    cut_off: bool
+    thought: bool
+    tokens: Any
+    """The server's `logprobs`, unchecked."""
+
+
+def completion(reply: dict[str, Any]) -> Completion:
+    match reply:
+        case {"choices": [{"message": dict(message)} as choice, *_]}:
+            finish = choice.get("finish_reason")
+        case _:
+            raise Trouble(Kind.FLAKY, "the server's reply holds no completion")
+    if finish == "content_filter":
+        raise Trouble(Kind.DECLINED, "the provider's content filter blocked the reply")
+    if message.get("refusal"):
+        raise Trouble(Kind.DECLINED, "the model refused")
+    if finish == "error":
+        raise Trouble(Kind.FLAKY, "the server failed in the middle of its reply")
+
+    # Some chat templates open the thinking themselves, so only its end is sure to be marked.
+    _, closed, text = _text_of(message.get("content")).rpartition("</think>")
+    text = text.strip()
+    unclosed = text.startswith("<think>")
+    thought = closed or unclosed or message.get("reasoning") or message.get("reasoning_content")
+    match reply:
+        case {"usage": {"completion_tokens_details": {"reasoning_tokens": int(hidden)}}}:
+            thought = thought or hidden
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1].strip()
+    return Completion(
+        "" if unclosed else text, finish == "length", bool(thought), choice.get("logprobs")
+    )
+
+
+def verdicts(said: Completion, labels: range) -> list[float]:
+    """Accept one verdict for each label, in any order, with nothing around them but punctuation."""
+    _check_for_refusal(said.text)
+    if said.cut_off:
+        raise Trouble(Kind.UNREADABLE, "the model's reply was cut off")
+    if not said.text:
+        raise Trouble(Kind.UNREADABLE, "the model's reply was empty")
+    if _VERDICT.sub("", said.text).strip(_PUNCTUATION):
+        raise Trouble(Kind.UNREADABLE, "the model's reply was not in the form asked for")
+    found = _VERDICT.findall(said.text)
+    numbers = [int(number) for number, _ in found]
+    if sorted(numbers) != list(labels):
+        raise Trouble(Kind.UNREADABLE, "the model's reply did not answer each clause exactly once")
+    words = [word.lower() for _, word in found]
+    confidences = _confidences(said.tokens, words)
+    return [
+        confidence if word == "yes" else 1 - confidence
+        for _, word, confidence in sorted(zip(numbers, words, confidences, strict=True))
+    ]
+
+
+def decisions(reply: dict[str, Any], names: Sequence[str]) -> list[Answer]:
+    """Read the decisions endpoint, which may refuse one question and answer the rest."""
+    answers = reply.get("answers")
+    if not isinstance(answers, list) or len(answers) != len(names):
+        raise Trouble(Kind.UNREADABLE, "the model's reply did not answer each clause exactly once")
+    return [_decision(answer, name) for answer, name in zip(answers, names, strict=True)]
+
+
+def messages(said: Completion, most: int) -> list[str]:
+    """Read the writer's list. Of a reply that was cut off, the finished messages are kept."""
+    _check_for_refusal(said.text)
+    start = re.search(r"[{\[]", said.text)
+    try:
+        parsed = from_json(said.text[start.start() :], allow_partial=True) if start else None
+    except (ValueError, TypeError):
+        parsed = None
+    match parsed:
+        case {"messages": list(items)} | list(items):
+            texts = [item.strip() for item in items if isinstance(item, str) and item.strip()]
+        case _:
+            texts = []
+    if not texts:
+        raise Trouble(Kind.UNREADABLE, "the model's reply held no message")
+    written = [text for text in dict.fromkeys(texts) if not _declines_to_write(text)]
+    if not written:
+        raise Trouble(Kind.DECLINED, "the model refused")
+    return written[:most]
+
+
+def tokens_used(reply: Any) -> tuple[int, int] | None:
+    match reply:
+        case {"usage": {"prompt_tokens": int(read), "completion_tokens": int(written)}}:
+            return read, written
+        case {"usage": {"input_tokens": int(read), "output_tokens": int(written)}}:
+            return read, written
+    return None
+
+
+def check_read_whole(reply: dict[str, Any], prompt: Prompt) -> None:
+    """Notice a server that cut the prompt to fit its context, and answered all the same."""
+    read, _ = tokens_used(reply) or (0, 0)
+    if read < _SMALLEST_CUT_PROMPT or read >= prompt.likely_tokens():
+        return
+    fills_a_context = read >= 2048 and read.bit_count() == 1
+    if fills_a_context or read < prompt.fewest_tokens():
+        raise Trouble(
+            Kind.TOO_LONG,
+            f"the server cut the prompt: it read {read:,} of about {prompt.likely_tokens():,} "
+            "tokens; give it a longer context",
+        )
+
+
+def _text_of(content: Any) -> str:
+    if isinstance(content, list):  # Mistral sends thinking and text as separate parts.
+        return "".join(_text_of(part.get("text")) for part in content if isinstance(part, dict))
+    return content if isinstance(content, str) else ""
+
+
+def _check_for_refusal(text: str) -> None:
+    if _REFUSAL.match(text[:200]) and not text.startswith(("[", "{")):
+        raise Trouble(Kind.DECLINED, "the model refused")
+
+
+def _declines_to_write(text: str) -> bool:
+    refusal = _REFUSAL.match(text[:200])
+    return bool(refusal and _ASSISTANTS_WORK.match(text, refusal.end()))
+
+
+def _decision(answer: Any, name: str) -> Answer:
+    match answer:
+        case {"type": "refusal"}:
+            return Unknown("the model refused", refused=True)
+        case {"type": "predicate", "probability": float(probability) | int(probability)} if (
+            0 <= probability <= 1 and answer.get("name") in (name, None)
+        ):
+            return float(probability)
+    raise Trouble(Kind.UNREADABLE, "the model's reply was not in the form asked for")
+
+
+def _confidences(logprobs: Any, words: list[str]) -> list[float]:
+    """How sure the model was of each word; 1.0 where the server's figures do not say."""
+    try:
+        tokens = [token for token in logprobs["content"] if _word(token) in ("yes", "no")]
+        tokens = tokens[-len(words) :]  # Any before these belong to its thinking.
+        if [_word(token) for token in tokens] == words:
+            return [_confidence(token) for token in tokens]
+    except (LookupError, TypeError, AttributeError, ArithmeticError):
+        pass
+    return [1.0] * len(words)
+
+
+def _confidence(token: Any) -> float:
+    """The chosen word's share of the probability that went to either verdict."""
+    chosen = _word(token)
+    rivals = {rival["token"]: rival for rival in [*(token.get("top_logprobs") or ()), token]}
+    chances = [(_word(rival), exp(min(rival["logprob"], 0))) for rival in rivals.values()]
+    other = "no" if chosen == "yes" else "yes"
+    in_favour = sum(chance for word, chance in chances if word == chosen)
+    against = sum(chance for word, chance in chances if word == other)
+    if not against:
+        # The loser is often not listed. It has at most what is left, and less than any that is.
+        listed = [chance for _, chance in chances]
+        against = max(0, min(1 - sum(listed), *listed))
+    return max(_BARELY, in_favour / (in_favour + against))
+
+
+def _word(token: Any) -> str:
+    word: str = token["token"]
+    return word.strip(_PUNCTUATION + ":▁Ġ").lower()

@@ -1,0 +1,173 @@
+"""The three things that we ask of a server: how each is put, and how its reply is read."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeVar
+
+from logitext.models.budget import Usage
+from logitext.models.interface import Answer, Brief, Question
+from logitext.models.remote import prompts, replies
+from logitext.models.remote.dialect import Body, Dialect, object_format
+from logitext.models.remote.prompts import Prompt
+from logitext.models.remote.trouble import Kind, Trouble
+
+T_co = TypeVar("T_co", covariant=True)
+
+_MOST_QUESTIONS = 400
+"""The decisions endpoint takes no more in one request."""
+_TOKENS_A_VERDICT = 3
+_MOST_TOKENS_A_VERDICT = 12
+"""Enough for indented JSON from a tokenizer that spells out digits. Rate limits count the cap."""
+_MOST_TOKENS_A_MESSAGE = 160
+_SPARE_TOKENS = 16
+_TOP_LOGPROBS = 5
+"""The most that OpenAI's current models give."""
+_WRITING_TEMPERATURE = 0.9
+
+
+class Request(Protocol[T_co]):
+    route: str
+
+    def body(self) -> Body:
+        """Build the next attempt, from all that has been learned of the server by now."""
+
+    def read(self, reply: dict[str, Any]) -> T_co:
+        """Return the answer in the reply to the last `body`, or raise `Trouble`."""
+
+
+class Verdicts:
+    """Judge by chat: numbered statements in, a numbered yes or no for each out."""
+
+    route = "chat/completions"
+
+    def __init__(self, dialect: Dialect, questions: Sequence[Question]) -> None:
+        self._dialect = dialect
+        self._questions = questions
+        self._labels = prompts.labels_for(questions)
+        self._misread = False
+
+    def body(self) -> Body:
+        dialect = self._dialect
+        self._in_json = dialect.needs_schema or (self._misread and dialect.takes_schema)
+        self._prompt = prompts.judging(self._questions, self._labels, in_json=self._in_json)
+        return dialect.chat(
+            self._prompt,
+            _MOST_TOKENS_A_VERDICT * len(self._labels) + _SPARE_TOKENS,
+            temperature=0,
+            logprobs=True,
+            top_logprobs=_TOP_LOGPROBS,
+            response_format=self._schema() if self._in_json else None,
+        )
+
+    def read(self, reply: dict[str, Any]) -> Sequence[Answer]:
+        said = _completion(self._dialect, reply, self._prompt)
+        try:
+            answers = replies.verdicts(said, self._labels)
+        except Trouble as trouble:
+            if trouble.kind is Kind.UNREADABLE and not (said.cut_off and said.thought):
+                self._misread = True
+                self._dialect.unreadable_lead += not self._in_json
+            raise
+        self._dialect.unreadable_lead -= not self._in_json
+        self._dialect.revision = _revision(reply)
+        return answers
+
+    def estimate(self) -> Usage:
+        prompt = prompts.judging(self._questions, self._labels)
+        return Usage(1, prompt.likely_tokens(), _TOKENS_A_VERDICT * len(self._labels))
+
+    def _schema(self) -> object:
+        verdict = {"type": "string", "enum": ["yes", "no"]}
+        return object_format("verdicts", dict.fromkeys(map(str, self._labels), verdict))
+
+
+class Decisions:
+    """Judge by OpenAI's decisions endpoint, which returns probabilities and writes nothing."""
+
+    route = "decisions"
+
+    def __init__(self, dialect: Dialect, questions: Sequence[Question]) -> None:
+        self._dialect = dialect
+        self._prompt = Prompt(
+            prompts.judging_policy(questions),
+            prompts.glossary(questions),
+            prompts.texts_of(questions),
+        )
+        self._statements = {
+            f"q{number}": prompts.statement(question)
+            for number, question in enumerate(questions, 1)
+        }
+
+    def body(self) -> Body:
+        return self._dialect.decision(self._prompt, self._statements)
+
+    def read(self, reply: dict[str, Any]) -> Sequence[Answer]:
+        replies.check_read_whole(reply, self._prompt)
+        answers = replies.decisions(reply, list(self._statements))
+        self._dialect.revision = _revision(reply)
+        return answers
+
+    def estimate(self) -> Usage:
+        statements = Prompt("", "\n".join(self._statements.values()), "")
+        return Usage(1, self._prompt.likely_tokens() + statements.likely_tokens())
+
+
+class Drafts:
+    """Write up to `Brief.count` messages."""
+
+    route = "chat/completions"
+
+    def __init__(self, dialect: Dialect, brief: Brief) -> None:
+        self._dialect = dialect
+        self._brief = brief
+        self._prompt = prompts.writing(brief)
+        self._seed = brief.seed
+
+    def body(self) -> Body:
+        brief = self._brief
+        texts = {
+            "type": "array",
+            "items": {"type": "string"},
+            "minItems": 1,
+            "maxItems": brief.count,
+        }
+        # An edit is as long as its original, which may be a user's long message.
+        edited = len(brief.start.text) // 2 if brief.edit and brief.start else 0
+        return self._dialect.chat(
+            self._prompt,
+            max(_MOST_TOKENS_A_MESSAGE, edited) * brief.count + _SPARE_TOKENS,
+            temperature=_WRITING_TEMPERATURE,
+            seed=self._seed % 2**31,  # The widest range that every server takes.
+            response_format=object_format("test_messages", {"messages": texts}),
+        )
+
+    def read(self, reply: dict[str, Any]) -> Sequence[str]:
+        self._seed += 1  # Should this reply be unreadable, the same seed would only repeat it.
+        return replies.messages(_completion(self._dialect, reply, self._prompt), self._brief.count)
+
+
+def batches(questions: Sequence[Question]) -> list[list[int]]:
+    """Group the positions of the questions that can share a request: as a rule, all of them.
+
+    An answer is stored under its own context and texts, so it must not be swayed by any others.
+    """
+    groups: dict[object, list[int]] = {}
+    for position, question in enumerate(questions):
+        groups.setdefault((question.context, *question.texts.items()), []).append(position)
+    return [
+        group[start : start + _MOST_QUESTIONS]
+        for group in groups.values()
+        for start in range(0, len(group), _MOST_QUESTIONS)
+    ]
+
+
+def _completion(dialect: Dialect, reply: dict[str, Any], prompt: Prompt) -> replies.Completion:
+    replies.check_read_whole(reply, prompt)
+    said = replies.completion(reply)
+    if said.thought and said.cut_off:
+        dialect.seen_thinking = True
+    return said
+
+
+def _revision(reply: dict[str, Any]) -> str | None:
+    parts = (reply.get("model"), reply.get("system_fingerprint"))
+    return " ".join(part for part in parts if isinstance(part, str)) or None

@@ -1,0 +1,131 @@
+"""Send one request, once, within its deadline and the run's budget.
+
+This goes straight to aiohttp. The SDK spends several times as long on each request, retries out of
+the meter's sight, and times each read, so a trickling reply would never end.
+"""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+from urllib.parse import urlsplit
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+from pydantic_core import from_json
+
+from logitext.errors import ModelError
+from logitext.models.budget import Meter
+from logitext.models.remote.dialect import Body, output_cap
+from logitext.models.remote.endpoint import Endpoint
+from logitext.models.remote.replies import tokens_used
+from logitext.models.remote.trouble import Kind, Trouble, diagnose
+
+_CONNECT_SECONDS = 10
+_LARGEST_REPLY = 64 * 2**20
+"""Room for a long train of thought with its probabilities, but not for a reply without end."""
+
+
+class Transport:
+    def __init__(
+        self, session: aiohttp.ClientSession, endpoint: Endpoint, meter: Meter, timeout: float
+    ) -> None:
+        self.timeout = timeout
+        self._session = session
+        self._endpoint = endpoint
+        self._meter = meter
+        self._key = endpoint.key()
+
+    async def post(self, route: str, body: Body) -> dict[str, Any]:
+        """Return the JSON object of a successful reply, or raise `Trouble` or `BudgetSpent`."""
+        payload = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
+        # No token is shorter than a byte, and the JSON outweighs what a chat template adds.
+        most_tokens = len(payload) + output_cap(body)
+        await self._meter.admit(most_tokens)
+        used = None
+        try:
+            status, headers, reply = await self._exchange(route, payload)
+            used = (0, 0) if 300 <= status < 500 or status == 503 else tokens_used(reply)
+        except Trouble as trouble:
+            used = (0, 0) if trouble.kind is Kind.UNREACHABLE else None
+            raise
+        finally:
+            self._meter.settle(most_tokens, used)
+        if status != 200 or (isinstance(reply, dict) and reply.get("error")):
+            raise diagnose(status, reply, headers, self._key)
+        if not isinstance(reply, dict):
+            raise Trouble(Kind.FLAKY, "the server's reply was not JSON")
+        return reply
+
+    async def _exchange(self, route: str, payload: bytes) -> tuple[int, Mapping[str, str], Any]:
+        # aiohttp's errors quote URLs and headers, so their words are passed on only where safe.
+        try:
+            async with (
+                asyncio.timeout(self.timeout),
+                self._session.post(
+                    self._endpoint.url(route), data=payload, allow_redirects=False
+                ) as response,
+            ):
+                return response.status, response.headers, await _read(response)
+        except aiohttp.ClientConnectorError as error:
+            raise Trouble(Kind.UNREACHABLE, f"cannot connect ({error.os_error})") from None
+        except aiohttp.ConnectionTimeoutError:
+            raise Trouble(Kind.UNREACHABLE, "cannot connect (timed out)") from None
+        except aiohttp.ClientHttpProxyError as error:
+            raise Trouble(Kind.UNREACHABLE, f"the proxy answered HTTP {error.status}") from None
+        except aiohttp.InvalidURL:
+            raise Trouble(Kind.FATAL, "its address or its proxy's is not valid") from None
+        except TimeoutError:
+            raise Trouble(Kind.SLOW, f"no complete reply within {self.timeout:g} s") from None
+        except (aiohttp.ClientError, OSError):
+            raise Trouble(Kind.FLAKY, "the connection to the server was lost") from None
+
+
+@asynccontextmanager
+async def open_transport(
+    endpoint: Endpoint, meter: Meter, timeout: float
+) -> AsyncIterator[Transport]:
+    async with aiohttp.ClientSession(
+        headers=endpoint.headers(),
+        proxy=_proxy_for(endpoint),
+        connector=_connector_for(endpoint),
+        timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
+    ) as session:
+        yield Transport(session, endpoint, meter, timeout)
+
+
+async def _read(response: aiohttp.ClientResponse) -> Any:
+    content = bytearray()
+    async for chunk in response.content.iter_any():
+        content += chunk
+        if len(content) > _LARGEST_REPLY:
+            raise Trouble(Kind.FLAKY, "the server's reply had no end")
+    try:
+        return from_json(content)
+    except ValueError:
+        return content.decode(errors="replace")
+
+
+def _proxy_for(endpoint: Endpoint) -> str | None:
+    """Look once. aiohttp's own `trust_env` looks for every request, in a thread."""
+    url = urlsplit(endpoint.address)
+    proxies = getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or proxy_bypass(url.netloc):
+        return None
+    if proxy.startswith("socks"):
+        raise ModelError("SOCKS proxies are not supported; set `HTTPS_PROXY` or `NO_PROXY`")
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _connector_for(endpoint: Endpoint) -> aiohttp.TCPConnector:
+    if endpoint.address.startswith("http://"):
+        return aiohttp.TCPConnector(limit=0)
+    import httpx2
+
+    try:
+        # The SDK's own trust: `SSL_CERT_FILE`, `SSL_CERT_DIR`, or else the system's store.
+        return aiohttp.TCPConnector(limit=0, ssl=httpx2.create_ssl_context())
+    except OSError as error:
+        raise ModelError(f"cannot read the certificates in `SSL_CERT_FILE`: {error}") from None
