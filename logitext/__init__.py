@@ -1,0 +1,58 @@
+"""Policies as prose with explicit logic: a model judges the clauses, and Z3 does the rest."""
+
+from logitext.api import acheck, aclassify, check, classify
+from logitext.errors import (
+    IncompleteCover,
+    InputError,
+    LogitextError,
+    MissingExtra,
+    ModelError,
+    NoValue,
+    StoreError,
+    Unsatisfiable,
+)
+from logitext.language.diagnostics import Diagnostic, DocumentError
+from logitext.language.document import Document
+from logitext.language.loading import load, parse
+from logitext.models.budget import Usage
+from logitext.models.function import FunctionModel
+from logitext.models.interface import Attempt, Brief, Model, Question, Unknown
+from logitext.models.local import LocalModel
+from logitext.models.remote import OpenAIModel
+from logitext.solver.classify import Classification
+from logitext.solver.explanation import explain
+from logitext.solver.result import Result
+from logitext.solver.verdict import Verdict
+
+__all__ = [
+    "Attempt",
+    "Brief",
+    "Classification",
+    "Diagnostic",
+    "Document",
+    "DocumentError",
+    "FunctionModel",
+    "IncompleteCover",
+    "InputError",
+    "LocalModel",
+    "LogitextError",
+    "MissingExtra",
+    "Model",
+    "ModelError",
+    "NoValue",
+    "OpenAIModel",
+    "Question",
+    "Result",
+    "StoreError",
+    "Unknown",
+    "Unsatisfiable",
+    "Usage",
+    "Verdict",
+    "acheck",
+    "aclassify",
+    "check",
+    "classify",
+    "explain",
+    "load",
+    "parse",
+]

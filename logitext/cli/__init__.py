@@ -1,0 +1,48 @@
+"""The `logitext` command. Each subcommand reads its arguments, calls the library and prints."""
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from logitext.cli.check import check
+from logitext.cli.init import init
+from logitext.cli.options import Exit
+from logitext.errors import LogitextError
+from logitext.language.diagnostics import DocumentError
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except LogitextError as error:
+            click.echo(error if isinstance(error, DocumentError) else f"error: {error}", err=True)
+            ctx.exit(Exit.BAD_INPUT)
+        except KeyboardInterrupt:
+            click.echo("interrupted", err=True)
+            ctx.exit(Exit.INCOMPLETE)
+        except BrokenPipeError:
+            # The reader, such as `head`, has had enough. Python would complain again on exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            ctx.exit(Exit.INCOMPLETE)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="logitext")
+def main() -> None:
+    """Classify messages by a written policy, and write test messages that cover it.
+
+    \b
+      logitext init demo
+      logitext classify demo/forum.lt demo/messages.csv
+      logitext check demo/forum.lt --set M="Pay me or I post your photos."
+      logitext cover demo/forum.lt -o suite.csv
+
+    Exit status: 0 done, 1 the answer is no, 2 bad input, 3 incomplete.
+    """
+
+
+main.add_command(init)
+main.add_command(check)

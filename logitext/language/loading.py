@@ -1,5 +1,6 @@
 """Read a document from a file or a string."""
 
+import copyreg
 import os
 from pathlib import Path
 
@@ -19,7 +20,7 @@ def parse(text: str, *, name: str = "<policy>") -> Document:
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"{name} is longer than the limit of {MAX_CHARACTERS:,} characters")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    return Resolver(Outline(Source(name, text))).document()
+    return _read(Source(name, text))
 
 
 def load(path: str | os.PathLike[str]) -> Document:
@@ -32,3 +33,11 @@ def load(path: str | os.PathLike[str]) -> Document:
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8") from None
     return parse(text, name=os.fspath(path))
+
+
+def _read(source: Source) -> Document:
+    return Resolver(Outline(source)).document()
+
+
+# Equal formulas must be one object, so a document that is unpickled is read again from its text.
+copyreg.pickle(Document, lambda doc: (_read, (doc.source,)))

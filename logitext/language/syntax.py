@@ -3,15 +3,12 @@
 import re
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from logitext.language.diagnostics import Mistake, Span
 from logitext.language.scanner import MAX_NESTING, Kind, Piece
-
-_PACKAGE = Path(__file__).parent.parent
-_GRAMMAR_FOLDERS = (_PACKAGE / "grammar", _PACKAGE.parent / "grammar")  # in a wheel, in a checkout
+from logitext.shipped import shipped_folder
 
 _SHAPES = {
     Kind.BINDING: 'a clause is written `{{let name = [[words]] where "phrase" is M}}`',
@@ -72,9 +69,8 @@ def parse_piece(piece: Piece) -> Node:
 
 @cache
 def _parser() -> Lark:
-    folder = next(folder for folder in _GRAMMAR_FOLDERS if folder.is_dir())
     return Lark(
-        (folder / "logitext.lark").read_text(encoding="utf-8"),
+        (shipped_folder("grammar") / "logitext.lark").read_text(encoding="utf-8"),
         parser="lalr",
         start=[kind.value for kind in _SHAPES],
         propagate_positions=True,

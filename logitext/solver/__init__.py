@@ -1,0 +1,1 @@
+"""The algorithms that join the logic to the models: classifying, checking and covering."""

@@ -1,0 +1,3 @@
+from logitext.cli import main
+
+main(prog_name="logitext")

@@ -1,0 +1,33 @@
+"""`logitext init`: copy the examples out of the installed package."""
+
+import shlex
+import shutil
+from pathlib import Path
+
+import click
+
+from logitext.errors import InputError
+from logitext.shipped import shipped_folder
+
+
+@click.command()
+@click.argument("folder", default=".", type=click.Path(file_okay=False, path_type=Path))
+def init(folder: Path) -> None:
+    """Copy example policies and messages into FOLDER. A file that exists is left alone.
+
+    \b
+      logitext init demo
+    """
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for example in sorted(shipped_folder("examples").iterdir()):
+            copy = folder / example.name
+            if copy.exists():
+                click.echo(f"kept  {copy}")
+            else:
+                shutil.copyfile(example, copy)
+                click.echo(f"wrote {copy}")
+    except OSError as error:
+        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+    files = [str(folder / "forum.lt"), str(folder / "messages.csv")]
+    click.echo(f"\nNow try: {shlex.join(['logitext', 'classify', *files])}")

@@ -1,0 +1,133 @@
+"""What the commands share: options, exit statuses and the closing line."""
+
+import functools
+from collections.abc import Callable, Iterable
+from enum import IntEnum
+from pathlib import Path
+from typing import Any
+
+import click
+
+from logitext.errors import InputError
+from logitext.language.document import Document, Value
+from logitext.models.budget import Usage
+from logitext.models.naming import resolve_model
+from logitext.models.remote import OpenAIModel
+from logitext.solver.run import Options
+from logitext.solver.values import check_given, read_truth
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+
+
+class Exit(IntEnum):
+    DONE = 0
+    NO = 1
+    BAD_INPUT = 2
+    INCOMPLETE = 3
+
+
+policy_argument = click.argument("policy", type=FILE)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+set_option = click.option(
+    "--set", "settings", multiple=True, metavar="NAME=VALUE", help="Give a variable a value."
+)
+cache_option = click.option(
+    "--cache",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The store's folder.  [default: $LOGITEXT_CACHE, else the user's cache folder]",
+)
+
+
+def model_options(*, writes: bool = False) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """Add the options of every run. The command gets them as one argument, `options`."""
+    count = click.IntRange(min=0)
+    declared = [
+        click.option(
+            "--model",
+            metavar="NAME",
+            help="local, local:<hub id or folder> or openai:<name>."
+            "  [default: $LOGITEXT_MODEL, else local]",
+        ),
+        click.option("--base-url", metavar="URL", help="The server of an openai:<name> model."),
+        click.option(
+            "--concurrency",
+            type=click.IntRange(min=1),
+            help="The most requests in flight to that server.  [default: found by trying]",
+        ),
+        cache_option,
+        click.option("--no-cache", is_flag=True, help="Neither read nor write the store."),
+        click.option(
+            "--timeout", type=click.FloatRange(min=0), metavar="SECONDS", help="For the whole run."
+        ),
+        click.option("--max-requests", type=count, help="Send no more requests than this."),
+        click.option("--max-tokens", type=count, help="Use no more tokens than this, in and out."),
+    ]
+    if writes:
+        declared += [
+            click.option("--writer", metavar="NAME", help="Another model for writing messages."),
+            click.option("--seed", type=count, help="Another seed gives other messages."),
+        ]
+
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def gather(**arguments: Any) -> Any:
+            options = _take_options(arguments)
+            return command(options=options, **arguments)
+
+        return functools.reduce(lambda inner, option: option(inner), reversed(declared), gather)
+
+    return decorate
+
+
+def _take_options(arguments: dict[str, Any]) -> Options:
+    model, writer = arguments.pop("model"), arguments.pop("writer", None)
+    server = {name: arguments.pop(name) for name in ("base_url", "concurrency")}
+    cache, no_cache = arguments.pop("cache"), arguments.pop("no_cache")
+    options = Options(
+        model=resolve_model(model, **server),
+        writer=resolve_model(writer, **server) if writer else None,
+        cache=False if no_cache else cache,
+        timeout=arguments.pop("timeout"),
+        max_requests=arguments.pop("max_requests"),
+        max_tokens=arguments.pop("max_tokens"),
+        seed=arguments.pop("seed", None),
+    )
+    models = (options["model"], options["writer"])
+    if any(server.values()) and not any(isinstance(model, OpenAIModel) for model in models):
+        raise InputError("--base-url and --concurrency need a model named `openai:<name>`")
+    return options
+
+
+def read_pairs(option: str, pairs: Iterable[str]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not equals:
+            raise InputError(f"{option} takes two things joined by `=`, and `{pair}` has no `=`")
+        if found.setdefault(name.strip(), value) != value:
+            raise InputError(f"{option} gives `{name}` two different values")
+    return found
+
+
+def read_settings(doc: Document, settings: Iterable[str]) -> dict[str, Value]:
+    """The values of `--set`, each as its variable's type."""
+    given: dict[str, object] = {}
+    for name, text in read_pairs("--set", settings).items():
+        truth = None if name in doc.texts or name in doc.choices else read_truth(text)
+        given[name] = text if truth is None else truth
+    return check_given(doc, given)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def report_usage(done: str, usage: Usage, seconds: float) -> None:
+    """The closing line, on standard error."""
+    parts = [counted(usage.requests, "request")]
+    if usage.input_tokens or usage.output_tokens:
+        parts.append(f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out")
+    if usage.written:
+        parts.append(f"{counted(usage.written, 'text')} written")
+    parts.append(f"{counted(usage.reused, 'answer')} reused")
+    click.echo(f"{done} in {seconds:.1f} s: {', '.join(parts)}", err=True)

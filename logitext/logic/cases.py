@@ -1,0 +1,138 @@
+"""Split a formula into cases, one variable at a time.
+
+What is left of a formula after some values is again a formula, and equal ones are one object. So
+the cases form a decision diagram, which is built only as far as it is walked.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Generator, Iterator, Mapping
+from fractions import Fraction
+from functools import lru_cache
+from math import prod
+from typing import TypeVar
+
+from logitext.language.formulas import FALSE, TRUE, Formula, Not, all_of, conjuncts, disjuncts
+from logitext.logic.sat import satisfiable
+
+_T = TypeVar("_T")
+Recursion = Generator[Formula, _T, _T]
+"""A function of a formula that yields each smaller formula whose result it needs."""
+
+
+def recurse(step: Callable[[Formula], Recursion[_T]], root: Formula) -> _T:
+    """Run a recursion, once for each formula and without using up Python's stack."""
+    results: dict[Formula, _T] = {}
+    path = [(root, step(root))]
+    needed: Formula | None = None
+    while path:
+        formula, steps = path[-1]
+        try:
+            needed = next(steps) if needed is None else steps.send(results[needed])
+        except StopIteration as finished:
+            results[formula], needed = finished.value, formula
+            path.pop()
+        else:
+            if needed not in results:
+                path.append((needed, step(needed)))
+                needed = None
+    return results[root]
+
+
+@lru_cache(maxsize=1 << 14)
+def case(formula: Formula, name: str, value: bool) -> Formula:
+    return formula.given({name: value})
+
+
+def forced(formula: Formula, assuming: Formula = TRUE) -> bool | None:
+    """Its value, if that is the same wherever `assuming` holds."""
+    if not satisfiable(assuming & formula):
+        return False
+    return None if satisfiable(assuming & ~formula) else True
+
+
+def depends_on(formula: Formula, name: str, assuming: Formula = TRUE) -> bool:
+    """Whether changing this variable alone can change the formula."""
+    if name not in formula.names:
+        return False
+    if formula.reads_once and assuming is TRUE:
+        return True
+    return satisfiable(assuming & (case(formula, name, True) ^ case(formula, name, False)))
+
+
+def essential(formula: Formula, values: Mapping[str, bool]) -> dict[str, bool]:
+    """Of values that make a formula true, some that still do, none of them spare.
+
+    Earlier values are let go first.
+    """
+    kept = dict(values)
+    for name, value in values.items():
+        del kept[name]
+        if name in formula.names and satisfiable(~formula.given(kept)):
+            kept[name] = value
+    return kept
+
+
+def count(formula: Formula, variables: int) -> int:
+    """How many assignments of so many variables, its own among them, satisfy it."""
+    return int(recurse(_share, formula) * 2**variables)
+
+
+def _share(formula: Formula) -> Recursion[Fraction]:
+    if not formula.names:
+        return Fraction(formula is TRUE)
+    if isinstance(formula, Not):
+        return 1 - (yield ~formula)
+    if len(disjuncts(formula)) > 1:
+        return 1 - (yield all_of(~term for term in formula.terms))
+    if len(parts := independent_parts(formula)) > 1:
+        shares = []
+        for part in parts:
+            shares.append((yield part))
+        return prod(shares, start=Fraction(1))
+    # The variable that most terms share is the one most likely to split them apart.
+    name = formula.names[0]
+    if formula.terms:
+        uses = Counter(name for term in formula.terms for name in term.names)
+        name = max(uses, key=uses.__getitem__)
+    return ((yield formula.given({name: True})) + (yield formula.given({name: False}))) / 2
+
+
+def independent_parts(formula: Formula) -> list[Formula]:
+    """Formulas with no variable in common that together say the same."""
+    terms = conjuncts(formula)
+    readers: dict[str, list[Formula]] = {}
+    for term in terms:
+        for name in term.names:
+            readers.setdefault(name, []).append(term)
+    parts, placed = [], set()
+    for first in terms:
+        if first not in placed:
+            part = [first]
+            placed.add(first)
+            for term in part:
+                for name in term.names:
+                    linked = [other for other in readers.pop(name, ()) if other not in placed]
+                    placed.update(linked)
+                    part += linked
+            parts.append(all_of(part))
+    return parts
+
+
+def ways(
+    formula: Formula, viable: Callable[[Mapping[str, bool]], bool] = lambda _: True
+) -> Iterator[dict[str, bool]]:
+    """Partial assignments, no two overlapping, that cover all that satisfy the formula.
+
+    Each is found in the same time however many came before, as nothing has to be blocked. The walk
+    does not go on from values that are not `viable`.
+    """
+    pending: list[tuple[Formula, dict[str, bool]]] = [(formula, {})]
+    while pending:
+        rest, values = pending.pop()
+        if rest is FALSE or not viable(values) or not satisfiable(rest):
+            continue
+        if rest is TRUE:
+            yield values
+        else:
+            name = rest.names[0]
+            pending += [(case(rest, name, v), {**values, name: v}) for v in (False, True)]

@@ -1,0 +1,67 @@
+"""Find a few values that force a formula, preferring those that we are surest of."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+
+from logitext.language.formulas import TRUE, Formula, Gate, Values, Variable
+from logitext.logic.cases import essential
+
+_Support = tuple[float, bool, tuple[str, ...]]
+"""The weakest confidence among some variables, the value that they give a part, and their names."""
+
+
+def reason(
+    formula: Formula, values: Values, confidences: Mapping[str, float], constraints: Formula
+) -> dict[str, bool]:
+    """A minimal set of the values that makes the formula true wherever the constraints hold.
+
+    The values as a whole must do so. One with no confidence is certain.
+    """
+    support = _strongest_support(formula, values, confidences)
+    names = support[2] if support else (constraints & formula).names
+    found = {n: value for n, value in values.items() if value is not None and n in names}
+    if formula.reads_once and constraints is TRUE:
+        return found
+    weakest_first = sorted(found.items(), key=lambda item: confidences.get(item[0], 1.0))
+    needed = _needed(formula, constraints, tuple(weakest_first))
+    return {name: value for name, value in found.items() if name in needed}
+
+
+@lru_cache(maxsize=1 << 14)
+def _needed(
+    formula: Formula, constraints: Formula, values: tuple[tuple[str, bool], ...]
+) -> frozenset[str]:
+    return frozenset(essential(~constraints | formula, dict(values)))
+
+
+def _strongest_support(
+    formula: Formula, values: Values, confidences: Mapping[str, float]
+) -> _Support | None:
+    supports: dict[Formula, _Support] = {}
+    for node in formula.nodes:
+        if isinstance(node, Variable):
+            if (value := values.get(node.name)) is not None:
+                supports[node] = (confidences.get(node.name, 1.0), value, (node.name,))
+        elif isinstance(node, Gate):
+            if support := _support_of_gate(node, supports):
+                supports[node] = support
+        elif inner := supports.get(node.terms[0]):
+            supports[node] = (inner[0], not inner[1], inner[2])
+    return supports.get(formula)
+
+
+def _support_of_gate(gate: Gate, supports: Mapping[Formula, _Support]) -> _Support | None:
+    if not gate.terms:
+        return (1.0, gate.needs_all, ())
+    known = [
+        (supports[t], w) for t, w in zip(gate.terms, gate.weights, strict=True) if t in supports
+    ]
+    # How much weight of false terms, and of true ones, settles the gate.
+    missing = [sum(gate.weights) - gate.bound + 1, gate.bound]
+    names: tuple[list[str], list[str]] = ([], [])
+    for (confidence, value, own), weight in sorted(known, key=lambda item: -item[0][0]):
+        missing[value] -= weight
+        names[value].extend(own)
+        if missing[value] <= 0:
+            return (confidence, value, tuple(dict.fromkeys(names[value])))
+    return None

@@ -1,0 +1,127 @@
+"""Put formulas to Z3. Our own formulas go in and plain values come out.
+
+Z3's objects may not be used from two threads, so there is one context behind one lock.
+"""
+
+import threading
+from collections.abc import Iterable, Sequence
+from functools import cache, lru_cache
+from types import ModuleType
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from logitext.errors import LogitextError
+from logitext.language.formulas import FALSE, Formula, Gate, Variable
+
+# Z3's own measure of effort, about a minute's worth. Unlike a time limit, it is repeatable.
+_MOST_EFFORT = 500_000_000
+
+_lock = threading.RLock()
+_terms: WeakKeyDictionary[Formula, Any] = WeakKeyDictionary()
+
+
+@lru_cache(maxsize=1 << 14)
+def satisfiable(formula: Formula) -> bool:
+    # Most policies read each clause once, and then there is nothing to search for.
+    return formula is not FALSE and (formula.reads_once or Solver(formula).allows(()))
+
+
+class Solver:
+    """Many questions about one formula."""
+
+    def __init__(self, formula: Formula) -> None:
+        with _lock:
+            z3, context = _z3()
+            self._solver = z3.SimpleSolver(ctx=context)
+            self._solver.set(ctrl_c=False, rlimit=_MOST_EFFORT)
+        self.require(formula)
+
+    def require(self, formula: Formula) -> None:
+        with _lock:
+            self._solver.assert_exprs(_term(formula))
+
+    def allows(self, assumed: Iterable[Formula]) -> bool:
+        with _lock:
+            z3, context = _z3()
+            terms = [_term(formula) for formula in assumed]
+            # The C call, because the wrapper's checks cost several times the solving.
+            answer = z3.Z3_solver_check_assumptions(
+                context.ref(), self._solver.solver, len(terms), _array(terms)
+            )
+            if answer == z3.Z3_L_UNDEF:
+                raise LogitextError("the document's logic is too hard for Z3 to decide")
+            return bool(answer == z3.Z3_L_TRUE)
+
+    def grant(self, required: Iterable[Formula], wishes: Sequence[Formula]) -> list[bool] | None:
+        """Which wishes hold when each is granted, in order, if those before it leave room.
+
+        The answer does not depend on Z3's own choices, so it is the same in every run. It is
+        `None` if what is `required` cannot hold.
+        """
+        held = list(required)
+        if not self.allows(held):
+            return None
+        granted: list[bool] = []
+        batches = [wishes] if wishes else []
+        while batches:
+            batch = batches.pop()
+            if self.allows([*held, *batch]):
+                held += batch
+                granted += [True] * len(batch)
+            elif len(batch) == 1:
+                granted.append(False)
+            else:
+                batches += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
+        return granted
+
+    def blame(self, assumed: Sequence[Formula]) -> list[Formula]:
+        """Assumptions that cannot hold together, none of them spare. All must conflict."""
+        with _lock:
+            self.allows(assumed)
+            in_core = {term.get_id() for term in self._solver.unsat_core()}
+            core = [f for f in dict.fromkeys(assumed) if _term(f).get_id() in in_core]
+        for formula in list(core):
+            rest = [other for other in core if other is not formula]
+            if not self.allows(rest):
+                core = rest
+        return core
+
+
+@cache
+def _z3() -> tuple[ModuleType, Any]:
+    import z3  # takes a fifth of a second, and simple policies never get here
+
+    context = z3.Context()
+    # The garbage collector frees terms on whichever thread it runs, outside our lock.
+    z3.Z3_enable_concurrent_dec_ref(context.ref())
+    return z3, context
+
+
+def _term(formula: Formula) -> Any:
+    if formula not in _terms:
+        for node in formula.nodes:
+            if node not in _terms:
+                _terms[node] = _translate(node, [_terms[term] for term in node.terms])
+    return _terms[formula]
+
+
+def _translate(node: Formula, terms: list[Any]) -> Any:
+    z3, context = _z3()
+    if isinstance(node, Variable):
+        return z3.FreshBool(ctx=context)  # unnamed, as Z3 would cut a name at a NUL
+    if not isinstance(node, Gate):
+        return z3.BoolRef(z3.Z3_mk_not(context.ref(), terms[0].as_ast()), context)
+    if not terms:
+        return z3.BoolVal(node.needs_all, context)
+    if node.needs_all or node.bound == 1:
+        join = z3.Z3_mk_and if node.needs_all else z3.Z3_mk_or
+        return z3.BoolRef(join(context.ref(), len(terms), _array(terms)), context)
+    if sum(node.weights) < 1 << 31:  # Z3's pseudo-Boolean weights are C integers
+        return z3.PbGe(list(zip(terms, node.weights, strict=True)), node.bound)
+    weighted = zip(terms, node.weights, strict=True)
+    return z3.Sum([z3.If(term, weight, 0, context) for term, weight in weighted]) >= node.bound
+
+
+def _array(terms: list[Any]) -> Any:
+    z3, _ = _z3()
+    return (z3.Ast * len(terms))(*(term.as_ast() for term in terms))

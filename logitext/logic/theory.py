@@ -1,0 +1,115 @@
+"""What a document's logic makes of the values known so far, remembered for each set of values.
+
+A value of `None` is unknown: it was sought and not found. A leaf with no entry is still unasked.
+"""
+
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from itertools import repeat
+
+from logitext.language.document import Document, Value
+from logitext.language.formulas import TRUE, Formula, Values, all_of
+from logitext.logic.cases import depends_on, forced
+from logitext.logic.groups import Group, find_groups
+from logitext.logic.sat import satisfiable
+
+_UNASKED = object()
+# A remembered set takes a word an atom, so this bounds the memory at a few dozen megabytes.
+_REMEMBERED_VALUES = 1 << 19
+
+
+class Outlook:
+    """Where some variables stand: which are settled, and what could settle the rest."""
+
+    def __init__(
+        self,
+        cases: Mapping[str, Mapping[Value, Formula]],
+        assuming: Formula,
+        unjudged: Mapping[str, Group],
+    ) -> None:
+        self.values: dict[str, Value | None] = {}
+        self.undecided: list[Formula] = []
+        for name, options in cases.items():
+            sure = (option for option, when in options.items() if forced(when, assuming))
+            self.values[name] = next(sure, None)
+            if self.values[name] is None:
+                # The last option is whatever the others leave.
+                self.undecided += list(options.values())[:-1]
+        self._assuming = assuming
+        self._unjudged = unjudged
+        self._open: dict[str, Group | None] = {}
+
+    def group_to_ask(self, atom: str) -> Group | None:
+        """The atom's group, if that is not judged yet and the atom can still change a value."""
+        if atom not in self._open:
+            matters = atom in self._unjudged and any(
+                depends_on(formula, atom, self._assuming) for formula in self.undecided
+            )
+            self._open[atom] = self._unjudged[atom] if matters else None
+        return self._open[atom]
+
+    @cached_property
+    def groups_to_ask(self) -> tuple[Group, ...]:
+        return tuple(dict.fromkeys(filter(None, map(self.group_to_ask, self._unjudged))))
+
+
+class Theory:
+    def __init__(self, doc: Document) -> None:
+        self.doc = doc
+        self.groups = find_groups(doc)
+        self.group_of = {name: group for group in self.groups for name in group.atoms}
+        self.constraints = all_of(doc.expand(rule.formula) for rule in doc.constraints)
+        self._constrained = [group for group in self.groups if group.constraint is not TRUE]
+        remember = lru_cache(maxsize=_REMEMBERED_VALUES // (len(doc.atoms) + 8))
+        self._by_values = remember(self._outlook_of_values)
+        self._by_formulas = remember(self._outlook_of_formulas)
+
+    def outlook(self, names: tuple[str, ...], values: Values) -> Outlook:
+        """A group's constraint counts once the group is judged: it never replaces a judgement."""
+        known = tuple(map(values.get, self.doc.atoms, repeat(_UNASKED)))
+        return self._by_values(names, known)
+
+    def _outlook_of_values(self, names: tuple[str, ...], known: tuple[object, ...]) -> Outlook:
+        doc = self.doc
+        values = {
+            name: value if isinstance(value, bool) else None
+            for name, value in zip(doc.atoms, known, strict=True)
+            if value is not _UNASKED
+        }
+
+        def is_judged(group: Group) -> bool:
+            return all(leaf.name in values for leaf in group.leaves)
+
+        cases = tuple(
+            tuple(doc.formula(name, option).given(values) for option in doc.options(name))
+            for name in names
+        )
+        left = dict.fromkeys(atom for options in cases for f in options for atom in f.names)
+        judged = {group: is_judged(group) for group in {self.group_of[atom] for atom in left}}
+        assuming = all_of(g.constraint.given(values) for g in self._constrained if judged.get(g))
+        unjudged = tuple(atom for atom in left if not judged[self.group_of[atom]])
+        return self._by_formulas(names, cases, assuming, unjudged)
+
+    def _outlook_of_formulas(
+        self,
+        names: tuple[str, ...],
+        cases: tuple[tuple[Formula, ...], ...],
+        assuming: Formula,
+        unjudged: tuple[str, ...],
+    ) -> Outlook:
+        """Many sets of values leave the same formulas, and so share one outlook."""
+        options = {
+            name: dict(zip(self.doc.options(name), whens, strict=True))
+            for name, whens in zip(names, cases, strict=True)
+        }
+        return Outlook(options, assuming, {atom: self.group_of[atom] for atom in unjudged})
+
+
+@lru_cache(maxsize=32)
+def theory_of(doc: Document) -> Theory:
+    return Theory(doc)
+
+
+@lru_cache(maxsize=1 << 14)
+def allows(constraint: Formula, values: tuple[tuple[str, bool | None], ...]) -> bool:
+    return satisfiable(constraint.given(dict(values)))

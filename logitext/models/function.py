@@ -1,0 +1,93 @@
+"""A model made of plain functions, for users' own classifiers and for tests."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+from inspect import iscoroutine
+from typing import Any, TypeVar
+
+from logitext.errors import InputError, ModelError
+from logitext.models.budget import BudgetSpent, Meter
+from logitext.models.interface import Answer, Brief, Connection, Model, Question, Unknown
+
+Judge = Callable[[Question], bool | float | Awaitable[bool | float | None] | None]
+Write = Callable[[Brief], str | Awaitable[str | None] | None]
+_Asked = TypeVar("_Asked", Question, Brief)
+
+
+class FunctionModel(Model):
+    """`judge(question)` returns a bool or a probability, and `write(brief)` returns a text.
+
+    Either may return `None` for "I cannot", and either may be `async`, in which case up to
+    `concurrency` calls overlap. Each call counts as a request. Answers are stored on disk only
+    under a `name`; change the name when the functions change.
+    """
+
+    verbatim = True
+
+    def __init__(
+        self,
+        judge: Judge | None = None,
+        write: Write | None = None,
+        *,
+        name: str | None = None,
+        concurrency: int = 1,
+    ) -> None:
+        for role, function in (("judge", judge), ("write", write)):
+            if function is not None and not callable(function):
+                raise InputError(f"`{role}` must be a function, not {function!r}")
+        if not isinstance(concurrency, int) or concurrency < 1:
+            raise InputError(f"`concurrency` must be 1 or more, not {concurrency!r}")
+        self.name = name or "function"
+        self.judging_width = self.writing_width = concurrency
+        self._identity = f"function:{name}" if name else None
+        self._judge, self._write = judge, write
+
+    def judge_identity(self) -> str | None:
+        return self._identity
+
+    def writer_identity(self) -> str | None:
+        return self._identity
+
+    def connect(self, meter: Meter) -> AbstractAsyncContextManager[Connection]:
+        return nullcontext(_Calls(self._judge, self._write, meter))
+
+
+class _Calls:
+    def __init__(self, judge: Judge | None, write: Write | None, meter: Meter) -> None:
+        self._judge, self._write, self._meter = judge, write, meter
+
+    async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
+        if self._judge is None:
+            raise ModelError("this model cannot judge: give `FunctionModel` a `judge=` function")
+        return [_answer(await self._call(self._judge, question)) for question in questions]
+
+    async def write(self, brief: Brief) -> Sequence[str] | Unknown:
+        if self._write is None:
+            raise ModelError("this model cannot write: give `FunctionModel` a `write=` function")
+        text = await self._call(self._write, brief)
+        if isinstance(text, str):
+            return [text]
+        return _no_answer(text, "the writer", "a text")
+
+    async def _call(self, function: Callable[[_Asked], object], asked: _Asked) -> object:
+        try:
+            await self._meter.admit()
+        except BudgetSpent as spent:
+            return Unknown(str(spent))
+        reply = function(asked)
+        return await reply if iscoroutine(reply) else reply
+
+
+def _answer(reply: Any) -> Answer:
+    # Not `isinstance`, so that numpy's Booleans and floats pass too.
+    if hasattr(reply, "__float__") and 0 <= (probability := float(reply)) <= 1:
+        return probability
+    return _no_answer(reply, "the judge", "a bool or a probability")
+
+
+def _no_answer(reply: object, who: str, wanted: str) -> Unknown:
+    if isinstance(reply, Unknown):
+        return reply
+    if reply is None:
+        return Unknown(f"{who} gave no answer")
+    return Unknown(f"{who} returned a {type(reply).__name__} that is not {wanted}")

@@ -1,0 +1,180 @@
+"""Keep answers and written texts on disk, so that nothing is paid for twice.
+
+Every value is a JSON list of the time it was last written and its content. The keys are:
+
+    format                            the version of this layout
+    a:<judge>:<text>[+<text>...]      the probability of each question about those texts
+    w:<shelf>:<number>                texts that a model wrote for one attempt
+    n:<shelf>                         how many numbers that shelf has used
+    i:<voice>                         which shelves one writer has, and for which clauses
+
+Everything in angle brackets but the number is a hash. A text that was classified is never here.
+"""
+
+import hashlib
+import json
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import diskcache
+import platformdirs
+
+from logitext.errors import StoreError
+
+FORMAT = 1
+_DATABASE = "cache.db"
+
+
+def digest(*parts: str) -> str:
+    """A hash that differs for any other parts, or the same characters cut elsewhere."""
+    joined = b"\xff".join([part.encode(errors="surrogatepass") for part in parts])
+    return hashlib.blake2b(joined, digest_size=16).hexdigest()
+
+
+def default_folder() -> Path:
+    chosen = os.environ.get("LOGITEXT_CACHE")
+    return Path(chosen) if chosen else platformdirs.user_cache_path("logitext") / "store"
+
+
+@dataclass(frozen=True, slots=True)
+class Summary:
+    records: int
+    """One for each model and message."""
+    answers: int
+    written: int
+    bytes: int
+    oldest: float | None
+    newest: float | None
+
+
+class _PlainDisk(diskcache.Disk):  # type: ignore[misc]
+    """Reads only what is in the database as it stands: never a pickle, never another file."""
+
+    def get(self, key: object, raw: bool) -> object:
+        return key
+
+    def fetch(self, mode: int, filename: str | None, value: object, read: bool) -> object:
+        return value if mode == diskcache.core.MODE_RAW else None
+
+    def remove(self, file_path: str) -> None:
+        pass
+
+
+class Store:
+    """Safe to use from several threads and processes at once."""
+
+    def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
+        # diskcache expands these itself, and must end up in the folder that we made private.
+        self.folder = Path(os.path.expandvars(Path(folder or default_folder()).expanduser()))
+        with self._reporting():
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            # Not `touch`: closing a descriptor drops this process's locks on the file.
+            if not (self.folder / _DATABASE).exists():
+                (self.folder / _DATABASE).touch(mode=0o600)
+            self._cache = diskcache.Cache(
+                self.folder,
+                disk=_PlainDisk,
+                eviction_policy="none",
+                cull_limit=0,
+                disk_min_file_size=2**31,
+            )
+            version = self._cache.get("format")
+            if version is None:
+                self._cache.add("format", FORMAT, retry=True)
+        if version not in (None, FORMAT):
+            raise StoreError(
+                f"the store in {self.folder} has format {version}, and this Logitext reads format "
+                f"{FORMAT}; upgrade Logitext or choose another cache folder"
+            )
+
+    def close(self) -> None:
+        self._cache.close()
+
+    def read(self, key: str) -> Any:
+        """What is stored under a key, or `None`."""
+        try:
+            return _decode(self._cache.get(key))[1]
+        except sqlite3.Error as error:
+            raise self._trouble(error) from error
+
+    def update(self, key: str, change: Callable[[Any], Any]) -> Any:
+        """Store and return what `change` makes of the content, with no other writer in between."""
+        with self._reporting(), self._cache.transact(retry=True):
+            content = change(self.read(key))
+            self._cache.set(key, json.dumps([int(time.time()), content], separators=(",", ":")))
+        return content
+
+    def summary(self) -> Summary:
+        records = answers = written = 0
+        oldest = newest = None
+        for key, date, content in self._entries():
+            if key.startswith("a:"):
+                records, answers = records + 1, answers + len(content)
+            written += key.startswith("w:")
+            oldest, newest = min(date, oldest or date), max(date, newest or date)
+        return Summary(records, answers, written, self._cache.volume(), oldest, newest)
+
+    def erase_all(self) -> int:
+        """Each way of erasing returns how many records and written texts went."""
+        return self._erase(lambda key, date, content: True)
+
+    def erase_before(self, moment: float) -> int:
+        return self._erase(lambda key, date, content: date < moment and key[0] in "aw")
+
+    def forget(self, texts: Iterable[str]) -> int:
+        """Erase all answers about these texts, and whatever was written as or from one of them."""
+        hashes = {digest(text) for text in texts}
+
+        def concerns(key: str, date: float, content: Any) -> bool:
+            written = content["texts"].values() if key.startswith("w:") else ()
+            return not hashes.isdisjoint([*key.replace("+", ":").split(":"), *map(digest, written)])
+
+        return self._erase(concerns)
+
+    def _entries(self) -> Iterator[tuple[str, float, Any]]:
+        with self._reporting():
+            for key in self._cache:
+                date, content = _decode(self._cache.get(key))
+                if content is not None:
+                    yield key, date, content
+
+    def _erase(self, doomed: Callable[[str, float, Any], bool]) -> int:
+        erased = 0
+        with self._reporting():
+            with self._cache.transact(retry=True):
+                for key, date, content in self._entries():
+                    if doomed(key, date, content):
+                        self._cache.delete(key)
+                        erased += key[0] in "aw"
+            # SQLite leaves deleted rows in the file until it is rebuilt.
+            with closing(sqlite3.connect(self.folder / _DATABASE, timeout=60)) as database:
+                database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
+        return erased
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error, diskcache.Timeout) as error:
+            raise self._trouble(error) from error
+
+    def _trouble(self, error: Exception) -> StoreError:
+        return StoreError(
+            f"cannot use the store in {self.folder}: {error}; choose another cache folder, or "
+            "delete this one if it is damaged"
+        )
+
+
+def _decode(value: object) -> tuple[float, Any]:
+    """A value that we did not write counts as missing, and is asked for again."""
+    try:
+        date, content = json.loads(value) if isinstance(value, str) else (0, None)
+    except (ValueError, TypeError):
+        return 0, None
+    return date, content

@@ -1,0 +1,73 @@
+"""Run the asynchronous core from ordinary code.
+
+It runs on a private event loop in the caller's own thread, so that the caller's iterators and
+functions stay on that thread. Only where the thread already runs a loop, as in Jupyter, does it
+move to another.
+"""
+
+import asyncio
+from collections.abc import AsyncGenerator, Awaitable, Generator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Self, TypeVar
+
+_T = TypeVar("_T")
+
+
+def wait_for(work: Awaitable[_T]) -> _T:
+    with _Loop() as loop:
+        return loop.run(work)
+
+
+def iterate(steps: AsyncGenerator[_T]) -> Generator[_T]:
+    with _Loop() as loop:
+        try:
+            while True:
+                try:
+                    step = loop.run(anext(steps))
+                except StopAsyncIteration:
+                    return
+                yield step
+        finally:
+            loop.run(steps.aclose())
+
+
+class _Loop:
+    def __enter__(self) -> Self:
+        self._loop = asyncio.new_event_loop()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self.run(self._loop.shutdown_asyncgens())
+        finally:
+            self._loop.close()
+
+    def run(self, work: Awaitable[_T]) -> _T:
+        task = asyncio.ensure_future(work, loop=self._loop)
+        if _is_inside_a_loop():
+            return self._run_elsewhere(task)
+        try:
+            return self._loop.run_until_complete(task)
+        finally:
+            if not task.done():  # Ctrl-C: let the work close its connections and its store
+                task.cancel()
+                with suppress(asyncio.CancelledError, KeyboardInterrupt):
+                    self._loop.run_until_complete(task)
+
+    def _run_elsewhere(self, task: asyncio.Future[_T]) -> _T:
+        with ThreadPoolExecutor(1) as thread:
+            running = thread.submit(self._loop.run_until_complete, task)
+            try:
+                return running.result()
+            finally:
+                if not running.done():
+                    self._loop.call_soon_threadsafe(task.cancel)
+
+
+def _is_inside_a_loop() -> bool:
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        return False
+    return True

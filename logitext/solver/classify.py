@@ -1,0 +1,116 @@
+"""Classify a stream of messages, asking only what matters."""
+
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    AsyncIterator,
+    Coroutine,
+    Generator,
+    Iterable,
+    Iterator,
+    Mapping,
+)
+from contextlib import aclosing, closing
+from typing import Any
+
+from logitext.errors import InputError
+from logitext.language.document import Document
+from logitext.logic.conflicts import find_conflict
+from logitext.models.budget import Usage
+from logitext.solver.blocking import iterate
+from logitext.solver.judging import Judge, Judging
+from logitext.solver.pipeline import in_order
+from logitext.solver.run import Run
+from logitext.solver.values import check_given, read_message
+from logitext.solver.verdict import Verdict
+
+Row = str | Mapping[str, object] | None
+
+
+class Classification(Iterator[Verdict], AsyncIterator[Verdict]):
+    """One verdict for each message, in order. Nothing is read or asked until it is iterated.
+
+    Rows that a spent budget or the time limit leaves unjudged come back unknown, with that cause.
+    """
+
+    def __init__(
+        self,
+        doc: Document,
+        messages: Iterable[Row] | AsyncIterable[Row],
+        given: Mapping[str, object] | None,
+        run: Run,
+    ) -> None:
+        self._given = check_given(doc, given)
+        if isinstance(messages, str | bytes | Mapping):
+            raise InputError("`messages` is a list or a stream: put a single message in a list")
+        if not isinstance(messages, Iterable | AsyncIterable):
+            raise InputError(f"`messages` is a list or a stream, not a {type(messages).__name__}")
+        for name in self._given:
+            if name not in doc.atoms and name not in doc.texts:
+                raise InputError(f"`{name}` follows from other values: give a leaf or an input")
+        values = {name: value for name, value in self._given.items() if name in doc.atoms}
+        if conflict := find_conflict(doc, values, {}):
+            raise InputError(str(conflict))
+        self.doc = doc
+        self.model = run.model
+        self.usage = run.usage
+        self._run = run
+        self._messages = messages
+        self._blocking = self._verdicts()
+        self._asynchronous = self._averdicts()
+
+    def __iter__(self) -> Iterator[Verdict]:
+        return self._blocking
+
+    def __next__(self) -> Verdict:
+        return next(self._blocking)
+
+    async def __anext__(self) -> Verdict:
+        return await anext(self._asynchronous)
+
+    def close(self) -> None:
+        """Stop early, and cancel what is in flight."""
+        self._blocking.close()
+
+    async def aclose(self) -> None:
+        await self._asynchronous.aclose()
+
+    async def batches(self) -> AsyncGenerator[list[Verdict]]:
+        """The verdicts in runs, each as soon as it is ready."""
+        async with self._run as run:
+            judge = Judge(self.doc, run)
+
+            def start(row: Row) -> Verdict | Coroutine[Any, Any, Verdict]:
+                judging = Judging(judge, read_message(self.doc, row, self._given))
+                asks = judging.next_asks()
+                return judging.finish(asks) if asks else judging.verdict()
+
+            async with aclosing(in_order(self._messages, start, run.model.judging_width)) as runs:
+                async for verdicts in runs:
+                    yield verdicts
+
+    async def estimate(self) -> Usage:
+        """Read the messages and ask nothing: at most what classifying them would use.
+
+        Retries are not foreseen, and a judge that is asked one leaf at a time usually needs less.
+        """
+        async with self._run as run:
+            judge = Judge(self.doc, run)
+
+            def count(row: Row) -> None:
+                Judging(judge, read_message(self.doc, row, self._given)).rehearse()
+
+            async for _ in in_order(self._messages, count, width=1):
+                pass
+        return self.usage
+
+    def _verdicts(self) -> Generator[Verdict]:
+        with closing(iterate(self.batches())) as batches:
+            for batch in batches:
+                yield from batch
+
+    async def _averdicts(self) -> AsyncGenerator[Verdict]:
+        async with aclosing(self.batches()) as batches:
+            async for batch in batches:
+                for verdict in batch:
+                    yield verdict

@@ -1,0 +1,54 @@
+"""Put a verdict into words for a person: what decided it, and what would change it."""
+
+from collections.abc import Mapping
+from textwrap import shorten
+
+from logitext.language.document import Value
+from logitext.solver.verdict import Verdict
+
+_CLAUSE_WIDTH = 160
+
+
+def show(value: Value | None) -> str:
+    return "unknown" if value is None else value if isinstance(value, str) else str(value).lower()
+
+
+def show_values(values: Mapping[str, bool]) -> str:
+    """As in `threat, not quoted`."""
+    return ", ".join(name if value else f"not {name}" for name, value in values.items())
+
+
+def explain(verdict: Verdict, name: str | None = None) -> str:
+    """One variable, or else every output."""
+    return "\n\n".join(_explain(verdict, each) for each in (verdict if name is None else [name]))
+
+
+def _explain(verdict: Verdict, name: str) -> str:
+    if verdict[name] is None:
+        return f"{name}: unknown, because {verdict.cause(name)}"
+    lines = [f"{name}: {show(verdict[name])} (confidence {verdict.confidence(name):.2f})"]
+    if reason := verdict.reason(name):
+        lines += ["  because", *_rows(verdict, reason)]
+    else:
+        lines.append("  by the logic alone")
+    if repaired := verdict.repaired:
+        lines += ["  changed to satisfy a constraint", *_rows(verdict, repaired)]
+    if flip := verdict.flip(name):
+        lines += ["  it would change with", *_rows(verdict, flip)]
+    return "\n".join(lines)
+
+
+def _rows(verdict: Verdict, values: Mapping[str, bool]) -> list[str]:
+    width = max(map(len, values))
+    rows = []
+    for name, value in values.items():
+        if name in verdict.probabilities:
+            source = f"p={verdict.probabilities[name]:.2f}"
+        elif name in verdict.atoms:
+            source = "unknown" if verdict.atoms[name] is None else "given"
+        else:
+            source = "unasked"
+        leaf = verdict.doc.leaves.get(name)
+        clause = shorten(leaf.clause, _CLAUSE_WIDTH, placeholder=" …") if leaf else ""
+        rows.append(f"    {name:{width}}  {show(value):5}  {source:7}  {clause}".rstrip())
+    return rows

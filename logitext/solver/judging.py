@@ -1,0 +1,265 @@
+"""Judge one message, treating the model as a lazy theory.
+
+The logic says which leaves can still change an output. Stored answers are used first, the rest are
+asked for, and asking stops when the outputs are forced. A group's values depend only on its own
+answers and on the Booleans that it is told, so the order of asking never changes a verdict.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import product
+
+from logitext.language.diagnostics import listed
+from logitext.language.document import Document, Leaf, Value
+from logitext.language.formulas import TRUE, Formula, Values
+from logitext.logic.changes import cheapest_change
+from logitext.logic.conflicts import find_conflict
+from logitext.logic.groups import Group
+from logitext.logic.theory import allows, theory_of
+from logitext.models.interface import Answer, Unknown
+from logitext.solver.answers import Answers, Ask, Failures, Record, Wording
+from logitext.solver.planner import Planner
+from logitext.solver.run import Run
+from logitext.solver.values import Message
+from logitext.solver.verdict import Findings, Verdict, cost_of_changing
+
+_Told = Mapping[str, Value | None]
+
+
+class Judge:
+    """What the messages of one run share."""
+
+    def __init__(self, doc: Document, run: Run) -> None:
+        self.doc = doc
+        self.run = run
+        self.theory = theory_of(doc)
+        self.answers = Answers(doc, run)
+        self.planner = Planner(self.theory)
+        self.simple: dict[tuple[str, ...], list[tuple[str, str]]] = {}
+        """By the texts that they read: the name and key of each leaf that stands alone."""
+        self.linked: list[Group] = []
+        for group in self.theory.groups:
+            if group.constraint is TRUE and not group.waits_for and not group.circular:
+                for leaf in group.leaves:
+                    key = self.answers.wording(leaf).key
+                    self.simple.setdefault(leaf.texts, []).append((leaf.name, key))
+            elif group.leaves:
+                self.linked.append(group)
+
+    async def in_full(self, message: Message) -> Verdict:
+        """Judge every leaf, whether or not it matters."""
+        return await Judging(self, message, lazy=False).finish()
+
+
+class Judging:
+    """One message on its way to a verdict. Only `finish` waits for a model."""
+
+    def __init__(self, judge: Judge, message: Message, *, lazy: bool = True) -> None:
+        self._judge = judge
+        self._message = message
+        self._lazy = lazy
+        self._found = Findings(values=dict(message.values))
+        self._records: dict[tuple[str, ...], Record | None] = {}
+        self._failures: Failures = {}
+        self._asked: list[Ask] = []
+
+        for name, fault in message.faults.items():
+            if name not in judge.doc.texts:
+                self._found.fail(name, fault)
+        constraints = judge.theory.constraints
+        if constraints is not TRUE and not allows(constraints, tuple(message.values.items())):
+            self._found.void = str(find_conflict(judge.doc, message.values, {}))
+
+    def next_asks(self) -> list[Ask]:
+        """What to ask the judge now. Nothing, once the verdict is as settled as it can be."""
+        if self._found.void:
+            return []
+        self._take_answers()
+        judge, values = self._judge, self._found.values
+        if self._lazy:
+            groups = self._open(judge.doc.outputs)
+        elif len(values) < len(judge.doc.atoms):
+            groups = judge.theory.groups
+        else:
+            return []
+        return self._unanswered(self._ready(groups))
+
+    async def finish(self, asks: list[Ask] | None = None) -> Verdict:
+        judge = self._judge
+        asks = asks or self.next_asks()
+        while asks:
+            self._asked += asks
+            self._failures |= await judge.answers.ask(asks, self._message.texts)
+            if self._lazy:
+                for wording, record in asks:
+                    if (probability := record.probabilities.get(wording.key)) is not None:
+                        judge.planner.observe(wording.leaf.name, probability >= 0.5)
+            asks = self.next_asks()
+        return self.verdict()
+
+    def rehearse(self) -> None:
+        """Add to the run's usage the most that `finish` would, and ask nothing."""
+        judge, values = self._judge, self._found.values
+        if self.next_asks():
+            groups = list(judge.theory.outlook(judge.doc.outputs, values).groups_to_ask)
+            for group in groups:
+                first = judge.theory.outlook(group.waits_for, values).groups_to_ask
+                groups += [other for other in first if other not in groups]
+            waiting = [group for group in groups if group.waits_for and self._open(group.waits_for)]
+            at_once = [group for group in groups if group not in waiting]
+            for step in (at_once, *([group] for group in waiting)):
+                judge.answers.rehearse(self._unanswered(step), self._message.texts)
+        self.verdict()
+
+    def verdict(self) -> Verdict:
+        asked = {wording.leaf.name for wording, _ in self._asked}
+        self._judge.run.usage.reused += len(self._found.probabilities.keys() - asked)
+        return Verdict(self._judge.theory, self._found)
+
+    def _open(self, names: tuple[str, ...]) -> Sequence[Group]:
+        """The groups to judge next for these variables' sake."""
+        judge = self._judge
+        outlook = judge.theory.outlook(names, self._found.values)
+        if not outlook.undecided:
+            return []
+        if judge.run.model.remote or not self._lazy:
+            return outlook.groups_to_ask
+        return [group] if (group := judge.planner.choose(outlook)) else []
+
+    def _ready(self, groups: Sequence[Group]) -> Sequence[Group]:
+        """These groups, or in the place of one that must wait, the groups that it waits for."""
+        if not self._judge.linked:
+            return groups
+        ready, queue, seen = [], list(groups), set(groups)
+        for group in queue:
+            if group.waits_for and (first := self._open(group.waits_for)):
+                queue += [other for other in first if other not in seen]
+                seen.update(first)
+            else:
+                ready.append(group)
+        return ready
+
+    def _take_answers(self) -> None:
+        """Give a value to every leaf whose group has all its answers."""
+        found = self._found
+        values = found.values
+        for texts, leaves in self._judge.simple.items():
+            record = self._record(texts)
+            answers = record.probabilities if record else {}
+            for name, key in leaves:
+                if name in values:
+                    continue
+                if (probability := answers.get(key)) is not None:
+                    values[name] = probability >= 0.5
+                    found.probabilities[name] = probability
+                elif record is None:
+                    found.fail(name, self._fault(texts))
+                elif self._failures and (failure := self._failures.get((key, record))):
+                    found.fail(name, failure.cause)
+
+        # Settling one group can make another ready.
+        while complete := next(filter(self._is_complete, self._judge.linked), None):
+            found.include(self._settle(complete))
+
+    def _is_judged(self, group: Group) -> bool:
+        return all(leaf.name in self._found.values for leaf in group.leaves)
+
+    def _is_complete(self, group: Group) -> bool:
+        if self._is_judged(group) or (group.waits_for and self._open(group.waits_for)):
+            return False
+        return not self._unanswered([group])
+
+    def _unanswered(self, groups: Sequence[Group]) -> list[Ask]:
+        return [
+            (wording, record)
+            for group in groups
+            for told in [self._told(group, self._found.values)]
+            for leaf in group.leaves
+            if leaf.name not in self._found.values and (record := self._record(leaf.texts))
+            for wording in self._wordings(leaf, told)
+            if wording.key not in record.probabilities
+            and (wording.key, record) not in self._failures
+        ]
+
+    def _told(self, group: Group, values: Values) -> _Told:
+        names = group.waits_for + group.circular
+        return self._judge.theory.outlook(names, values).values if names else {}
+
+    def _wordings(self, leaf: Leaf, told: _Told) -> list[Wording]:
+        """The one way to ask a leaf, or both ways for each Boolean that has no value."""
+        if not leaf.conditions:
+            return [self._judge.answers.wording(leaf)]
+        names = list(dict.fromkeys(name for _, name in leaf.conditions))
+        options = [(True, False) if told[name] is None else (told[name] is True,) for name in names]
+        return [
+            self._judge.answers.wording(
+                leaf, tuple(way[names.index(n)] for _, n in leaf.conditions)
+            )
+            for way in product(*options)
+        ]
+
+    def _settle(self, group: Group) -> Findings:
+        """A group that is told its own values is read again until they and it agree."""
+        told = self._told(group, self._found.values)
+        cautious = findings = self._read(group, told)
+        for _ in range(len(group.circular) + 1):
+            settled = self._told(group, self._found.values | findings.values)
+            if settled == told:
+                return findings
+            told = settled
+            findings = self._read(group, told)
+        return cautious
+
+    def _read(self, group: Group, told: _Told) -> Findings:
+        findings = Findings()
+        for leaf in group.leaves:
+            if leaf.name not in self._found.values:
+                answer = self._answer(leaf, told)
+                if isinstance(answer, Unknown):
+                    findings.fail(leaf.name, answer.cause)
+                else:
+                    findings.values[leaf.name] = answer >= 0.5
+                    findings.probabilities[leaf.name] = answer
+        if group.constraint is not TRUE:
+            _repair(findings, group.constraint.given(self._found.values))
+        return findings
+
+    def _answer(self, leaf: Leaf, told: _Told) -> Answer:
+        record = self._record(leaf.texts)
+        if record is None:
+            return Unknown(self._fault(leaf.texts))
+        probabilities = []
+        for wording in self._wordings(leaf, told):
+            if wording.key not in record.probabilities:
+                return self._failures[wording.key, record]
+            probabilities.append(record.probabilities[wording.key])
+        if min(probabilities) < 0.5 <= max(probabilities):
+            unknown = listed(name for _, name in leaf.conditions if told[name] is None)
+            return Unknown(f"its answer depends on {unknown}, which is unknown")
+        return min(probabilities, key=lambda probability: abs(probability - 0.5))
+
+    def _record(self, names: tuple[str, ...]) -> Record | None:
+        """`None` if one of these texts cannot be judged."""
+        if names not in self._records:
+            texts = [text for name in names if (text := self._message.texts.get(name))]
+            whole = len(texts) == len(names)
+            self._records[names] = self._judge.answers.record(texts) if whole else None
+        return self._records[names]
+
+    def _fault(self, names: tuple[str, ...]) -> str:
+        return next(self._message.faults[name] for name in names if name in self._message.faults)
+
+
+def _repair(findings: Findings, constraint: Formula) -> None:
+    """Make the likeliest change that satisfies the constraint. A tie leaves its leaves unknown."""
+    if allows(constraint, tuple(findings.values.items())):
+        return
+    judged = {name: probability >= 0.5 for name, probability in findings.probabilities.items()}
+    costs = {name: cost_of_changing(p) for name, p in findings.probabilities.items()}
+    change = cheapest_change(constraint, judged, costs)
+    assert change, "the given values were checked against the constraints at the start"
+    for name in judged:
+        if name in change.tied:
+            rivals = listed(other for other in judged if other in change.tied)
+            findings.fail(name, f"the answers for {rivals} break a constraint and are equally sure")
+        elif name in change.flipped:
+            findings.values[name] = not judged[name]

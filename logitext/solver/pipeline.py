@@ -1,0 +1,126 @@
+"""Work on many items at once, and hand back their results in order and in bounded memory."""
+
+import asyncio
+import time
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable
+from typing import Any, Generic, TypeVar
+
+_In = TypeVar("_In")
+_Out = TypeVar("_Out")
+
+# Finished results may pile up this far behind one that is being retried.
+_BACKLOG = 4096
+# Reading stops for a moment this often, so that results do not wait on a slow source.
+_SLICE_SECONDS = 0.02
+_SLICE_ITEMS = 256
+
+
+async def in_order(
+    items: Iterable[_In] | AsyncIterable[_In],
+    start: Callable[[_In], _Out | Coroutine[Any, Any, _Out]],
+    width: int,
+) -> AsyncGenerator[list[_Out]]:
+    """Yield runs of results. `start` gives a result, or work of which `width` may be under way.
+
+    If the source fails, the results before the failure come first. If any work fails, the rest is
+    cancelled at once.
+    """
+    line = _Line(start, width)
+    reader = asyncio.create_task(line.read(items))
+    reader.add_done_callback(lambda _: line.progress.set())
+    try:
+        while True:
+            if finished := line.take_finished():
+                yield finished
+            elif line.failed:
+                line.failed.result()
+            elif reader.done() and not line.queue:
+                reader.result()
+                return
+            else:
+                line.room.set()
+                line.progress.clear()
+                await line.progress.wait()
+    finally:
+        unfinished = [reader, *(item for item in line.queue if isinstance(item, asyncio.Task))]
+        for task in unfinished:
+            task.cancel()
+        await asyncio.gather(*unfinished, return_exceptions=True)
+
+
+class _Line(Generic[_In, _Out]):
+    def __init__(
+        self, start: Callable[[_In], _Out | Coroutine[Any, Any, _Out]], width: int
+    ) -> None:
+        self.queue: deque[_Out | asyncio.Task[_Out]] = deque()
+        self.failed: asyncio.Task[_Out] | None = None
+        self.progress = asyncio.Event()
+        self.room = asyncio.Event()
+        """Set whenever the consumer has taken all that is finished and wants more."""
+        self._start = start
+        self._width = width
+        self._running = 0
+
+    async def read(self, items: Iterable[_In] | AsyncIterable[_In]) -> None:
+        if isinstance(items, AsyncIterable):
+            async for item in items:
+                self._add(item)
+                self.progress.set()
+                if self._should_pause():
+                    await self._pause()
+            return
+        slice_start = read_start = time.monotonic()
+        for item in items:
+            now = time.monotonic()
+            self._add(item)
+            if now - read_start > _SLICE_SECONDS and isinstance(self.queue[-1], asyncio.Task):
+                # A slow source blocks the loop, so give the model as long as the source took.
+                await asyncio.wait([self.queue[-1]], timeout=now - read_start)
+            if now - slice_start > _SLICE_SECONDS or self._should_pause():
+                await self._pause()
+                slice_start = time.monotonic()
+            read_start = time.monotonic()
+
+    def take_finished(self) -> list[_Out]:
+        finished: list[_Out] = []
+        while self.queue:
+            head = self.queue[0]
+            if isinstance(head, asyncio.Task):
+                if not head.done() or head.cancelled() or head.exception():
+                    break
+                head = head.result()
+            finished.append(head)
+            self.queue.popleft()
+        return finished
+
+    def _add(self, item: _In) -> None:
+        result = self._start(item)
+        if isinstance(result, Coroutine):
+            task = asyncio.create_task(result)
+            task.add_done_callback(self._finish)
+            self._running += 1
+            self.queue.append(task)
+        else:
+            self.queue.append(result)
+
+    def _finish(self, task: asyncio.Task[_Out]) -> None:
+        self._running -= 1
+        if task.cancelled() or task.exception():
+            self.failed = self.failed or task
+        self.progress.set()
+
+    def _is_full(self) -> bool:
+        return self._running >= self._width or len(self.queue) >= self._width + _BACKLOG
+
+    def _should_pause(self) -> bool:
+        return self._is_full() or len(self.queue) % _SLICE_ITEMS == 0
+
+    async def _pause(self) -> None:
+        """Let the consumer take what is finished, and go on once there is room."""
+        self.progress.set()
+        while True:
+            self.room.clear()
+            await self.room.wait()
+            if not self._is_full():
+                return

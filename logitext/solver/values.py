@@ -1,0 +1,100 @@
+"""Check the values that a caller gives against a document's variables."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from logitext.errors import InputError
+from logitext.language.diagnostics import closest, listed
+from logitext.language.document import Document, Value
+
+# Above any context window of today, and small enough to refuse before it is copied into a prompt.
+MAX_TEXT = 5_000_000
+
+_TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
+_TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
+
+
+@dataclass(slots=True)
+class Message:
+    """What is known of one case before anything is judged."""
+
+    texts: dict[str, str] = field(default_factory=dict)
+    values: dict[str, bool] = field(default_factory=dict)
+    """Inputs, and leaves that need no judging."""
+    faults: dict[str, str] = field(default_factory=dict)
+    """Why a text or an input has no usable value."""
+
+
+def read_truth(value: object) -> bool | None:
+    """A Boolean as people write it in a table or on a command line."""
+    return _TRUTHS.get(str(value).strip().lower())
+
+
+def read_message(doc: Document, row: object, given: Mapping[str, Value]) -> Message:
+    """A text, or a mapping whose other keys are ignored. A bad value spoils only its own row."""
+    if isinstance(row, str) or not hasattr(row, "keys"):
+        unfilled = [name for name in doc.texts if name not in given]
+        if len(unfilled) != 1:
+            wanted = listed(unfilled or doc.inputs) or "its values"
+            raise InputError(f"this document takes each message as a mapping of {wanted}")
+        row = {unfilled[0]: row}
+    cells: Mapping[str, object] = {**row, **given}  # type: ignore[dict-item]
+
+    message = Message()
+    for name in doc.texts:
+        text = cells.get(name)
+        if fault := _fault_of_text(text):
+            message.faults[name] = f"`{name}` {fault}"
+        else:
+            message.texts[name] = str(text)
+    for name, cell in cells.items():
+        if (name in doc.leaves or name in doc.inputs) and not _is_blank(cell):
+            if (value := read_truth(cell)) is None:
+                message.faults[name] = f"`{name}` is neither true nor false"
+            else:
+                message.values[name] = value
+    for name in doc.inputs:
+        if name not in message.values:
+            message.faults.setdefault(name, f"`{name}` is not given")
+    return message
+
+
+def check_given(doc: Document, given: Mapping[str, object] | None) -> dict[str, Value]:
+    """The same values, once each is known to suit its variable."""
+    if not isinstance(doc, Document):
+        raise InputError(f"expected a document from `load` or `parse`, not a {type(doc).__name__}")
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"values are given as a mapping by name, not a {type(given).__name__}")
+    return {name: _checked(doc, name, value) for name, value in (given or {}).items()}
+
+
+def unknown_variable(doc: Document, name: object) -> str:
+    guess = closest(str(name), doc.variables)
+    hint = f"did you mean `{guess}`?" if guess else f"it has {listed(doc.variables[:30])}"
+    return f"the document has no variable `{name}`; {hint}"
+
+
+def _checked(doc: Document, name: str, value: object) -> Value:
+    if name not in doc.variables:
+        raise InputError(unknown_variable(doc, name))
+    if name in doc.texts:
+        if not isinstance(value, str):
+            raise InputError(f"`{name}` is a text, and cannot be a {type(value).__name__}")
+        return value
+    for option in doc.options(name):
+        if isinstance(value, str) == isinstance(option, str) and value == option:
+            return option
+    raise InputError(f"`{name}` is one of {listed(map(str, doc.options(name)))}, not {value!r}")
+
+
+def _fault_of_text(text: object) -> str | None:
+    if not isinstance(text, str):
+        return "is missing" if _is_blank(text) else f"is of type {type(text).__name__}, not text"
+    if len(text) > MAX_TEXT:
+        return f"is longer than the limit of {MAX_TEXT:,} characters"
+    return "is empty" if not text or text.isspace() else None
+
+
+def _is_blank(cell: object) -> bool:
+    """Nothing, or one of the ways in which Python and pandas say so."""
+    return not cell.strip() if isinstance(cell, str) else str(cell) in ("None", "nan", "<NA>")

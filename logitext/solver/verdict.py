@@ -1,0 +1,190 @@
+"""What a message was found to be, and why."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from logitext.errors import InputError, NoValue
+from logitext.language.document import Document, Value
+from logitext.language.formulas import Formula
+from logitext.logic.cases import essential, ways
+from logitext.logic.changes import cheapest_change
+from logitext.logic.reasons import reason
+from logitext.logic.theory import Theory
+from logitext.solver.values import unknown_variable
+
+# No judge is surer than this, whatever it says; it keeps a plain yes or no finite.
+_SUREST = 1 - 1e-6
+
+
+class NoSuchValue(NoValue, KeyError):
+    __str__ = NoValue.__str__  # a KeyError would show its message in quotes
+
+
+@dataclass(slots=True)
+class Findings:
+    values: dict[str, bool | None] = field(default_factory=dict)
+    """Of leaves and inputs. `None` is unknown; an unasked leaf has no entry."""
+    probabilities: dict[str, float] = field(default_factory=dict)
+    causes: dict[str, str] = field(default_factory=dict)
+    void: str | None = None
+    """Why nothing can be said at all."""
+
+    def fail(self, name: str, cause: str) -> None:
+        self.values[name] = None
+        self.causes[name] = cause
+
+    def include(self, other: "Findings") -> None:
+        self.values |= other.values
+        self.probabilities |= other.probabilities
+        self.causes |= other.causes
+
+
+def cost_of_changing(probability: float) -> int:
+    """The answer's log-odds, so that the cheapest change is the likeliest one."""
+    sureness = min(max(probability, 1 - probability), _SUREST)
+    return 1 + round(1000 * math.log(sureness / (1 - sureness)))
+
+
+class Verdict(Mapping[str, Value | None]):
+    """Each output's value, or `None` if it is unknown. Other variables can be looked up too."""
+
+    __slots__ = ("_found", "_outputs", "_reasons", "_theory")
+
+    def __init__(self, theory: Theory, found: Findings) -> None:
+        self._theory = theory
+        self._found = found
+        self._reasons: dict[str, dict[str, bool]] = {}
+        outputs = theory.doc.outputs
+        self._outputs = (
+            dict.fromkeys(outputs) if found.void else theory.outlook(outputs, found.values).values
+        )
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._outputs)
+
+    def __len__(self) -> int:
+        return len(self._outputs)
+
+    def __repr__(self) -> str:
+        return f"Verdict({self._outputs})"
+
+    def __getitem__(self, name: str) -> Value | None:
+        if name in self._outputs:
+            return self._outputs[name]
+        if name in self._found.values:
+            return self._found.values[name]
+        if name not in self.doc.variables:
+            raise NoSuchValue(unknown_variable(self.doc, name))
+        if name in self.doc.texts:
+            raise NoSuchValue(f"a verdict does not keep the text `{name}`")
+        if self._found.void:
+            return None
+        outlook = self._theory.outlook((name,), self._found.values)
+        if outlook.values[name] is None and outlook.groups_to_ask:
+            raise NoSuchValue(f"`{name}` is unasked, as no output needed it; `check` asks it all")
+        return outlook.values[name]
+
+    @property
+    def doc(self) -> Document:
+        return self._theory.doc
+
+    @property
+    def known(self) -> bool:
+        """Every output has a value."""
+        return None not in self._outputs.values()
+
+    @property
+    def atoms(self) -> Mapping[str, bool | None]:
+        """The inputs, and the leaves that were judged or given."""
+        return self._found.values
+
+    @property
+    def probabilities(self) -> Mapping[str, float]:
+        """What the judge said of each leaf that it answered."""
+        return self._found.probabilities
+
+    @property
+    def unknown(self) -> Mapping[str, str]:
+        """Each leaf or input that has no value, with the cause."""
+        return self._found.causes
+
+    @property
+    def unasked(self) -> tuple[str, ...]:
+        return tuple(name for name in self.doc.leaves if name not in self._found.values)
+
+    @property
+    def repaired(self) -> dict[str, bool]:
+        """The leaves that a constraint turned against the judge, with the values they now have."""
+        return {
+            name: value
+            for name, probability in self.probabilities.items()
+            if (value := self._found.values[name]) is not None and value != (probability >= 0.5)
+        }
+
+    def reason(self, name: str | None = None) -> dict[str, bool]:
+        """A minimal set of leaf and input values that forces this one; empty if it is unknown."""
+        name = self._named(name)
+        if name not in self._reasons:
+            value = self[name]
+            self._reasons[name] = {}
+            if value is not None:
+                self._reasons[name] = reason(
+                    self.doc.formula(name, value),
+                    self._found.values,
+                    {leaf: self._sureness(leaf) for leaf in self.probabilities},
+                    self._theory.constraints,
+                )
+        return dict(self._reasons[name])
+
+    def confidence(self, name: str | None = None) -> float | None:
+        """How sure the judge was of the weakest leaf in the reason; `None` if it is unknown."""
+        name = self._named(name)
+        if self[name] is None:
+            return None
+        return min(map(self._sureness, self.reason(name)), default=1.0)
+
+    def cause(self, name: str | None = None) -> str | None:
+        """Why a variable is unknown, or any output if none is named; `None` if it is known."""
+        unknown = [n for n in (self if name is None else [name]) if self[n] is None]
+        if not unknown or self._found.void:
+            return self._found.void if unknown else None
+        values = self._found.values
+        undecided = self._theory.outlook(tuple(unknown), values).undecided
+        needed = {*unknown, *(atom for formula in undecided for atom in formula.names)}
+        return "; ".join(dict.fromkeys(c for atom, c in self.unknown.items() if atom in needed))
+
+    def flip(self, name: str | None = None) -> dict[str, bool] | None:
+        """The fewest judged leaves to change for another value, the least sure ones first.
+
+        It also gives the values that unasked and unknown leaves would then need. It is `None` if
+        the variable is unknown or no judgement could change it.
+        """
+        name = self._named(name)
+        if (value := self[name]) is None:
+            return None
+        values = self._found.values
+        judged = {n: v for n in self.probabilities if (v := values[n]) is not None}
+        given = {n: v for n, v in values.items() if n not in judged}
+        constraints = self._theory.constraints.given(given)
+        otherwise = (~self.doc.formula(name, value)).given(given)
+        # One more leaf outweighs any difference in sureness.
+        costs = {n: 1000 * len(judged) + round(999 * self._sureness(n)) + 1 for n in judged}
+        change = cheapest_change(constraints & otherwise, judged, costs)
+        if change is None:
+            return None
+        changed = {n: not v for n, v in judged.items() if n in change.flipped}
+        rest: Formula = (constraints & otherwise).given(judged | changed)
+        needed = essential((~constraints | otherwise).given(judged | changed), next(ways(rest)))
+        return changed | needed
+
+    def _sureness(self, atom: str) -> float:
+        probability = self._found.probabilities.get(atom)
+        if probability is None:
+            return 1.0
+        return probability if self._found.values[atom] else 1 - probability
+
+    def _named(self, name: str | None) -> str:
+        if name is None and len(self) != 1:
+            raise InputError(f"say which output you mean: {', '.join(self)}")
+        return next(iter(self)) if name is None else name
