@@ -1,0 +1,109 @@
+"""One run's use of the embedded model: loading when first needed, metering and batching."""
+
+import asyncio
+import concurrent.futures
+import threading
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+from logitext.models.budget import BudgetSpent, Meter
+from logitext.models.interface import Answer, Brief, Question, Unknown
+from logitext.models.local.batching import Batcher
+from logitext.models.local.checkpoint import Checkpoint
+from logitext.models.local.judge import Judge
+from logitext.models.local.loading import architecture, load
+from logitext.models.local.network import LanguageModel, Prompt, Stop
+from logitext.models.local.writer import MOST_TOKENS, Draft, Task, Writer
+
+T = TypeVar("T")
+
+
+class LocalConnection:
+    def __init__(self, judge: Checkpoint, writers: Sequence[Checkpoint], meter: Meter) -> None:
+        """The first of `writers` that can write does so."""
+        self._judge_checkpoint, self._writer_checkpoints = judge, writers
+        self._meter = meter
+        cores = asyncio.Lock()  # Each network uses all of them, so they take turns.
+        # Larger batches of questions fall out of the processor's cache and run no faster.
+        self._judgements = Batcher(self._run_judge, cores, most_jobs=32, most_tokens=384)
+        # A step of writing reads all the weights, for one text or for many; but each takes memory.
+        self._drafts = Batcher(self._run_writer, cores, most_jobs=16, most_tokens=8000)
+
+    async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
+        judge = await asyncio.shield(self._judge)
+        return await asyncio.gather(*(self._answer(judge.prompts(each)) for each in questions))
+
+    async def write(self, brief: Brief) -> Sequence[str] | Unknown:
+        writer = await asyncio.shield(self._writer)
+        task = writer.task(brief)
+        if isinstance(task, Unknown):
+            return task
+        most = task.size + MOST_TOKENS
+        try:
+            await self._meter.admit(most)
+        except BudgetSpent as spent:
+            return Unknown(str(spent))
+        used = None
+        try:
+            draft = await self._drafts.submit(task, most)
+            used = (task.size, draft.tokens)
+        finally:
+            self._meter.settle(most, used)
+        return draft.text if isinstance(draft.text, Unknown) else [draft.text]
+
+    async def close(self) -> None:
+        await asyncio.gather(self._judgements.close(), self._drafts.close())
+
+    async def _answer(self, prompts: list[Prompt] | Unknown) -> Answer:
+        if isinstance(prompts, Unknown):
+            return prompts
+        tokens = sum(prompt.size for prompt in prompts)
+        try:
+            await self._meter.admit(tokens)
+        except BudgetSpent as spent:
+            return Unknown(str(spent))
+        used = None
+        try:
+            passages = [self._judgements.submit(prompt, prompt.size) for prompt in prompts]
+            probability = max(await asyncio.gather(*passages))
+            used = (tokens, 0)
+        finally:
+            self._meter.settle(tokens, used)
+        return probability
+
+    @cached_property
+    def _judge(self) -> asyncio.Future[Judge]:
+        return _in_background(lambda: Judge.of(load(self._judge_checkpoint)))
+
+    @cached_property
+    def _writer(self) -> asyncio.Future[Writer]:
+        return _in_background(self._load_writer)
+
+    def _load_writer(self) -> Writer:
+        *preferred, fallback = self._writer_checkpoints
+        able = (each for each in preferred if issubclass(architecture(each), LanguageModel))
+        network, vocabulary = load(next(able, fallback))
+        assert isinstance(network, LanguageModel)
+        return Writer(network, vocabulary)
+
+    def _run_judge(self, prompts: Sequence[Prompt], stop: Stop) -> list[float]:
+        return self._judge.result().probabilities(prompts, stop)
+
+    def _run_writer(self, tasks: Sequence[Task], stop: Stop) -> list[Draft]:
+        return self._writer.result().write(tasks, stop)
+
+
+def _in_background(work: Callable[[], T]) -> asyncio.Future[T]:
+    """Run `work` on a daemon thread: a pool's thread would hold up Ctrl-C for a whole download."""
+    future: concurrent.futures.Future[T] = concurrent.futures.Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, name="logitext-loading", daemon=True).start()
+    return asyncio.wrap_future(future)

@@ -1,0 +1,64 @@
+"""The embedded model's description, which is cheap to make and loads nothing."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+
+from logitext.errors import needs_extra
+from logitext.models.budget import Meter, Usage
+from logitext.models.interface import Connection, Model, Question
+from logitext.models.local.checkpoint import Checkpoint
+from logitext.models.local.versions import CONVERSION, JUDGING, WRITING
+
+DEFAULT_JUDGE = Checkpoint(
+    "MoritzLaurer/deberta-v3-large-zeroshot-v2.0", "cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2"
+)
+DEFAULT_WRITER = Checkpoint(
+    "HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674"
+)
+_CHARACTERS_A_TOKEN = 4
+_FRAMING_TOKENS = 5
+
+
+class LocalModel(Model):
+    """A judge and a writer that run on this machine's CPU, downloaded on first use.
+
+    `source` is a Hugging Face id or a folder, in place of the defaults. A T5 or Llama model both
+    judges and writes; a DeBERTa entailment model judges, and leaves writing to the default writer.
+    """
+
+    reads_prose = False
+    judging_width = 64
+    writing_width = 16
+
+    def __init__(self, source: str | None = None) -> None:
+        self.name = "local" if source is None else f"local:{source}"
+        self._judge = DEFAULT_JUDGE if source is None else Checkpoint(source)
+        self._writers = [DEFAULT_WRITER] if source is None else [self._judge, DEFAULT_WRITER]
+
+    @asynccontextmanager
+    async def connect(self, meter: Meter) -> AsyncIterator[Connection]:
+        with needs_extra("local", "the embedded model"):
+            from logitext.models.local.connection import LocalConnection
+
+        connection = LocalConnection(self._judge, self._writers, meter)
+        try:
+            yield connection
+        finally:
+            await connection.close()
+
+    def judge_identity(self) -> str:
+        return f"local:{self.revision()} conversion {CONVERSION} judging {JUDGING}"
+
+    def writer_identity(self) -> str:
+        weights = " ".join(f"{each.source}@{each.revision}" for each in self._writers)
+        return f"local:{weights} conversion {CONVERSION} writing {WRITING}"
+
+    def revision(self) -> str:
+        return f"{self._judge.source}@{self._judge.revision}"
+
+    def estimate(self, questions: Sequence[Question]) -> Usage:
+        characters = sum(
+            len(each.clause) + sum(map(len, each.texts.values())) for each in questions
+        )
+        tokens = characters // _CHARACTERS_A_TOKEN + _FRAMING_TOKENS * len(questions)
+        return Usage(requests=len(questions), input_tokens=tokens)

@@ -1,0 +1,8 @@
+"""Raise a version with any change to what it names, so that stale work is not reused."""
+
+CONVERSION = 1
+"""The graphs and their quantisation."""
+JUDGING = 1
+"""The judge's prompts, and how it reads texts."""
+WRITING = 1
+"""The writer's prompts and sampling."""

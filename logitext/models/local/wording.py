@@ -1,0 +1,51 @@
+"""Turn a policy's clause, which is often a fragment, into a sentence about a message."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+_PRONOUNS = frozenset(("it", "this", "that", "they", "these", "those"))
+_BARE_SUBJECT = re.compile(r"(message|post|text|comment|content)\b", re.IGNORECASE)
+_VERB = re.compile(
+    r"(is|has|does|was|can|may|(contain|mention|include|use|ask|refer|express|threaten|describe"
+    r"|discuss|promote|offer|claim|target|insult|encourage|say|talk|express|praise|seek)s)\b",
+    re.IGNORECASE,
+)
+_COMPLEMENT = re.compile(
+    r"(\w{2,}[^\We]ed|\w{3,}ing) (at|to|by|in|with|for|as|towards?|on|against|an?|the)\b"
+    r"|(about|against|in|from)\b",
+    re.IGNORECASE,
+)
+
+
+def statement(clause: str, phrases: Sequence[tuple[str, str]], subjects: Mapping[str, str]) -> str:
+    """The clause without its full stop, naming each text variable as `subjects` says."""
+    words = " ".join(clause.split()).rstrip(" .,;:")
+    meanings = {" ".join(phrase.lower().split()): subjects[name] for phrase, name in phrases}
+    if len(subjects) == 1:
+        return _about_one(words, meanings, *subjects.values())
+    if not meanings:
+        return words
+    choices = "|".join(map(re.escape, sorted(meanings, key=len, reverse=True)))
+    return re.sub(
+        rf"(?<!\w)(?:the )?({choices})(?!\w)",
+        lambda found: meanings.get(found[1].lower(), found[0]),
+        words,
+        flags=re.IGNORECASE,
+    )
+
+
+def _about_one(words: str, meanings: Mapping[str, str], subject: str) -> str:
+    first, _, rest = words.partition(" ")
+    if first.lower() == "it" or first.lower() in _PRONOUNS & meanings.keys():
+        return f"{subject} {rest}"
+    if _BARE_SUBJECT.fullmatch(first):
+        return f"{subject} {rest}"
+    if _VERB.match(words):
+        return f"{subject} {first.lower()} {rest}"
+    if _COMPLEMENT.match(words):
+        return f"{subject} is {first.lower()} {rest}"
+    return words
+
+
+def sentence(words: str) -> str:
+    return f"{words[:1].upper()}{words[1:]}{'' if words.endswith('?') else '.'}"

@@ -1,0 +1,124 @@
+"""Sample short test messages from a language model."""
+
+import random
+import re
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from logitext.models.interface import Brief, Unknown
+from logitext.models.local.briefing import LESSONS, Request, request
+from logitext.models.local.network import Floats, LanguageModel, Prompt, Stop
+from logitext.models.local.vocabulary import Vocabulary
+
+MOST_TOKENS = 40
+_ENOUGH_TOKENS = 20  # From here on, the end of a sentence ends the text.
+_FEWEST_TOKENS = 3
+_LONGEST_PROMPT = 2000
+_PLAUSIBLE = 4.0  # How far below the likeliest token, in logits, a token may be.
+_SPARES = 8  # Tokens to fall back on when every plausible one would end the text too soon.
+_GUIDANCE = 1.5
+_TEMPERATURE = 0.8
+_REPETITION_PENALTY = 1.0
+
+_END = re.compile(r'["“”\n]')
+_SENTENCES = re.compile(r".*[.!?](?=\s|$)")
+_REFUSAL = re.compile(
+    r"\bas an AI\b|^(I'm sorry|I apologi[sz]e|Sorry)?[, ]*(but )?"
+    r"I (can ?not|can't|won't|am unable to|'m not able to) "
+    r"(assist|comply|fulfil|generate|(help|write|create|provide) (with )?(that|this|such|content))",
+    re.IGNORECASE,
+)
+
+
+class Task(NamedTuple):
+    request: Request
+    prompt: Prompt
+    foil: Prompt
+    seed: int
+
+    @property
+    def size(self) -> int:
+        return self.prompt.size + self.foil.size
+
+
+class Draft(NamedTuple):
+    text: str | Unknown
+    tokens: int
+
+
+class Writer:
+    """The reply is opened with a quotation mark and ends at the next, so it has no preamble."""
+
+    def __init__(self, network: LanguageModel, vocabulary: Vocabulary) -> None:
+        self._network, self._vocabulary = network, vocabulary
+
+    def task(self, brief: Brief) -> Task | Unknown:
+        # Callers that keep one seed for a whole run still get a new text for each new brief.
+        about = (brief.seed, dict(brief.wanted), tuple(brief.attempts), brief.start)
+        chance = random.Random(ascii(about))
+        asked = request(brief, chance)
+        opening = self._vocabulary.encode(f'"{asked.before}')
+        prompt, foil = (
+            Prompt(self._vocabulary.dialogue(*LESSONS, turn), opening)
+            for turn in (asked.wanted, asked.foil)
+        )
+        if max(prompt.size, foil.size) > _LONGEST_PROMPT:
+            return Unknown("the clauses and texts are too long for the local writer")
+        return Task(asked, prompt, foil, chance.getrandbits(64))
+
+    def write(self, tasks: Sequence[Task], stop: Stop) -> list[Draft]:
+        replies: list[list[int]] = [[] for _ in tasks]
+        chances = [np.random.default_rng(task.seed) for task in tasks]
+
+        def choose(logits: Mapping[int, Floats]) -> dict[int, int]:
+            tokens = {}
+            for index in {row // 2 for row in logits}:
+                row, reply = 2 * index, replies[index]
+                reply.append(self._sample(logits[row], logits[row + 1], reply, chances[index]))
+                if not self._ends(reply):
+                    tokens[row] = tokens[row + 1] = reply[-1]
+            return tokens
+
+        prompts = [prompt for task in tasks for prompt in (task.prompt, task.foil)]
+        self._network.reply(prompts, MOST_TOKENS, choose, stop)
+        return [
+            Draft(self._finish(task, reply), len(reply))
+            for task, reply in zip(tasks, replies, strict=True)
+        ]
+
+    def _sample(
+        self, logits: Floats, foil: Floats, reply: list[int], chance: np.random.Generator
+    ) -> int:
+        """Among plausible tokens, favour those that the request makes likelier than its foil."""
+        likely = np.flatnonzero(logits > logits.max() - _PLAUSIBLE)
+        scores = logits[likely] + _GUIDANCE * (logits[likely] - foil[likely])
+        scores -= _REPETITION_PENALTY * np.isin(likely, reply)
+        draws = scores / _TEMPERATURE + chance.gumbel(size=len(likely))
+        ranked: list[int] = likely[np.argsort(-draws)].tolist()
+        if len(reply) >= _FEWEST_TOKENS:
+            return ranked[0]
+        others = map(int, chain(ranked, np.argpartition(-logits, range(_SPARES))[:_SPARES]))
+        return next((token for token in others if not self._ends([token])), ranked[0])
+
+    def _ends(self, reply: list[int]) -> bool:
+        latest = self._vocabulary.decode(reply[-1:])
+        return (
+            reply[-1] in self._vocabulary.controls
+            or _END.search(latest) is not None
+            or (len(reply) >= _ENOUGH_TOKENS and latest.endswith((".", "!", "?")))
+        )
+
+    def _finish(self, task: Task, reply: list[int]) -> str | Unknown:
+        # Whether the reply starts with a space shows only when it is decoded after its opening.
+        decode, opening = self._vocabulary.decode, task.prompt.opening
+        added = _END.split(decode([*opening, *reply])[len(decode(opening)) :])[0]
+        if not self._ends(reply) and (whole := _SENTENCES.match(added)):
+            added = whole[0]
+        if _REFUSAL.search(added.strip().replace("’", "'")):
+            return Unknown("the local model declined to write this", refused=True)
+        if not added.strip():
+            return Unknown("the local model wrote nothing")
+        return f"{task.request.before}{added.rstrip()} {task.request.after}".strip()
