@@ -75,7 +75,8 @@ def _buckets(config: Config, offsets: NDArray[np.int64]) -> NDArray[np.int64]:
     reach = config["max_position_embeddings"] - 1
     share = np.log(np.maximum(np.abs(offsets), exact) / exact) / np.log(reach / exact)
     far = np.sign(offsets) * (exact + np.ceil(share * (exact - 1)).astype(np.int64))
-    return np.where(np.abs(offsets) <= exact, offsets, far).clip(-span, span - 1) + np.int64(span)
+    buckets: NDArray[np.int64] = np.where(np.abs(offsets) <= exact, offsets, far) + span
+    return buckets.clip(0, 2 * span - 1)
 
 
 class _Encoder:

@@ -13,7 +13,7 @@ DEFAULT_JUDGE = Checkpoint(
     "MoritzLaurer/deberta-v3-large-zeroshot-v2.0", "cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2"
 )
 DEFAULT_WRITER = Checkpoint(
-    "HuggingFaceTB/SmolLM2-1.7B-Instruct", "31b70e2e869a7173562077fd711b654946d38674"
+    "HuggingFaceTB/SmolLM2-360M-Instruct", "a10cc1512eabd3dde888204e902eca88bddb4951"
 )
 _CHARACTERS_A_TOKEN = 4
 _FRAMING_TOKENS = 5
