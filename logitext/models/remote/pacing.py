@@ -49,6 +49,10 @@ class Window:
         self.found_limit = True
         self.width = max(1, min(self.width, in_flight) - 1)
 
+    def timed_out(self) -> None:
+        """One lost request says little, but if all are lost the window closes to one."""
+        self.width = max(1, self.width - 1)
+
 
 class Gate:
     """Lets the requests of one run through as its `Window` allows, retries first."""

@@ -95,11 +95,13 @@ class Sender:
             or started - (self._failing_since or started) > _LONGEST_OUTAGE
         ):
             self._stop(trouble)
-        if trouble.kind in (Kind.BUSY, Kind.SLOW):
+        if trouble.kind is Kind.SLOW:
+            self._gate.window.timed_out()
+        elif trouble.kind is Kind.BUSY:
             self._gate.window.overloaded(self._gate.in_flight)
-        if trouble.kind is Kind.BUSY and self._gate.in_flight == 1:
-            # Even one is too many, so the limit is on the rate and only waiting helps.
-            self._gate.pause(wait)
+            if self._gate.in_flight == 1:
+                # Even one is too many, so the limit is on the rate and only waiting helps.
+                self._gate.pause(wait)
 
     def _give_up(self, trouble: Trouble, *, in_outage: bool) -> Unknown:
         if in_outage:

@@ -23,6 +23,7 @@ from logitext.models.remote.replies import tokens_used
 from logitext.models.remote.trouble import Kind, Trouble, diagnose
 
 _CONNECT_SECONDS = 10
+_DEADLINE_STEPS = 20
 _LARGEST_REPLY = 64 * 2**20
 """Room for a long train of thought with its probabilities, but not for a reply without end."""
 
@@ -31,7 +32,7 @@ class Transport:
     def __init__(
         self, session: aiohttp.ClientSession, endpoint: Endpoint, meter: Meter, timeout: float
     ) -> None:
-        self.timeout = timeout
+        self._timeout = timeout
         self._session = session
         self._endpoint = endpoint
         self._meter = meter
@@ -62,7 +63,7 @@ class Transport:
         # aiohttp's errors quote URLs and headers, so their words are passed on only where safe.
         try:
             async with (
-                asyncio.timeout(self.timeout),
+                _deadline(self._timeout),
                 self._session.post(
                     self._endpoint.url(route), data=payload, allow_redirects=False
                 ) as response,
@@ -77,7 +78,7 @@ class Transport:
         except aiohttp.InvalidURL:
             raise Trouble(Kind.FATAL, "its address or its proxy's is not valid") from None
         except TimeoutError:
-            raise Trouble(Kind.SLOW, f"no complete reply within {self.timeout:g} s") from None
+            raise Trouble(Kind.SLOW, f"no complete reply within {self._timeout:g} s") from None
         except (aiohttp.ClientError, OSError):
             raise Trouble(Kind.FLAKY, "the connection to the server was lost") from None
 
@@ -93,6 +94,30 @@ async def open_transport(
         timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
     ) as session:
         yield Transport(session, endpoint, meter, timeout)
+
+
+@asynccontextmanager
+async def _deadline(seconds: float) -> AsyncIterator[None]:
+    """Like `asyncio.timeout`, but a standstill of the loop, however long, counts as one step.
+
+    The loop stands still while the caller works on a verdict. A reply that came in the meantime
+    is paid for, and was not late.
+    """
+    loop = asyncio.get_running_loop()
+
+    def step(left: int) -> None:
+        nonlocal timer
+        if left:
+            timer = loop.call_later(seconds / _DEADLINE_STEPS, step, left - 1)
+        else:
+            timeout.reschedule(loop.time())
+
+    async with asyncio.timeout(None) as timeout:
+        timer = loop.call_later(seconds / _DEADLINE_STEPS, step, _DEADLINE_STEPS - 1)
+        try:
+            yield
+        finally:
+            timer.cancel()
 
 
 async def _read(response: aiohttp.ClientResponse) -> Any:
