@@ -1,8 +1,10 @@
 """The functions that users call. Each checks its arguments and hands over to the one core."""
 
+import sys
 from collections.abc import AsyncIterable, Iterable, Mapping
-from typing import Unpack
+from typing import TYPE_CHECKING, Any, Unpack, cast, overload
 
+from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.solver.blocking import wait_for
 from logitext.solver.classify import Classification, Row
@@ -11,11 +13,34 @@ from logitext.solver.run import Options, Run
 from logitext.solver.values import check_given
 from logitext.solver.verify import verify
 
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
 
+    from logitext.formats.frames import FrameClassification
+
+
+@overload
+def classify(
+    doc: Document,
+    messages: "DataFrame | Series[Any]",
+    *,
+    columns: Mapping[str, object] | None = None,
+    given: Mapping[str, object] | None = None,
+    **options: Unpack[Options],
+) -> "FrameClassification": ...
+@overload
 def classify(
     doc: Document,
     messages: Iterable[Row],
     *,
+    given: Mapping[str, object] | None = None,
+    **options: Unpack[Options],
+) -> Classification: ...
+def classify(
+    doc: Document,
+    messages: Any,
+    *,
+    columns: Mapping[str, object] | None = None,
     given: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Classification:
@@ -23,19 +48,31 @@ def classify(
 
     A message is a text, or a mapping from variables to values. `given` holds values for all of
     them; a leaf that is given is not judged.
+
+    For a pandas DataFrame or Series, `columns` maps variables to columns that their names do not
+    find, and `.to_frame()` on the result gives the data back with the verdicts beside it.
     """
-    return Classification(doc, messages, given, Run(options))
+    return aclassify(doc, messages, columns=columns, given=given, **options)
 
 
 def aclassify(
     doc: Document,
-    messages: Iterable[Row] | AsyncIterable[Row],
+    messages: "Iterable[Row] | AsyncIterable[Row] | DataFrame | Series[Any]",
     *,
+    columns: Mapping[str, object] | None = None,
     given: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> Classification:
     """`classify` for `async for`. The messages may arrive asynchronously too."""
-    return Classification(doc, messages, given, Run(options))
+    # pandas is slow to import, and whoever has a DataFrame has imported it already.
+    if "pandas" in sys.modules:
+        from logitext.formats.frames import FrameClassification, is_frame
+
+        if is_frame(messages):
+            return FrameClassification(doc, messages, columns, given, Run(options))
+    if columns is not None:
+        raise InputError("`columns` is for a DataFrame; key other messages by their variables")
+    return Classification(doc, cast("Iterable[Row]", messages), given, Run(options))
 
 
 def check(

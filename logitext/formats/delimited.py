@@ -62,8 +62,10 @@ def _find_header(
     """Move lines into `head` until the separator and the header's index are clear."""
     while True:
         found = _known_header(head, separators, is_known)
-        # A lone name may be a title, unless a row follows right below it.
-        if found and (found.names > 1 or "".join(head[found.at + 1 : found.at + 2]).strip()):
+        # A lone name or one with gaps may be a title, which the line below it will show.
+        if found and (
+            found.names == found.width > 1 or "".join(head[found.at + 1 : found.at + 2]).strip()
+        ):
             return found.splitter, found.at
         if len(head) == LOOK_AHEAD or (line := next(lines, None)) is None:
             break

@@ -31,7 +31,11 @@ def is_header(cells: Cells, above: Sequence[Cells], is_known: IsKnown) -> bool:
 
 def known_header(head: Sequence[Cells], is_known: IsKnown) -> int | None:
     """The index of the header, if it names a known column. A title such as `Message` does not."""
-    found = [at for at, cells in enumerate(head) if is_header(cells, head[:at], is_known)]
+    found = [
+        at
+        for at, cells in enumerate(head)
+        if is_header(cells, head[:at], is_known) and not _names_groups(head, at)
+    ]
     return next((at for at in found if filled(head[at]) > 1), found[0] if found else None)
 
 
@@ -39,8 +43,7 @@ def likely_header(head: Sequence[Cells]) -> int:
     """The index of the first row that is neither empty, a comment nor a title over a table."""
     several_columns = 2 * sum(filled(cells) > 1 for cells in head) > sum(map(any, head))
     for at, cells in enumerate(head):
-        below = head[at + 1] if at + 1 < len(head) else []
-        is_title = several_columns and (not filled(cells[1:]) or _names_groups(cells, below))
+        is_title = several_columns and (not filled(cells[1:]) or _names_groups(head, at))
         if filled(cells) and not is_title and not _is_comment(cells):
             return at
     return 0
@@ -95,10 +98,15 @@ def note_titles(above: Sequence[Cells], line: int, notify: Notify) -> None:
         notify(f"took line {line} as the header and skipped what is above it")
 
 
-def _names_groups(cells: Cells, below: Cells) -> bool:
-    """Is this the upper row of a header, where each name spans several columns?"""
-    gaps = sum(is_blank(a) and not is_blank(b) for a, b in zip(cells, below, strict=False))
-    return gaps > 1 and not is_blank(cells[0])
+def _names_groups(head: Sequence[Cells], at: int) -> bool:
+    """Is this the upper row of a header, where each name spans several names below it?"""
+    cells, below = head[at], head[at + 1] if at + 1 < len(head) else []
+    return (
+        len(below) - filled(cells) > 1
+        and len(cells) == len(below)
+        and not is_blank(cells[0])
+        and all(isinstance(cell, str) and any(map(str.isalpha, cell)) for cell in below)
+    )
 
 
 def _is_comment(cells: Cells) -> bool:

@@ -190,7 +190,6 @@ class _JsonWriter:
 
 def _print_json(row: Mapping[str, object]) -> None:
     sys.stdout.buffer.write(f"{as_json(row)}\n".encode())
-    sys.stdout.buffer.flush()
 
 
 def _partial_path(path: Path) -> Path:

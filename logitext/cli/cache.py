@@ -1,0 +1,93 @@
+"""`logitext cache`: see what the store holds, and erase from it."""
+
+import dataclasses
+import datetime
+import json
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from logitext.cli.options import cache_option, counted, json_option
+from logitext.cli.tables import Reading, table_options
+from logitext.errors import InputError
+from logitext.formats.messages import texts_in
+from logitext.models.store import Store
+
+_SECONDS_A_DAY = 86_400
+
+
+@click.command()
+@click.option("--clear", is_flag=True, help="Erase everything.")
+@click.option(
+    "--older-than",
+    "days",
+    type=click.FloatRange(min=0),
+    metavar="DAYS",
+    help="Erase what was last written longer ago than this.",
+)
+@click.option("--forget", multiple=True, metavar="TEXT", help="Erase all about this message.")
+@click.option("--forget-file", metavar="FILE", help="Erase all about any message in this table.")
+@table_options
+@cache_option
+@json_option
+def cache(
+    clear: bool,
+    days: float | None,
+    forget: tuple[str, ...],
+    forget_file: str | None,
+    reading: Reading,
+    cache: Path | None,
+    as_json: bool,
+) -> None:
+    """Show the store of answers, or erase from it.
+
+    It holds hashes and probabilities, and the messages that a model wrote. It never holds a
+    message that was classified.
+
+    \b
+      logitext cache
+      logitext cache --older-than 30
+      logitext cache --forget-file erasure-requests.csv
+    """
+    if clear + (days is not None) + bool(forget or forget_file) > 1:
+        raise InputError("choose one of --clear, --older-than and --forget or --forget-file")
+    with closing(Store(cache)) as store:
+        erased = None
+        if clear:
+            erased = store.erase_all()
+        elif days is not None:
+            erased = store.erase_before(time.time() - days * _SECONDS_A_DAY)
+        elif forget or forget_file:
+            erased = store.forget(_messages(forget, forget_file, reading))
+        summary = store.summary()
+
+    oldest, newest = _date(summary.oldest), _date(summary.newest)
+    if as_json:
+        facts = dataclasses.asdict(summary) | {"oldest": oldest, "newest": newest}
+        click.echo(json.dumps({"folder": str(store.folder), **facts, "erased": erased or 0}))
+        return
+    if erased is not None:
+        click.echo(f"erased   {counted(erased, 'record')}")
+    click.echo(f"folder   {store.folder}")
+    click.echo(f"size     {summary.bytes / 1e6:,.1f} MB")
+    click.echo(
+        f"judged   {counted(summary.answers, 'answer')} in {counted(summary.records, 'record')}"
+    )
+    click.echo(f"written  {counted(summary.written, 'text')}")
+    if oldest:
+        click.echo(f"dated    {oldest} to {newest}")
+
+
+def _messages(given: tuple[str, ...], file: str | None, reading: Reading) -> Iterator[str]:
+    yield from given
+    if file:
+        yield from texts_in(reading.open(file))
+
+
+def _date(moment: float | None) -> str | None:
+    if moment is None:
+        return None
+    return datetime.datetime.fromtimestamp(moment, datetime.UTC).isoformat(timespec="seconds")

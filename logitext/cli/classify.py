@@ -1,0 +1,148 @@
+"""`logitext classify`: a verdict with its reason for every row of a table."""
+
+import asyncio
+import json
+import shutil
+import sys
+import time
+from collections.abc import Sequence
+from contextlib import ExitStack, aclosing, nullcontext
+from pathlib import Path
+
+import click
+
+from logitext.cli.options import (
+    Exit,
+    counted,
+    json_option,
+    model_options,
+    policy_argument,
+    read_pairs,
+    read_settings,
+    report_usage,
+    set_option,
+)
+from logitext.cli.tables import Reading, column_option, note, table_options
+from logitext.errors import LogitextError
+from logitext.formats.classifying import Batch, Sink, TableClassification, check_targets
+from logitext.formats.listing import Listing, Tally
+from logitext.formats.messages import wanted_columns
+from logitext.language.loading import load
+from logitext.solver.run import Options
+
+
+@click.command()
+@policy_argument
+@click.argument("file")
+@click.option("-o", "--output", metavar="FILE", help="Write .csv, .tsv, .jsonl, .json or .xlsx.")
+@json_option
+@click.option("--review", metavar="FILE", help="Write the unknown and least sure rows here too.")
+@click.option(
+    "--review-size",
+    type=click.IntRange(min=1),
+    default=200,
+    show_default=True,
+    help="The most rows to review.",
+)
+@click.option("--dry-run", is_flag=True, help="Estimate requests and tokens, and ask nothing.")
+@set_option
+@column_option
+@table_options
+@model_options()
+def classify(
+    policy: Path,
+    file: str,
+    output: str | None,
+    as_json: bool,
+    review: str | None,
+    review_size: int,
+    dry_run: bool,
+    settings: tuple[str, ...],
+    columns: tuple[str, ...],
+    reading: Reading,
+    options: Options,
+) -> None:
+    """Give each message in a file a verdict, with its reason.
+
+    FILE is CSV, TSV, JSON Lines, a workbook or plain lines; - is standard input. Answers are
+    stored as they arrive, so a run that was stopped resumes by being run again.
+
+    \b
+      logitext classify forum.lt messages.csv
+      logitext classify forum.lt export.xlsx --column M=body -o verdicts.xlsx
+      tail -f chat.log | logitext classify forum.lt - --json
+    """
+    started = time.monotonic()
+    doc = load(policy)
+    given = read_settings(doc, settings)
+    chosen = read_pairs("--column", columns)
+    table = reading.open(file, wanted_columns(doc, chosen))
+    check_targets(file, results=output, review=review)
+    run = TableClassification(doc, table, columns=chosen, given=given, options=options, notify=note)
+    if dry_run:
+        _estimate(run, as_json)
+        return
+
+    tally = Tally(doc)
+    targets = dict.fromkeys(filter(None, [output, "-" if as_json else None]))
+    with ExitStack() as files:
+        sinks = [files.enter_context(run.review_file(review, review_size))] if review else []
+        sinks += [files.enter_context(run.results_file(target)) for target in targets]
+        try:
+            # Under `asyncio.run`, Ctrl-C takes effect between rows and never within one.
+            asyncio.run(_deliver(run, sinks if targets else [*sinks, _printer(run)], tally))
+        except (KeyboardInterrupt, LogitextError):
+            if run.usage.requests or tally.rows:
+                _report(run, tally, started)
+            raise
+    _report(run, tally, started)
+    raise SystemExit(Exit.INCOMPLETE if tally.unknown else Exit.DONE)
+
+
+def _report(run: TableClassification, tally: Tally, started: float) -> None:
+    for line in tally.lines():
+        note(line)
+    report_usage(counted(tally.rows, "row"), run.usage, time.monotonic() - started)
+
+
+async def _deliver(run: TableClassification, sinks: Sequence[Sink], tally: Tally) -> None:
+    from tqdm import tqdm
+
+    shares_screen = sys.stdout.isatty()
+    with tqdm(total=run.table.size, unit=" rows", disable=None, leave=False, smoothing=0.05) as bar:
+        async with aclosing(run.batches()) as batches:
+            async for batch in batches:
+                with bar.external_write_mode() if shares_screen else nullcontext():
+                    for sink in sinks:
+                        sink(batch)
+                    sys.stdout.flush()
+                for row, verdict in batch:
+                    tally.add(row, verdict)
+                bar.update(len(batch))
+
+
+def _printer(run: TableClassification) -> Sink:
+    texts = [run.source.by_variable[name] for name in run.source.texts]
+    listing = Listing(run.doc, texts, run.table.size, shutil.get_terminal_size((100, 24)).columns)
+    unprinted = [listing.header()]
+
+    def print_batch(batch: Batch) -> None:
+        unprinted.extend(line for row, verdict in batch for line in listing.lines(row, verdict))
+        encoding = sys.stdout.encoding
+        print("\n".join(unprinted).encode(encoding, "backslashreplace").decode(encoding))
+        unprinted.clear()
+
+    return print_batch
+
+
+def _estimate(run: TableClassification, as_json: bool) -> None:
+    usage = asyncio.run(run.estimate())
+    if as_json:
+        names = ("requests", "input_tokens", "output_tokens", "reused")
+        click.echo(json.dumps({name: getattr(usage, name) for name in names}))
+    else:
+        click.echo(
+            f"at most {counted(usage.requests, 'request')} before any retries, with about "
+            f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out; "
+            f"{counted(usage.reused, 'answer')} can be reused"
+        )

@@ -1,0 +1,56 @@
+"""The options of every command that reads a table, and the way that its notes are shown."""
+
+import functools
+import sys
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any
+
+import click
+
+from logitext.formats.cells import printable
+from logitext.formats.reading import FORMATS, Table, read_table
+
+column_option = click.option(
+    "--column", "columns", multiple=True, metavar="VARIABLE=COLUMN", help="Read it from there."
+)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the user wants a table read."""
+
+    format: str | None
+    encoding: str | None
+    sheet: str | None
+
+    def open(self, source: str, names: Collection[str] = ()) -> Table:
+        return read_table(
+            source,
+            names=names,
+            format=self.format,
+            encoding=self.encoding,
+            sheet=self.sheet,
+            notify=note,
+        )
+
+
+def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options for reading a table. The command gets them as one argument, `reading`."""
+
+    @click.option("--format", type=click.Choice(FORMATS), help="Instead of the file's ending.")
+    @click.option("--encoding", metavar="NAME", help="Such as cp1252.  [default: utf-8]")
+    @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
+    @functools.wraps(command)
+    def gather(**arguments: Any) -> Any:
+        how = {name: arguments.pop(name) for name in ("format", "encoding", "sheet")}
+        return command(reading=Reading(**how), **arguments)
+
+    return gather
+
+
+def note(text: str) -> None:
+    """Say something on standard error, above any progress bar."""
+    from tqdm import tqdm
+
+    tqdm.write(printable(text), file=sys.stderr)

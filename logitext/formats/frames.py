@@ -1,0 +1,66 @@
+"""Classify a pandas DataFrame or Series. Only a program that uses pandas imports this."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeGuard
+
+import pandas as pd
+
+from logitext.errors import InputError
+from logitext.formats.grid import distinct_names
+from logitext.formats.messages import MessageColumns
+from logitext.formats.results import ResultColumns
+from logitext.formats.rows import LOOK_AHEAD, MESSAGE_COLUMN
+from logitext.language.document import Document
+from logitext.solver.classify import Classification
+from logitext.solver.run import Run
+from logitext.solver.values import check_given
+
+
+def is_frame(data: object) -> TypeGuard["pd.DataFrame | pd.Series[Any]"]:
+    return isinstance(data, pd.DataFrame | pd.Series)
+
+
+class FrameClassification(Classification):
+    """A verdict for each row, in order; or, from `to_frame`, all of them beside their rows."""
+
+    def __init__(
+        self,
+        doc: Document,
+        data: "pd.DataFrame | pd.Series[Any]",
+        columns: Mapping[str, object] | None,
+        given: Mapping[str, object] | None,
+        run: Run,
+    ) -> None:
+        given = check_given(doc, given)
+        if not isinstance(columns, Mapping | None):
+            raise InputError('`columns` maps variables to columns, as in {"M": "text"}')
+        chosen = {name: str(column) for name, column in (columns or {}).items()}
+        if isinstance(data, pd.Series):
+            data = data.to_frame(MESSAGE_COLUMN if data.name is None else data.name)
+            unfilled = [name for name in doc.texts if name not in given]
+            chosen = chosen or dict.fromkeys(unfilled[:1], str(data.columns[0]))
+        self._frame = data
+        self._names = distinct_names([str(column) for column in data.columns])
+        sample = list(self._rows(data.head(LOOK_AHEAD), self._names))
+        source = MessageColumns(doc, self._names, sample, chosen=chosen, given=given)
+        used = list(dict.fromkeys(source.by_variable.values()))
+        super().__init__(doc, map(source.message, self._rows(data, used)), given, run)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A copy of the data with the result columns added. An unknown output is `pd.NA`."""
+        columns = ResultColumns(self.doc, self._names)
+        rows = [columns.cells(verdict) for verdict in self]
+        if len(rows) != len(self._frame):
+            raise InputError("some verdicts were already taken; call `classify` again")
+        types = dict.fromkeys(columns.ours, "string")
+        for name, (value, confidence, _) in columns.by_output.items():
+            types[value] = "string" if name in self.doc.choices else "boolean"
+            types[confidence] = "Float64"
+        results = pd.DataFrame(rows, columns=columns.ours).astype(types)
+        # Bare arrays go by position, so a repeated index label cannot mix rows up.
+        return self._frame.assign(**{name: results[name].array for name in columns.ours})
+
+    def _rows(self, frame: pd.DataFrame, names: Sequence[str]) -> Iterator[dict[str, object]]:
+        part = frame.iloc[:, [self._names.index(name) for name in names]].astype(object)
+        for _, *cells in part.where(part.notna(), None).itertuples(name=None):
+            yield dict(zip(names, cells, strict=True))

@@ -1,0 +1,81 @@
+"""Read a document's variables out of the rows of a table."""
+
+import datetime
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from numbers import Number
+
+from logitext.errors import InputError
+from logitext.formats.cells import as_text
+from logitext.formats.columns import match_columns
+from logitext.formats.reading import Table
+from logitext.formats.rows import ErrorCell, Notify, ignore
+from logitext.language.document import Document
+from logitext.solver.values import unknown_variable
+
+_TYPED_BY_A_SPREADSHEET = (Number, datetime.date, datetime.time)
+
+
+def wanted_columns(doc: Document, chosen: Mapping[str, str]) -> list[str]:
+    """The names by which a reader can recognise the header of a table for this document."""
+    return [*doc.texts, *doc.inputs, *chosen.values()]
+
+
+def texts_in(table: Table) -> Iterator[str]:
+    """Everything in a table that may have been classified. To erase, too much beats too little."""
+    yield from table.columns  # The file may have no header.
+    for row in table:
+        for text in map(as_text, row.cells.values()):
+            yield text
+            if text.startswith("'"):  # Our own CSV files put one before `@name`.
+                yield text[1:]
+
+
+class MessageColumns:
+    """Where a table keeps each variable that is not `given` for all rows.
+
+    A leaf is read only from a column that is `chosen` for it. A column that merely shares its name
+    is more likely someone's label, and must not replace the judgement unasked.
+    """
+
+    def __init__(
+        self,
+        doc: Document,
+        columns: Sequence[str],
+        sample: Sequence[Mapping[str, object]],
+        *,
+        chosen: Mapping[str, str],
+        given: Collection[str] = (),
+        notify: Notify = ignore,
+    ) -> None:
+        for name in chosen:
+            if name not in doc.variables:
+                raise InputError(f"{unknown_variable(doc, name)} (the form is VARIABLE=COLUMN)")
+            if name not in doc.texts and name not in doc.atoms:
+                raise InputError(f"`{name}` follows from other values, so no column can give it")
+            if name in given:
+                raise InputError(f"`{name}` is given both a value and a column; leave one out")
+        texts = [name for name in doc.texts if name not in given]
+        inputs = [name for name in doc.inputs if name not in given]
+        # A stream that ends before its first row has no columns, and that is no mistake.
+        self.by_variable = (
+            match_columns(
+                columns, sample, texts=texts, optional=inputs, chosen=chosen, notify=notify
+            )
+            if columns
+            else {}
+        )
+        self.texts = [name for name in texts if name in self.by_variable]
+        for name in inputs:
+            if columns and name not in self.by_variable:
+                notify(f"`{name}` has no column and no value, so it is unknown in every row")
+
+    def message(self, cells: Mapping[str, object]) -> dict[str, object]:
+        """One row as `classify` takes it."""
+        message = {name: cells.get(column) for name, column in self.by_variable.items()}
+        for name in self.texts:
+            cell = message[name]
+            if isinstance(cell, ErrorCell):
+                message[name] = None
+            elif not isinstance(cell, str) and isinstance(cell, _TYPED_BY_A_SPREADSHEET):
+                message[name] = as_text(cell)
+        return message
