@@ -1,7 +1,7 @@
 """Decide which column holds which variable. A doubt is an error that says what to pass."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from logitext.errors import InputError
 from logitext.formats.cells import printable
@@ -17,6 +17,14 @@ _BOOKKEEPING_WORD = re.compile(
 _NOT_WORDS = frozenset({"true", "false", "yes", "no", "na", "nan", "null", "none"})
 
 
+Advice = Callable[[str, str], str]
+"""How the user would say that a variable is in a column."""
+
+
+def as_option(variable: str, column: str) -> str:
+    return f"--column {variable}={column}"
+
+
 def is_message_name(column: str) -> bool:
     return bool(_MESSAGE_WORD.fullmatch(fold(column)))
 
@@ -29,6 +37,7 @@ def match_columns(
     optional: Iterable[str] = (),
     chosen: Mapping[str, str] | None = None,
     notify: Notify = ignore,
+    advice: Advice = as_option,
 ) -> dict[str, str]:
     """Map variables to columns: as `chosen`, else by name, else the one that can be the message.
 
@@ -43,19 +52,19 @@ def match_columns(
         if variable not in matched and (column := _named(variable, columns)) is not None:
             if f"{column}_2" in columns:
                 raise InputError(
-                    f"two columns could be `{variable}`; pass --column {variable}={column} for "
-                    f"the first or --column {variable}={column}_2 for the second"
+                    f"two columns could be `{variable}`; pass {advice(variable, column)} for "
+                    f"the first or {advice(variable, f'{column}_2')} for the second"
                 )
             matched[variable] = column
     missing = [variable for variable in texts if variable not in matched]
     if len(missing) > 1:
         raise InputError(
-            f"no columns for {_listed(missing)}; pass --column {missing[0]}=COLUMN and so on, "
-            f"choosing from {_listed(columns)}"
+            f"no columns for {_listed(missing)}; pass {advice(missing[0], 'COLUMN')} and so "
+            f"on, choosing from {_listed(columns)}"
         )
     if missing:
         free = [column for column in columns if column not in matched.values()]
-        matched[missing[0]] = column = _message_column(missing[0], free, sample)
+        matched[missing[0]] = column = _message_column(missing[0], free, sample, advice)
         if len(columns) > 1 or not is_message_name(column):
             notify(f"reading `{missing[0]}` from the column {_listed([column])}")
     return matched
@@ -66,12 +75,12 @@ def _named(name: str, columns: Sequence[str]) -> str | None:
         return name
     alike = [column for column in columns if fold(column) == fold(name)]
     if len(alike) > 1:
-        raise InputError(f"`{name}` could be any of {_listed(alike)}; name one with --column")
+        raise InputError(f"`{name}` could be any of {_listed(alike)}; choose one by its exact name")
     return alike[0] if alike else None
 
 
 def _message_column(
-    variable: str, columns: Sequence[str], sample: Sequence[Mapping[str, object]]
+    variable: str, columns: Sequence[str], sample: Sequence[Mapping[str, object]], advice: Advice
 ) -> str:
     def worded_cells(column: str) -> list[str]:
         cells = (row.get(column) for row in sample)
@@ -90,14 +99,14 @@ def _message_column(
     )
     if len(candidates) != 1:
         raise InputError(
-            f"cannot tell which column holds `{variable}`; pass --column {variable}=COLUMN, "
+            f"cannot tell which column holds `{variable}`; pass {advice(variable, 'COLUMN')}, "
             f"choosing from {_listed(candidates or columns)}"
         )
     (column,) = candidates
     if not is_message_name(column) and not re.fullmatch(r"[\w.-]*\w( \w+)?", column):
         raise InputError(
             f"the header {_listed([column])} reads like a message; if it is one, add a header "
-            f"such as `text` or pass --format lines, and if not, pass --column {variable}=COLUMN"
+            f"such as `text`, and if not, pass {advice(variable, 'COLUMN')}"
         )
     return column
 

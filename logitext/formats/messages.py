@@ -6,7 +6,7 @@ from numbers import Number
 
 from logitext.errors import InputError
 from logitext.formats.cells import as_text
-from logitext.formats.columns import match_columns
+from logitext.formats.columns import Advice, as_option, match_columns
 from logitext.formats.reading import Table
 from logitext.formats.rows import ErrorCell, Notify, ignore
 from logitext.language.document import Document
@@ -46,28 +46,34 @@ class MessageColumns:
         chosen: Mapping[str, str],
         given: Collection[str] = (),
         notify: Notify = ignore,
+        advice: Advice = as_option,
     ) -> None:
+        form = advice("VARIABLE", "COLUMN")
         for name in chosen:
             if name not in doc.variables:
-                raise InputError(f"{unknown_variable(doc, name)} (the form is VARIABLE=COLUMN)")
+                raise InputError(f"{unknown_variable(doc, name)} (the form is {form})")
             if name not in doc.texts and name not in doc.atoms:
                 raise InputError(f"`{name}` follows from other values, so no column can give it")
             if name in given:
                 raise InputError(f"`{name}` is given both a value and a column; leave one out")
         texts = [name for name in doc.texts if name not in given]
         inputs = [name for name in doc.inputs if name not in given]
+        self.by_variable: dict[str, str] = {}
         # A stream that ends before its first row has no columns, and that is no mistake.
-        self.by_variable = (
-            match_columns(
-                columns, sample, texts=texts, optional=inputs, chosen=chosen, notify=notify
+        if columns:
+            self.by_variable = match_columns(
+                columns,
+                sample,
+                texts=texts,
+                optional=inputs,
+                chosen=chosen,
+                notify=notify,
+                advice=advice,
             )
-            if columns
-            else {}
-        )
+            for name in inputs:
+                if name not in self.by_variable:
+                    notify(f"`{name}` has no column and no value, so it is unknown in every row")
         self.texts = [name for name in texts if name in self.by_variable]
-        for name in inputs:
-            if columns and name not in self.by_variable:
-                notify(f"`{name}` has no column and no value, so it is unknown in every row")
 
     def message(self, cells: Mapping[str, object]) -> dict[str, object]:
         """One row as `classify` takes it."""
