@@ -20,6 +20,8 @@ from logitext.models.interface import Attempt, Brief, Model, Question, Unknown
 from logitext.models.local import LocalModel
 from logitext.models.remote import OpenAIModel
 from logitext.solver.classify import Classification
+from logitext.solver.coverage.cover import Cover
+from logitext.solver.coverage.report import Report
 from logitext.solver.explanation import explain
 from logitext.solver.result import Result
 from logitext.solver.verdict import Verdict
@@ -28,6 +30,7 @@ __all__ = [
     "Attempt",
     "Brief",
     "Classification",
+    "Cover",
     "Diagnostic",
     "Document",
     "DocumentError",
@@ -42,6 +45,7 @@ __all__ = [
     "NoValue",
     "OpenAIModel",
     "Question",
+    "Report",
     "Result",
     "StoreError",
     "Unknown",

@@ -1,17 +1,17 @@
 """The functions that users call. Each checks its arguments and hands over to the one core."""
 
 import sys
-from collections.abc import AsyncIterable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Unpack, cast, overload
+from collections.abc import AsyncIterable, Coroutine, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, Unpack, cast, overload
 
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.solver.blocking import wait_for
+from logitext.solver.check import CheckOptions, begin_check
 from logitext.solver.classify import Classification, Row
+from logitext.solver.coverage.cover import Cover
 from logitext.solver.result import Result
 from logitext.solver.run import Options, Run
-from logitext.solver.values import check_given
-from logitext.solver.verify import verify
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -75,15 +75,54 @@ def aclassify(
     return Classification(doc, cast("Iterable[Row]", messages), given, Run(options))
 
 
+@overload
 def check(
-    doc: Document, partial: Mapping[str, object] | None = None, **options: Unpack[Options]
-) -> Result:
-    return wait_for(acheck(doc, partial, **options))
+    doc: Document,
+    partial: Mapping[str, object] | None = None,
+    cover: Literal[False] = False,
+    **options: Unpack[CheckOptions],
+) -> Result: ...
+@overload
+def check(
+    doc: Document,
+    partial: Mapping[str, object] | None = None,
+    cover: Literal[True] | str = ...,
+    **options: Unpack[CheckOptions],
+) -> Cover: ...
+def check(
+    doc: Document,
+    partial: Mapping[str, object] | None = None,
+    cover: bool | str = False,
+    **options: Unpack[CheckOptions],
+) -> Result | Cover:
+    """Find values for all of a document's variables that agree with the `partial` ones.
+
+    Texts that are given are judged, and the others are written. With `cover` (`True` or "all",
+    "regions", "mcdc" or "pairwise") it returns an iterable of results that make a test suite.
+    """
+    work = begin_check(doc, partial, cover, options)
+    return work if isinstance(work, Cover) else wait_for(work)
 
 
-async def acheck(
-    doc: Document, partial: Mapping[str, object] | None = None, **options: Unpack[Options]
-) -> Result:
-    given = check_given(doc, partial)
-    async with Run(options) as run:
-        return await verify(doc, given, run)
+@overload
+def acheck(
+    doc: Document,
+    partial: Mapping[str, object] | None = None,
+    cover: Literal[False] = False,
+    **options: Unpack[CheckOptions],
+) -> Coroutine[Any, Any, Result]: ...
+@overload
+def acheck(
+    doc: Document,
+    partial: Mapping[str, object] | None = None,
+    cover: Literal[True] | str = ...,
+    **options: Unpack[CheckOptions],
+) -> Cover: ...
+def acheck(
+    doc: Document,
+    partial: Mapping[str, object] | None = None,
+    cover: bool | str = False,
+    **options: Unpack[CheckOptions],
+) -> Coroutine[Any, Any, Result] | Cover:
+    """`check` for `await`, or with `cover` for `async for`."""
+    return begin_check(doc, partial, cover, options)

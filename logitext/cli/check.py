@@ -1,5 +1,6 @@
 """`logitext check`: explain the verdict on one message, or write one with given values."""
 
+import json
 import time
 from pathlib import Path
 
@@ -13,9 +14,14 @@ from logitext.cli.options import (
     policy_argument,
     read_settings,
     report_usage,
+    rounds_option,
     set_option,
+    style_option,
 )
+from logitext.formats.cells import printable
+from logitext.formats.results import AuditTrail, result_record
 from logitext.language.loading import load
+from logitext.models.naming import resolve_model
 from logitext.solver.run import Options
 
 _EXITS = {"sat": Exit.DONE, "unsat": Exit.NO}
@@ -24,9 +30,18 @@ _EXITS = {"sat": Exit.DONE, "unsat": Exit.NO}
 @click.command()
 @policy_argument
 @set_option
+@style_option
+@rounds_option
 @json_option
 @model_options(writes=True)
-def check(policy: Path, settings: tuple[str, ...], as_json: bool, options: Options) -> None:
+def check(
+    policy: Path,
+    settings: tuple[str, ...],
+    style: str,
+    rounds: int,
+    as_json: bool,
+    options: Options,
+) -> None:
     """Say why a message gets its verdict, or write a message that gets one.
 
     A text that is not given is written. Any other value that is given is a requirement.
@@ -37,7 +52,15 @@ def check(policy: Path, settings: tuple[str, ...], as_json: bool, options: Optio
     """
     started = time.monotonic()
     doc = load(policy)
-    result = api.check(doc, read_settings(doc, settings), **options)
-    click.echo(result.why)
+    given = read_settings(doc, settings)
+    result = api.check(doc, given, rounds=rounds, style=style, **options)
+    if as_json:
+        values = {name: value for name, value in given.items() if name not in doc.texts}
+        trail = AuditTrail(doc, resolve_model(options["model"]), values)
+        click.echo(json.dumps(result_record(result, trail)))
+    else:
+        written = [f"{name}: {text}\n" for name, text in result.texts.items() if name not in given]
+        why = result.why if result else f"{result.status}: {result.why}"
+        click.echo("\n".join(map(printable, "\n".join([*written, why]).split("\n"))))
     report_usage(result.status, result.usage, time.monotonic() - started)
     raise SystemExit(_EXITS.get(result.status, Exit.INCOMPLETE))

@@ -31,6 +31,14 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, 
 set_option = click.option(
     "--set", "settings", multiple=True, metavar="NAME=VALUE", help="Give a variable a value."
 )
+rounds_option = click.option(
+    "--rounds",
+    type=click.IntRange(min=1),
+    default=5,
+    show_default=True,
+    help="How often to try a target before moving on.",
+)
+style_option = click.option("--style", default="", help='A voice, such as "in-game chat, casual".')
 cache_option = click.option(
     "--cache",
     type=click.Path(file_okay=False, path_type=Path),

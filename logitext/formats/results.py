@@ -7,6 +7,7 @@ from logitext.formats.rows import Notify, fold, ignore, unused_name
 from logitext.language.document import Document, Value
 from logitext.models.interface import Model
 from logitext.solver.explanation import show_values
+from logitext.solver.result import Result
 from logitext.solver.verdict import Verdict
 
 FORMAT = 1
@@ -79,6 +80,27 @@ class AuditTrail:
             "probabilities": dict(verdict.probabilities),
             "repaired": verdict.repaired,
         }
+
+
+def result_record(result: Result, trail: AuditTrail) -> dict[str, object]:
+    """The outcome of `check`, as JSON."""
+    record: dict[str, object] = {"status": result.status, "values": dict(result), "why": result.why}
+    trail.stamp()
+    if (verdict := result.verdict) is None:
+        return record
+    return record | {
+        "outputs": {
+            name: {
+                "value": value,
+                "confidence": verdict.confidence(name),
+                "reason": verdict.reason(name),
+                "flip": verdict.flip(name),
+            }
+            for name, value in verdict.items()
+        },
+        "unknown": verdict.unknown,
+        "audit": trail.of(verdict),
+    }
 
 
 def beside(theirs: Mapping[str, object], ours: Mapping[str, object]) -> dict[str, object]:

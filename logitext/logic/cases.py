@@ -11,7 +11,7 @@ from functools import lru_cache
 from math import prod
 from typing import TypeVar
 
-from logitext.language.formulas import FALSE, TRUE, Formula, Not, all_of, conjuncts, disjuncts
+from logitext.language.formulas import TRUE, Formula, Not, all_of, conjuncts, disjuncts
 from logitext.logic.sat import satisfiable
 
 _T = TypeVar("_T")
@@ -118,21 +118,30 @@ def independent_parts(formula: Formula) -> list[Formula]:
     return parts
 
 
-def ways(
-    formula: Formula, viable: Callable[[Mapping[str, bool]], bool] = lambda _: True
-) -> Iterator[dict[str, bool]]:
+def ways(formula: Formula) -> Iterator[dict[str, bool]]:
     """Partial assignments, no two overlapping, that cover all that satisfy the formula.
 
-    Each is found in the same time however many came before, as nothing has to be blocked. The walk
-    does not go on from values that are not `viable`.
+    Each is found in the same time however many came before, as nothing has to be blocked.
     """
     pending: list[tuple[Formula, dict[str, bool]]] = [(formula, {})]
     while pending:
         rest, values = pending.pop()
-        if rest is FALSE or not viable(values) or not satisfiable(rest):
+        if not satisfiable(rest):
             continue
         if rest is TRUE:
             yield values
         else:
             name = rest.names[0]
             pending += [(case(rest, name, v), {**values, name: v}) for v in (False, True)]
+
+
+def count_ways(formula: Formula) -> int:
+    """How many partial assignments `ways` yields, without listing them."""
+
+    def step(rest: Formula) -> Recursion[int]:
+        if rest is TRUE or not satisfiable(rest):
+            return int(rest is TRUE)
+        name = rest.names[0]
+        return (yield case(rest, name, True)) + (yield case(rest, name, False))
+
+    return recurse(step, formula)

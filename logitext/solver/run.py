@@ -69,6 +69,10 @@ class Run:
         return self._store
 
     @property
+    def is_limited(self) -> bool:
+        return (self.timeout, self.meter.max_requests, self.meter.max_tokens) != (None, None, None)
+
+    @property
     def elapsed(self) -> float:
         return time.monotonic() - self._started
 

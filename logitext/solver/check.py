@@ -1,0 +1,87 @@
+"""Tell which of its three uses a call to `check` is, and refuse arguments that do not fit it."""
+
+from collections.abc import Callable, Coroutine, Iterable, Mapping
+from functools import partial
+from typing import Any, cast
+
+from logitext.errors import InputError
+from logitext.language.diagnostics import listed
+from logitext.language.document import Document
+from logitext.solver.classify import Row
+from logitext.solver.coverage.author import Voice
+from logitext.solver.coverage.cover import Cover, Request, write_one
+from logitext.solver.coverage.criteria.criterion import Criterion
+from logitext.solver.coverage.criteria.cubes import Regions
+from logitext.solver.coverage.criteria.every import Every
+from logitext.solver.coverage.criteria.mcdc import Mcdc
+from logitext.solver.coverage.criteria.tway import TWay
+from logitext.solver.coverage.space import Space
+from logitext.solver.result import Result
+from logitext.solver.run import Options, Run, require_number
+from logitext.solver.values import check_given
+from logitext.solver.verify import verify
+
+CRITERIA = ("mcdc", "regions", "pairwise", "all")
+
+
+class CheckOptions(Options, total=False):
+    rounds: int
+    """How often a target is tried before the search moves on."""
+    style: str
+    """The voice of written texts, such as "in-game chat, casual"."""
+    examples: Iterable[str]
+    """Messages in that voice."""
+    seed_with: Iterable[Row]
+    """Messages that count toward a cover first, so that only what they miss is written."""
+    strength: int
+    """How many leaves a `pairwise` cover combines, if not two."""
+
+
+def begin_check(
+    doc: Document, given: Mapping[str, object] | None, cover: bool | str, options: CheckOptions
+) -> Coroutine[Any, Any, Result] | Cover:
+    values = check_given(doc, given)
+    rounds, strength = options.pop("rounds", 5), options.pop("strength", None)
+    voice = _voice(options.pop("style", ""), options.pop("examples", ()))
+    own_messages = options.pop("seed_with", None)
+    require_number("rounds", rounds, least=1)
+    if strength is not None and cover != "pairwise":
+        raise InputError("`strength` is for the criterion `pairwise`")
+    if own_messages is not None and (not cover or isinstance(own_messages, str)):
+        raise InputError("`seed_with` is a list of messages, and is for a cover")
+
+    request, run = Request(doc, values, rounds, voice), Run(cast(Options, options))
+    if cover:
+        return Cover(request, run, _criterion(cover, strength), own_messages or ())
+    return _solve(request, run)
+
+
+async def _solve(request: Request, run: Run) -> Result:
+    async with run:
+        if all(name in request.given for name in request.doc.texts):
+            return await verify(request.doc, request.given, run)
+        return await write_one(request, run)
+
+
+def _criterion(cover: bool | str, strength: int | None) -> Callable[[Space, int], Criterion]:
+    match cover:
+        case True | "all":
+            return Every
+        case "regions":
+            return Regions
+        case "mcdc":
+            return Mcdc
+        case "pairwise":
+            strength = 2 if strength is None else strength
+            require_number("strength", strength, least=1)
+            return partial(TWay, strength=strength)
+    raise InputError(f"`cover` is True or one of {listed(CRITERIA)}, not {cover!r}")
+
+
+def _voice(style: str, examples: Iterable[str]) -> Voice:
+    if not isinstance(style, str):
+        raise InputError(f"`style` is a few words, not {style!r}")
+    texts = list(examples) if isinstance(examples, Iterable) else [examples]
+    if isinstance(examples, str) or not all(isinstance(text, str) for text in texts):
+        raise InputError("`examples` is a list of texts")
+    return Voice(style, tuple(text for text in texts if text.strip()))

@@ -1,0 +1,1 @@
+"""Write messages that have chosen values, and learn from every attempt."""

@@ -1,0 +1,139 @@
+"""Propose and verify: brief the writer for a target, and find what its texts really are."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from logitext.models.interface import Attempt, Brief, Unknown
+from logitext.solver.coverage.criteria.criterion import Aim
+from logitext.solver.coverage.screening import Private, Screen
+from logitext.solver.coverage.shelf import Draft, Shelf
+from logitext.solver.coverage.space import Space
+from logitext.solver.coverage.witnesses import Witness
+from logitext.solver.judging import Judge
+from logitext.solver.values import Message, read_message
+
+_POOR_TEXTS = Unknown("the writer only echoed the clauses or repeated an earlier text")
+
+
+@dataclass(frozen=True, slots=True)
+class Voice:
+    style: str = ""
+    examples: Sequence[str] = ()
+
+
+class Author:
+    def __init__(self, judge: Judge, space: Space, given: Message, voice: Voice) -> None:
+        """`given` holds the texts that are not to be written, and the values not to be judged."""
+        doc, run = judge.doc, judge.run
+        self._judge, self._space, self._given, self._voice = judge, space, given, voice
+        self._clauses = {name: leaf.clause for name, leaf in doc.leaves.items()}
+        self._inputs = [name for name in doc.inputs if name in space.bit]
+        self._readers = {
+            text: space.mask(name for name, leaf in doc.leaves.items() if text in leaf.texts)
+            for text in doc.texts
+            if text not in given.texts
+        }
+        own = [*given.texts.values(), *voice.examples]
+        self._private = Private()
+        for text in own:
+            self._private.add(text)
+        self._screen = None if run.writer.verbatim else Screen(doc, own)
+
+        identity = run.writer.writer_identity()
+        store = run.store_for(identity)
+        style = [str(identity), voice.style, str(run.seed), *self._readers]
+        self._shelf = Shelf(store, doc, style, own) if store else None
+
+    def stored(self) -> Iterator[Draft]:
+        for draft in self._shelf or ():
+            self._remember(draft.texts)
+            yield draft
+
+    async def propose(
+        self, aim: Aim, history: Sequence[Witness], count: int, seed: int
+    ) -> list[Draft] | Unknown:
+        """Write the texts that the last attempt, or else the start, got wrong. Keep its others."""
+        wanted = self._space.values(aim.cube)
+        base = history[-1] if history else aim.start
+        stale = [
+            variable
+            for variable, readers in self._readers.items()
+            if base is None or (base.bits ^ aim.cube.bits) & aim.cube.mask & readers
+        ]
+        kept = {n: base.texts[n] for n in self._readers if n not in stale} if base else {}
+        drafts = [kept]
+        for variable in stale:
+            brief = self._brief(variable, aim, history, drafts[0])
+            brief.seed, brief.count = seed, count if variable == stale[-1] else 1
+            texts = await self._write(brief)
+            if isinstance(texts, Unknown):
+                return texts
+            drafts = [drafts[0] | {variable: text} for text in texts]
+        return [self._keep(Draft(texts, wanted)) for texts in drafts]
+
+    async def verify(self, draft: Draft) -> Witness | Unknown:
+        inputs = {name: draft.wanted.get(name, False) for name in self._inputs}
+        return await self._witness({**draft.texts, **inputs})
+
+    async def verify_own(self, row: object) -> Witness | Unknown:
+        """One of the user's messages. Its inputs are false unless it gives them."""
+        message = read_message(self._judge.doc, row, self._given.texts)
+        for text in message.texts.values():
+            self._private.add(text)
+        self._remember(message.texts)
+        inputs = {name: message.values.get(name, False) for name in self._inputs}
+        return await self._witness({**message.texts, **inputs}, seeded=True)
+
+    async def _witness(self, row: dict[str, object], *, seeded: bool = False) -> Witness | Unknown:
+        message = read_message(self._judge.doc, row | self._given.values, self._given.texts)
+        verdict = await self._judge.in_full(message)
+        for cause in verdict.unknown.values():
+            return Unknown(cause)
+        if verdict.repaired or not verdict.known:
+            return Unknown("the text's values broke a constraint")
+        texts = message.texts
+        seeded = seeded or any(texts[name] in self._private for name in self._readers)
+        return Witness(texts, self._space.cube(verdict.atoms).bits, verdict, seeded)
+
+    def _brief(
+        self, variable: str, aim: Aim, history: Sequence[Witness], written: Mapping[str, str]
+    ) -> Brief:
+        space, cube = self._space, aim.cube.within(self._readers[variable])
+
+        def attempt(witness: Witness) -> Attempt:
+            wrong = space.values(cube.within(witness.bits ^ cube.bits))
+            return Attempt(witness.texts[variable], tuple(wrong))
+
+        return Brief(
+            variable,
+            space.values(cube),
+            self._clauses,
+            attempts=[attempt(witness) for witness in history],
+            start=attempt(aim.start) if aim.start else None,
+            edit=aim.edit,
+            texts={**self._given.texts, **written},
+            context=space.doc.prose,
+            style=self._voice.style,
+            examples=self._voice.examples,
+        )
+
+    async def _write(self, brief: Brief) -> Sequence[str] | Unknown:
+        texts = await self._judge.run.write(brief)
+        if isinstance(texts, Unknown):
+            return texts
+        return [
+            text
+            for text in texts
+            if text not in self._private
+            and (not self._screen or self._screen.admit(text, is_edit=brief.edit))
+        ] or _POOR_TEXTS
+
+    def _keep(self, draft: Draft) -> Draft:
+        if self._shelf and not any(map(self._private.is_quoted_in, draft.texts.values())):
+            self._shelf.add(draft)
+        return draft
+
+    def _remember(self, texts: Mapping[str, str]) -> None:
+        if self._screen:
+            for text in texts.values():
+                self._screen.remember(text)

@@ -1,0 +1,132 @@
+"""`all`: one message for every assignment that the logic allows."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator, Sequence
+
+from logitext.language.formulas import FALSE, all_of
+from logitext.logic.cases import case, count
+from logitext.logic.sat import satisfiable
+from logitext.solver.coverage.criteria.criterion import Account, Aim, Criterion, Found
+from logitext.solver.coverage.report import Fate, Target
+from logitext.solver.coverage.space import Cube, Space, single_bits
+from logitext.solver.coverage.witnesses import Witness
+from logitext.solver.explanation import show_values
+
+# How fast the estimate of a level's yield follows the latest attempts.
+_RESPONSE = 0.15
+# A writer that misses tends to drop a clause, and so lands on a lighter assignment. Taking the
+# heavy ones first leaves those for it to land on; this is what a true leaf is worth in yield.
+_HEAVY_FIRST = 0.1
+
+
+class Every(Criterion):
+    """Aims one step away from the texts that we have, and walks the whole space for the rest."""
+
+    name = "all"
+
+    def __init__(self, space: Space, seed: int) -> None:
+        super().__init__(space, seed)
+        self._possible = count(space.formula, len(space.atoms))
+        self._covered = self._seeded = 0
+        self._yields: defaultdict[int, float] = defaultdict(lambda: 1.0)
+        """By level, which is the number of true atoms: the share of attempts that gained."""
+
+    def is_met(self) -> bool:
+        return self._covered == self._possible
+
+    def credit(self, witness: Witness) -> Sequence[Found]:
+        if not self.space.allows(witness.bits):
+            return ()
+        self._covered += 1
+        self._seeded += witness.seeded
+        return [Found(witness, ())]
+
+    def review(self, aim: Aim, *, hit: bool, gained: bool) -> None:
+        level = aim.cube.bits.bit_count()
+        self._yields[level] += _RESPONSE * (gained - self._yields[level])
+
+    def aims(self) -> Iterator[Aim]:
+        witnesses = self.experience.witnesses
+        levels: defaultdict[int, deque[tuple[Witness, int]]] = defaultdict(deque)
+        """The witnesses next to each level, with the atoms whose change leads there."""
+        taken, walk = 0, self._walk()
+        while True:
+            for witness in witnesses.in_order[taken:]:
+                level = witness.bits.bit_count()
+                levels[level + 1].append((witness, self.space.everything & ~witness.bits))
+                levels[level - 1].append((witness, witness.bits))
+            taken = len(witnesses.in_order)
+            aim = self._neighbour(levels)
+            if aim is None and (assignment := next(walk, None)) is not None:
+                aim = self._aim(self.space.full(assignment))
+            if aim is None:
+                return
+            yield aim
+
+    def _neighbour(self, levels: dict[int, deque[tuple[Witness, int]]]) -> Aim | None:
+        while levels:
+            level = max(levels, key=lambda level: self._yields[level] + _HEAVY_FIRST * level)
+            queue = levels[level]
+            while queue:
+                witness, changes = queue.popleft()
+                for bit in self._rotated(changes):
+                    changes ^= bit
+                    if self._is_wanted(witness.bits ^ bit):
+                        queue.append((witness, changes))
+                        start = None if witness.seeded else witness
+                        return Aim(self.space.full(witness.bits ^ bit), start)
+            del levels[level]
+        return None
+
+    def _rotated(self, mask: int) -> Iterator[int]:
+        """Its bits from a random place on, so that no atom is always the first to change."""
+        low = (1 << self._random.randrange(len(self.space.atoms) + 1)) - 1
+        yield from single_bits(mask & ~low)
+        yield from single_bits(mask & low)
+
+    def _is_wanted(self, assignment: int) -> bool:
+        return (
+            assignment not in self.experience.witnesses.by_bits
+            and self.space.allows(assignment)
+            and self.experience.may_try(self.space.full(assignment))
+        )
+
+    def _walk(self) -> Iterator[int]:
+        """Depth first, leaving out whole branches that the logic or a suspicion rules out."""
+        atoms = self.space.atoms
+        pending = [(self.space.formula, Cube())]
+        while pending:
+            rest, cube = pending.pop()
+            if rest is FALSE or self.experience.is_put_off(cube) or not satisfiable(rest):
+                continue
+            place = cube.mask.bit_length()
+            if place < len(atoms):
+                for value in (True, False):
+                    choice = Cube(1 << place, value << place)
+                    pending.append((case(rest, atoms[place], value), cube.joined(choice)))
+            elif self._is_wanted(cube.bits):
+                yield cube.bits
+
+    def account(self, *, cut_short: bool) -> Account:
+        space, experience = self.space, self.experience
+        suspects = [cube for cube in experience.suspects() if space.is_possible(cube)]
+        unsuspected = all_of([space.formula, *map(space.without, suspects)])
+        counts: Counter[Fate] = Counter({"covered": self._covered})
+        counts["impossible"] = 2 ** len(space.atoms) - self._possible
+        counts["suspect"] = self._possible - count(unsuspected, len(space.atoms))
+
+        targets = []
+        for cube in {**experience.tries, **experience.refusals}:
+            if cube.mask != space.everything or cube.bits in experience.witnesses.by_bits:
+                continue
+            is_suspect = any(suspect.holds_in(cube.bits) for suspect in suspects)
+            label, refusal = show_values(space.values(cube)), experience.refusals.get(cube)
+            given_up = experience.tries[cube] >= experience.patience or not cut_short
+            if refusal:
+                counts["suspect"] -= is_suspect
+                targets.append(Target(label, "refused", cause=refusal))
+            elif given_up and not is_suspect and space.allows(cube.bits):
+                targets.append(Target(label, "failed"))
+        counts.update(target.fate for target in targets)
+        counts["not reached"] = 2 ** len(space.atoms) - counts.total()
+        return Account(counts, self._seeded, targets, suspects)

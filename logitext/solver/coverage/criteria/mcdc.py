@@ -1,0 +1,181 @@
+"""`mcdc`: for each leaf and output, two messages that differ in that leaf and flip that output.
+
+Leaves that a constraint links to it may differ too. Wherever a text that we have could be half of
+a pair, the other half is asked for as a small edit of it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from logitext.language.formulas import Formula, Gate, any_of, at_least, variable
+from logitext.logic.sat import Solver, satisfiable
+from logitext.logic.theory import theory_of
+from logitext.solver.coverage.criteria.criterion import Aim, Found, Goal, Listed, in_the_way
+from logitext.solver.coverage.space import Cube, Space
+from logitext.solver.coverage.witnesses import Witness
+
+# After this many failed edits of every text that could serve, a new text is tried beside them.
+_EDITS_BEFORE_A_NEW_BASE = 2
+
+
+class _Pairing:
+    """The pairs that show one atom deciding one output. The second text's atoms are primed."""
+
+    def __init__(self, space: Space, atom: str, output: str) -> None:
+        self.space, self.output, self.bit = space, output, space.bit[atom]
+        linked = [name for name in theory_of(space.doc).group_of[atom].atoms if name in space.bit]
+        self.linked = space.mask(linked)
+        self.primed = {name: variable(f"{name}'") for name in linked}
+        whens = [space.when(output, value) for value in space.doc.options(output)]
+        self.formula = (
+            space.formula
+            & space.formula.replace(self.primed)
+            & (variable(atom) ^ self.primed[atom])
+            & any_of(when & ~when.replace(self.primed) for when in whens)
+        )
+        self.edits: list[tuple[Witness, Cube]] = []
+        self.examined = 0
+
+    @cached_property
+    def solver(self) -> Solver:
+        return Solver(self.formula)
+
+    def partner(self, assignment: int) -> int | None:
+        """The nearest assignment that makes a pair with this one."""
+        space = self.space
+        if self.is_pair(assignment, assignment ^ self.bit):
+            return assignment ^ self.bit
+        if self.linked == self.bit or not space.allows(assignment):
+            return None
+        same = [~(variable(name) ^ primed) for name, primed in self.primed.items()]
+        kept = self.solver.grant(space.literals(space.full(assignment)), same)
+        if kept is None:
+            return None
+        return assignment ^ space.mask(n for n, k in zip(self.primed, kept, strict=True) if not k)
+
+    def is_pair(self, one: int, other: int) -> bool:
+        """Of two assignments that differ only in linked atoms."""
+        space = self.space
+        return (
+            bool((one ^ other) & self.bit)
+            and space.allows(one)
+            and space.allows(other)
+            and space.output(self.output, one) != space.output(self.output, other)
+        )
+
+    def bans(self, cubes: Sequence[Cube]) -> dict[Formula, Cube]:
+        """Formulas that keep each of these cubes out of both texts."""
+        withouts = {self.space.without(cube): cube for cube in cubes}
+        return {ban & ban.replace(self.primed): cube for ban, cube in withouts.items()}
+
+
+class Mcdc(Listed):
+    name = "mcdc"
+
+    def __init__(self, space: Space, seed: int) -> None:
+        self._pairings: dict[Goal, _Pairing] = {}
+        group_of = theory_of(space.doc).group_of
+        for output in space.doc.outputs:
+            whens = (space.when(output, value) for value in space.doc.options(output))
+            groups = {group_of[atom] for when in whens for atom in when.names}
+            for atom in space.atoms:
+                if group_of[atom] in groups:
+                    pairing = _Pairing(space, atom, output)
+                    goal = Goal(f"{atom} decides {output}", satisfiable(pairing.formula))
+                    self._pairings[goal] = pairing
+        super().__init__(space, seed, list(self._pairings))
+        self._alike: defaultdict[Cube, list[Witness]] = defaultdict(list)
+        """The witnesses that share all their values outside a group."""
+        self._in_suite: set[Witness] = set()
+
+    def credit(self, witness: Witness) -> Sequence[Found]:
+        labels: defaultdict[Witness, list[str]] = defaultdict(list)
+        keys = set()
+        for goal in list(self._open):
+            pairing = self._pairings[goal]
+            key = self.space.full(witness.bits).within(~pairing.linked)
+            keys.add(key)
+            others = [w for w in self._alike.get(key, ()) if pairing.is_pair(w.bits, witness.bits)]
+            if others:
+                goal.covered_by = (min(others, key=lambda w: w not in self._in_suite), witness)
+                del self._open[goal]
+                for member in goal.covered_by:
+                    labels[member].append(goal.label)
+        for key in keys:
+            self._alike[key].append(witness)
+        joining = sorted(
+            labels.keys() - self._in_suite, key=self.experience.witnesses.in_order.index
+        )
+        self._in_suite.update(joining)
+        return [Found(member, tuple(labels[member])) for member in joining]
+
+    def aims(self) -> Iterator[Aim]:
+        experience, lacking, has_aimed = self.experience, [], False
+        for goal in sorted(self._open, key=lambda goal: goal.tries):
+            if self._is_worth_trying(goal):
+                edits = [edit for edit in self._edits(goal) if experience.may_try(edit[1])]
+                best = min(edits, key=self._difficulty, default=None)
+                if best is None or experience.tries[best[1]] >= _EDITS_BEFORE_A_NEW_BASE:
+                    lacking.append(goal)
+                if best:
+                    has_aimed = True
+                    yield Aim(best[1], best[0], edit=True, goal=goal)
+        for goal in lacking:
+            # While every edit succeeds, one base is enough: the edits lead on to all the others.
+            if has_aimed and not experience.tries:
+                return
+            if self._is_worth_trying(goal) and (base := self._base(goal)):
+                has_aimed = True
+                yield self._aim(base, goal)
+
+    def _edits(self, goal: Goal) -> list[tuple[Witness, Cube]]:
+        pairing, witnesses = self._pairings[goal], self.experience.witnesses.in_order
+        for witness in witnesses[pairing.examined :]:
+            if (partner := pairing.partner(witness.bits)) is not None:
+                pairing.edits.append((witness, self.space.full(partner)))
+        pairing.examined = len(witnesses)
+        return pairing.edits
+
+    def _difficulty(self, edit: tuple[Witness, Cube]) -> tuple[int, bool, int]:
+        witness, cube = edit
+        return self.experience.tries[cube], witness not in self._in_suite, cube.bits.bit_count()
+
+    def _base(self, goal: Goal) -> Cube | None:
+        """A new assignment in which the goal's atom decides its output."""
+        space, experience, pairing = self.space, self.experience, self._pairings[goal]
+        required = [*pairing.bans(experience.put_off)]
+        required += [space.without(space.full(witness.bits)) for witness, _ in pairing.edits]
+        witnesses = experience.witnesses.in_order
+        wishes = () if experience.tries else self._edges
+        near = self._random.choice(witnesses).bits if experience.tries and witnesses else 0
+        while (base := space.nearest(pairing.solver, required, wishes, near)) is not None:
+            if experience.may_try(space.full(base)):
+                return space.full(base)
+            if space.full(base) in experience.under_way:
+                break
+            required.append(space.without(space.full(base)))
+        return None
+
+    @cached_property
+    def _edges(self) -> list[Formula]:
+        """That each gate is one change away from its other value, outermost first.
+
+        Where all of these hold, flipping a deciding leaf keeps them so and opens the way to further
+        leaves. That is what brings an output that reads n leaves once down to n + 1 messages.
+        """
+        doc = self.space.doc
+        whens = (
+            self.space.when(name, value) for name in doc.outputs for value in doc.options(name)
+        )
+        gates = dict.fromkeys(n for when in whens for n in when.nodes if isinstance(n, Gate))
+        return [_on_edge(gate) for gate in reversed(gates) if gate.terms]
+
+    def _obstacles(self, goal: Goal, suspects: Sequence[Cube]) -> list[Cube]:
+        pairing = self._pairings[goal]
+        return in_the_way(pairing.solver, (), pairing.bans(suspects))
+
+
+def _on_edge(gate: Gate) -> Formula:
+    weighted, step = list(zip(gate.weights, gate.terms, strict=True)), max(gate.weights)
+    return at_least(gate.bound - step, weighted) & ~at_least(gate.bound + step, weighted)

@@ -1,0 +1,144 @@
+"""The account of a cover: what became of every target."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from logitext.language.document import Value
+from logitext.models.budget import Usage
+from logitext.solver.coverage.space import Space
+from logitext.solver.coverage.witnesses import Witness
+
+Fate = Literal["covered", "impossible", "suspect", "refused", "failed", "not reached"]
+_SUSPICIONS_SHOWN = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Suspicion:
+    """Values that no text had together, though the writer was asked for them again and again."""
+
+    values: Mapping[str, bool]
+    attempts: int
+
+    @property
+    def constraint(self) -> str:
+        """The line to paste into a code block, if the author agrees that it always holds."""
+        present = " and ".join(name for name, value in self.values.items() if value)
+        absent = " or ".join(name for name, value in self.values.items() if not value)
+        if present and absent:
+            return f"Implies({present}, {absent})"
+        return absent or (f"not ({present})" if len(self.values) > 1 else f"not {present}")
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    label: str
+    fate: Fate
+    cases: tuple[int, ...] = ()
+    """The numbers of the cases that cover it: two for an MC/DC target, else one."""
+    blame: tuple[Suspicion, ...] = ()
+    cause: str = ""
+    """The model's words, if it refused."""
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One test of the suite."""
+
+    number: int
+    texts: Mapping[str, str]
+    values: Mapping[str, bool]
+    """Every leaf and input."""
+    outputs: Mapping[str, Value]
+    seeded: bool
+    """It is one of the user's own messages."""
+
+
+class Cases(Sequence[Case]):
+    """Made as they are read, since a cover may hold very many."""
+
+    def __init__(self, space: Space, witnesses: Sequence[Witness]) -> None:
+        self._space, self._witnesses = space, witnesses
+
+    def __len__(self) -> int:
+        return len(self._witnesses)
+
+    def __getitem__(self, place: int) -> Case:  # type: ignore[override]
+        space, witness = self._space, self._witnesses[place]
+        values = {**space.fixed, **space.values(space.full(witness.bits))}
+        return Case(
+            witness.number,
+            witness.texts,
+            {atom: values[atom] for atom in space.doc.atoms},
+            {name: space.output(name, witness.bits) for name in space.doc.outputs},
+            witness.seeded,
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """The six counts add up to `total`."""
+
+    criterion: str
+    covered: int
+    impossible: int
+    """Ruled out by the logic and the given values."""
+    suspect: int
+    """Put off because they hold values in `suspicions`."""
+    refused: int
+    failed: int
+    not_reached: int
+    seeded: int
+    """How many of the covered targets the user's own messages cover."""
+    targets: Sequence[Target]
+    """Every target; under `all`, which can have millions, only the refused and failed ones."""
+    cases: Sequence[Case]
+    suspicions: Sequence[Suspicion]
+    stopped: str | None
+    """The limit or the trouble that ended the search early."""
+    usage: Usage
+
+    @property
+    def counts(self) -> Counter[Fate]:
+        return Counter(
+            {
+                "covered": self.covered,
+                "impossible": self.impossible,
+                "suspect": self.suspect,
+                "refused": self.refused,
+                "failed": self.failed,
+                "not reached": self.not_reached,
+            }
+        )
+
+    @property
+    def total(self) -> int:
+        return self.counts.total()
+
+    @property
+    def possible(self) -> int:
+        return self.total - self.impossible
+
+    @property
+    def complete(self) -> bool:
+        return self.covered == self.possible
+
+    def __str__(self) -> str:
+        return "\n".join(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        others = [f"{n:,} {fate}" for fate, n in self.counts.items() if n and fate != "covered"]
+        yield (
+            f"{self.criterion}: covered {self.covered:,} of {self.possible:,} possible targets"
+            + (f" ({self.seeded:,} by your own messages)" if self.seeded else "")
+            + (f"; {', '.join(others)}" if others else "")
+        )
+        if self.stopped and not self.complete:
+            yield f"stopped because {self.stopped}"
+        if self.suspicions:
+            yield "No text broke these rules. If one always holds, add it to the policy:"
+            for suspicion in self.suspicions[:_SUSPICIONS_SHOWN]:
+                yield f"  {suspicion.constraint}  # {suspicion.attempts} attempts"
+            if len(self.suspicions) > _SUSPICIONS_SHOWN:
+                yield f"  # and {len(self.suspicions) - _SUSPICIONS_SHOWN} more"

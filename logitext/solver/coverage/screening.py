@@ -1,0 +1,82 @@
+"""Tell the texts that make poor tests, and those that give away a user's text."""
+
+import re
+from collections.abc import Iterable
+
+from rapidfuzz import fuzz, process
+
+from logitext.language.document import Document
+
+# Out of 100, on words alone. At 85, a twelve-word message differs in about two of them.
+_NEAR_COPY = 85
+_ECHO = 80
+# A run of this many words is a quotation; fewer are common turns of phrase.
+_QUOTATION = 4
+_ABOUT_THE_TASK = re.compile(
+    r"\b(test|example|sample|invented|short) (message|text)s?\b|\bas an ai\b"
+    r"|^(the|this) (message|text|post) (is|should|must|does|has|\w+s)\b"
+)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+class Screen:
+    """For a language model's texts: no echo of a clause or of the instruction, and no near-copy."""
+
+    def __init__(self, doc: Document, examples: Iterable[str]) -> None:
+        self._clauses = [" ".join(_words(leaf.clause)) for leaf in doc.leaves.values()]
+        # Past its subject, so that "this threatens violence to others" is caught too.
+        predicates = (clause.partition(" ")[2] for clause in self._clauses)
+        self._predicates = [words for words in predicates if len(words.split()) >= _QUOTATION]
+        self._earlier = dict.fromkeys(" ".join(_words(example)) for example in examples)
+
+    def remember(self, text: str) -> None:
+        self._earlier[" ".join(_words(text))] = None
+
+    def admit(self, text: str, *, is_edit: bool) -> bool:
+        """Whether the text will do. If so, later texts must differ from it."""
+        words = " ".join(_words(text))
+        if (
+            not words
+            or words in self._earlier
+            or _ABOUT_THE_TASK.search(words)
+            or any(predicate in words for predicate in self._predicates)
+            or _resembles(words, self._clauses, _ECHO)
+            or (not is_edit and _resembles(words, self._earlier.keys(), _NEAR_COPY))
+        ):
+            return False
+        self.remember(text)
+        return True
+
+
+def _resembles(words: str, others: Iterable[str], least: int) -> bool:
+    return bool(process.extractOne(words, others, scorer=fuzz.ratio, score_cutoff=least))
+
+
+class Private:
+    """The user's own texts. None may pass for a written one, or reach the store inside one."""
+
+    def __init__(self) -> None:
+        self._whole: set[str] = set()
+        self._runs: set[tuple[str, ...]] = set()
+
+    def add(self, text: str) -> None:
+        self._whole.add(text)
+        words = _words(text)
+        self._runs.update(_runs(words, min(len(words), _QUOTATION)))
+
+    def __contains__(self, text: str) -> bool:
+        return text in self._whole
+
+    def is_quoted_in(self, text: str) -> bool:
+        if not self._whole:
+            return False
+        words = _words(text)
+        runs = (run for size in range(1, _QUOTATION + 1) for run in _runs(words, size))
+        return not self._runs.isdisjoint(runs) or any(whole in text for whole in self._whole)
+
+
+def _runs(words: list[str], size: int) -> Iterable[tuple[str, ...]]:
+    return zip(*(words[start:] for start in range(size)), strict=False)

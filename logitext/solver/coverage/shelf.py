@@ -1,0 +1,47 @@
+"""Keep written texts in the store, so that a second run goes on from where the first stopped."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+from logitext.language.document import Document
+from logitext.models.store import Store, digest
+
+
+@dataclass(frozen=True, slots=True)
+class Draft:
+    """Texts that are written and not yet judged, and the values that they were written for."""
+
+    texts: Mapping[str, str]
+    wanted: Mapping[str, bool]
+
+
+class Shelf:
+    """The texts that one writer wrote in one voice for one set of clauses.
+
+    Shelves of nearly the same clauses are read too, so an edit to a clause wastes no text.
+    """
+
+    def __init__(self, store: Store, doc: Document, voice: Sequence[str], own: Sequence[str]):
+        """`own` are the user's texts that the writer is shown; forgetting one erases the shelf."""
+        self._store = store
+        self._clauses = {digest(leaf.clause)[:12] for leaf in doc.leaves.values()}
+        self._index = f"i:{digest(*voice, *own)}"
+        self._name = "+".join([digest(self._index, *sorted(self._clauses)), *map(digest, own)])
+        self._is_listed = False
+
+    def __iter__(self) -> Iterator[Draft]:
+        for name, clauses in (self._store.read(self._index) or {}).items():
+            if 2 * len(self._clauses.intersection(clauses)) >= max(
+                len(self._clauses), len(clauses)
+            ):
+                for number in range(1, (self._store.read(f"n:{name}") or 0) + 1):
+                    if stored := self._store.read(f"w:{name}:{number}"):
+                        yield Draft(**stored)
+
+    def add(self, draft: Draft) -> None:
+        if not self._is_listed:
+            entry = {self._name: sorted(self._clauses)}
+            self._store.update(self._index, lambda shelves: (shelves or {}) | entry)
+            self._is_listed = True
+        number = self._store.update(f"n:{self._name}", lambda count: (count or 0) + 1)
+        self._store.update(f"w:{self._name}:{number}", lambda _: asdict(draft))

@@ -1,0 +1,148 @@
+"""The assignments that a search may aim for, as bits: one for each atom that is still free."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from logitext.language.document import Document, Value
+from logitext.language.formulas import Formula, Gate, Values, Variable, all_of, having, literal
+from logitext.logic.cases import essential
+from logitext.logic.sat import Solver
+from logitext.logic.theory import theory_of
+
+
+class Cube(NamedTuple):
+    """Values for the atoms in `mask`. Outside it, `bits` is zero."""
+
+    mask: int = 0
+    bits: int = 0
+
+    def holds_in(self, assignment: int) -> bool:
+        return assignment & self.mask == self.bits
+
+    def joined(self, other: "Cube") -> "Cube":
+        return Cube(self.mask | other.mask, self.bits | other.bits)
+
+    def within(self, mask: int) -> "Cube":
+        return Cube(self.mask & mask, self.bits & mask)
+
+
+def single_bits(mask: int) -> Iterator[int]:
+    while mask:
+        lowest = mask & -mask
+        yield lowest
+        mask ^= lowest
+
+
+class Space:
+    def __init__(self, doc: Document, required: Mapping[str, Value], fixed: Mapping[str, bool]):
+        """`fixed` atoms are out of the search's hands; `required` values are what it must meet."""
+        self.doc = doc
+        self.fixed = fixed
+        self.atoms = tuple(atom for atom in doc.atoms if atom not in fixed)
+        self.bit = {atom: 1 << place for place, atom in enumerate(self.atoms)}
+        self.everything = (1 << len(self.atoms)) - 1
+        demands = (doc.formula(name, value) for name, value in required.items())
+        self.formula = all_of([theory_of(doc).constraints, *demands]).given(fixed)
+        self.constrained = self.mask(self.formula.names)
+        self.allows = _Circuit(self.formula, self.bit)
+        self._outputs = {
+            name: {v: _Circuit(self.when(name, v), self.bit) for v in doc.options(name)}
+            for name in doc.outputs
+        }
+        self._possible: dict[Cube, bool] = {}
+
+    @cached_property
+    def solver(self) -> Solver:
+        return Solver(self.formula)
+
+    def when(self, name: str, value: Value) -> Formula:
+        return self.doc.formula(name, value).given(self.fixed)
+
+    def output(self, name: str, assignment: int) -> Value:
+        return next(value for value, holds in self._outputs[name].items() if holds(assignment))
+
+    def mask(self, atoms: Iterable[str]) -> int:
+        return sum(self.bit.get(atom, 0) for atom in atoms)
+
+    def full(self, assignment: int) -> Cube:
+        return Cube(self.everything, assignment)
+
+    def cube(self, values: Values) -> Cube:
+        return Cube(self.mask(values), self.mask(filter(values.get, values)))
+
+    def values(self, cube: Cube) -> dict[str, bool]:
+        if cube.mask == self.everything:
+            return {atom: cube.bits & bit != 0 for atom, bit in self.bit.items()}
+        bits = single_bits(cube.mask)
+        return {self.atoms[bit.bit_length() - 1]: cube.bits & bit != 0 for bit in bits}
+
+    def literals(self, cube: Cube) -> list[Formula]:
+        return [literal(atom, value) for atom, value in self.values(cube).items()]
+
+    def without(self, cube: Cube) -> Formula:
+        return ~having(self.values(cube))
+
+    def is_possible(self, cube: Cube) -> bool:
+        """The space itself is never empty: that is found out before a search begins."""
+        cube = cube.within(self.constrained)
+        if cube not in self._possible:
+            self._possible[cube] = not cube.mask or self.solver.allows(self.literals(cube))
+        return self._possible[cube]
+
+    def complete(self, cube: Cube, near: int, avoiding: Sequence[Cube] = ()) -> int | None:
+        """An allowed assignment with these values, and otherwise as like `near` as it can be."""
+        required = [*self.literals(cube), *map(self.without, avoiding)]
+        return self.nearest(self.solver, required, (), near)
+
+    def nearest(
+        self, solver: Solver, required: Sequence[Formula], wishes: Sequence[Formula], near: int
+    ) -> int | None:
+        granted = solver.grant(required, [*wishes, *self.literals(self.full(near))])
+        if granted is None:
+            return None
+        kept = zip(self.bit.values(), granted[len(wishes) :], strict=True)
+        return near ^ sum(bit for bit, same in kept if not same)
+
+    def enough(self, cube: Cube, assignment: int) -> Cube:
+        """The cube, and as little more of the assignment as keeps all the rest allowed."""
+        rest = self.values(self.full(assignment).within(self.constrained & ~cube.mask))
+        # Let go of true values first: leaving something out is easier than putting it in.
+        rest = dict(sorted(rest.items(), key=lambda item: not item[1]))
+        return cube.joined(self.cube(essential(self.formula.given(self.values(cube)), rest)))
+
+
+class _Circuit:
+    """Evaluates a formula on bits. Each gate's value becomes one more bit."""
+
+    def __init__(self, formula: Formula, atoms: Mapping[str, int]) -> None:
+        self._gates: list[tuple[int, int, list[tuple[int, int, int]]]] = []
+        wires: dict[Formula, Cube] = {}
+        for node in formula.nodes:
+            if isinstance(node, Variable):
+                wires[node] = Cube(atoms[node.name], atoms[node.name])
+            elif isinstance(node, Gate):
+                bit = 1 << (len(atoms) + len(self._gates))
+                wires[node] = Cube(bit, bit)
+                self._gates.append((bit, node.bound, _bundles(node, wires)))
+            else:
+                mask, bits = wires[node.terms[0]]
+                wires[node] = Cube(mask, mask ^ bits)
+        self._result = wires[formula]
+
+    def __call__(self, bits: int) -> bool:
+        for bit, bound, bundles in self._gates:
+            for weight, high, low in bundles:
+                bound -= weight * ((bits & high).bit_count() + (~bits & low).bit_count())
+            if bound <= 0:
+                bits |= bit
+        return self._result.holds_in(bits)
+
+
+def _bundles(gate: Gate, wires: Mapping[Formula, Cube]) -> list[tuple[int, int, int]]:
+    """For each weight, the bits that count when they are set and those that count when clear."""
+    bundles: dict[int, tuple[int, int]] = {}
+    for weight, term in zip(gate.weights, gate.terms, strict=True):
+        (high, low), (mask, bits) = bundles.get(weight, (0, 0)), wires[term]
+        bundles[weight] = (high | bits, low | mask ^ bits)
+    return [(weight, high, low) for weight, (high, low) in bundles.items()]
