@@ -2,6 +2,9 @@
 
 import csv
 import json
+import subprocess
+import sys
+from pathlib import Path
 
 import openpyxl
 import pytest
@@ -152,3 +155,23 @@ def test_a_key_without_a_column_is_not_dropped_silently(tmp_path):
 def test_a_file_that_cannot_be_written_is_refused_at_the_start(tmp_path, name, said):
     with pytest.raises(InputError, match=said):
         write(tmp_path / name, failing_after([]))
+
+
+@pytest.mark.parametrize("ending", ENDINGS)
+def test_a_full_disk_is_reported_and_costs_no_existing_file(tmp_path, ending):
+    pytest.importorskip("resource")
+    path = tmp_path / f"out{ending}"
+    path.write_text("earlier results")
+    script = (
+        "import resource, sys; from tests.test_files_writing import InputError, write\n"
+        "resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))\n"
+        "try: write(sys.argv[1], ['a message'] * 50_000)\n"
+        "except InputError as error: print(error)"
+    )
+
+    run = subprocess.run(
+        [sys.executable, "-c", script, path], cwd=Path(__file__).parents[1], capture_output=True
+    )
+
+    assert (run.stdout.decode(), run.stderr) == (f"cannot write {path}: file too large\n", b"")
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["earlier results"]

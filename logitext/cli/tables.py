@@ -12,7 +12,11 @@ from logitext.formats.cells import printable
 from logitext.formats.reading import FORMATS, Table, read_table
 
 column_option = click.option(
-    "--column", "columns", multiple=True, metavar="VARIABLE=COLUMN", help="Read it from there."
+    "--column",
+    "columns",
+    multiple=True,
+    metavar="VARIABLE=COLUMN",
+    help="Say which column holds a variable.",
 )
 
 

@@ -39,7 +39,7 @@ def read_delimited(lines: Iterator[str], is_known: grid.IsKnown, notify: Notify)
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     head = list(islice(lines, 1))
     separators: Sequence[str] = list(SEPARATORS)
-    if head and (hint := re.fullmatch(r'"?sep=(.)"?[,;\s]*', head[0], re.IGNORECASE)):
+    if head and (hint := re.fullmatch(r'"?sep=([^"\r\n ])"?[,;\s]*', head[0], re.IGNORECASE)):
         separators, head = [hint[1]], ["\n"]
     separator, at = _find_header(head, lines, separators, is_known)
     grid.note_titles([split(line, separator) for line in head[:at]], at + 1, notify)
@@ -91,7 +91,8 @@ def _known_header(
 
 def _regularity(head: Sequence[str], separator: str) -> tuple[float, int]:
     """The share of rows that have the commonest width above one, and that width."""
-    records = csv.reader(head, delimiter=separator, skipinitialspace=True)
+    lines = (line for line in head if len(line) < _LONGEST_CELL // LOOK_AHEAD)
+    records = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     widths = [len(cells) for cells in records if cells]
     if len(head) == LOOK_AHEAD:
         del widths[-1:]  # It may go on beyond the head.
@@ -120,6 +121,11 @@ def _records(lines: Iterator[str], line: int, separator: str, padded: bool) -> I
         try:
             cells = next(reader, None)
         except csv.Error:
+            if sum(map(len, taken)) > _LONGEST_CELL:
+                raise InputError(
+                    f"line {line}: a cell is longer than {_LONGEST_CELL:,} characters; if it "
+                    "opens with a quote, close that quote"
+                ) from None
             if not is_whole_tsv_row(taken[0]):
                 raise InputError(
                     f"line {line}: a cell opens with a quote that does not close at the cell's "

@@ -1,7 +1,9 @@
 """Read a table from a workbook, and write one that holds no formulas."""
 
 import datetime
+import io
 import math
+import tempfile
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -118,9 +120,13 @@ class WorkbookWriter:
     def __init__(self, file: BinaryIO, columns: Sequence[str], notify: Notify) -> None:
         if len(columns) > SHEET_COLUMNS:
             raise InputError(f"a sheet cannot hold {len(columns):,} columns; write a .jsonl file")
-        self._book = xlsxwriter.Workbook(
-            file, {"constant_memory": True, "use_zip64": True, "remove_timezone": True}
-        )
+        self._file = file
+        # XlsxWriter spools users' text to temporary files, and leaves them behind if it fails.
+        self._spool = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+        # Zipping straight into a full disk would end in a traceback from the archive's finaliser.
+        self._zipped = io.BytesIO()
+        options = dict.fromkeys(("constant_memory", "use_zip64", "remove_timezone"), True)
+        self._book = xlsxwriter.Workbook(self._zipped, {**options, "tmpdir": self._spool.name})
         self._columns = columns
         self._notify = notify
         self._bold = self._book.add_format({"bold": True})
@@ -139,9 +145,11 @@ class WorkbookWriter:
 
     def close(self) -> None:
         try:
-            self._book.close()
+            with self._spool:
+                self._book.close()
         except FileCreateError as error:
             raise error.args[0] from None
+        self._file.write(self._zipped.getbuffer())
         if self._cut_cells:
             self._notify(
                 f"cells longer than Excel's {CELL_LENGTH:,} characters end in `{_CUT.strip()}` "

@@ -6,7 +6,7 @@ import secrets
 import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
@@ -52,7 +52,6 @@ def write_table(
         yield _print_json
         return
     path = Path(target).resolve()
-    draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.tmp")
     written = 0
 
     def write(row: Mapping[str, object]) -> None:
@@ -60,6 +59,7 @@ def write_table(
         try:
             writer.write(row)
         except OSError as error:
+            written = 0  # The draft ends within a row, so none of it is worth keeping.
             raise _cannot_write(target, error) from None
         written += 1
 
@@ -67,34 +67,45 @@ def write_table(
         with _blaming(target):
             writer.close()
             file.close()
-            draft.replace(destination)
-
-    try:
-        with _blaming(target):
-            if path.exists():
-                if not path.is_file():
-                    raise InputError(f"cannot write {target}: it is not a file")
-                # Learn now, not after the run, that it is read-only or open in Excel.
-                path.open("ab").close()
-            file = draft.open("xb")
             if path.exists():
                 shutil.copymode(path, draft)
-        with file:
-            writer = _writer(format, file, columns, lambda note: notify(f"{target}: {note}"))
-            try:
-                yield write
-            except BaseException:
-                kept = _partial_path(path) if path.exists() else path
-                if written:
-                    finish(kept)
-                    notify(f"stopped early; the finished rows ({written:,}) are in {kept}")
-                else:
+            draft.replace(destination)
+
+    with _draft_of(path, target) as (draft, file):
+        writer = _writer(format, file, columns, lambda note: notify(f"{target}: {note}"))
+        try:
+            yield write
+        except BaseException:
+            if written:
+                finish(kept := _partial_path(path) if path.exists() else path)
+                notify(f"stopped early; the finished rows ({written:,}) are in {kept}")
+            else:
+                with suppress(OSError):
                     writer.close()
-                raise
-            finish(path)
+            raise
+        finish(path)
+
+
+@contextmanager
+def _draft_of(path: Path, target: str | Path) -> Iterator[tuple[Path, BinaryIO]]:
+    """A hidden file beside `path`, which is deleted unless the block has renamed it."""
+    draft = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.tmp")
+    with _blaming(target):
+        mode = 0o666
+        if path.exists():
+            if not path.is_file():
+                raise InputError(f"cannot write {target}: it is not a file")
+            # Learn now, not after the run, that it is read-only or open in Excel.
+            path.open("ab").close()
+            mode = path.stat().st_mode
+        draft.touch(mode, exist_ok=False)
+        file = draft.open("wb")
+    try:
+        yield draft, file
     finally:
-        if draft.exists():
-            draft.unlink()
+        with suppress(OSError):  # A full disk has been reported by now.
+            file.close()
+        draft.unlink(missing_ok=True)
 
 
 class _Writer(Protocol):

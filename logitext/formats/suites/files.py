@@ -1,0 +1,112 @@
+"""Save a suite in the format of a file's ending, without risking a file that exists."""
+
+import secrets
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from logitext.errors import InputError
+from logitext.formats.cells import as_json
+from logitext.formats.rows import Notify, unused_name
+from logitext.formats.suites.page import page
+from logitext.formats.suites.promptfoo import promptfoo_tests
+from logitext.formats.suites.records import Suite, SuiteColumns, report_record
+from logitext.formats.writing import output_format, write_table
+
+_Save = Callable[[Suite, Path, Notify], None]
+
+
+@dataclass(frozen=True)
+class SuiteFile:
+    path: Path
+    _save: _Save
+
+    @classmethod
+    def of_cases(cls, path: Path) -> Self:
+        if (save := _SAVE_BY_ENDING.get(path.suffix.lower())) is None:
+            raise InputError(
+                f"cannot tell what to write to {path}; end its name with one of "
+                f"{', '.join(_SAVE_BY_ENDING)}"
+            )
+        return cls(path, save)
+
+    @classmethod
+    def of_report(cls, path: Path) -> Self:
+        if path.suffix.lower() != ".json":
+            raise InputError(f"the report is JSON, so end its name with .json, unlike {path}")
+        return cls(path, _as_text(lambda suite: [as_json(report_record(suite)), "\n"]))
+
+    def save(self, suite: Suite, *, may_replace: bool, notify: Notify) -> Path:
+        """Return where it went: beside a file that it may not replace, as `NAME.partial.ENDING`."""
+        path = self.path if may_replace or not self.path.exists() else _beside(self.path)
+        with _blaming(path):
+            self._save(suite, path, notify)
+        return path
+
+
+def check_files(files: Sequence[SuiteFile], sources: Iterable[Path]) -> None:
+    """Learn before the search, and not after it, that a file cannot or must not be written."""
+    used = list(sources)
+    for path in (file.path for file in files):
+        with _blaming(path):
+            if any(_is_same(path, other) for other in used):
+                raise InputError(f"{path} is named twice and would be lost; choose another name")
+            if path.exists():
+                if not path.is_file():
+                    raise InputError(f"cannot write {path}: it is not a file")
+                path.open("ab").close()
+            tempfile.TemporaryFile(dir=path.resolve().parent).close()
+        used.append(path)
+
+
+def _beside(path: Path) -> Path:
+    free = unused_name(f"{path.stem}.partial", lambda stem: path.with_stem(stem).exists())
+    return path.with_stem(free)
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    if one.exists() and other.exists():
+        return one.samefile(other)
+    return one.resolve() == other.resolve()
+
+
+def _as_table(suite: Suite, path: Path, notify: Notify) -> None:
+    columns, for_json = SuiteColumns(suite.doc), output_format(path) in ("json", "jsonl")
+    with write_table(path, columns.all, notify=notify) as write:
+        for case, covers in suite.cases():
+            write(columns.row(case, covers, for_json=for_json))
+
+
+def _as_text(render: Callable[[Suite], Iterable[str]]) -> _Save:
+    def save(suite: Suite, path: Path, notify: Notify) -> None:
+        path = path.resolve()
+        draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.tmp")
+        try:
+            with draft.open("x", encoding="utf-8", newline="") as file:
+                if path.exists():
+                    shutil.copymode(path, draft)
+                file.writelines(render(suite))
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
+
+    return save
+
+
+_SAVE_BY_ENDING: dict[str, _Save] = {
+    **dict.fromkeys([".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson", ".json"], _as_table),
+    **dict.fromkeys([".yaml", ".yml"], _as_text(promptfoo_tests)),
+    **dict.fromkeys([".html", ".htm"], _as_text(lambda suite: [page(suite)])),
+}
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {(error.strerror or str(error)).lower()}") from None

@@ -1,0 +1,131 @@
+"""A suite as plain data: a labelled row for each case, and the whole report as JSON."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+from logitext.formats.cells import as_text
+from logitext.formats.rows import fold, unused_name
+from logitext.language.document import Document, Value
+from logitext.solver.coverage.report import Case, Report, Suspicion
+
+FORMAT = 1
+"""The version of the JSON report. It rises when a key changes its meaning or goes."""
+
+
+@dataclass(frozen=True)
+class Suite:
+    """A cover's report, with what it takes to say how the suite came about."""
+
+    doc: Document
+    given: Mapping[str, Value]
+    judge: str
+    writer: str
+    report: Report
+
+    def cases(self) -> Iterator[tuple[Case, Sequence[str]]]:
+        """Each case, with the targets that rest on it."""
+        covers: defaultdict[int, list[str]] = defaultdict(list)
+        for target in self.report.targets:
+            for number in target.cases:
+                covers[number].append(target.label)
+        for case in self.report.cases:
+            yield case, covers.get(case.number, [])
+
+
+class SuiteColumns:
+    """Texts, inputs and outputs go under their own names, so that the rows are labelled data.
+
+    The leaves share one column: under its own name, a leaf could replace its judgement when the
+    suite is classified.
+    """
+
+    def __init__(self, doc: Document) -> None:
+        self._doc = doc
+        self._variables = list(dict.fromkeys([*doc.texts, *doc.inputs, *doc.outputs]))
+        taken = set(map(fold, doc.variables))
+        self.number, self._leaves, self._covers, self._source = (
+            unused_name(name, lambda name: fold(name) in taken)
+            for name in ("case", "leaves", "covers", "source")
+        )
+        self.all = [self.number, *self._variables, self._leaves, self._covers, self._source]
+
+    def cells(
+        self,
+        values: Mapping[str, object],
+        covers: Sequence[str],
+        *,
+        seeded: bool = False,
+        for_json: bool = False,
+    ) -> dict[str, object]:
+        """All but the case's number, which it has only once the suite is put together."""
+        leaves = {name: values[name] for name in self._doc.leaves if name in values}
+        return {
+            **{name: values.get(name) for name in self._variables},
+            self._leaves: leaves if for_json else in_words(leaves),
+            self._covers: list(covers) if for_json else "; ".join(covers),
+            self._source: source(seeded),
+        }
+
+    def row(self, case: Case, covers: Sequence[str], *, for_json: bool) -> dict[str, object]:
+        values = {**case.texts, **case.values, **case.outputs}
+        cells = self.cells(values, covers, seeded=case.seeded, for_json=for_json)
+        return {self.number: case.number, **cells}
+
+
+def source(seeded: bool) -> str:
+    return "seeded" if seeded else "written"
+
+
+def in_words(values: Mapping[str, object]) -> str:
+    """As in `threat, not quoted, amount=12.50`."""
+    return ", ".join(
+        name if value is True else f"not {name}" if value is False else f"{name}={as_text(value)}"
+        for name, value in values.items()
+    )
+
+
+def report_record(suite: Suite) -> dict[str, object]:
+    doc, report = suite.doc, suite.report
+    return {
+        "format": FORMAT,
+        "policy": f"sha256:{doc.digest}",
+        "model": suite.judge,
+        "writer": suite.writer,
+        "given": {name: value for name, value in suite.given.items() if name not in doc.texts},
+        "criterion": report.criterion,
+        "complete": report.complete,
+        "stopped": report.stopped,
+        "counts": dict(report.counts),
+        "seeded": report.seeded,
+        "suspicions": [_suspicion(each) for each in report.suspicions],
+        "targets": [
+            {
+                "label": target.label,
+                "fate": target.fate,
+                "cases": target.cases,
+                "blame": [_suspicion(each) for each in target.blame],
+                "cause": target.cause or None,
+            }
+            for target in report.targets
+        ],
+        "cases": [
+            {
+                "case": case.number,
+                "texts": dict(case.texts),
+                "values": dict(case.values),
+                "outputs": dict(case.outputs),
+                "source": source(case.seeded),
+            }
+            for case in report.cases
+        ],
+        "usage": asdict(report.usage),
+    }
+
+
+def _suspicion(suspicion: Suspicion) -> dict[str, object]:
+    return {
+        "values": dict(suspicion.values),
+        "attempts": suspicion.attempts,
+        "constraint": suspicion.constraint,
+    }
