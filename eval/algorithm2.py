@@ -76,12 +76,14 @@ class Algorithm2:
             return self.cache[target]
 
         def attempt(bits: int, text: str) -> lt.Attempt:
-            return lt.Attempt(text, tuple(space.values(space.full(target).within(bits ^ target))))
+            wrong = space.values(space.full(target).within(bits ^ target))
+            return lt.Attempt(text, tuple({n: None for atom in wrong for n in space.sources(atom)}))
 
+        wanted = space.wanted(space.full(target)) or {}
         closest = min(self.cache, key=lambda bits: (bits ^ target).bit_count(), default=None)
         brief = lt.Brief(
             variable,
-            space.values(space.full(target)),
+            {name: value for name, value in wanted.items() if name in self._doc.leaves},
             {name: leaf.clause for name, leaf in self._doc.leaves.items()},
             context=self._doc.prose,
         )
@@ -97,7 +99,7 @@ class Algorithm2:
             verdict = await judge.in_full(Message({variable: texts[0]}))
             if verdict.unknown or verdict.repaired:
                 continue
-            bits = space.cube(verdict.atoms).bits
+            bits = space.assignment(verdict.atoms)
             self.cache.setdefault(bits, texts[0])
             if bits == target:
                 self.rounds_needed.append(number)

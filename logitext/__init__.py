@@ -16,7 +16,7 @@ from logitext.language.document import Document
 from logitext.language.loading import load, parse
 from logitext.models.budget import Usage
 from logitext.models.function import FunctionModel
-from logitext.models.interface import Attempt, Brief, Model, Question, Unknown
+from logitext.models.interface import Attempt, Brief, Model, Question, Reading, Unknown
 from logitext.models.local import LocalModel
 from logitext.models.remote import OpenAIModel
 from logitext.solver.classify import Classification
@@ -45,6 +45,7 @@ __all__ = [
     "NoValue",
     "OpenAIModel",
     "Question",
+    "Reading",
     "Report",
     "Result",
     "StoreError",

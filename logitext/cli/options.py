@@ -14,7 +14,7 @@ from logitext.models.budget import Usage
 from logitext.models.naming import resolve_model
 from logitext.models.remote import OpenAIModel
 from logitext.solver.run import Options
-from logitext.solver.values import check_given, read_truth
+from logitext.solver.values import check_given, read_scalar
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 
@@ -121,8 +121,8 @@ def read_settings(doc: Document, settings: Iterable[str]) -> dict[str, Value]:
     """The values of `--set`, each as its variable's type."""
     given: dict[str, object] = {}
     for name, text in read_pairs("--set", settings).items():
-        truth = None if name in doc.texts or name in doc.choices else read_truth(text)
-        given[name] = text if truth is None else truth
+        value = None if name in doc.texts or name in doc.choices else read_scalar(doc, name, text)
+        given[name] = text if value is None else value
     return check_given(doc, given)
 
 

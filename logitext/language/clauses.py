@@ -1,7 +1,7 @@
 """Expand a `let` into its leaves: each item of a list becomes a clause of its own."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from logitext.language.diagnostics import Mistake, Span
 from logitext.language.scanner import unescape
@@ -9,6 +9,7 @@ from logitext.language.syntax import Node
 
 # Lists multiply: three lists of twenty items would be 8,000 questions about every message.
 MAX_LEAVES_PER_CLAUSE = 2_000
+_WHERE_WORDS_GO = "write them between `[[` and `]]`"
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,11 +21,24 @@ class Reference:
 
 
 @dataclass(frozen=True, slots=True)
+class Example:
+    text: str
+    holds: bool
+    span: Span
+
+
+@dataclass(frozen=True, slots=True)
 class Clause:
     name: str
     span: Span
-    words: str
-    references: tuple[Reference, ...]
+    parts: tuple[Node, ...]
+    references: tuple[Reference, ...] = ()
+    examples: tuple[Example, ...] = ()
+    type: Node | None = None
+
+    @property
+    def words(self) -> str:
+        return " ".join(unescape("".join(part.text for part in self.parts)).split())
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,55 +53,89 @@ class Listing:
 
 def expand(binding: Node) -> Iterator[Clause | Listing]:
     """Yield what a binding names: itself, and then its items in reading order."""
-    name, clause, where = binding.children
-    if _leaf_count(clause.children) > MAX_LEAVES_PER_CLAUSE:
-        message = f"the lists in `{name.text}` multiply to over {MAX_LEAVES_PER_CLAUSE:,} clauses"
-        raise Mistake(name.span, message, "give each list a clause of its own")
+    whole = _read(binding)
+    if _leaf_count(whole.parts) > MAX_LEAVES_PER_CLAUSE:
+        message = f"the lists in `{whole.name}` multiply to over {MAX_LEAVES_PER_CLAUSE:,} clauses"
+        raise Mistake(whole.span, message, "give each list a clause of its own")
 
     named: set[Span] = set()
-    pending = [(name.text, name.span, clause.children, _references(where))]
+    pending = [whole]
     while pending:
-        label, span, parts, references = pending.pop()
-        place = next((n for n, part in enumerate(parts) if part.kind != "WORDS"), None)
+        clause = pending.pop()
+        place = next((n for n, part in enumerate(clause.parts) if part.kind != "WORDS"), None)
         if place is None:
-            words = " ".join(unescape("".join(part.text for part in parts)).split())
-            if not words:
-                raise Mistake(span, f"`{label}` has no words", "write them between `[[` and `]]`")
-            yield Clause(label, span, words, references)
+            if not clause.words:
+                raise Mistake(clause.span, f"`{clause.name}` has no words", _WHERE_WORDS_GO)
+            yield clause
             continue
 
-        quantifier, items = parts[place].children[0], _items(parts[place])
-        expanded = []
-        for number, item in enumerate(items, 1):
-            own_name, inside, own_references = _open_item(item)
-            if own_name is None:
-                item_label, item_span = f"{label}.{number}", item.span
-            elif own_name.span in named:
-                message = f"`{own_name.text}` would name several clauses, as lists multiply"
-                raise Mistake(own_name.span, message, "name items of the first list only")
-            else:
-                item_label, item_span = own_name.text, own_name.span
-                named.add(item_span)
-            item_parts = (*parts[:place], *inside, *parts[place + 1 :])
-            expanded.append((item_label, item_span, item_parts, references + own_references))
-        yield Listing(label, span, quantifier.text == "forall", tuple(e[0] for e in expanded))
-        pending += reversed(expanded)
+        before, listing, after = (
+            clause.parts[:place],
+            clause.parts[place],
+            clause.parts[place + 1 :],
+        )
+        needs_all = listing.children[0].text == "forall"
+        _require_shareable(clause, needs_all)
+        items = []
+        for number, item in enumerate(map(_open_item, _items(listing)), 1):
+            if item.name and item.span in named:
+                message = f"`{item.name}` would name several clauses, as lists multiply"
+                raise Mistake(item.span, message, "name items of the first list only")
+            named.add(item.span)
+            items.append(
+                replace(
+                    item,
+                    name=item.name or f"{clause.name}.{number}",
+                    parts=(*before, *item.parts, *after),
+                    references=clause.references + item.references,
+                    examples=clause.examples + item.examples,
+                )
+            )
+        yield Listing(clause.name, clause.span, needs_all, tuple(item.name for item in items))
+        pending += reversed(items)
+
+
+def _read(binding: Node) -> Clause:
+    declaration, clause, where, likenesses = binding.children
+    name, *written = declaration.children
+    pairs = (reference.children for reference in where.children)
+    references = tuple(Reference(_unquoted(phrase), variable) for phrase, variable in pairs)
+    examples, holds = [], True
+    for token in likenesses.children:
+        if token.kind == "LIKENESS":
+            holds = token.text == "like"
+        else:
+            examples.append(Example(_unquoted(token), holds, token.span))
+    type = written[0] if written and written[0].text != "bool" else None
+    return Clause(name.text, name.span, clause.children, references, tuple(examples), type)
+
+
+def _require_shareable(clause: Clause, needs_all: bool) -> None:
+    """Each item inherits the type and the examples, so they must hold for each."""
+    if clause.type:
+        raise Mistake(clause.type.span, "a number cannot have a list", "read each number alone")
+    for example in clause.examples:
+        if example.holds != needs_all:
+            hint = 'put it on its item: `{{let name = [[item]] like "..."}}`'
+            raise Mistake(example.span, "this example does not say which item it is for", hint)
 
 
 def _items(listing: Node) -> list[Node]:
     return [part for part in listing.children[1:] if part.kind != "WORDS"]
 
 
-def _open_item(item: Node) -> tuple[Node | None, tuple[Node, ...], tuple[Reference, ...]]:
-    """An item's own name if a `let` gives it one, its parts, and its own `where`."""
+def _open_item(item: Node) -> Clause:
+    """It has a name only if a `let` gives it one."""
     parts = (item,) if item.kind == "binding" else item.children
     for place, part in enumerate(parts):
         if part.kind == "binding":
-            name, clause, where = part.children
-            return name, (*parts[:place], *clause.children, *parts[place + 1 :]), _references(where)
+            own = _read(part)
+            if own.type:
+                raise Mistake(own.type.span, "an item cannot be a number", "read each number alone")
+            return replace(own, parts=(*parts[:place], *own.parts, *parts[place + 1 :]))
     if not "".join(part.text for part in parts).strip():
-        raise Mistake(item.span, "this item has no words", "write them between `[[` and `]]`")
-    return None, parts, ()
+        raise Mistake(item.span, "this item has no words", _WHERE_WORDS_GO)
+    return Clause("", item.span, parts)
 
 
 def _leaf_count(parts: tuple[Node, ...]) -> int:
@@ -100,10 +148,9 @@ def _leaf_count(parts: tuple[Node, ...]) -> int:
             items = _items(part)
             if not items:
                 raise Mistake(part.span, "this list has no items", "write each as `[[item]]`")
-            count *= sum(_leaf_count(_open_item(item)[1]) for item in items)
+            count *= sum(_leaf_count(_open_item(item).parts) for item in items)
     return count
 
 
-def _references(where: Node) -> tuple[Reference, ...]:
-    pairs = (reference.children for reference in where.children)
-    return tuple(Reference(" ".join(quoted.text[1:-1].split()), name) for quoted, name in pairs)
+def _unquoted(quoted: Node) -> str:
+    return " ".join(quoted.text[1:-1].split())

@@ -4,12 +4,15 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 from logitext.language.diagnostics import Source, Span
-from logitext.language.formulas import Formula, variable
+from logitext.language.formulas import Formula, Quantity, Scalar, literal, variable
+from logitext.language.numbers import Sum, exactly
 
-Value = bool | str
-"""What a variable can be: a truth value, a text, or one option of a choice."""
+Value = Scalar | str
+"""What a variable can be: a truth value, a number, a text, or one option of a choice."""
+Type = Literal["bool", "int", "real"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +30,9 @@ class Leaf:
     """Each `where` phrase that stands for a Boolean, with the Boolean's variable."""
     lead: str
     """The prose between the clause and the paragraph's start, or the clause before."""
+    type: Type = "bool"
+    examples: tuple[tuple[str, bool], ...] = ()
+    """Texts that the author says it holds of, or does not."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +50,15 @@ class Document:
     """The author's prose without code blocks, and with `…` where clauses stand."""
     texts: tuple[str, ...]
     inputs: tuple[str, ...]
-    """Booleans that the caller gives, or that are chosen when writing."""
+    """Booleans and numbers that the caller gives, or that are chosen when writing."""
     leaves: Mapping[str, Leaf]
     definitions: Mapping[str, Rule]
     """Each after those that it reads. A choice has one for each option, under `option_name`."""
     choices: Mapping[str, tuple[str, ...]]
+    quantities: Mapping[str, Quantity]
+    """The leaves and inputs that are numbers."""
+    sums: Mapping[str, Sum]
+    """Every name that is a number, the quantities too."""
     constraints: tuple[Rule, ...]
     outputs: tuple[str, ...]
     variables: tuple[str, ...]
@@ -73,11 +83,20 @@ class Document:
         return formula.replace(self._expansions)
 
     def formula(self, name: str, value: Value = True) -> Formula:
-        """When a Boolean or a choice has this value, in terms of atoms."""
+        """When a variable has this value, in terms of atoms."""
+        if name in self.choices:
+            return self._expansions[option_name(name, str(value))]
+        if name in self._expansions:
+            return self._expansions[name] if value else ~self._expansions[name]
+        return self.expand(self.claim(name, value))
+
+    def claim(self, name: str, value: Value) -> Formula:
+        """The same in the author's own names."""
         if isinstance(value, str):
-            return self._expansions[option_name(name, value)]
-        formula = self._expansions.get(name) or variable(name)
-        return formula if value else ~formula
+            return variable(option_name(name, value))
+        if name in self.sums:
+            return self.sums[name].compared("==", exactly(value))
+        return literal(name, bool(value))
 
     def options(self, name: str) -> tuple[Value, ...]:
         """The values that a Boolean or a choice can be compared with."""

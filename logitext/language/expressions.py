@@ -1,15 +1,20 @@
-"""Give an expression its type and its meaning. Choices and counts become Boolean formulas too."""
+"""Give an expression its type and its meaning. Comparing anything gives a Boolean formula."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from itertools import pairwise
 
 from logitext.language.diagnostics import Mistake, closest, listed
-from logitext.language.formulas import TRUE, Formula, all_of, any_of, at_least, constant
+from logitext.language.formulas import TRUE, Formula, all_of, any_of, constant
+from logitext.language.numbers import MAX_CONDITIONS, Sum, Term, exactly
 from logitext.language.syntax import Node
 
 CONSTANTS = {"True": constant(True), "False": constant(False)}
+# Definitions that square one another would otherwise grow without end.
+_MOST_TERMS = 10_000
+_LARGEST_FACTOR = 10**100
 _FUNCTIONS = {
     "And": "And(a, b, ...)",
     "Or": "Or(a, b, ...)",
@@ -35,18 +40,11 @@ class Choice:
     options: Mapping[str, Formula]
 
 
-@dataclass(frozen=True, slots=True)
-class Count:
-    """The sum of the weights whose formulas are true."""
-
-    terms: tuple[tuple[int, Formula], ...]
-
-
-Meaning = Formula | Choice | Count | Text
+Meaning = Formula | Choice | Sum | Text
 
 
 def describe(meaning: Meaning) -> str:
-    kinds = {Choice: "a choice", Count: "a number", Text: "a text"}
+    kinds = {Choice: "a choice", Sum: "a number", Text: "a text"}
     return kinds.get(type(meaning), "true or false")
 
 
@@ -60,7 +58,15 @@ class Interpreter:
                 (name,) = node.children
                 return CONSTANTS.get(name.text) or self._look_up(name)
             case "number":
-                return Count(((int(node.children[0].text), TRUE),))
+                return exactly(Fraction(node.children[0].text))
+            case "signed":
+                return self._signed(*node.children)
+            case "sum":
+                first, *rest = node.children
+                signed = map(self._signed, rest[::2], rest[1::2])
+                return _total([self._number(first), *signed])
+            case "product":
+                return self._product(node)
             case "option":
                 return Choice({node.children[0].text[1:-1]: TRUE})
             case "negation":
@@ -85,13 +91,37 @@ class Interpreter:
             raise _wrong_type(node, meaning, "true or false")
         return meaning
 
-    def _count(self, node: Node) -> Count:
+    def _number(self, node: Node) -> Sum:
         meaning = self.meaning(node)
         if isinstance(meaning, Formula):
-            return Count(((1, meaning),))
-        if not isinstance(meaning, Count):
+            return exactly(1).times(Fraction(1), meaning)
+        if not isinstance(meaning, Sum):
             raise _wrong_type(node, meaning, "a number")
         return meaning
+
+    def _signed(self, sign: Node, node: Node) -> Sum:
+        return self._number(node).times(Fraction(f"{sign.text}1"))
+
+    def _product(self, node: Node) -> Sum:
+        first, *rest = node.children
+        product = self._number(first)
+        for operator, operand in zip(rest[::2], rest[1::2], strict=True):
+            scale = self._number(operand)
+            if operator.text == "/":
+                divisor = sum(term.factor for term in scale.terms)
+                if scale.has_variables or scale.conditions or not divisor:
+                    hint = "multiply the other side of the comparison instead"
+                    raise Mistake(operand.span, "only a fixed number other than 0 can divide", hint)
+                scale = exactly(1 / Fraction(divisor))
+            if scale.has_variables:
+                product, scale = scale, product
+            if scale.has_variables:
+                hint = "arithmetic is linear: one side of `*` must be a fixed number"
+                raise Mistake(node.span, "this multiplies two variables", hint)
+            product = _total(product.times(term.factor, term.guard) for term in scale.terms)
+            if len(product.terms) > _MOST_TERMS or any(map(_is_huge, product.terms)):
+                raise Mistake(node.span, "this product is too large", "write it more simply")
+        return product
 
     def _ladder(self, conditions: Sequence[Node], values: Sequence[Node]) -> Meaning:
         """The first value whose condition holds, or else the last one."""
@@ -108,23 +138,23 @@ class Interpreter:
             reached &= ~condition
 
         ways: defaultdict[str, list[Formula]] = defaultdict(list)
-        terms: list[tuple[int, Formula]] = []
+        sums: list[Sum] = []
         for taken, meaning in arms:
             if isinstance(meaning, Choice):
                 for option, when in meaning.options.items():
                     ways[option].append(taken & when)
-            elif isinstance(meaning, Count):
-                terms += [(weight, taken & when) for weight, when in meaning.terms]
+            elif isinstance(meaning, Sum):
+                sums.append(meaning.times(Fraction(1), taken))
         if ways:
             return Choice({option: any_of(whens) for option, whens in ways.items()})
-        if isinstance(arms[0][1], Count):
-            return Count(tuple(terms))
+        if sums:
+            return _total(sums)
         return any_of(taken & truth for taken, truth in arms if isinstance(truth, Formula))
 
     def _compare(self, left: Node, sign: Node, right: Node) -> Formula:
         one, other = self.meaning(left), self.meaning(right)
-        if isinstance(one, Count) or isinstance(other, Count):
-            return _compare_counts(self._count(left), sign.text, self._count(right))
+        if isinstance(one, Sum) or isinstance(other, Sum):
+            return _compare_sums(sign, self._number(left), sign.text, self._number(right))
         if isinstance(one, Text):
             raise _wrong_type(left, one, "true or false, a choice or a number")
         if sign.text not in ("==", "!="):
@@ -164,11 +194,11 @@ class Interpreter:
             case "If", [condition, *values] if len(values) == 2:
                 return self._ladder([condition], values)
             case "Sum", arguments:
-                return Count(tuple(term for node in arguments for term in self._count(node).terms))
+                return _total(map(self._number, arguments))
             case "AtLeast" | "AtMost", [*arguments, bound] if arguments and bound.kind == "number":
-                total = Count(tuple((1, self.truth(node)) for node in arguments))
+                total = Sum(tuple(Term(Fraction(1), None, self.truth(n)) for n in arguments))
                 sign = ">=" if function == "AtLeast" else "<="
-                return _compare_counts(total, sign, self._count(bound))
+                return _compare_sums(call, total, sign, self._number(bound))
         message = f"these are not the arguments that `{function}` takes"
         raise Mistake(call.span, message, f"write it as `{_FUNCTIONS[function]}`")
 
@@ -181,13 +211,20 @@ def _flatten(nodes: Iterable[Node]) -> list[Node]:
     return flat
 
 
-def _compare_counts(left: Count, sign: str, right: Count) -> Formula:
-    difference = [*left.terms, *((-weight, term) for weight, term in right.terms)]
-    reaches, exceeds = at_least(0, difference), at_least(1, difference)
-    equal = reaches & ~exceeds
-    return {">=": reaches, ">": exceeds, "<": ~reaches, "<=": ~exceeds, "==": equal}.get(
-        sign, ~equal
-    )
+def _total(sums: Iterable[Sum]) -> Sum:
+    return Sum(()) + Sum(tuple(term for each in sums for term in each.terms))
+
+
+def _is_huge(term: Term) -> bool:
+    return max(map(abs, term.factor.as_integer_ratio())) > _LARGEST_FACTOR
+
+
+def _compare_sums(node: Node, left: Sum, sign: str, right: Sum) -> Formula:
+    both = Sum((*left.terms, *right.terms))
+    if both.has_variables and len(both.conditions) > MAX_CONDITIONS:
+        message = f"this mixes numeric variables with more than {MAX_CONDITIONS} conditions"
+        raise Mistake(node.span, message, "compare the conditions and the variables separately")
+    return left.compared(sign, right)
 
 
 def _wrong_type(node: Node, meaning: Meaning, wanted: str) -> Mistake:
@@ -196,7 +233,7 @@ def _wrong_type(node: Node, meaning: Meaning, wanted: str) -> Mistake:
         hint = f'only a clause can read it: `{{{{let v = [[it ...]] where "it" is {words}}}}}`'
     elif isinstance(meaning, Choice) and node.kind != "option":
         hint = f'compare it with an option, as in `{words} == "{next(iter(meaning.options))}"`'
-    elif isinstance(meaning, Count):
+    elif isinstance(meaning, Sum):
         hint = f"compare it, as in `{words} >= 1`"
     else:
         hint = "quotes are only for the options of a choice"

@@ -1,22 +1,38 @@
-"""Boolean formulas: variables, negations and gates.
+"""Boolean formulas: variables, comparisons of numbers, negations and gates.
 
 A gate is true when the weights of its true terms reach its bound. That one form is `and`, `or`,
-`AtLeast` and a compared `Sum`, so an algorithm on formulas has three cases. Formulas are made by
+`AtLeast` and a compared `Sum`, so an algorithm on formulas has few cases. Formulas are made by
 the functions here, which fold constants and share equal parts: equal formulas are one object, and
 make cheap keys. Nothing here recurses, so definitions may be chained to any depth.
 """
 
-from collections.abc import Hashable, Iterable, Mapping
+import math
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
-from typing import TypeVar, cast
+from typing import NamedTuple, TypeVar, cast
 from weakref import WeakValueDictionary
 
-Values = Mapping[str, bool | None]
+Scalar = bool | int | Decimal
+Values = Mapping[str, Scalar | None]
 """Values of variables; `None` or no entry means that there is none."""
+
+
+class Quantity(NamedTuple):
+    """A numeric variable."""
+
+    name: str
+    whole: bool
+
+
+Factors = tuple[tuple[Quantity, Fraction], ...]
 
 
 class Formula:
     terms: tuple["Formula", ...] = ()
+    reads: tuple[str, ...] = ()
+    """The variables that it reads itself, rather than through its terms."""
 
     @cached_property
     def nodes(self) -> tuple["Formula", ...]:
@@ -36,13 +52,16 @@ class Formula:
     @cached_property
     def names(self) -> tuple[str, ...]:
         """Its variables, left to right."""
-        return tuple(node.name for node in self.nodes if isinstance(node, Variable))
+        return tuple(dict.fromkeys(name for node in self.nodes for name in node.reads))
 
     @cached_property
     def reads_once(self) -> bool:
         """No part is repeated or outweighed. Then each variable can change its value."""
-        return sum(len(node.terms) for node in self.nodes) < len(self.nodes) and all(
-            weight == 1 for node in self.nodes if isinstance(node, Gate) for weight in node.weights
+        nodes = self.nodes
+        return (
+            sum(len(node.terms) for node in nodes) < len(nodes)
+            and sum(len(node.reads) for node in nodes) == len(self.names)
+            and all(set(node.weights) <= {1} for node in nodes if isinstance(node, Gate))
         )
 
     def __invert__(self) -> "Formula":
@@ -61,13 +80,13 @@ class Formula:
     def __xor__(self, other: "Formula") -> "Formula":
         return either(self, ~other, other)
 
-    def replace(self, replacements: Mapping[str, "Formula"]) -> "Formula":
-        """Put formulas in the place of variables, and simplify."""
+    def rebuilt(self, swap: Callable[["Formula"], "Formula"]) -> "Formula":
+        """Put what `swap` makes of each variable and comparison in its place, and simplify."""
         new: dict[Formula, Formula] = {}
         for node in self.nodes:
-            if isinstance(node, Variable):
-                new[node] = replacements.get(node.name, node)
-            elif (terms := tuple(new[term] for term in node.terms)) == node.terms:
+            if node.reads:
+                new[node] = swap(node)
+            elif (terms := tuple([new[term] for term in node.terms])) == node.terms:
                 new[node] = node
             elif isinstance(node, Gate):
                 new[node] = at_least(node.bound, zip(node.weights, terms, strict=True))
@@ -75,15 +94,59 @@ class Formula:
                 new[node] = ~terms[0]
         return new[self]
 
+    def replace(self, formulas: Mapping[str, "Formula"]) -> "Formula":
+        """Put formulas in the place of Boolean variables."""
+        return self.rebuilt(lambda n: formulas.get(n.name, n) if isinstance(n, Variable) else n)
+
+    def renamed(self, names: Mapping[str, str]) -> "Formula":
+        def swap(node: Formula) -> Formula:
+            if not isinstance(node, Comparison):
+                return variable(names.get(node.reads[0], node.reads[0]))
+            factors = {q._replace(name=names.get(q.name, q.name)): f for q, f in node.factors}
+            return reaches(factors, node.bound, node.strict)
+
+        return self.rebuilt(swap)
+
     def given(self, values: Values) -> "Formula":
         """What is left to decide once these variables have these values."""
-        known = {n: constant(value) for n in self.names if (value := values.get(n)) is not None}
-        return self.replace(known) if known else self
+
+        def swap(node: Formula) -> Formula:
+            if not isinstance(node, Comparison):
+                value = values.get(node.reads[0])
+                return node if value is None else TRUE if value else FALSE
+            known = {q: v for q, _ in node.factors if (v := values.get(q.name)) is not None}
+            rest = {quantity: factor for quantity, factor in node.factors if quantity not in known}
+            taken = sum(factor * Fraction(known[q]) for q, factor in node.factors if q in known)
+            return reaches(rest, node.bound - taken, node.strict) if known else node
+
+        return self if values.keys().isdisjoint(self.names) else self.rebuilt(swap)
 
 
 class Variable(Formula):
     def __init__(self, name: str) -> None:
         self.name = name
+        self.reads = (name,)
+
+
+class Comparison(Formula):
+    """A weighted sum of quantities is at least its bound or, if `strict`, above it."""
+
+    def __init__(self, factors: Factors, bound: Fraction, strict: bool) -> None:
+        self.factors = factors
+        self.bound = bound
+        self.strict = strict
+        self.reads = tuple(quantity.name for quantity, _ in factors)
+
+    @cached_property
+    def words(self) -> str:
+        """As it could be written in a document."""
+        parts = (
+            f"{'+' if factor > 0 else '-'} {f'{abs(factor)} * ' * (abs(factor) != 1)}{name}"
+            for (name, _), factor in self.factors
+        )
+        bound = Decimal(self.bound.numerator) / self.bound.denominator
+        spelt = f"{bound:f}" if bound == self.bound else self.bound
+        return f"{' '.join(parts)[2:]} {'>' if self.strict else '>='} {spelt}"
 
 
 class Not(Formula):
@@ -116,6 +179,22 @@ def constant(value: bool) -> Formula:
 
 def variable(name: str) -> Formula:
     return _shared(name, Variable(name))
+
+
+def reaches(factors: Mapping[Quantity, Fraction], bound: Fraction | int, strict: bool) -> Formula:
+    """A comparison in its one form, however it was scaled or turned round."""
+    ordered = sorted((quantity, factor) for quantity, factor in factors.items() if factor)
+    if not ordered:
+        return constant(bound < 0 if strict else bound <= 0)
+    numerators, denominators = zip(*(f.as_integer_ratio() for _, f in ordered), strict=True)
+    turned = numerators[0] < 0
+    scale = Fraction(math.lcm(*denominators), math.gcd(*numerators)) * (-1 if turned else 1)
+    bound, strict = bound * scale, strict != turned
+    if all(quantity.whole for quantity, _ in ordered):
+        bound, strict = Fraction(math.floor(bound) + 1 if strict else math.ceil(bound)), False
+    parts = (tuple((quantity, factor * scale) for quantity, factor in ordered), bound, strict)
+    comparison = _shared(("reaches", parts), Comparison(*parts))
+    return ~comparison if turned else comparison
 
 
 def literal(name: str, value: bool) -> Formula:

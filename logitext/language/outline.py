@@ -4,13 +4,21 @@ import re
 from dataclasses import dataclass
 
 from logitext.language.clauses import Clause, Listing, expand
-from logitext.language.diagnostics import Diagnostic, DocumentError, Mistake, Source, Span, closest
+from logitext.language.diagnostics import (
+    Diagnostic,
+    DocumentError,
+    Mistake,
+    Source,
+    Span,
+    closest,
+    listed,
+)
 from logitext.language.expressions import CONSTANTS
 from logitext.language.scanner import Kind, Piece, scan, unescape
 from logitext.language.syntax import Node, parse_piece
 
 MAX_NAMES = 20_000
-TYPES = ("bool", "str")
+TYPES = ("bool", "str", "int", "real")
 
 _BOUND_NAME = re.compile(r"\{\{\s*(?:\w+\s+)?([\w.]+)")
 _NAMES_IN = {
@@ -72,7 +80,11 @@ class Outline:
         if piece.kind is Kind.HEADER:
             self._declare(node)
         elif piece.kind is Kind.BINDING:
-            _require_plain_name(node.children[0])
+            name, *written = node.children[0].children
+            _require_plain_name(name)
+            if written and _type(written[0]) == "str":
+                hint = "a clause is true or false, or reads an `int` or a `real`"
+                raise Mistake(written[0].span, "a clause cannot be a text", hint)
             lead = " ".join(re.split(r"\n\s*\n", self.prose[-1].rstrip())[-1].split())
             self.prose.append(" … ")
             for definition in expand(node):
@@ -116,7 +128,7 @@ def _require_plain_name(name: Node) -> None:
 
 def _type(written: Node) -> str:
     if written.text not in TYPES:
-        guess = closest(written.text, TYPES)
-        hint = f"did you mean `{guess}`?" if guess else "a variable is a `str` or a `bool`"
+        guess = "real" if written.text == "float" else closest(written.text, TYPES)
+        hint = f"did you mean `{guess}`?" if guess else f"the types are {listed(TYPES)}"
         raise Mistake(written.span, f"unknown type `{written.text}`", hint)
     return written.text

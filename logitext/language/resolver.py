@@ -14,22 +14,23 @@ from logitext.language.diagnostics import (
     Span,
     closest,
 )
-from logitext.language.document import Document, Leaf, Rule, option_name
+from logitext.language.document import Document, Leaf, Rule, Type, option_name
 from logitext.language.expressions import (
     CONSTANTS,
     Choice,
-    Count,
     Interpreter,
     Meaning,
     Text,
     describe,
 )
-from logitext.language.formulas import Formula, all_of, any_of, variable
+from logitext.language.formulas import Formula, Quantity, all_of, any_of, variable
+from logitext.language.numbers import Sum, amount_of
 from logitext.language.outline import Definition, Equation, Outline
 from logitext.language.syntax import Node
 
 # A clause is asked both ways for each of them that is unknown.
 MAX_CONDITIONS = 8
+_MEANING_OF_TYPE = {"bool": Formula, "str": Choice, "int": Sum, "real": Sum}
 
 
 class _Blocked(Exception):
@@ -40,8 +41,9 @@ class Resolver:
     def __init__(self, outline: Outline) -> None:
         self._outline = outline
         self._diagnostics = list(outline.diagnostics)
+        self._quantities: dict[str, Quantity] = {}
         self._meanings: dict[str, Meaning] = {
-            name: Text() if declaration.type == "str" else variable(name)
+            name: self._unknown(name, declaration.type)
             for name, declaration in outline.declarations.items()
             if name not in outline.definitions and name not in outline.broken
         }
@@ -69,10 +71,11 @@ class Resolver:
         variables = tuple(
             name
             for name in {**outline.declarations, **outline.definitions}
-            if name in self._meanings and not isinstance(self._meanings[name], Count)
+            if name in self._meanings
         )
         read = {name for names in reads.values() for name in names}
-        unread = [name for name in variables if name in outline.definitions and name not in read]
+        sums = {name: m for name, m in self._meanings.items() if isinstance(m, Sum)}
+        unread = [n for n in variables if n in outline.definitions and n not in read]
         self._check_outputs()
         if self._diagnostics:
             raise DocumentError(self._diagnostics)
@@ -84,8 +87,10 @@ class Resolver:
             leaves={name: self._leaves[name] for name in reads if name in self._leaves},
             definitions=self._rules,
             choices={n: tuple(m.options) for n, m in self._meanings.items() if type(m) is Choice},
+            quantities=self._quantities,
+            sums=sums,
             constraints=tuple(constraints),
-            outputs=tuple(outline.outputs or unread),
+            outputs=tuple(outline.outputs or (name for name in unread if name not in sums)),
             variables=variables,
         )
 
@@ -149,6 +154,13 @@ class Resolver:
             graph = {name: names for name, names in graph.items() if name not in cycle}
         return []
 
+    def _unknown(self, name: str, type: str | None) -> Meaning:
+        """A variable whose value comes from a caller or a judge."""
+        if type in ("int", "real"):
+            self._quantities[name] = Quantity(name, whole=type == "int")
+            return amount_of(self._quantities[name])
+        return Text() if type == "str" else variable(name)
+
     def _look_up(self, name: Node) -> Meaning:
         if name.text not in self._meanings:
             raise _Blocked
@@ -169,7 +181,7 @@ class Resolver:
 
         declaration = self._outline.declarations.get(name)
         declared = declaration and declaration.type
-        if declared and not isinstance(meaning, Choice if declared == "str" else Formula):
+        if declared and not isinstance(meaning, _MEANING_OF_TYPE[declared]):
             message = f"`{name}` is declared as `{declared}`, but it is {describe(meaning)}"
             raise Mistake(definition.span, message, "rename it, or change the declaration")
 
@@ -188,7 +200,13 @@ class Resolver:
         self._rules[name] = Rule(formula, span)
         return variable(name)
 
-    def _bind(self, clause: Clause) -> Formula:
+    def _bind(self, clause: Clause) -> Meaning:
+        declaration = self._outline.declarations.get(clause.name)
+        written = clause.type.text if clause.type else declaration and declaration.type
+        type: Type = "int" if written == "int" else "real" if written == "real" else "bool"
+        if clause.examples and type != "bool":
+            hint = "say in the clause which number you mean"
+            raise Mistake(clause.examples[0].span, "a number cannot have examples", hint)
         phrases: list[tuple[str, str]] = []
         conditions: list[tuple[str, str]] = []
         for reference in clause.references:
@@ -197,7 +215,8 @@ class Resolver:
                 message = f"`{name}` is {describe(meaning)}, which a phrase cannot stand for"
                 hint = f"define a Boolean that compares `{name}`, and use that"
                 raise Mistake(reference.variable.span, message, hint)
-            if isinstance(meaning, Formula) and _plain(reference.phrase) == _plain(clause.words):
+            is_whole = type == "bool" and _plain(reference.phrase) == _plain(clause.words)
+            if isinstance(meaning, Formula) and is_whole:
                 return meaning
             (phrases if isinstance(meaning, Text) else conditions).append((reference.phrase, name))
 
@@ -218,8 +237,10 @@ class Resolver:
             phrases=tuple(phrases),
             conditions=tuple(conditions),
             lead=self._outline.leads[clause.name],
+            type=type,
+            examples=tuple((example.text, example.holds) for example in clause.examples),
         )
-        return variable(clause.name)
+        return self._unknown(clause.name, type)
 
     def _check_outputs(self) -> None:
         outline = self._outline
@@ -228,7 +249,7 @@ class Resolver:
             if name not in outline.definitions and name not in outline.broken:
                 message, hint = f"the output `{name}` is never defined", f"add `{name} = ...`"
                 self._diagnostics.append(Diagnostic(span, message, hint))
-            elif isinstance(self._meanings.get(name), Count):
+            elif isinstance(self._meanings.get(name), Sum):
                 message, hint = f"the output `{name}` is a number", "compare it with something"
                 self._diagnostics.append(Diagnostic(span, message, hint))
 

@@ -1,7 +1,8 @@
 """Split a formula into cases, one variable at a time.
 
 What is left of a formula after some values is again a formula, and equal ones are one object. So
-the cases form a decision diagram, which is built only as far as it is walked.
+the cases form a decision diagram, which is built only as far as it is walked. Formulas with
+numbers go through `arithmetic.Comparisons` before they are split or counted.
 """
 
 from collections import Counter
@@ -11,10 +12,11 @@ from functools import lru_cache
 from math import prod
 from typing import TypeVar
 
-from logitext.language.formulas import TRUE, Formula, Not, all_of, conjuncts, disjuncts
+from logitext.language.formulas import TRUE, Formula, Not, Scalar, all_of, conjuncts, disjuncts
 from logitext.logic.sat import satisfiable
 
 _T = TypeVar("_T")
+_Value = TypeVar("_Value", bound=Scalar)
 Recursion = Generator[Formula, _T, _T]
 """A function of a formula that yields each smaller formula whose result it needs."""
 
@@ -56,10 +58,10 @@ def depends_on(formula: Formula, name: str, assuming: Formula = TRUE) -> bool:
         return False
     if formula.reads_once and assuming is TRUE:
         return True
-    return satisfiable(assuming & (case(formula, name, True) ^ case(formula, name, False)))
+    return satisfiable(assuming & (formula ^ formula.renamed({name: f"{name}'"})))
 
 
-def essential(formula: Formula, values: Mapping[str, bool]) -> dict[str, bool]:
+def essential(formula: Formula, values: Mapping[str, _Value]) -> dict[str, _Value]:
     """Of values that make a formula true, some that still do, none of them spare.
 
     Earlier values are let go first.

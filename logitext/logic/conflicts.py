@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from logitext.language.diagnostics import Span
-from logitext.language.document import Document, Value, option_name
-from logitext.language.formulas import TRUE, Formula, all_of, literal, variable
+from logitext.language.document import Document, Value
+from logitext.language.formulas import TRUE, Scalar, all_of, variable
 from logitext.logic.sat import Solver, satisfiable
 
 
@@ -14,7 +14,7 @@ class Conflict:
     """A proof that there is no solution. Without any one of its parts, the rest could hold."""
 
     given: Mapping[str, Value]
-    judged: Mapping[str, bool]
+    judged: Mapping[str, Scalar]
     lines: tuple[Span, ...]
 
     def __str__(self) -> str:
@@ -28,10 +28,10 @@ class Conflict:
 
 
 def find_conflict(
-    doc: Document, given: Mapping[str, Value], judged: Mapping[str, bool]
+    doc: Document, given: Mapping[str, Value], judged: Mapping[str, Scalar]
 ) -> Conflict | None:
-    demands = {name: _demand(name, value) for name, value in given.items()}
-    findings = {name: literal(name, value) for name, value in judged.items()}
+    demands = {name: doc.claim(name, value) for name, value in given.items()}
+    findings = {name: doc.claim(name, value) for name, value in judged.items()}
     stated = [*demands.values(), *(rule.formula for rule in doc.constraints)]
     if satisfiable(doc.expand(all_of(stated)).given(judged)):
         return None
@@ -45,7 +45,3 @@ def find_conflict(
         judged={name: judged[name] for name in judged if findings[name] in core},
         lines=tuple(sorted(spans, key=lambda span: span.start)),
     )
-
-
-def _demand(name: str, value: Value) -> Formula:
-    return variable(option_name(name, value)) if isinstance(value, str) else literal(name, value)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 
-from logitext.language.formulas import TRUE, Formula, Gate, Values, Variable
+from logitext.language.formulas import TRUE, Comparison, Formula, Gate, Scalar, Values, Variable
 from logitext.logic.cases import essential
 
 _Support = tuple[float, bool, tuple[str, ...]]
@@ -12,7 +12,7 @@ _Support = tuple[float, bool, tuple[str, ...]]
 
 def reason(
     formula: Formula, values: Values, confidences: Mapping[str, float], constraints: Formula
-) -> dict[str, bool]:
+) -> dict[str, Scalar]:
     """A minimal set of the values that makes the formula true wherever the constraints hold.
 
     The values as a whole must do so. One with no confidence is certain.
@@ -29,7 +29,7 @@ def reason(
 
 @lru_cache(maxsize=1 << 14)
 def _needed(
-    formula: Formula, constraints: Formula, values: tuple[tuple[str, bool], ...]
+    formula: Formula, constraints: Formula, values: tuple[tuple[str, Scalar], ...]
 ) -> frozenset[str]:
     return frozenset(essential(~constraints | formula, dict(values)))
 
@@ -41,7 +41,11 @@ def _strongest_support(
     for node in formula.nodes:
         if isinstance(node, Variable):
             if (value := values.get(node.name)) is not None:
-                supports[node] = (confidences.get(node.name, 1.0), value, (node.name,))
+                supports[node] = (confidences.get(node.name, 1.0), bool(value), node.reads)
+        elif isinstance(node, Comparison):
+            if not (left := node.given(values)).names:
+                weakest = min(confidences.get(name, 1.0) for name in node.reads)
+                supports[node] = (weakest, left is TRUE, node.reads)
         elif isinstance(node, Gate):
             if support := _support_of_gate(node, supports):
                 supports[node] = support

@@ -5,16 +5,18 @@ Z3's objects may not be used from two threads, so there is one context behind on
 
 import threading
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from functools import cache, lru_cache
 from types import ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from logitext.errors import LogitextError
-from logitext.language.formulas import FALSE, Formula, Gate, Variable
+from logitext.language.formulas import FALSE, Comparison, Formula, Gate, Quantity, Variable
 
 # Z3's own measure of effort, about a minute's worth. Unlike a time limit, it is repeatable.
 _MOST_EFFORT = 500_000_000
+_DECIMAL_PLACES = (0, 2, 6, 40)
 
 _lock = threading.RLock()
 _terms: WeakKeyDictionary[Formula, Any] = WeakKeyDictionary()
@@ -74,6 +76,26 @@ class Solver:
                 batches += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
         return granted
 
+    def example(
+        self, assumed: Iterable[Formula], quantities: Sequence[Quantity]
+    ) -> dict[str, int | Decimal] | None:
+        """Values for the quantities, with as few decimal places as will do."""
+        with _lock:
+            z3, _ = _z3()
+            for places in _DECIMAL_PLACES:
+                scaled = {q: _number(q) * 10**places for q in quantities if not q.whole}
+                if (
+                    self._solver.check(*map(_term, assumed), *map(z3.IsInt, scaled.values()))
+                    == z3.sat
+                ):
+                    model = self._solver.model()
+                    found = {q: model.eval(_number(q), model_completion=True) for q in quantities}
+                    return {
+                        q.name: n.as_long() if q.whole else Decimal(n.as_decimal(places + 1))
+                        for q, n in found.items()
+                    }
+        return None
+
     def blame(self, assumed: Sequence[Formula]) -> list[Formula]:
         """Assumptions that cannot hold together, none of them spare. All must conflict."""
         with _lock:
@@ -108,7 +130,11 @@ def _term(formula: Formula) -> Any:
 def _translate(node: Formula, terms: list[Any]) -> Any:
     z3, context = _z3()
     if isinstance(node, Variable):
-        return z3.FreshBool(ctx=context)  # unnamed, as Z3 would cut a name at a NUL
+        return z3.FreshBool(ctx=context)  # the formula is the key, so it needs no name
+    if isinstance(node, Comparison):
+        total = z3.Sum([z3.RealVal(factor, context) * _number(q) for q, factor in node.factors])
+        bound = z3.RealVal(node.bound, context)
+        return total > bound if node.strict else total >= bound
     if not isinstance(node, Gate):
         return z3.BoolRef(z3.Z3_mk_not(context.ref(), terms[0].as_ast()), context)
     if not terms:
@@ -120,6 +146,11 @@ def _translate(node: Formula, terms: list[Any]) -> Any:
         return z3.PbGe(list(zip(terms, node.weights, strict=True)), node.bound)
     weighted = zip(terms, node.weights, strict=True)
     return z3.Sum([z3.If(term, weight, 0, context) for term, weight in weighted]) >= node.bound
+
+
+def _number(quantity: Quantity) -> Any:
+    z3, context = _z3()
+    return (z3.Int if quantity.whole else z3.Real)(quantity.name, context)
 
 
 def _array(terms: list[Any]) -> Any:

@@ -6,9 +6,10 @@ A value of `None` is unknown: it was sought and not found. A leaf with no entry 
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from itertools import repeat
+from typing import cast
 
 from logitext.language.document import Document, Value
-from logitext.language.formulas import TRUE, Formula, Values, all_of
+from logitext.language.formulas import TRUE, Formula, Scalar, Values, all_of
 from logitext.logic.cases import depends_on, forced
 from logitext.logic.groups import Group, find_groups
 from logitext.logic.sat import satisfiable
@@ -72,7 +73,7 @@ class Theory:
     def _outlook_of_values(self, names: tuple[str, ...], known: tuple[object, ...]) -> Outlook:
         doc = self.doc
         values = {
-            name: value if isinstance(value, bool) else None
+            name: cast(Scalar | None, value)
             for name, value in zip(doc.atoms, known, strict=True)
             if value is not _UNASKED
         }
@@ -111,5 +112,5 @@ def theory_of(doc: Document) -> Theory:
 
 
 @lru_cache(maxsize=1 << 14)
-def allows(constraint: Formula, values: tuple[tuple[str, bool | None], ...]) -> bool:
+def allows(constraint: Formula, values: tuple[tuple[str, Scalar | None], ...]) -> bool:
     return satisfiable(constraint.given(dict(values)))

@@ -2,20 +2,23 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
+from decimal import Decimal
 from inspect import iscoroutine
 from typing import Any, TypeVar
 
 from logitext.errors import InputError, ModelError
+from logitext.language.numbers import read_number
 from logitext.models.budget import BudgetSpent, Meter
-from logitext.models.interface import Answer, Brief, Connection, Model, Question, Unknown
+from logitext.models.interface import Answer, Brief, Connection, Model, Question, Reading, Unknown
 
-Judge = Callable[[Question], bool | float | Awaitable[bool | float | None] | None]
+_Reply = bool | float | Decimal | Reading | Unknown | None
+Judge = Callable[[Question], _Reply | Awaitable[_Reply]]
 Write = Callable[[Brief], str | Awaitable[str | None] | None]
 _Asked = TypeVar("_Asked", Question, Brief)
 
 
 class FunctionModel(Model):
-    """`judge(question)` returns a bool or a probability, and `write(brief)` returns a text.
+    """`judge(question)` returns a bool, a probability or a number; `write(brief)` a text.
 
     Either may return `None` for "I cannot", and either may be `async`, in which case up to
     `concurrency` calls overlap. Each call counts as a request. Answers are stored on disk only
@@ -59,7 +62,7 @@ class _Calls:
     async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
         if self._judge is None:
             raise ModelError("this model cannot judge: give `FunctionModel` a `judge=` function")
-        return [_answer(await self._call(self._judge, question)) for question in questions]
+        return [_answer(each, await self._call(self._judge, each)) for each in questions]
 
     async def write(self, brief: Brief) -> Sequence[str] | Unknown:
         if self._write is None:
@@ -78,7 +81,12 @@ class _Calls:
         return await reply if iscoroutine(reply) else reply
 
 
-def _answer(reply: Any) -> Answer:
+def _answer(question: Question, reply: Any) -> Answer:
+    if question.type != "bool":
+        if isinstance(reply, Reading):
+            return reply
+        number = read_number(reply)
+        return _no_answer(reply, "the judge", "a number") if number is None else Reading(number)
     # Not `isinstance`, so that numpy's Booleans and floats pass too.
     if hasattr(reply, "__float__") and 0 <= (probability := float(reply)) <= 1:
         return probability

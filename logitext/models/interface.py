@@ -9,14 +9,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Protocol
 
+from logitext.language.document import Type
+from logitext.language.formulas import Scalar
 from logitext.models.budget import Meter, Usage
 
 
 @dataclass(slots=True)
 class Question:
-    """Does one clause hold of these texts?
+    """Does one clause hold of these texts? Or, for a number: which one do they state?
 
     An answer is stored under every field but `name`, so `name` must not reach a prompt. Nor may
     the name of the variable, when the clause reads only one text.
@@ -34,6 +37,10 @@ class Question:
     """The policy's prose, with `…` where its clauses stand; empty unless `Model.reads_prose`."""
     lead: str = ""
     """The prose just before the clause, if only that tells it from a clause of the same words."""
+    type: Type = "bool"
+    """An `int` or `real` question is answered with a `Reading`."""
+    examples: tuple[tuple[str, bool], ...] = ()
+    """The author's own texts that the clause holds of, or does not."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +52,16 @@ class Unknown:
     """The model or its provider declined, so asking again would be working around a refusal."""
 
 
-Answer = float | Unknown
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """The answer to a question about a number."""
+
+    number: Decimal | None
+    """`None` if the judge read the text and it states no such number."""
+    confidence: float = 1.0
+
+
+Answer = float | Reading | Unknown
 """The probability that a clause holds (1.0 or 0.0 from a model that only says yes or no)."""
 
 
@@ -63,7 +79,8 @@ class Brief:
     """Write a text that gives these leaves these values."""
 
     variable: str
-    wanted: Mapping[str, bool]
+    wanted: Mapping[str, Scalar]
+    """True or false, or for a leaf that reads a number, the number to state."""
     clauses: Mapping[str, str]
     """The words of every leaf, by name."""
     attempts: Sequence[Attempt] = ()

@@ -5,14 +5,18 @@ import json
 from collections import Counter, OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from logitext.language.document import Document, Leaf
-from logitext.models.interface import Question, Unknown
+from logitext.models.interface import Question, Reading, Unknown
 from logitext.models.store import Store, digest
 from logitext.solver.run import Run
 
 # Enough for repeats of a message to meet each other even when there is no store.
 _RECORDS_IN_MEMORY = 8192
+
+Stored = Any
+"""A probability; or for a number, its digits (`None` if unstated) and the confidence."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,11 +32,11 @@ class Wording:
 class Record:
     """The answers of one judge about one text, or about several that are read together."""
 
-    __slots__ = ("asking", "key", "probabilities", "rehearsed")
+    __slots__ = ("answers", "asking", "key", "rehearsed")
 
-    def __init__(self, key: str, stored: dict[str, float]) -> None:
+    def __init__(self, key: str, stored: dict[str, Stored]) -> None:
         self.key = key
-        self.probabilities = stored
+        self.answers = stored
         self.asking: asyncio.Event | None = None
         self.rehearsed: tuple[str, ...] = ()
 
@@ -64,6 +68,7 @@ class Answers:
             several = len(leaf.texts) > 1
             phrases = [phrase if several else phrase[0] for phrase in leaf.phrases]
             shown = [leaf.clause, phrases, leaf.texts if several else (), facts, lead]
+            shown += [leaf.type, leaf.examples]
             key = digest(self._context_key, json.dumps(shown))[:16]
             self._wordings[leaf.name, told] = Wording(key, leaf, facts, lead)
         return self._wordings[leaf.name, told]
@@ -88,6 +93,8 @@ class Answers:
                 wording.facts,
                 self._context,
                 wording.lead,
+                wording.leaf.type,
+                wording.leaf.examples,
             )
             for wording, _ in asks
         ]
@@ -113,7 +120,7 @@ class Answers:
         # Another row with the same text may be asking the same thing this moment.
         while busy := [record.asking for record in records if record.asking]:
             await busy[0].wait()
-        needed = {(w.key, r): (w, r) for w, r in asks if w.key not in r.probabilities}
+        needed = {(w.key, r): (w, r) for w, r in asks if w.key not in r.answers}
         if not needed:
             return {}
 
@@ -131,8 +138,11 @@ class Answers:
         for (key, record), answer in zip(needed, answers, strict=True):
             if isinstance(answer, Unknown):
                 failures[key, record] = answer
+            elif isinstance(answer, Reading):
+                number = None if answer.number is None else str(answer.number)
+                record.answers[key] = [number, answer.confidence]
             else:
-                record.probabilities[key] = answer
+                record.answers[key] = answer
         self._run.usage.judged += len(needed) - len(failures)
         if self._store and len(failures) < len(needed):
             for record in records:
@@ -141,4 +151,4 @@ class Answers:
 
     @staticmethod
     def _save(store: Store, record: Record) -> None:
-        store.update(record.key, lambda stored: (stored or {}) | record.probabilities)
+        store.update(record.key, lambda stored: (stored or {}) | record.answers)

@@ -1,21 +1,28 @@
 """Put a verdict into words for a person: what decided it, and what would change it."""
 
 from collections.abc import Mapping
+from decimal import Decimal
 from textwrap import shorten
 
 from logitext.language.document import Value
+from logitext.language.formulas import Scalar
 from logitext.solver.verdict import Verdict
 
 _CLAUSE_WIDTH = 160
 
 
 def show(value: Value | None) -> str:
+    if isinstance(value, Decimal):
+        return f"{value:f}"
     return "unknown" if value is None else value if isinstance(value, str) else str(value).lower()
 
 
-def show_values(values: Mapping[str, bool]) -> str:
-    """As in `threat, not quoted`."""
-    return ", ".join(name if value else f"not {name}" for name, value in values.items())
+def show_values(values: Mapping[str, Scalar]) -> str:
+    """As in `threat, not quoted, amount=20`."""
+    return ", ".join(
+        name if value is True else f"not {name}" if value is False else f"{name}={show(value)}"
+        for name, value in values.items()
+    )
 
 
 def explain(verdict: Verdict, name: str | None = None) -> str:
@@ -38,7 +45,7 @@ def _explain(verdict: Verdict, name: str) -> str:
     return "\n".join(lines)
 
 
-def _rows(verdict: Verdict, values: Mapping[str, bool]) -> list[str]:
+def _rows(verdict: Verdict, values: Mapping[str, Scalar]) -> list[str]:
     width = max(map(len, values))
     rows = []
     for name, value in values.items():
@@ -47,7 +54,7 @@ def _rows(verdict: Verdict, values: Mapping[str, bool]) -> list[str]:
         elif name in verdict.atoms:
             source = "unknown" if verdict.atoms[name] is None else "given"
         else:
-            source = "unasked"
+            source = "unasked" if name in verdict.doc.leaves else ""
         leaf = verdict.doc.leaves.get(name)
         clause = shorten(leaf.clause, _CLAUSE_WIDTH, placeholder=" …") if leaf else ""
         rows.append(f"    {name:{width}}  {show(value):5}  {source:7}  {clause}".rstrip())

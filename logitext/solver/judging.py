@@ -6,23 +6,27 @@ answers and on the Booleans that it is told, so the order of asking never change
 """
 
 from collections.abc import Mapping, Sequence
+from decimal import Decimal
 from itertools import product
 
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Leaf, Value
-from logitext.language.formulas import TRUE, Formula, Values
+from logitext.language.formulas import TRUE, Formula, Scalar, Values
+from logitext.language.numbers import as_quantity
 from logitext.logic.changes import cheapest_change
 from logitext.logic.conflicts import find_conflict
 from logitext.logic.groups import Group
 from logitext.logic.theory import allows, theory_of
-from logitext.models.interface import Answer, Unknown
-from logitext.solver.answers import Answers, Ask, Failures, Record, Wording
+from logitext.models.interface import Unknown
+from logitext.solver.answers import Answers, Ask, Failures, Record, Stored, Wording
 from logitext.solver.planner import Planner
 from logitext.solver.run import Run
 from logitext.solver.values import Message
 from logitext.solver.verdict import Findings, Verdict, cost_of_changing
 
 _Told = Mapping[str, Value | None]
+_Finding = tuple[Scalar, float]
+"""A leaf's value, and the judge's probability."""
 
 
 class Judge:
@@ -34,11 +38,13 @@ class Judge:
         self.theory = theory_of(doc)
         self.answers = Answers(doc, run)
         self.planner = Planner(self.theory)
+        self.tuning = run.tuning_for(doc)
         self.simple: dict[tuple[str, ...], list[tuple[str, str]]] = {}
         """By the texts that they read: the name and key of each leaf that stands alone."""
         self.linked: list[Group] = []
         for group in self.theory.groups:
-            if group.constraint is TRUE and not group.waits_for and not group.circular:
+            is_alone = group.constraint is TRUE and not group.waits_for and not group.circular
+            if is_alone and group.atoms[0] not in doc.quantities:
                 for leaf in group.leaves:
                     key = self.answers.wording(leaf).key
                     self.simple.setdefault(leaf.texts, []).append((leaf.name, key))
@@ -91,8 +97,9 @@ class Judging:
             self._failures |= await judge.answers.ask(asks, self._message.texts)
             if self._lazy:
                 for wording, record in asks:
-                    if (probability := record.probabilities.get(wording.key)) is not None:
-                        judge.planner.observe(wording.leaf.name, probability >= 0.5)
+                    if isinstance(raw := record.answers.get(wording.key), float):
+                        name = wording.leaf.name
+                        judge.planner.observe(name, judge.tuning.adjust(name, raw) >= 0.5)
             asks = self.next_asks()
         return self.verdict()
 
@@ -141,14 +148,16 @@ class Judging:
     def _take_answers(self) -> None:
         """Give a value to every leaf whose group has all its answers."""
         found = self._found
-        values = found.values
+        values, tuning = found.values, self._judge.tuning
         for texts, leaves in self._judge.simple.items():
             record = self._record(texts)
-            answers = record.probabilities if record else {}
+            answers = record.answers if record else {}
             for name, key in leaves:
                 if name in values:
                     continue
                 if (probability := answers.get(key)) is not None:
+                    if tuning.thresholds:
+                        probability = tuning.adjust(name, probability)
                     values[name] = probability >= 0.5
                     found.probabilities[name] = probability
                 elif record is None:
@@ -176,8 +185,7 @@ class Judging:
             for leaf in group.leaves
             if leaf.name not in self._found.values and (record := self._record(leaf.texts))
             for wording in self._wordings(leaf, told)
-            if wording.key not in record.probabilities
-            and (wording.key, record) not in self._failures
+            if wording.key not in record.answers and (wording.key, record) not in self._failures
         ]
 
     def _told(self, group: Group, values: Values) -> _Told:
@@ -217,25 +225,39 @@ class Judging:
                 if isinstance(answer, Unknown):
                     findings.fail(leaf.name, answer.cause)
                 else:
-                    findings.values[leaf.name] = answer >= 0.5
-                    findings.probabilities[leaf.name] = answer
+                    findings.values[leaf.name], findings.probabilities[leaf.name] = answer
         if group.constraint is not TRUE:
             _repair(findings, group.constraint.given(self._found.values))
         return findings
 
-    def _answer(self, leaf: Leaf, told: _Told) -> Answer:
+    def _answer(self, leaf: Leaf, told: _Told) -> _Finding | Unknown:
         record = self._record(leaf.texts)
         if record is None:
             return Unknown(self._fault(leaf.texts))
-        probabilities = []
+        findings = []
         for wording in self._wordings(leaf, told):
-            if wording.key not in record.probabilities:
+            if wording.key not in record.answers:
                 return self._failures[wording.key, record]
-            probabilities.append(record.probabilities[wording.key])
-        if min(probabilities) < 0.5 <= max(probabilities):
+            finding = self._interpret(leaf, record.answers[wording.key])
+            if isinstance(finding, Unknown):
+                return finding
+            findings.append(finding)
+        if len({value for value, _ in findings}) > 1:
             unknown = listed(name for _, name in leaf.conditions if told[name] is None)
             return Unknown(f"its answer depends on {unknown}, which is unknown")
-        return min(probabilities, key=lambda probability: abs(probability - 0.5))
+        return min(findings, key=lambda finding: abs(finding[1] - 0.5))
+
+    def _interpret(self, leaf: Leaf, answer: Stored) -> _Finding | Unknown:
+        if leaf.type == "bool":
+            probability = self._judge.tuning.adjust(leaf.name, answer)
+            return probability >= 0.5, probability
+        digits, confidence = answer
+        if digits is None:
+            return Unknown(f"the text does not state `{leaf.name}`")
+        number = as_quantity(Decimal(digits), self._judge.doc.quantities[leaf.name])
+        if number is None:
+            return Unknown(f"`{leaf.name}` was read as {digits}, which is not a whole number")
+        return number, confidence
 
     def _record(self, names: tuple[str, ...]) -> Record | None:
         """`None` if one of these texts cannot be judged."""
@@ -253,10 +275,16 @@ def _repair(findings: Findings, constraint: Formula) -> None:
     """Make the likeliest change that satisfies the constraint. A tie leaves its leaves unknown."""
     if allows(constraint, tuple(findings.values.items())):
         return
-    judged = {name: probability >= 0.5 for name, probability in findings.probabilities.items()}
-    costs = {name: cost_of_changing(p) for name, p in findings.probabilities.items()}
+    judged = {name: value for name, value in findings.values.items() if isinstance(value, bool)}
+    costs = {name: cost_of_changing(findings.probabilities[name]) for name in judged}
+    numbers = {n: v for n, v in findings.values.items() if v is not None and n not in judged}
+    if allows(constraint, tuple(numbers.items())):
+        constraint = constraint.given(numbers)
+    else:  # a number has no opposite to change to
+        for name in numbers:
+            findings.fail(name, f"the reading of {listed(numbers)} breaks a constraint")
     change = cheapest_change(constraint, judged, costs)
-    assert change, "the given values were checked against the constraints at the start"
+    assert change is not None, "the given values were checked against the constraints at the start"
     for name in judged:
         if name in change.tied:
             rivals = listed(other for other in judged if other in change.tied)

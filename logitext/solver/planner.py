@@ -7,7 +7,7 @@ cheap and likely to be true. How likely each leaf is comes from the run so far.
 from collections import Counter
 from collections.abc import Iterator
 
-from logitext.language.formulas import Formula, Gate, Variable
+from logitext.language.formulas import Formula, Gate
 from logitext.logic.groups import Group
 from logitext.logic.theory import Outlook, Theory
 
@@ -50,9 +50,12 @@ class Planner:
         estimates: dict[Formula, _Estimate] = {}
         orders: dict[Formula, list[Formula]] = {}
         for node in formula.nodes:
-            if isinstance(node, Variable):
-                yes, no = self._seen[node.name, True], self._seen[node.name, False]
-                estimates[node] = (self._costs[node.name], (yes + 1) / (yes + no + 2))
+            if node.reads:
+                yes, no = (self._seen[node.reads[0], value] for value in (True, False))
+                estimates[node] = (
+                    sum(map(self._costs.__getitem__, node.reads)),
+                    (yes + 1) / (yes + no + 2),
+                )
             elif isinstance(node, Gate):
                 orders[node], estimates[node] = _plan_gate(node, estimates)
             else:
@@ -62,9 +65,8 @@ class Planner:
         pending, visited = [formula], set()
         while pending:
             node = pending.pop()
-            if isinstance(node, Variable):
-                yield node.name
-            elif node not in visited:
+            if node not in visited:
+                yield from node.reads
                 visited.add(node)
                 pending += reversed(orders.get(node, node.terms))
 

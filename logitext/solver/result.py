@@ -6,6 +6,7 @@ from typing import Literal
 
 from logitext.errors import NoValue
 from logitext.language.document import Value
+from logitext.language.formulas import Scalar
 from logitext.logic.conflicts import Conflict
 from logitext.models.budget import Usage
 from logitext.solver.explanation import explain
@@ -36,7 +37,7 @@ class Result(Mapping[str, Value]):
             return explain(self.verdict)
         return str(self.conflict or self.cause)
 
-    def reason(self, name: str | None = None) -> dict[str, bool]:
+    def reason(self, name: str | None = None) -> dict[str, Scalar]:
         return self._sat().reason(name)
 
     def confidence(self, name: str | None = None) -> float | None:

@@ -9,10 +9,12 @@ from typing import Self, TypedDict, TypeVar
 
 from logitext.errors import InputError
 from logitext.language.diagnostics import closest
+from logitext.language.document import Document
 from logitext.models.budget import Meter
 from logitext.models.interface import Answer, Brief, Connection, Model, Question, Unknown
 from logitext.models.naming import resolve_model
 from logitext.models.store import Store
+from logitext.models.tuning import Tuning
 
 _T = TypeVar("_T")
 
@@ -67,6 +69,9 @@ class Run:
             self._store = Store(None if self._cache is True else self._cache)
             self._resources.callback(self._store.close)
         return self._store
+
+    def tuning_for(self, doc: Document) -> Tuning:
+        return Tuning()
 
     @property
     def is_limited(self) -> bool:

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from logitext.errors import InputError
 from logitext.language.diagnostics import closest, listed
 from logitext.language.document import Document, Value
+from logitext.language.formulas import Scalar
+from logitext.language.numbers import as_quantity, read_number
 
 # Above any context window of today, and small enough to refuse before it is copied into a prompt.
 MAX_TEXT = 5_000_000
@@ -19,7 +21,7 @@ class Message:
     """What is known of one case before anything is judged."""
 
     texts: dict[str, str] = field(default_factory=dict)
-    values: dict[str, bool] = field(default_factory=dict)
+    values: dict[str, Scalar] = field(default_factory=dict)
     """Inputs, and leaves that need no judging."""
     faults: dict[str, str] = field(default_factory=dict)
     """Why a text or an input has no usable value."""
@@ -28,6 +30,16 @@ class Message:
 def read_truth(value: object) -> bool | None:
     """A Boolean as people write it in a table or on a command line."""
     return _TRUTHS.get(str(value).strip().lower())
+
+
+def read_scalar(doc: Document, name: str, cell: object) -> Scalar | None:
+    """A value of the variable's type, as people write it; `None` if it is not one."""
+    if name not in doc.sums:
+        return read_truth(cell)
+    number = read_number(cell)
+    if number is None or name not in doc.quantities:
+        return number
+    return as_quantity(number, doc.quantities[name])
 
 
 def read_message(doc: Document, row: object, given: Mapping[str, Value]) -> Message:
@@ -49,8 +61,8 @@ def read_message(doc: Document, row: object, given: Mapping[str, Value]) -> Mess
             message.texts[name] = str(text)
     for name, cell in cells.items():
         if (name in doc.leaves or name in doc.inputs) and not _is_blank(cell):
-            if (value := read_truth(cell)) is None:
-                message.faults[name] = f"`{name}` is neither true nor false"
+            if (value := read_scalar(doc, name, cell)) is None:
+                message.faults[name] = f"`{name}` is not {_kind(doc, name)}"
             else:
                 message.values[name] = value
     for name in doc.inputs:
@@ -81,10 +93,21 @@ def _checked(doc: Document, name: str, value: object) -> Value:
         if not isinstance(value, str):
             raise InputError(f"`{name}` is a text, and cannot be a {type(value).__name__}")
         return value
+    if name in doc.sums:
+        if isinstance(value, str) or (number := read_scalar(doc, name, value)) is None:
+            raise InputError(f"`{name}` is {_kind(doc, name)}, not {value!r}")
+        return number
     for option in doc.options(name):
         if isinstance(value, str) == isinstance(option, str) and value == option:
             return option
     raise InputError(f"`{name}` is one of {listed(map(str, doc.options(name)))}, not {value!r}")
+
+
+def _kind(doc: Document, name: str) -> str:
+    if name not in doc.sums:
+        return "true or false"
+    is_whole = name in doc.quantities and doc.quantities[name].whole
+    return "a whole number such as 1234" if is_whole else "a number such as 1234.5"
 
 
 def _fault_of_text(text: object) -> str | None:

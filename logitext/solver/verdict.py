@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 
 from logitext.errors import InputError, NoValue
 from logitext.language.document import Document, Value
-from logitext.language.formulas import Formula
-from logitext.logic.cases import essential, ways
+from logitext.language.formulas import Scalar
+from logitext.logic.arithmetic import Comparisons
+from logitext.logic.cases import essential, forced, ways
 from logitext.logic.changes import cheapest_change
 from logitext.logic.reasons import reason
 from logitext.logic.theory import Theory
@@ -23,7 +24,7 @@ class NoSuchValue(NoValue, KeyError):
 
 @dataclass(slots=True)
 class Findings:
-    values: dict[str, bool | None] = field(default_factory=dict)
+    values: dict[str, Scalar | None] = field(default_factory=dict)
     """Of leaves and inputs. `None` is unknown; an unasked leaf has no entry."""
     probabilities: dict[str, float] = field(default_factory=dict)
     causes: dict[str, str] = field(default_factory=dict)
@@ -40,6 +41,10 @@ class Findings:
         self.causes |= other.causes
 
 
+def _unasked(name: str) -> NoSuchValue:
+    return NoSuchValue(f"`{name}` is unasked, as no output needed it; `check` asks everything")
+
+
 def cost_of_changing(probability: float) -> int:
     """The answer's log-odds, so that the cheapest change is the likeliest one."""
     sureness = min(max(probability, 1 - probability), _SUREST)
@@ -54,7 +59,7 @@ class Verdict(Mapping[str, Value | None]):
     def __init__(self, theory: Theory, found: Findings) -> None:
         self._theory = theory
         self._found = found
-        self._reasons: dict[str, dict[str, bool]] = {}
+        self._reasons: dict[str, dict[str, Scalar]] = {}
         outputs = theory.doc.outputs
         self._outputs = (
             dict.fromkeys(outputs) if found.void else theory.outlook(outputs, found.values).values
@@ -80,9 +85,11 @@ class Verdict(Mapping[str, Value | None]):
             raise NoSuchValue(f"a verdict does not keep the text `{name}`")
         if self._found.void:
             return None
+        if name in self.doc.sums:
+            return self._number(name)
         outlook = self._theory.outlook((name,), self._found.values)
         if outlook.values[name] is None and outlook.groups_to_ask:
-            raise NoSuchValue(f"`{name}` is unasked, as no output needed it; `check` asks it all")
+            raise _unasked(name)
         return outlook.values[name]
 
     @property
@@ -95,13 +102,13 @@ class Verdict(Mapping[str, Value | None]):
         return None not in self._outputs.values()
 
     @property
-    def atoms(self) -> Mapping[str, bool | None]:
+    def atoms(self) -> Mapping[str, Scalar | None]:
         """The inputs, and the leaves that were judged or given."""
         return self._found.values
 
     @property
     def probabilities(self) -> Mapping[str, float]:
-        """What the judge said of each leaf that it answered."""
+        """How likely the judge found each leaf that it answered; for a number, its reading."""
         return self._found.probabilities
 
     @property
@@ -117,12 +124,12 @@ class Verdict(Mapping[str, Value | None]):
     def repaired(self) -> dict[str, bool]:
         """The leaves that a constraint turned against the judge, with the values they now have."""
         return {
-            name: value
+            name: probability < 0.5
             for name, probability in self.probabilities.items()
-            if (value := self._found.values[name]) is not None and value != (probability >= 0.5)
+            if self._found.values[name] is (probability < 0.5)
         }
 
-    def reason(self, name: str | None = None) -> dict[str, bool]:
+    def reason(self, name: str | None = None) -> dict[str, Scalar]:
         """A minimal set of leaf and input values that forces this one; empty if it is unknown."""
         name = self._named(name)
         if name not in self._reasons:
@@ -150,39 +157,54 @@ class Verdict(Mapping[str, Value | None]):
         if not unknown or self._found.void:
             return self._found.void if unknown else None
         values = self._found.values
-        undecided = self._theory.outlook(tuple(unknown), values).undecided
+        numbers = [self.doc.formula(n, 0).given(values) for n in unknown if n in self.doc.sums]
+        others = tuple(n for n in unknown if n not in self.doc.sums)
+        undecided = [*numbers, *self._theory.outlook(others, values).undecided]
         needed = {*unknown, *(atom for formula in undecided for atom in formula.names)}
         return "; ".join(dict.fromkeys(c for atom, c in self.unknown.items() if atom in needed))
 
     def flip(self, name: str | None = None) -> dict[str, bool] | None:
         """The fewest judged leaves to change for another value, the least sure ones first.
 
-        It also gives the values that unasked and unknown leaves would then need. It is `None` if
-        the variable is unknown or no judgement could change it.
+        A number that was read appears as the comparison that it would have to change. It also
+        gives the values that unasked and unknown leaves would then need. It is `None` if the
+        variable is unknown or no judgement could change it.
         """
         name = self._named(name)
         if (value := self[name]) is None:
             return None
         values = self._found.values
-        judged = {n: v for n in self.probabilities if (v := values[n]) is not None}
-        given = {n: v for n, v in values.items() if n not in judged}
-        constraints = self._theory.constraints.given(given)
-        otherwise = (~self.doc.formula(name, value)).given(given)
+        given = {n: v for n, v in values.items() if n not in self.probabilities}
+        rules, otherwise = self._theory.constraints, ~self.doc.formula(name, value)
+        rules, otherwise = rules.given(given), otherwise.given(given)
+        comparisons = Comparisons([rules, otherwise])
+        rules = comparisons.abstract(rules) & comparisons.consistent
+        otherwise = comparisons.abstract(otherwise)
+
+        truths = {n: forced(c.given(values)) for n, c in comparisons.by_name.items()}
+        judged = {n: v for n, v in {**values, **truths}.items() if isinstance(v, bool)}
         # One more leaf outweighs any difference in sureness.
         costs = {n: 1000 * len(judged) + round(999 * self._sureness(n)) + 1 for n in judged}
-        change = cheapest_change(constraints & otherwise, judged, costs)
+        change = cheapest_change(rules & otherwise, judged, costs)
         if change is None:
             return None
         changed = {n: not v for n, v in judged.items() if n in change.flipped}
-        rest: Formula = (constraints & otherwise).given(judged | changed)
-        needed = essential((~constraints | otherwise).given(judged | changed), next(ways(rest)))
-        return changed | needed
+        way = next(ways((rules & otherwise).given(judged | changed)))
+        return changed | essential((~rules | otherwise).given(judged | changed), way)
+
+    def _number(self, name: str) -> Value | None:
+        total, values = self.doc.sums[name], self._found.values
+        guards = {guard: forced(self.doc.expand(guard).given(values)) for guard in total.conditions}
+        number = total.value(values, guards)
+        if number is None and set(self.doc.formula(name, 0).given(values).names) - values.keys():
+            raise _unasked(name)
+        return number
 
     def _sureness(self, atom: str) -> float:
         probability = self._found.probabilities.get(atom)
         if probability is None:
             return 1.0
-        return probability if self._found.values[atom] else 1 - probability
+        return 1 - probability if self._found.values[atom] is False else probability
 
     def _named(self, name: str | None) -> str:
         if name is None and len(self) != 1:

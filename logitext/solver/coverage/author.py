@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from logitext.language.formulas import Scalar
 from logitext.models.interface import Attempt, Brief, Unknown
 from logitext.solver.coverage.criteria.criterion import Aim
 from logitext.solver.coverage.screening import Private, Screen
@@ -27,12 +28,14 @@ class Author:
         doc, run = judge.doc, judge.run
         self._judge, self._space, self._given, self._voice = judge, space, given, voice
         self._clauses = {name: leaf.clause for name, leaf in doc.leaves.items()}
-        self._inputs = [name for name in doc.inputs if name in space.bit]
-        self._readers = {
-            text: space.mask(name for name, leaf in doc.leaves.items() if text in leaf.texts)
+        self._inputs = [name for name in doc.inputs if name not in space.fixed]
+        self._leaves = {
+            text: [name for name, leaf in doc.leaves.items() if text in leaf.texts]
             for text in doc.texts
             if text not in given.texts
         }
+        """For each text to be written, the leaves that read it."""
+        self._readers = {text: space.decided_by(names) for text, names in self._leaves.items()}
         own = [*given.texts.values(), *voice.examples]
         self._private = Private()
         for text in own:
@@ -53,7 +56,9 @@ class Author:
         self, aim: Aim, history: Sequence[Witness], count: int, seed: int
     ) -> list[Draft] | Unknown:
         """Write the texts that the last attempt, or else the start, got wrong. Keep its others."""
-        wanted = self._space.values(aim.cube)
+        wanted = self._space.wanted(aim.cube)
+        if wanted is None:
+            return Unknown("no decimal numbers have these values")
         base = history[-1] if history else aim.start
         stale = [
             variable
@@ -63,7 +68,7 @@ class Author:
         kept = {n: base.texts[n] for n in self._readers if n not in stale} if base else {}
         drafts = [kept]
         for variable in stale:
-            brief = self._brief(variable, aim, history, drafts[0])
+            brief = self._brief(variable, aim, wanted, history, drafts[0])
             brief.seed, brief.count = seed, count if variable == stale[-1] else 1
             texts = await self._write(brief)
             if isinstance(texts, Unknown):
@@ -72,16 +77,16 @@ class Author:
         return [self._keep(Draft(texts, wanted)) for texts in drafts]
 
     async def verify(self, draft: Draft) -> Witness | Unknown:
-        inputs = {name: draft.wanted.get(name, False) for name in self._inputs}
+        inputs = {name: draft.wanted.get(name, 0) for name in self._inputs}
         return await self._witness({**draft.texts, **inputs})
 
     async def verify_own(self, row: object) -> Witness | Unknown:
-        """One of the user's messages. Its inputs are false unless it gives them."""
+        """One of the user's messages. Its inputs are false or zero unless it gives them."""
         message = read_message(self._judge.doc, row, self._given.texts)
         for text in message.texts.values():
             self._private.add(text)
         self._remember(message.texts)
-        inputs = {name: message.values.get(name, False) for name in self._inputs}
+        inputs = {name: message.values.get(name, 0) for name in self._inputs}
         return await self._witness({**message.texts, **inputs}, seeded=True)
 
     async def _witness(self, row: dict[str, object], *, seeded: bool = False) -> Witness | Unknown:
@@ -93,20 +98,28 @@ class Author:
             return Unknown("the text's values broke a constraint")
         texts = message.texts
         seeded = seeded or any(texts[name] in self._private for name in self._readers)
-        return Witness(texts, self._space.cube(verdict.atoms).bits, verdict, seeded)
+        atoms = verdict.atoms
+        numbers = {q.name: n for q in self._space.quantities if (n := atoms[q.name]) is not None}
+        return Witness(texts, self._space.assignment(atoms), verdict, numbers, seeded)
 
     def _brief(
-        self, variable: str, aim: Aim, history: Sequence[Witness], written: Mapping[str, str]
+        self,
+        variable: str,
+        aim: Aim,
+        wanted: Mapping[str, Scalar],
+        history: Sequence[Witness],
+        written: Mapping[str, str],
     ) -> Brief:
         space, cube = self._space, aim.cube.within(self._readers[variable])
 
         def attempt(witness: Witness) -> Attempt:
             wrong = space.values(cube.within(witness.bits ^ cube.bits))
-            return Attempt(witness.texts[variable], tuple(wrong))
+            sources = dict.fromkeys(name for atom in wrong for name in space.sources(atom))
+            return Attempt(witness.texts[variable], tuple(n for n in sources if n in self._clauses))
 
         return Brief(
             variable,
-            space.values(cube),
+            {name: wanted[name] for name in self._leaves[variable] if name in wanted},
             self._clauses,
             attempts=[attempt(witness) for witness in history],
             start=attempt(aim.start) if aim.start else None,

@@ -173,7 +173,7 @@ async def _begin(request: Request, run: Run) -> tuple[Author, Space] | Result:
         return _undecided(run, message.faults[name])
 
     space = Space(doc, required, fixed)
-    settled = Message(message.texts, message.values | verdict.repaired)
+    settled = Message(message.texts, {**message.values, **verdict.repaired})
     return Author(judge, space, settled, request.voice), space
 
 

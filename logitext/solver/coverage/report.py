@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from logitext.language.document import Value
+from logitext.language.formulas import Scalar
 from logitext.models.budget import Usage
 from logitext.solver.coverage.space import Space
 from logitext.solver.coverage.witnesses import Witness
@@ -48,7 +49,7 @@ class Case:
 
     number: int
     texts: Mapping[str, str]
-    values: Mapping[str, bool]
+    values: Mapping[str, Scalar]
     """Every leaf and input."""
     outputs: Mapping[str, Value]
     seeded: bool
@@ -66,7 +67,7 @@ class Cases(Sequence[Case]):
 
     def __getitem__(self, place: int) -> Case:  # type: ignore[override]
         space, witness = self._space, self._witnesses[place]
-        values = {**space.fixed, **space.values(space.full(witness.bits))}
+        values = {**space.fixed, **space.values(space.full(witness.bits)), **witness.numbers}
         return Case(
             witness.number,
             witness.texts,

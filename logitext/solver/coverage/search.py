@@ -153,7 +153,8 @@ class Search:
     def _replay(self, draft: Draft, outcome: Witness | Unknown) -> Sequence[Found]:
         """A text from an earlier run teaches now what it taught then."""
         self._replayed += 1
-        found, cube = self._see(outcome), self.criterion.space.cube(draft.wanted)
+        truths = {name: value for name, value in draft.wanted.items() if isinstance(value, bool)}
+        found, cube = self._see(outcome), self.criterion.space.cube(truths)
         if isinstance(outcome, Witness) and not cube.holds_in(outcome.bits):
             self._experience.fail(cube, outcome)
         return found

@@ -1,9 +1,10 @@
 """Keep written texts in the store, so that a second run goes on from where the first stopped."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from logitext.language.document import Document
+from logitext.language.formulas import Scalar
 from logitext.models.store import Store, digest
 
 
@@ -12,7 +13,8 @@ class Draft:
     """Texts that are written and not yet judged, and the values that they were written for."""
 
     texts: Mapping[str, str]
-    wanted: Mapping[str, bool]
+    wanted: Mapping[str, Scalar | str]
+    """A number that comes back from the store is its digits."""
 
 
 class Shelf:
@@ -44,4 +46,6 @@ class Shelf:
             self._store.update(self._index, lambda shelves: (shelves or {}) | entry)
             self._is_listed = True
         number = self._store.update(f"n:{self._name}", lambda count: (count or 0) + 1)
-        self._store.update(f"w:{self._name}:{number}", lambda _: asdict(draft))
+        wanted = {name: v if isinstance(v, bool) else str(v) for name, v in draft.wanted.items()}
+        content = {"texts": dict(draft.texts), "wanted": wanted}
+        self._store.update(f"w:{self._name}:{number}", lambda _: content)

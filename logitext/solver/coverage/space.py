@@ -5,7 +5,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 from logitext.language.document import Document, Value
-from logitext.language.formulas import Formula, Gate, Values, Variable, all_of, having, literal
+from logitext.language.formulas import (
+    TRUE,
+    Formula,
+    Gate,
+    Scalar,
+    Values,
+    Variable,
+    all_of,
+    having,
+    literal,
+)
+from logitext.logic.arithmetic import Comparisons
 from logitext.logic.cases import essential
 from logitext.logic.sat import Solver
 from logitext.logic.theory import theory_of
@@ -35,15 +46,23 @@ def single_bits(mask: int) -> Iterator[int]:
 
 
 class Space:
-    def __init__(self, doc: Document, required: Mapping[str, Value], fixed: Mapping[str, bool]):
+    """Its atoms are the free Boolean leaves and inputs, and the comparisons of free numbers."""
+
+    def __init__(self, doc: Document, required: Mapping[str, Value], fixed: Mapping[str, Scalar]):
         """`fixed` atoms are out of the search's hands; `required` values are what it must meet."""
         self.doc = doc
         self.fixed = fixed
-        self.atoms = tuple(atom for atom in doc.atoms if atom not in fixed)
+        demands = (doc.formula(name, value) for name, value in required.items())
+        formula = all_of([theory_of(doc).constraints, *demands]).given(fixed)
+        defined = (doc.formula(name).given(fixed) for name in doc.definitions if doc.quantities)
+        self.comparisons = Comparisons([*defined, formula])
+        self.formula = self.comparisons.abstract(formula) & self.comparisons.consistent
+        self.quantities = [q for name, q in doc.quantities.items() if name not in fixed]
+
+        booleans = [atom for atom in doc.atoms if atom not in fixed and atom not in doc.quantities]
+        self.atoms = (*booleans, *self.comparisons.by_name)
         self.bit = {atom: 1 << place for place, atom in enumerate(self.atoms)}
         self.everything = (1 << len(self.atoms)) - 1
-        demands = (doc.formula(name, value) for name, value in required.items())
-        self.formula = all_of([theory_of(doc).constraints, *demands]).given(fixed)
         self.constrained = self.mask(self.formula.names)
         self.allows = _Circuit(self.formula, self.bit)
         self._outputs = {
@@ -57,13 +76,36 @@ class Space:
         return Solver(self.formula)
 
     def when(self, name: str, value: Value) -> Formula:
-        return self.doc.formula(name, value).given(self.fixed)
+        return self.comparisons.abstract(self.doc.formula(name, value).given(self.fixed))
 
     def output(self, name: str, assignment: int) -> Value:
         return next(value for value, holds in self._outputs[name].items() if holds(assignment))
 
     def mask(self, atoms: Iterable[str]) -> int:
         return sum(self.bit.get(atom, 0) for atom in atoms)
+
+    def sources(self, atom: str) -> tuple[str, ...]:
+        """The document's variables that decide an atom."""
+        comparison = self.comparisons.by_name.get(atom)
+        return comparison.reads if comparison else (atom,)
+
+    def decided_by(self, names: Iterable[str]) -> int:
+        """The atoms that any of these variables has a say in."""
+        wanted = set(names)
+        return self.mask(atom for atom in self.atoms if not wanted.isdisjoint(self.sources(atom)))
+
+    def assignment(self, values: Values) -> int:
+        """The bits that these values of all the document's atoms amount to."""
+        true = (name for name, c in self.comparisons.by_name.items() if c.given(values) is TRUE)
+        return self.mask(filter(values.get, values)) | self.mask(true)
+
+    def wanted(self, cube: Cube) -> Mapping[str, Scalar] | None:
+        """The cube's values, with numbers that bear out its comparisons; `None` if none can."""
+        values = self.values(cube)
+        if not self.quantities:
+            return values
+        numbers = self.comparisons.numbers(values, self.quantities)
+        return None if numbers is None else {**values, **numbers}
 
     def full(self, assignment: int) -> Cube:
         return Cube(self.everything, assignment)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from logitext.language.formulas import Scalar
 from logitext.solver.coverage.space import Cube, Space, single_bits
 from logitext.solver.verdict import Verdict
 
@@ -17,6 +18,7 @@ class Witness:
     bits: int
     verdict: Verdict | None
     """Dropped once it is handed to the caller, as a long cover could not keep them all."""
+    numbers: Mapping[str, Scalar]
     seeded: bool = False
     """The user's own message."""
     number: int = 0

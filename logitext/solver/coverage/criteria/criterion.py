@@ -95,7 +95,7 @@ class Criterion(ABC):
         if near is None:
             nearest = experience.witnesses.nearest(cube)
             near = nearest.bits if nearest else 0
-        inputs = space.mask(space.doc.inputs)
+        inputs = space.decided_by(space.doc.inputs)
         blocked = list(experience.put_off)
         while (assignment := space.complete(cube, near, blocked)) is not None:
             way = space.enough(cube.joined(space.full(assignment).within(inputs)), assignment)

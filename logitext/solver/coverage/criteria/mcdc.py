@@ -24,9 +24,8 @@ class _Pairing:
 
     def __init__(self, space: Space, atom: str, output: str) -> None:
         self.space, self.output, self.bit = space, output, space.bit[atom]
-        linked = [name for name in theory_of(space.doc).group_of[atom].atoms if name in space.bit]
-        self.linked = space.mask(linked)
-        self.primed = {name: variable(f"{name}'") for name in linked}
+        self.linked = _linked(space, atom)
+        self.primed = {name: variable(f"{name}'") for name in space.values(Cube(self.linked))}
         whens = [space.when(output, value) for value in space.doc.options(output)]
         self.formula = (
             space.formula
@@ -75,12 +74,12 @@ class Mcdc(Listed):
 
     def __init__(self, space: Space, seed: int) -> None:
         self._pairings: dict[Goal, _Pairing] = {}
-        group_of = theory_of(space.doc).group_of
+        linked = {atom: _linked(space, atom) for atom in space.atoms}
         for output in space.doc.outputs:
             whens = (space.when(output, value) for value in space.doc.options(output))
-            groups = {group_of[atom] for when in whens for atom in when.names}
+            read = space.mask({atom for when in whens for atom in when.names})
             for atom in space.atoms:
-                if group_of[atom] in groups:
+                if linked[atom] & read:
                     pairing = _Pairing(space, atom, output)
                     goal = Goal(f"{atom} decides {output}", satisfiable(pairing.formula))
                     self._pairings[goal] = pairing
@@ -174,6 +173,14 @@ class Mcdc(Listed):
     def _obstacles(self, goal: Goal, suspects: Sequence[Cube]) -> list[Cube]:
         pairing = self._pairings[goal]
         return in_the_way(pairing.solver, (), pairing.bans(suspects))
+
+
+def _linked(space: Space, atom: str) -> int:
+    """The atom, and those that a constraint or a shared number ties to it."""
+    group_of = theory_of(space.doc).group_of
+    return space.decided_by(
+        name for source in space.sources(atom) for name in group_of[source].atoms
+    )
 
 
 def _on_edge(gate: Gate) -> Formula:

@@ -1,0 +1,81 @@
+"""Treat comparisons as Booleans of their own, and find numbers that give them chosen values."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from decimal import Decimal
+from fractions import Fraction
+
+from logitext.errors import InputError
+from logitext.language.formulas import (
+    Comparison,
+    Formula,
+    Quantity,
+    all_of,
+    any_of,
+    having,
+    reaches,
+    variable,
+)
+from logitext.logic.cases import independent_parts
+from logitext.logic.sat import Solver
+
+MAX_CELLS = 20_000
+# How far past a strict bound a real number is put: a cent, as most of them are money.
+_STEP = Fraction(1, 100)
+
+
+class Comparisons:
+    """The comparisons of some formulas. Each stands as a variable named by its own words."""
+
+    def __init__(self, formulas: Iterable[Formula]) -> None:
+        nodes = (node for formula in formulas for node in formula.nodes)
+        self.by_name = {node.words: node for node in nodes if isinstance(node, Comparison)}
+        self._stand_ins: dict[Formula, Formula] = {c: variable(n) for n, c in self.by_name.items()}
+        related = independent_parts(all_of(self.by_name.values()))
+        self.consistent = all_of(any_of(map(having, _cells(part))) for part in related)
+        """What arithmetic says of those variables, such as that `n > 5` implies `n > 3`."""
+
+    def abstract(self, formula: Formula) -> Formula:
+        return formula.rebuilt(lambda node: self._stand_ins.get(node, node))
+
+    def numbers(
+        self, values: Mapping[str, bool], quantities: Iterable[Quantity]
+    ) -> dict[str, int | Decimal] | None:
+        """Numbers that give the comparisons these values: on their boundaries where they can be.
+
+        It is `None` if only fractions that no decimal spells would do.
+        """
+        asked = [(self.by_name[n], value) for n, value in values.items() if n in self.by_name]
+        quantities = list(quantities)
+        wishes = [reaches({quantity: Fraction(1)}, Fraction(0), False) for quantity in quantities]
+        wishes += [_on_the_boundary(comparison, value) for comparison, value in asked]
+        wishes += [reaches({quantity: Fraction(1)}, Fraction(1), False) for quantity in quantities]
+        solver = Solver(all_of(c if value else ~c for c, value in asked))
+        granted = solver.grant((), wishes) or []
+        kept = [wish for wish, is_granted in zip(wishes, granted, strict=False) if is_granted]
+        return solver.example(kept, quantities) or solver.example((), quantities)
+
+
+def _cells(related: Formula) -> Iterator[dict[str, bool]]:
+    """Every combination of truth values that these comparisons can have together."""
+    comparisons = [node for node in related.nodes if isinstance(node, Comparison)]
+    solver, found = Solver(all_of(())), 0
+    pending: list[list[Formula]] = [[]]
+    while pending:
+        held = pending.pop()
+        if len(held) < len(comparisons):
+            following = comparisons[len(held)]
+            pending += filter(solver.allows, ([*held, following], [*held, ~following]))
+        elif (found := found + 1) > MAX_CELLS:
+            raise InputError(f"the comparisons combine in more than {MAX_CELLS:,} ways")
+        else:
+            yield {c.words: c is h for c, h in zip(comparisons, held, strict=True)}
+
+
+def _on_the_boundary(comparison: Comparison, value: bool) -> Formula:
+    """That it only just has this value."""
+    factors = dict(comparison.factors)
+    step = 1 if all(quantity.whole for quantity in factors) else _STEP
+    edge = comparison.bound
+    if value == comparison.strict:
+        edge += step if value else -step
+    return reaches(factors, edge, False) & ~reaches(factors, edge, True)
