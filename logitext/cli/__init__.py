@@ -7,6 +7,7 @@ from typing import Any
 import click
 
 from logitext.cli.check import check
+from logitext.cli.cover import cover
 from logitext.cli.init import init
 from logitext.cli.options import Exit
 from logitext.errors import LogitextError
@@ -46,3 +47,4 @@ def main() -> None:
 
 main.add_command(init)
 main.add_command(check)
+main.add_command(cover)

@@ -24,6 +24,7 @@ _Save = Callable[[Suite, Path, Notify], None]
 class SuiteFile:
     path: Path
     _save: _Save
+    _needs_cases: bool = True
 
     @classmethod
     def of_cases(cls, path: Path) -> Self:
@@ -38,10 +39,15 @@ class SuiteFile:
     def of_report(cls, path: Path) -> Self:
         if path.suffix.lower() != ".json":
             raise InputError(f"the report is JSON, so end its name with .json, unlike {path}")
-        return cls(path, _as_text(lambda suite: [as_json(report_record(suite)), "\n"]))
+        return cls(path, _as_text(lambda suite: [as_json(report_record(suite)), "\n"]), False)
 
-    def save(self, suite: Suite, *, may_replace: bool, notify: Notify) -> Path:
-        """Return where it went: beside a file that it may not replace, as `NAME.partial.ENDING`."""
+    def save(self, suite: Suite, *, may_replace: bool, notify: Notify) -> Path | None:
+        """Return where it went: beside a file that it may not replace, as `NAME.partial.ENDING`.
+
+        An empty suite goes nowhere.
+        """
+        if self._needs_cases and not suite.report.cases:
+            return None
         path = self.path if may_replace or not self.path.exists() else _beside(self.path)
         with _blaming(path):
             self._save(suite, path, notify)
@@ -84,7 +90,7 @@ def _as_table(suite: Suite, path: Path, notify: Notify) -> None:
 def _as_text(render: Callable[[Suite], Iterable[str]]) -> _Save:
     def save(suite: Suite, path: Path, notify: Notify) -> None:
         path = path.resolve()
-        draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.tmp")
+        draft = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.tmp")
         try:
             with draft.open("x", encoding="utf-8", newline="") as file:
                 if path.exists():

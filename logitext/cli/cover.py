@@ -1,0 +1,169 @@
+"""`logitext cover`: write a test suite that covers a policy, and account for every target."""
+
+import sys
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, cast
+
+import click
+
+from logitext.cli.options import (
+    FILE,
+    Exit,
+    counted,
+    json_option,
+    model_options,
+    policy_argument,
+    read_pairs,
+    read_settings,
+    report_usage,
+    rounds_option,
+    set_option,
+    style_option,
+)
+from logitext.cli.tables import Reading, column_option, note, table_options
+from logitext.errors import InputError, LogitextError, NoValue, Unsatisfiable
+from logitext.formats.cells import as_json as json_line
+from logitext.formats.messages import wanted_columns
+from logitext.formats.suites.listing import case_lines
+from logitext.formats.suites.own_messages import examples_in, seeds_in
+from logitext.formats.suites.records import Suite, SuiteColumns
+from logitext.language.document import Document
+from logitext.language.loading import load
+from logitext.solver.check import CRITERIA, CheckOptions
+from logitext.solver.result import Result
+from logitext.solver.run import Options
+
+if TYPE_CHECKING:
+    from logitext.formats.suites.files import SuiteFile
+
+_AS_FOUND = Reading(format=None, encoding=None, sheet=None)
+
+
+@click.command()
+@policy_argument
+@click.option(
+    "-o",
+    "--output",
+    "outputs",
+    type=FILE,
+    multiple=True,
+    help="Write .csv, .tsv, .xlsx, .jsonl, .json, .yaml (promptfoo) or .html. Can be repeated.",
+)
+@click.option("--report", type=FILE, help="Write every target's fate to this .json file.")
+@json_option
+@click.option("--criterion", type=click.Choice(CRITERIA), help="What to cover.  [default: mcdc]")
+@click.option(
+    "--strength",
+    type=click.IntRange(min=1),
+    help="How many leaves `pairwise` combines.  [default: 2]",
+)
+@set_option
+@click.option("--seed-with", metavar="FILE", help="Count these messages first; write the rest.")
+@column_option
+@table_options
+@style_option
+@click.option("--example", "examples", multiple=True, help="A message in the voice to write in.")
+@click.option("--examples", "examples_file", metavar="FILE", help="Such messages, from a file.")
+@rounds_option
+@model_options(writes=True)
+def cover(
+    policy: Path,
+    outputs: tuple[Path, ...],
+    report: Path | None,
+    as_json: bool,
+    criterion: str | None,
+    strength: int | None,
+    settings: tuple[str, ...],
+    seed_with: str | None,
+    columns: tuple[str, ...],
+    reading: Reading,
+    style: str,
+    examples: tuple[str, ...],
+    examples_file: str | None,
+    rounds: int,
+    options: Options,
+) -> None:
+    """Write test messages that cover a policy, each with its expected verdict.
+
+    Messages are stored as they are written, so a run that was stopped resumes by being run again.
+
+    \b
+      logitext cover forum.lt -o suite.csv -o suite.html
+      logitext cover forum.lt --set action=remove --style "in-game chat, casual"
+      logitext cover forum.lt --seed-with messages.csv -o promptfoo-tests.yaml
+    """
+    from logitext.formats.suites.covering import Covering
+    from logitext.formats.suites.files import SuiteFile, check_files
+
+    started = time.monotonic()
+    doc = load(policy)
+    given, chosen = read_settings(doc, settings), read_pairs("--column", columns)
+    tables = [table for table in (seed_with, examples_file) if table is not None]
+    if not tables and (chosen or reading != _AS_FOUND):
+        raise InputError(
+            "--column, --format, --encoding and --sheet are for reading --seed-with or --examples"
+        )
+    files = [*map(SuiteFile.of_cases, outputs), *([SuiteFile.of_report(report)] if report else [])]
+    check_files(files, [policy, *map(Path, tables)])
+
+    wishes = cast(CheckOptions, {**options, "rounds": rounds, "style": style, "examples": examples})
+    if seed_with is not None:
+        table = reading.open(seed_with, wanted_columns(doc, chosen))
+        wishes["seed_with"] = seeds_in(table, doc, given, chosen, note)
+        reading, chosen = _AS_FOUND, {}
+    if examples_file is not None:
+        table = reading.open(examples_file, wanted_columns(doc, chosen))
+        wishes["examples"] = [*examples, *examples_in(table, doc, chosen, note)]
+    if strength is not None:
+        criterion, wishes["strength"] = criterion or "pairwise", strength
+
+    show = _printer(doc, as_json) if as_json or not outputs else None
+    covering = Covering(doc, given, wishes, show=show, notify=note)
+    try:
+        covering.run(criterion)
+    except (Unsatisfiable, NoValue) as error:
+        is_unsat = isinstance(error, Unsatisfiable)
+        _say(f"{'unsat' if is_unsat else 'unknown'}: {error}")
+        raise SystemExit(Exit.NO if is_unsat else Exit.INCOMPLETE) from None
+    except (KeyboardInterrupt, BrokenPipeError, LogitextError):
+        with suppress(NoValue):
+            _finish(covering.suite(), files, started, may_replace=False)
+        raise
+    suite = covering.suite()
+    _finish(suite, files, started, may_replace=True)
+    raise SystemExit(Exit.DONE if suite.report.complete else Exit.INCOMPLETE)
+
+
+def _printer(doc: Document, as_json: bool) -> Callable[[Result], None]:
+    columns = SuiteColumns(doc)
+
+    def show(result: Result) -> None:
+        if as_json:
+            text = json_line(columns.cells(dict(result), result.covers, for_json=True))
+        else:
+            text = "\n".join(case_lines(doc, result))
+        encoding = "utf-8" if as_json else sys.stdout.encoding
+        click.echo(text.encode(encoding, "backslashreplace"))
+
+    return show
+
+
+def _finish(suite: Suite, files: Sequence["SuiteFile"], began: float, *, may_replace: bool) -> None:
+    report = suite.report
+    _say(str(report))
+    if refused := next((target for target in report.targets if target.cause), None):
+        note(f"first refused was `{refused.label}`: {refused.cause}")
+    for file in files:
+        if path := file.save(suite, may_replace=may_replace, notify=note):
+            note(f"wrote {path}" if path == file.path else f"wrote {path}, and kept {file.path}")
+        else:
+            note(f"did not write {file.path}, as there is no case")
+    report_usage(counted(len(report.cases), "case"), report.usage, time.monotonic() - began)
+
+
+def _say(lines: str) -> None:
+    for line in lines.split("\n"):
+        note(line)

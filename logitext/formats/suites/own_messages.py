@@ -1,0 +1,45 @@
+"""Read the user's own messages out of a table, to count toward a cover or to lend it a voice."""
+
+from collections.abc import Collection, Mapping
+from itertools import islice
+
+from logitext.errors import InputError
+from logitext.formats.cells import as_text
+from logitext.formats.columns import match_columns
+from logitext.formats.messages import MessageColumns
+from logitext.formats.reading import Table
+from logitext.formats.rows import Notify
+from logitext.language.document import Document
+
+# Every example goes into every request to write.
+_MOST_EXAMPLES = 10
+
+
+def seeds_in(
+    table: Table, doc: Document, given: Collection[str], chosen: Mapping[str, str], notify: Notify
+) -> list[dict[str, object]]:
+    def notify_of_columns(note: str) -> None:
+        # Unlike `classify`, a cover takes a missing input as false.
+        notify(note.replace("unknown in every row", "false in every row"))
+
+    for name in chosen.keys() & doc.leaves.keys():
+        raise InputError(f"a cover judges every leaf itself, so no column can give `{name}`")
+    sample = [row.cells for row in table.sample]
+    source = MessageColumns(
+        doc, table.columns, sample, chosen=chosen, given=given, notify=notify_of_columns
+    )
+    return [source.message(row.cells) for row in table]
+
+
+def examples_in(
+    table: Table, doc: Document, chosen: Mapping[str, str], notify: Notify
+) -> list[str]:
+    """A voice needs no case that is whole, so one column of messages serves any document."""
+    texts = [name for name in doc.texts if name in chosen or name in table.columns] or doc.texts[:1]
+    sample = [row.cells for row in table.sample]
+    columns = match_columns(table.columns, sample, texts=texts, chosen=chosen, notify=notify)
+    cells = (as_text(row.cells.get(columns[name])) for row in table for name in texts)
+    examples = list(islice(filter(str.strip, cells), _MOST_EXAMPLES + 1))
+    if len(examples) > _MOST_EXAMPLES:
+        notify(f"{table.name}: using the first {_MOST_EXAMPLES} messages as examples")
+    return examples[:_MOST_EXAMPLES]
