@@ -5,6 +5,7 @@ import sys
 import warnings
 from collections.abc import Callable, Mapping
 from contextlib import aclosing, nullcontext
+from dataclasses import asdict
 
 from logitext import api
 from logitext.errors import IncompleteCover, NoValue, Unsatisfiable
@@ -54,8 +55,9 @@ class Covering:
         earlier = self._cover
         self._cover = api.acheck(self._doc, self._given, criterion, **self._options)
         if earlier:
-            # Judging a given text may have taken requests, which count against the limit.
-            self._cover.usage.requests = earlier.usage.requests
+            # Judging a given text may have cost something already.
+            for name, used in asdict(earlier.usage).items():
+                setattr(self._cover.usage, name, used)
         with warnings.catch_warnings(action="ignore", category=IncompleteCover):
             # Under `asyncio.run`, Ctrl-C takes effect between results and never within one.
             asyncio.run(self._deliver(self._cover, remark))

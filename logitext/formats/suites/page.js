@@ -132,7 +132,7 @@ function showSummary() {
   find("#stopped").append(`The search stopped because ${suite.stopped}.`);
   find("#origin").append(
     `Written by ${suite.writer} and judged by ${suite.model}. The verdicts follow exactly from `,
-    `the clauses' values, which are that model's judgements. Policy ${suite.policy}`,
+    `the clauses' values, which are the judge's. Policy ${suite.policy}`,
   );
 }
 
@@ -210,8 +210,11 @@ function showPairs(link) {
     return make("div.half", {}, facts, ...texts(shown, other));
   };
   const card = (target) => {
-    const [one, other] = target.cases.map((each) => caseByNumber.get(each));
-    const clause = suite.clauses[target.label.split(" ")[0]] ?? "";
+    const [atom] = target.label.split(" ");
+    const [one, other] = target.cases
+      .map((each) => caseByNumber.get(each))
+      .sort((first, second) => first.values[atom] - second.values[atom]);
+    const clause = suite.clauses[atom] ?? "";
     const title = make("header", {}, make("h3", {}, target.label), make("p.quiet", {}, clause));
     return make("article.card.pair", {}, title, half(one, other), half(other, one));
   };

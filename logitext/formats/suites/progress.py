@@ -55,5 +55,5 @@ class Progress:
 
     async def _tick(self) -> None:
         while True:
-            self.bar.set_postfix_str(f"{self._cover.usage.written:,} texts written")
+            self.bar.set_postfix_str(f"texts written: {self._cover.usage.written:,}")
             await asyncio.sleep(_SECONDS_A_TICK)
