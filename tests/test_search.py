@@ -1,0 +1,166 @@
+"""What the search learns from a writer that misses, and what it keeps between runs."""
+
+import asyncio
+import itertools
+
+import pytest
+
+import logitext as lt
+from eval.worlds import World
+from tests.policies import Recorder, perfect_model, perfect_writer, policy, says, source
+
+pytestmark = pytest.mark.filterwarnings("ignore::logitext.IncompleteCover")
+CRIMES = "genocide violence threat spam"
+LOGIC = "bad = (genocide and not violence) or (threat and spam)"
+
+
+def genocide_is_violent():
+    write = perfect_writer()
+    return lt.FunctionModel(says, lambda b: write(b) + " violence" * b.wanted.get("genocide", 0))
+
+
+def true_leaves(result):
+    return frozenset(result["M"].split()[1:])
+
+
+@pytest.mark.parametrize("width", [2, 3])
+@pytest.mark.parametrize("seed", range(3))
+def test_no_feasible_assignment_is_lost_to_a_suspicion(seed, width):
+    world = World(seed, leaves=8, rules=6, width=width)
+
+    cover = lt.check(world.doc, cover=True, model=world.model())
+
+    assert set(map(true_leaves, cover)) == world.feasible
+    assert cover.report.suspect == 2**8 - len(world.feasible)
+
+
+def test_few_texts_are_spent_on_assignments_that_no_text_can_have():
+    world = World(0)
+    needed = len(world.feasible) * 95 // 100
+
+    cover = lt.check(world.doc, cover=True, model=world.model())
+
+    assert len(list(itertools.islice(cover, needed))) == needed
+    assert cover.usage.written < 1.35 * needed
+
+
+@pytest.mark.parametrize("criterion", ["all", "regions", "mcdc", "pairwise"])
+def test_a_suspicion_is_worded_as_a_constraint_that_completes_the_cover(criterion):
+    cover = lt.check(policy(CRIMES, LOGIC), cover=criterion, model=genocide_is_violent())
+
+    with pytest.warns(lt.IncompleteCover, match=r"Implies\(genocide, violence\)"):
+        list(cover)
+
+    (suspicion,) = cover.report.suspicions
+    assert cover.report.covered + cover.report.suspect == cover.report.possible
+    mended = policy(CRIMES, f"{LOGIC}\n{suspicion.constraint}")
+    again = lt.check(mended, cover=criterion, model=genocide_is_violent())
+    assert list(again)
+    assert again.report.complete
+
+
+def test_the_second_of_an_mcdc_pair_is_asked_for_as_an_edit_of_the_first():
+    writer = Recorder(perfect_writer())
+
+    list(lt.check(policy(CRIMES, LOGIC), cover="mcdc", model=lt.FunctionModel(says, writer)))
+
+    assert [brief.edit for brief in writer.calls] == [False, True, True, True, True]
+    assert all(len(brief.start.wrong) == 1 for brief in writer.calls[1:])
+
+
+def test_the_default_budget_ends_a_cover_that_could_run_for_days():
+    cover = lt.check(policy([f"c{n}" for n in range(22)]), cover=True, model=perfect_model())
+
+    assert sum(1 for _ in cover) == cover.usage.written == 5000
+    assert "default budget" in cover.report.stopped
+    assert cover.report.not_reached == 2**22 - 5000
+
+
+def test_a_second_run_goes_on_from_where_the_first_stopped():
+    doc, model = policy(CRIMES, LOGIC), perfect_model(name="kept")
+
+    first = [result["M"] for result in lt.check(doc, cover=True, model=model, max_requests=30)]
+    second = lt.check(doc, cover=True, model=model)
+
+    assert [result["M"] for result in second][:6] == first
+    assert (second.report.covered, second.usage.written) == (16, 10)
+
+
+def test_editing_a_clause_judges_the_stored_texts_again_and_writes_none():
+    model = perfect_model(name="kept")
+    list(lt.check(policy(CRIMES), cover=True, model=model))
+
+    edited = lt.check(lt.parse(source(CRIMES).replace("is spam", "spams")), cover=True, model=model)
+
+    assert len(list(edited)) == 16
+    assert (edited.usage.written, edited.usage.judged) == (0, 16)
+
+
+def test_a_seed_makes_a_run_repeatable_whatever_the_timing():
+    def run(seed, delays):
+        async def write(brief):
+            await asyncio.sleep(next(delays) / 1000)
+            return " ".join([f"#{brief.seed}", *list(filter(brief.wanted.get, brief.wanted))[:3]])
+
+        model = lt.FunctionModel(says, write, concurrency=4)
+        cover = lt.check(policy(CRIMES), cover=True, model=model, seed=seed, rounds=1)
+        return [result["M"] for result in cover]
+
+    assert run(1, itertools.cycle([0, 2, 1])) == run(1, itertools.repeat(0))
+    assert run(2, itertools.repeat(0)) != run(1, itertools.repeat(0))
+
+
+def test_the_users_messages_count_first_and_only_the_rest_is_written():
+    own = ["mine a", "mine a b", "mine too a"]
+
+    cover = lt.check(policy("a b"), cover=True, model=perfect_model(), seed_with=own)
+
+    assert set(map(true_leaves, cover)) == {frozenset(), frozenset("b")}
+    assert (cover.report.covered, cover.report.seeded, cover.usage.written) == (4, 2, 2)
+
+
+def test_a_users_text_is_neither_stored_nor_handed_back_as_a_written_one(tmp_path):
+    secret = "my pin is quite secret a"
+    replies = iter([secret, f"{secret} b", "my pin is quite fine", "b"])
+    model = lt.FunctionModel(says, lambda _: next(replies), name="copyist")
+
+    cover = lt.check(policy("a b"), cover=True, model=model, seed_with=[secret], cache=tmp_path)
+
+    assert [result["M"] for result in cover] == [f"{secret} b", "my pin is quite fine", "b"]
+    assert b"my pin" not in b"".join(path.read_bytes() for path in tmp_path.iterdir())
+
+
+def test_a_language_models_echoes_and_near_copies_are_discarded():
+    doc = lt.parse("```(M:str)```{{let late = [[it complains about a late delivery]]}}")
+    texts = [
+        "Lovely service, the parcel came before breakfast.",
+        "This complains about a late delivery, sadly.",
+        "Here is a test message for you: late",
+        "Lovely service, the parcel came before breakfast? late",
+        "Three weeks late and still no parcel.",
+    ]
+    model = lt.FunctionModel(says, lambda _: texts.pop(0))
+    model.verbatim = False
+
+    assert [result["M"][:11] for result in lt.check(doc, cover=True, model=model)] == [
+        "Lovely serv",
+        "Three weeks",
+    ]
+
+
+def test_style_and_examples_reach_the_writer():
+    writer = Recorder(perfect_writer())
+
+    lt.check(policy("a"), model=lt.FunctionModel(says, writer), style="chat", examples=["gg wp"])
+
+    assert (writer.calls[0].style, writer.calls[0].examples) == ("chat", ("gg wp",))
+
+
+def test_a_cover_can_be_iterated_asynchronously():
+    async def collect():
+        return [
+            result["a"]
+            async for result in lt.acheck(policy("a"), cover=True, model=perfect_model())
+        ]
+
+    assert asyncio.run(collect()) == [False, True]
