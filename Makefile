@@ -1,0 +1,29 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test test-heavy lint
+
+demo: $(VENV)/.local
+	$(BIN)/logitext classify examples/forum.lt examples/messages.csv
+
+test: $(VENV)/.dev
+	$(BIN)/pytest --ignore tests/heavy
+
+# The tests that need large installs, such as PyTorch for the reference runtime.
+test-heavy: $(VENV)/.dev $(VENV)/.reference
+	$(BIN)/pytest tests/heavy
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Each of these files records that the extra of its name is installed.
+$(VENV)/.%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable ".[$*]"
+	@touch $@
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Logitext needs Python 3.11 or later: run make with PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)

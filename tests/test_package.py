@@ -1,0 +1,126 @@
+"""The command's small parts, and the package as it is installed."""
+
+import ast
+import json
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from hatchling.builders.wheel import WheelBuilder
+
+from logitext.cli import main
+from tests.fake_openai import FakeOpenAI
+from tests.policies import source
+
+ROOT = Path(__file__).parent.parent
+LAYERS = [["language"], ["logic", "models"], ["solver"], ["analysis", "formats"], ["api"], ["cli"]]
+
+
+def python(code, folder=ROOT):
+    done = subprocess.run([sys.executable, "-c", code], cwd=folder, capture_output=True, text=True)
+    return done.stdout + done.stderr
+
+
+@pytest.fixture
+def check(tmp_path):
+    (tmp_path / "p.lt").write_text(source("rude quoted", "remove = rude and not quoted"))
+
+    def judge(clause, text):
+        return 0.9 if clause.split()[-1] in text else 0.2
+
+    with FakeOpenAI(judge, lambda _: ["How rude \x1b[2J"]) as server:
+        start = ["check", str(tmp_path / "p.lt"), "--model=openai:m", f"--base-url={server.url}"]
+        yield lambda *arguments: CliRunner().invoke(main, [*start, *arguments])
+
+
+def test_check_says_what_decided_a_verdict_and_what_would_flip_it(check):
+    assert check("--set", "M=so rude").stdout.splitlines() == [
+        "remove: true (confidence 0.80)",
+        "  because",
+        "    rude    true   p=0.90   it is rude",
+        "    quoted  false  p=0.20   it is quoted",
+        "  it would change with",
+        "    quoted  true   p=0.20   it is quoted",
+    ]
+
+
+def test_check_writes_a_text_that_cannot_steer_the_terminal(check):
+    assert check("--set", "remove=yes").stdout.startswith("M: How rude \\x1b[2J\n")
+
+
+def test_check_gives_programs_the_same_as_json(check):
+    record = json.loads(check("--set", "M=fine", "--json").stdout)
+
+    assert record["values"] == {"M": "fine", "rude": False, "quoted": False, "remove": False}
+    assert record["outputs"]["remove"]["flip"] == {"rude": True}
+    assert record["audit"]["format"] == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["--set", "M=fine", "--set", "remove=true"], 1, "rude=False (judged)"),
+        (["--set", "rud=true"], 2, "did you mean `rude`"),
+        (["--set", "M"], 2, "has no `=`"),
+        (["--set", "M=fine", "--max-requests", "0"], 3, "budget"),
+    ],
+)
+def test_the_exit_status_tells_no_from_bad_input_from_incomplete(check, arguments, status, message):
+    result = check(*arguments)
+
+    assert result.exit_code == status
+    assert message in result.output
+
+
+def test_init_keeps_a_file_that_exists(tmp_path):
+    (tmp_path / "forum.lt").write_text("mine")
+
+    CliRunner().invoke(main, ["init", str(tmp_path)])
+
+    assert (tmp_path / "forum.lt").read_text() == "mine"
+    assert (tmp_path / "messages.csv").exists()
+
+
+def test_the_wheel_carries_the_grammar_and_the_examples(tmp_path):
+    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
+    zipfile.ZipFile(wheel).extractall(tmp_path)
+
+    output = python(
+        "import logitext as lt, logitext.cli\n"
+        "logitext.cli.main(['init', 'demo'], standalone_mode=False)\n"
+        "print(lt.__file__, lt.load('demo/forum.lt').outputs)",
+        tmp_path,
+    )
+
+    assert f"{tmp_path / 'logitext' / '__init__.py'} ('action',)" in output
+
+
+def test_starting_up_loads_nothing_heavy():
+    heavy = {"aiohttp", "numpy", "onnxruntime", "openai", "pandas", "torch", "z3"}
+
+    assert python(f"import sys, logitext.cli; print({heavy} & set(sys.modules))") == "set()\n"
+
+
+def test_a_missing_extra_gives_the_command_that_installs_it():
+    output = python(
+        "import sys, logitext.cli; sys.modules['numpy'] = None\n"
+        "logitext.cli.main(['check', 'examples/forum.lt', '--set', 'M=hello'])"
+    )
+
+    assert output.endswith('-m pip install "logitext[local]"\n')
+    assert "Traceback" not in output
+
+
+def test_imports_run_one_way_and_one_module_knows_z3():
+    level = {package: number for number, layer in enumerate(LAYERS) for package in layer}
+    for path in (ROOT / "logitext").rglob("*.py"):
+        own = path.relative_to(ROOT / "logitext").parts[0].removesuffix(".py")
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import) and "z3" in [alias.name for alias in node.names]:
+                assert path.name == "sat.py"
+            if isinstance(node, ast.ImportFrom) and own in level:
+                top, used, *_ = f"{node.module}.".split(".")
+                assert top != "logitext" or used == own or level.get(used, -1) < level[own], path
