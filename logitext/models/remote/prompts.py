@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
 
 from logitext.models.interface import Attempt, Brief, Question
@@ -163,10 +164,12 @@ def _listed(heading: str, items: Iterable[str]) -> str:
     return lines and heading + lines
 
 
+@lru_cache(maxsize=16)
 def _with_policy(instructions: str, prose: str) -> str:
     return f"{instructions}\n\nPolicy:\n{_defuse(prose.strip())}" if prose else instructions
 
 
+@lru_cache(maxsize=4096)
 def _one_line(words: str) -> str:
     return _defuse(" ".join(words.split()))
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from math import exp
 from typing import Any
 
@@ -176,30 +177,34 @@ def _decision(answer: Any, name: str) -> Answer:
 def _confidences(logprobs: Any, words: list[str]) -> list[float]:
     """How sure the model was of each word; 1.0 where the server's figures do not say."""
     try:
-        tokens = [token for token in logprobs["content"] if _word(token) in ("yes", "no")]
+        tokens = [token for token in logprobs["content"] if _verdict_in(token["token"])]
         tokens = tokens[-len(words) :]  # Any before these belong to its thinking.
-        if [_word(token) for token in tokens] == words:
-            return [_confidence(token) for token in tokens]
+        if [_verdict_in(token["token"]) for token in tokens] == words:
+            return list(map(_confidence, tokens, words))
     except (LookupError, TypeError, AttributeError, ArithmeticError):
         pass
     return [1.0] * len(words)
 
 
-def _confidence(token: Any) -> float:
-    """The chosen word's share of the probability that went to either verdict."""
-    chosen = _word(token)
-    rivals = {rival["token"]: rival for rival in [*(token.get("top_logprobs") or ()), token]}
-    chances = [(_word(rival), exp(min(rival["logprob"], 0))) for rival in rivals.values()]
-    other = "no" if chosen == "yes" else "yes"
-    in_favour = sum(chance for word, chance in chances if word == chosen)
-    against = sum(chance for word, chance in chances if word == other)
+def _confidence(token: Any, chosen: str) -> float:
+    """The chosen verdict's share of the probability that went to either verdict."""
+    listed = {rival["token"]: rival["logprob"] for rival in token.get("top_logprobs") or ()}
+    listed[token["token"]] = token["logprob"]
+    in_favour = against = 0.0
+    for spelling, logprob in listed.items():
+        verdict = _verdict_in(spelling)
+        if verdict == chosen:
+            in_favour += exp(logprob)
+        elif verdict:
+            against += exp(logprob)
     if not against:
         # The loser is often not listed. It has at most what is left, and less than any that is.
-        listed = [chance for _, chance in chances]
-        against = max(0, min(1 - sum(listed), *listed))
+        chances = list(map(exp, listed.values()))
+        against = max(0, min(1 - sum(chances), *chances))
     return max(_BARELY, in_favour / (in_favour + against))
 
 
-def _word(token: Any) -> str:
-    word: str = token["token"]
-    return word.strip(_PUNCTUATION + ":▁Ġ").lower()
+@lru_cache(maxsize=4096)
+def _verdict_in(token: str) -> str | None:
+    word = token.strip(_PUNCTUATION + ":▁Ġ").lower()
+    return word if word in ("yes", "no") else None

@@ -104,6 +104,7 @@ async def _deadline(seconds: float) -> AsyncIterator[None]:
     is paid for, and was not late.
     """
     loop = asyncio.get_running_loop()
+    timer: asyncio.TimerHandle
 
     def step(left: int) -> None:
         nonlocal timer

@@ -1,0 +1,1 @@
+"""The parts of `eval.remote_speed` that run in processes of their own."""
