@@ -161,6 +161,12 @@ def test_names_of_groups_above_the_header_are_skipped(tmp_path):
     assert messages(path) == ["so good"]
 
 
+def test_a_remark_among_numbers_does_not_make_them_messages(tmp_path):
+    path = saved(tmp_path, "likes,feedback\nabout 12,so good\n3,fine\n4,bad\n")
+
+    assert messages(path) == ["so good", "fine", "bad"]
+
+
 def test_long_messages_of_many_lines_do_not_hide_the_separator(tmp_path):
     long = "one, two, three\n" * 20_000
     path = saved(tmp_path, f'id;comment_text;toxic\n1;"{long}";0\n2;hi;1\n')

@@ -62,6 +62,8 @@ class TableClassification:
         options: Options,
         notify: Notify = ignore,
     ) -> None:
+        if not doc.outputs:
+            raise InputError(f"{doc.source.name} has no clause or definition to classify by")
         sample = [row.cells for row in table.sample]
         self.doc = doc
         self.table = table

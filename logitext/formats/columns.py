@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from logitext.errors import InputError
 from logitext.formats.cells import printable
-from logitext.formats.rows import Notify, fold, ignore
+from logitext.formats.rows import Notify, fold, ignore, is_blank
 
 _MESSAGE_WORD = re.compile(
     "body|comment|content|message|msg|post|prompt|review|sentence|text|tweet|utterance"
@@ -83,8 +83,11 @@ def _message_column(
     variable: str, columns: Sequence[str], sample: Sequence[Mapping[str, object]], advice: Advice
 ) -> str:
     def worded_cells(column: str) -> list[str]:
-        cells = (row.get(column) for row in sample)
-        return [cell for cell in cells if isinstance(cell, str) and _has_words(cell)]
+        cells = [cell for row in sample if not is_blank(cell := row.get(column))]
+        worded = [cell for cell in cells if isinstance(cell, str) and _has_words(cell)]
+        # An `about 12` among numbers does not make a column of words.
+        numbers = sum(not any(map(str.isalpha, str(cell))) for cell in cells)
+        return worded if len(worded) >= numbers else []
 
     def only_numbers(column: str) -> bool:
         return not worded_cells(column) and any(row.get(column) for row in sample)

@@ -138,7 +138,8 @@ def _format_of(first_line: str, is_known: grid.IsKnown) -> str:
 def _lines(path: Path | None, encoding: str) -> Iterator[str]:
     with _standard_input() if path is None else path.open("rb") as file:
         try:
-            yield from io.TextIOWrapper(file, encoding, newline="")
+            with io.TextIOWrapper(file, encoding, newline="") as text:
+                yield from text
         except LookupError:
             raise InputError(f"unknown encoding `{encoding}`; try cp1252 or utf-16") from None
         except UnicodeError:

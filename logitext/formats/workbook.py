@@ -4,6 +4,7 @@ import datetime
 import io
 import math
 import tempfile
+import traceback
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -148,7 +149,10 @@ class WorkbookWriter:
             with self._spool:
                 self._book.close()
         except FileCreateError as error:
-            raise error.args[0] from None
+            cause: OSError = error.args[0]
+            # Let go of the unfinished archive while its buffer is still open.
+            traceback.clear_frames(cause.__traceback__)
+            raise cause from None
         self._file.write(self._zipped.getbuffer())
         if self._cut_cells:
             self._notify(
