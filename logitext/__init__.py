@@ -1,6 +1,8 @@
 """Policies as prose with explicit logic: a model judges the clauses, and Z3 does the rest."""
 
-from logitext.api import acheck, aclassify, check, classify
+from logitext.analysis.testing import Assessment
+from logitext.analysis.tuning import Tuned
+from logitext.api import acheck, aclassify, atest, atune, check, classify, test, tune
 from logitext.errors import (
     IncompleteCover,
     InputError,
@@ -8,6 +10,7 @@ from logitext.errors import (
     MissingExtra,
     ModelError,
     NoValue,
+    StaleTuning,
     StoreError,
     Unsatisfiable,
 )
@@ -19,6 +22,7 @@ from logitext.models.function import FunctionModel
 from logitext.models.interface import Attempt, Brief, Model, Question, Reading, Unknown
 from logitext.models.local import LocalModel
 from logitext.models.remote import OpenAIModel
+from logitext.models.tuning import Tuning
 from logitext.solver.classify import Classification
 from logitext.solver.coverage.cover import Cover
 from logitext.solver.coverage.report import Report
@@ -27,6 +31,7 @@ from logitext.solver.result import Result
 from logitext.solver.verdict import Verdict
 
 __all__ = [
+    "Assessment",
     "Attempt",
     "Brief",
     "Classification",
@@ -48,16 +53,23 @@ __all__ = [
     "Reading",
     "Report",
     "Result",
+    "StaleTuning",
     "StoreError",
+    "Tuned",
+    "Tuning",
     "Unknown",
     "Unsatisfiable",
     "Usage",
     "Verdict",
     "acheck",
     "aclassify",
+    "atest",
+    "atune",
     "check",
     "classify",
     "explain",
     "load",
     "parse",
+    "test",
+    "tune",
 ]

@@ -38,6 +38,10 @@ class IncompleteCover(UserWarning):
     """A cover ended with targets that have no message."""
 
 
+class StaleTuning(UserWarning):
+    """Thresholds were ignored, as their clause or their model has changed."""
+
+
 @contextmanager
 def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     """Turn a failed import in the block into the command that mends it."""

@@ -25,6 +25,10 @@ def as_option(variable: str, column: str) -> str:
     return f"--column {variable}={column}"
 
 
+def as_keyword(variable: str, column: str) -> str:
+    return f'columns={{"{variable}": "{column}"}}'
+
+
 def is_message_name(column: str) -> bool:
     return bool(_MESSAGE_WORD.fullmatch(fold(column)))
 

@@ -6,6 +6,7 @@ from typing import Any, TypeGuard
 import pandas as pd
 
 from logitext.errors import InputError
+from logitext.formats.columns import as_keyword
 from logitext.formats.grid import distinct_names
 from logitext.formats.messages import MessageColumns
 from logitext.formats.results import ResultColumns
@@ -43,7 +44,7 @@ class FrameClassification(Classification):
         self._names = distinct_names([str(column) for column in data.columns])
         sample = list(self._rows(data.head(LOOK_AHEAD), self._names))
         source = MessageColumns(
-            doc, self._names, sample, chosen=chosen, given=given, advice=_as_keyword
+            doc, self._names, sample, chosen=chosen, given=given, advice=as_keyword
         )
         used = list(dict.fromkeys(source.by_variable.values()))
         super().__init__(doc, map(source.message, self._rows(data, used)), given, run)
@@ -66,7 +67,3 @@ class FrameClassification(Classification):
         part = frame.iloc[:, [self._names.index(name) for name in names]].astype(object)
         for _, *cells in part.where(part.notna(), None).itertuples(name=None):
             yield dict(zip(names, cells, strict=True))
-
-
-def _as_keyword(variable: str, column: str) -> str:
-    return f'columns={{"{variable}": "{column}"}}'

@@ -79,6 +79,7 @@ class AuditTrail:
         return self._stamp | {
             "probabilities": dict(verdict.probabilities),
             "repaired": verdict.repaired,
+            **({"tuning": dict(verdict.thresholds)} if verdict.thresholds else {}),
         }
 
 

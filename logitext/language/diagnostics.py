@@ -4,6 +4,7 @@ import difflib
 import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from logitext.errors import InputError
 
@@ -16,6 +17,7 @@ MOST_SHOWN = 50
 class Source:
     name: str
     text: str = field(repr=False)
+    path: Path | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 from logitext.language.diagnostics import Source, Span
@@ -67,6 +68,11 @@ class Document:
     def __repr__(self) -> str:
         outputs = ", ".join(self.outputs)
         return f"<Document {self.source.name}: {len(self.leaves)} leaves; outputs {outputs}>"
+
+    @property
+    def path(self) -> Path | None:
+        """The file that it was loaded from, whatever the working directory has become."""
+        return self.source.path
 
     @cached_property
     def digest(self) -> str:

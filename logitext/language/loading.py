@@ -17,10 +17,7 @@ def parse(text: str, *, name: str = "<policy>") -> Document:
     """Check a document, or raise a `DocumentError` that lists all its mistakes under `name`."""
     if not isinstance(text, str):
         raise InputError(f"`parse` takes a string, not {type(text).__name__}; `load` takes a path")
-    if len(text) > MAX_CHARACTERS:
-        raise InputError(f"{name} is longer than the limit of {MAX_CHARACTERS:,} characters")
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-    return _read(Source(name, text))
+    return _read(_source(name, text))
 
 
 def load(path: str | os.PathLike[str]) -> Document:
@@ -32,7 +29,13 @@ def load(path: str | os.PathLike[str]) -> Document:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8") from None
-    return parse(text, name=os.fspath(path))
+    return _read(_source(os.fspath(path), text, Path(path).absolute()))
+
+
+def _source(name: str, text: str, path: Path | None = None) -> Source:
+    if len(text) > MAX_CHARACTERS:
+        raise InputError(f"{name} is longer than the limit of {MAX_CHARACTERS:,} characters")
+    return Source(name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), path)
 
 
 def _read(source: Source) -> Document:

@@ -14,7 +14,7 @@ from contextlib import aclosing, closing
 from typing import Any
 
 from logitext.errors import InputError
-from logitext.language.document import Document
+from logitext.language.document import Document, Value
 from logitext.logic.conflicts import find_conflict
 from logitext.models.budget import Usage
 from logitext.solver.blocking import iterate
@@ -25,6 +25,16 @@ from logitext.solver.values import check_given, read_message
 from logitext.solver.verdict import Verdict
 
 Row = str | Mapping[str, object] | None
+
+
+def check_given_to_all(doc: Document, given: Mapping[str, Value]) -> None:
+    """Refuse values that no message could have."""
+    for name in given:
+        if name not in doc.atoms and name not in doc.texts:
+            raise InputError(f"`{name}` follows from other values: give a leaf or an input")
+    values = {name: value for name, value in given.items() if name in doc.atoms}
+    if conflict := find_conflict(doc, values, {}):
+        raise InputError(str(conflict))
 
 
 class Classification(Iterator[Verdict], AsyncIterator[Verdict]):
@@ -45,12 +55,7 @@ class Classification(Iterator[Verdict], AsyncIterator[Verdict]):
             raise InputError("`messages` is a list or a stream: put a single message in a list")
         if not isinstance(messages, Iterable | AsyncIterable):
             raise InputError(f"`messages` is a list or a stream, not a {type(messages).__name__}")
-        for name in self._given:
-            if name not in doc.atoms and name not in doc.texts:
-                raise InputError(f"`{name}` follows from other values: give a leaf or an input")
-        values = {name: value for name, value in self._given.items() if name in doc.atoms}
-        if conflict := find_conflict(doc, values, {}):
-            raise InputError(str(conflict))
+        check_given_to_all(doc, self._given)
         self.doc = doc
         self.model = run.model
         self.usage = run.usage

@@ -6,6 +6,7 @@ answers and on the Booleans that it is told, so the order of asking never change
 """
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from decimal import Decimal
 from itertools import product
 
@@ -18,6 +19,7 @@ from logitext.logic.conflicts import find_conflict
 from logitext.logic.groups import Group
 from logitext.logic.theory import allows, theory_of
 from logitext.models.interface import Unknown
+from logitext.models.tuning import Tuning
 from logitext.solver.answers import Answers, Ask, Failures, Record, Stored, Wording
 from logitext.solver.planner import Planner
 from logitext.solver.run import Run
@@ -32,13 +34,13 @@ _Finding = tuple[Scalar, float]
 class Judge:
     """What the messages of one run share."""
 
-    def __init__(self, doc: Document, run: Run) -> None:
+    def __init__(self, doc: Document, run: Run, tuning: Tuning | None = None) -> None:
         self.doc = doc
         self.run = run
         self.theory = theory_of(doc)
         self.answers = Answers(doc, run)
         self.planner = Planner(self.theory)
-        self.tuning = run.tuning_for(doc)
+        self.tuning = tuning or run.tuning_for(doc)
         self.simple: dict[tuple[str, ...], list[tuple[str, str]]] = {}
         """By the texts that they read: the name and key of each leaf that stands alone."""
         self.linked: list[Group] = []
@@ -50,6 +52,12 @@ class Judge:
                     self.simple.setdefault(leaf.texts, []).append((leaf.name, key))
             elif group.leaves:
                 self.linked.append(group)
+
+    def tuned(self, tuning: Tuning) -> "Judge":
+        """The same judge, with the same answers, under other thresholds."""
+        other = copy(self)
+        other.tuning = tuning
+        return other
 
     async def in_full(self, message: Message) -> Verdict:
         """Judge every leaf, whether or not it matters."""
@@ -63,7 +71,7 @@ class Judging:
         self._judge = judge
         self._message = message
         self._lazy = lazy
-        self._found = Findings(values=dict(message.values))
+        self._found = Findings(values=dict(message.values), thresholds=judge.tuning.thresholds)
         self._records: dict[tuple[str, ...], Record | None] = {}
         self._failures: Failures = {}
         self._asked: list[Ask] = []
@@ -74,6 +82,12 @@ class Judging:
         constraints = judge.theory.constraints
         if constraints is not TRUE and not allows(constraints, tuple(message.values.items())):
             self._found.void = str(find_conflict(judge.doc, message.values, {}))
+
+    def again(self, judge: Judge) -> "Judging":
+        """Start afresh, repeating no question: not even one that went unanswered."""
+        fresh = Judging(judge, self._message, lazy=self._lazy)
+        fresh._records, fresh._failures = self._records, self._failures
+        return fresh
 
     def next_asks(self) -> list[Ask]:
         """What to ask the judge now. Nothing, once the verdict is as settled as it can be."""

@@ -15,6 +15,7 @@ from logitext.models.interface import Answer, Brief, Connection, Model, Question
 from logitext.models.naming import resolve_model
 from logitext.models.store import Store
 from logitext.models.tuning import Tuning
+from logitext.models.tuning_file import TuningChoice, find_tuning
 
 _T = TypeVar("_T")
 
@@ -32,6 +33,8 @@ class Options(TypedDict, total=False):
     max_requests: int | None
     max_tokens: int | None
     seed: int | None
+    tuning: TuningChoice
+    """A tuning, its file, or `False` for none; by default, the file beside the document."""
 
 
 class Run:
@@ -49,6 +52,8 @@ class Run:
         self._store: Store | None = None
         self.timed_out = False
         self._cache = options.get("cache")
+        self._tuning = options.get("tuning")
+        self._tunings: dict[Document, Tuning] = {}
         self._started = 0.0
         self._connections: dict[Model, Connection] = {}
         self._connecting = asyncio.Lock()
@@ -71,7 +76,10 @@ class Run:
         return self._store
 
     def tuning_for(self, doc: Document) -> Tuning:
-        return Tuning()
+        """Read once, so that a run has one set of thresholds and gives one notice."""
+        if doc not in self._tunings:
+            self._tunings[doc] = find_tuning(doc, self.model, self._tuning)
+        return self._tunings[doc]
 
     @property
     def is_limited(self) -> bool:
@@ -136,3 +144,7 @@ def _check(options: Options) -> None:
             require_number(name, value, least=0, whole=name != "timeout")
     if not isinstance(cache := options.get("cache"), str | os.PathLike | bool | None):
         raise InputError(f"`cache` must be a folder or False, not {cache!r}")
+    if not isinstance(tuning := options.get("tuning"), Tuning | str | os.PathLike | bool | None):
+        raise InputError(
+            f"`tuning` must be a Tuning, a file or False, not a {type(tuning).__name__}"
+        )

@@ -28,6 +28,7 @@ class Findings:
     """Of leaves and inputs. `None` is unknown; an unasked leaf has no entry."""
     probabilities: dict[str, float] = field(default_factory=dict)
     causes: dict[str, str] = field(default_factory=dict)
+    thresholds: Mapping[str, float] = field(default_factory=dict)
     void: str | None = None
     """Why nothing can be said at all."""
 
@@ -110,6 +111,11 @@ class Verdict(Mapping[str, Value | None]):
     def probabilities(self) -> Mapping[str, float]:
         """How likely the judge found each leaf that it answered; for a number, its reading."""
         return self._found.probabilities
+
+    @property
+    def thresholds(self) -> Mapping[str, float]:
+        """The tuning in force. In `probabilities`, each threshold has been moved to one half."""
+        return self._found.thresholds
 
     @property
     def unknown(self) -> Mapping[str, str]:

@@ -1,0 +1,1 @@
+"""What can be learnt about a policy: from its logic, and from labelled rows."""

@@ -1,0 +1,223 @@
+"""Read labelled rows: from a table, a DataFrame, mappings, or pairs of a text and its label.
+
+Our own result files hold earlier verdicts under the outputs' names. Taking those for labels would
+score the judge against itself, so they are recognised by the columns that we write beside them.
+"""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from logitext.errors import InputError
+from logitext.formats.cells import as_text, defused, printable
+from logitext.formats.columns import Advice, as_keyword, as_option, match_columns
+from logitext.formats.messages import MessageColumns, wanted_columns
+from logitext.formats.reading import Table, read_table
+from logitext.formats.rows import LOOK_AHEAD, MESSAGE_COLUMN, Notify, Row, fold, ignore, is_blank
+from logitext.language.diagnostics import listed
+from logitext.language.document import Document, Value
+from logitext.solver.explanation import show
+from logitext.solver.labelled import Labelled, LabelledRow
+from logitext.solver.values import read_truth
+
+LABEL = "label"
+
+Labels = str | Mapping[str, str] | None
+"""The column of each output's labels. A lone name is for a document's only output."""
+
+
+def header_names(doc: Document, labels: Labels, columns: Mapping[str, str]) -> list[str]:
+    """The names by which a reader can recognise the header of a labelled table."""
+    return [*wanted_columns(doc, columns), *doc.outputs, LABEL, *_chosen(doc, labels).values()]
+
+
+def read_labelled(
+    doc: Document,
+    table: Table,
+    *,
+    labels: Labels,
+    columns: Mapping[str, str],
+    given: Mapping[str, Value],
+    notify: Notify = ignore,
+    in_python: bool = False,
+) -> Labelled:
+    """Check every label before anything is judged. Rows without one are counted and left out."""
+    if not table.sample:
+        raise InputError(f"{table.name}: there are no rows")
+    own = _own_columns(doc, table.columns)
+    advice = _label_keyword if in_python else _label_option
+    by_output = _label_columns(doc, table.columns, _chosen(doc, labels), own, advice)
+    for output, column in by_output.items():
+        whose = ", which holds verdicts of an earlier run" if column in own else ""
+        notify(f"reading the labels of `{output}` from the column `{column}`{whose}")
+    source = MessageColumns(
+        doc,
+        [each for each in table.columns if each not in {*own, *by_output.values()}],
+        [row.cells for row in table.sample],
+        chosen=columns,
+        given=given,
+        notify=notify,
+        advice=as_keyword if in_python else as_option,
+    )
+    if missing := [name for name in doc.texts if name not in (*source.texts, *given)]:
+        raise InputError(f"{table.name}: there are labels, but no column for {listed(missing)}")
+    is_ours = bool(own) or {"leaves", "covers"} <= set(table.columns)
+    was_defused = is_ours and Path(table.name).suffix.lower() in (".csv", ".tsv")
+
+    rows, skipped = [], 0
+    for line, cells in table:
+        found = {
+            output: _label(doc, output, cells[column], f"{table.name}, line {line}")
+            for output, column in by_output.items()
+            if not _is_empty(cells.get(column))
+        }
+        if not found:
+            skipped += 1
+            continue
+        message = source.message(cells)
+        if was_defused:
+            message |= {name: _as_judged(message[name]) for name in source.texts}
+        rows.append(LabelledRow(line, message, found))
+    if not rows:
+        raise InputError(f"{table.name}: no row has a label under {listed(by_output.values())}")
+    outputs = tuple(name for name in by_output if any(name in row.labels for row in rows))
+    return Labelled(rows, outputs, skipped)
+
+
+def labelled_from(
+    doc: Document,
+    rows: object,
+    *,
+    labels: Labels,
+    columns: Mapping[str, str] | None,
+    given: Mapping[str, Value],
+) -> Labelled:
+    """The same for whatever a Python caller has."""
+    if not isinstance(columns, Mapping | None):
+        raise InputError('`columns` maps variables to columns, as in {"M": "text"}')
+    chosen = {name: str(column) for name, column in (columns or {}).items()}
+    if isinstance(rows, str | os.PathLike):
+        table = read_table(Path(rows), names=header_names(doc, labels, chosen))
+    else:
+        found = [Row(number, _cells(row)) for number, row in enumerate(_records(rows), 1)]
+        names = list(dict.fromkeys(name for row in found for name in row.cells))
+        table = Table("`rows`", names, found[:LOOK_AHEAD], len(found), found.__iter__)
+    return read_labelled(doc, table, labels=labels, columns=chosen, given=given, in_python=True)
+
+
+def _records(rows: Any) -> Iterable[object]:
+    # pandas is slow to import, and whoever has a DataFrame has imported it already.
+    if (pandas := sys.modules.get("pandas")) and isinstance(rows, pandas.DataFrame):
+        return list(rows.astype(object).where(rows.notna(), None).to_dict("records"))
+    if isinstance(rows, Mapping | bytes) or not isinstance(rows, Iterable):
+        raise InputError(f"`rows` is a file, a DataFrame or a list, not a {type(rows).__name__}")
+    return rows
+
+
+def _cells(row: object) -> dict[str, object]:
+    match row:
+        case Mapping():
+            return {str(name): cell for name, cell in row.items()}
+        case (text, label):
+            return {MESSAGE_COLUMN: text, LABEL: label}
+    raise InputError(f"a labelled row is a mapping or (text, label), not a {type(row).__name__}")
+
+
+def _chosen(doc: Document, labels: Labels) -> Mapping[str, str]:
+    if isinstance(labels, str):
+        if len(doc.outputs) != 1:
+            raise InputError(f"say which of {listed(doc.outputs)} the column `{labels}` labels")
+        return {doc.outputs[0]: labels}
+    if not isinstance(labels, Mapping | None):
+        raise InputError('`labels` maps outputs to columns, as in {"remove": "decision"}')
+    for name in labels or ():
+        if name not in doc.outputs:
+            raise InputError(f"`{name}` is not an output; the outputs are {listed(doc.outputs)}")
+    return {name: str(column) for name, column in (labels or {}).items()}
+
+
+def _label_columns(
+    doc: Document,
+    columns: Sequence[str],
+    chosen: Mapping[str, str],
+    own: Sequence[str],
+    advice: Advice,
+) -> dict[str, str]:
+    """As `chosen`, else by name. Where two columns could be an output's, the user must say."""
+    if chosen:
+        return match_columns(columns, [], texts=[], chosen=chosen)
+    if not doc.outputs:
+        raise InputError("the document has no output to compare labels with")
+    free = [each for each in columns if each not in (*own, *doc.texts, *doc.inputs)]
+    found = {}
+    for output in doc.outputs:
+        names = [output, f"{output}_{LABEL}", *[LABEL] * (len(doc.outputs) == 1)]
+        # Of `label` and `logitext_label`, the second is the one that a review file added.
+        rivals = list(dict.fromkeys(each for name in names for each in _series(name, free)[-1:]))
+        rivals += [twin for each in rivals if (twin := f"{each}_2") in free]
+        if len(rivals) > 1:
+            raise InputError(
+                f"the labels of `{output}` could be in any of {listed(rivals)}; "
+                f"pass {advice(output, 'COLUMN')}"
+            )
+        if rivals:
+            found[output] = rivals[0]
+    if not found:
+        earlier = f" ({listed(own[:1])} holds verdicts of an earlier run)" if own else ""
+        raise InputError(
+            f"found no column of labels{earlier}; pass {advice(doc.outputs[0], 'COLUMN')}, "
+            f"choosing from {printable(listed(free))}"
+        )
+    return found
+
+
+def _own_columns(doc: Document, columns: Sequence[str]) -> list[str]:
+    """Each run added a verdict, a confidence and a reason, after any columns of those names."""
+    own = []
+    for output in doc.outputs:
+        sureness, reasons = (_series(f"{output}_{x}", columns) for x in ("confidence", "reason"))
+        if runs := max(len(sureness), len(reasons) if _series("unknown_cause", columns) else 0):
+            own += [*_series(output, columns)[-runs:], *sureness[-runs:], *reasons[-runs:]]
+    return own
+
+
+def _series(name: str, columns: Sequence[str]) -> list[str]:
+    """Those of `name`, `logitext_name`, `logitext_name_2`, ... that are among the columns."""
+    later = (f"logitext_{name}_{count}" for count in range(2, len(columns)))
+    by_fold = {fold(column): column for column in reversed(columns)}
+    names = map(fold, (name, f"logitext_{name}", *later))
+    return [by_fold[each] for each in names if each in by_fold]
+
+
+def _label(doc: Document, output: str, cell: object, place: str) -> Value:
+    text = as_text(cell).strip()
+    if output not in doc.choices:
+        if (truth := read_truth(text)) is not None:
+            return truth
+    elif text in doc.choices[output]:
+        return text
+    elif len(alike := [o for o in doc.choices[output] if o.casefold() == text.casefold()]) == 1:
+        return alike[0]
+    raise InputError(
+        f"{place}: the label `{printable(text[:60])}` is not a value of `{output}`; "
+        f"write one of {listed(map(show, doc.options(output)))}, or leave it empty"
+    )
+
+
+def _is_empty(cell: object) -> bool:
+    return is_blank(cell) or (isinstance(cell, float) and cell != cell)
+
+
+def _as_judged(text: object) -> object:
+    """Without the apostrophe that our CSV files put before `@name` and `=x`."""
+    return text[1:] if isinstance(text, str) and text and defused(text[1:]) == text else text
+
+
+def _label_option(output: str, column: str) -> str:
+    return f"--label {output}={column}"
+
+
+def _label_keyword(output: str, column: str) -> str:
+    return f'labels={{"{output}": "{column}"}}'
