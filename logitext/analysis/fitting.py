@@ -20,14 +20,14 @@ from logitext.solver.verdict import Verdict
 
 # These three are in units of the spread of the judge's log-odds, since judges differ in boldness.
 _SHARED_SHIFT = 0.6
-_OWN_SHIFT = 0.5
-_SOFTNESS = 0.15
+_OWN_SHIFT = 0.4
+_SOFTNESS = 0.2
 """The margin at which a verdict is right about three times in four."""
 _SLIPS = 0.03
 """The share of labels that no threshold explains. It keeps one bad label from dragging the fit."""
 _CHAINS = 8
-_SWEEPS = 80
-_WARM_UP = 25
+_SWEEPS = 150
+_WARM_UP = 40
 # Further out, a threshold would round to 0 or 1.
 _FURTHEST = 25.0
 

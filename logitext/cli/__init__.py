@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from typing import Any
 
 import click
@@ -10,14 +11,24 @@ from logitext.cli.check import check
 from logitext.cli.cover import cover
 from logitext.cli.init import init
 from logitext.cli.options import Exit
-from logitext.errors import LogitextError
+from logitext.cli.tables import note
+from logitext.cli.test import test
+from logitext.cli.tune import tune
+from logitext.errors import LogitextError, StaleTuning
 from logitext.language.diagnostics import DocumentError
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    """One plain line, without Python's file name and source."""
+    note(str(message))
 
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with warnings.catch_warnings(action="default", category=StaleTuning):
+                warnings.showwarning = _show_warning
+                return super().invoke(ctx)
         except LogitextError as error:
             click.echo(error if isinstance(error, DocumentError) else f"error: {error}", err=True)
             ctx.exit(Exit.BAD_INPUT)
@@ -48,3 +59,5 @@ def main() -> None:
 main.add_command(init)
 main.add_command(check)
 main.add_command(cover)
+main.add_command(test)
+main.add_command(tune)

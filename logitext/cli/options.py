@@ -46,7 +46,9 @@ cache_option = click.option(
 )
 
 
-def model_options(*, writes: bool = False) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def model_options(
+    *, writes: bool = False, tuned: bool = True
+) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Add the options of every run. The command gets them as one argument, `options`."""
     count = click.IntRange(min=0)
     declared = [
@@ -70,6 +72,15 @@ def model_options(*, writes: bool = False) -> Callable[[Callable[..., Any]], Cal
         click.option("--max-requests", type=count, help="Send no more requests than this."),
         click.option("--max-tokens", type=count, help="Use no more tokens than this, in and out."),
     ]
+    if tuned:
+        declared += [
+            click.option(
+                "--tuning",
+                type=FILE,
+                help="Thresholds from tune.  [default: NAME.tuning.json beside NAME.lt, if any]",
+            ),
+            click.option("--no-tuning", is_flag=True, help="Leave every threshold at one half."),
+        ]
     if writes:
         declared += [
             click.option("--writer", metavar="NAME", help="Another model for writing messages."),
@@ -91,6 +102,7 @@ def _take_options(arguments: dict[str, Any]) -> Options:
     model, writer = arguments.pop("model"), arguments.pop("writer", None)
     server = {name: arguments.pop(name) for name in ("base_url", "concurrency")}
     cache, no_cache = arguments.pop("cache"), arguments.pop("no_cache")
+    tuning, no_tuning = arguments.pop("tuning", None), arguments.pop("no_tuning", False)
     options = Options(
         model=resolve_model(model, **server),
         writer=resolve_model(writer, **server) if writer else None,
@@ -99,6 +111,7 @@ def _take_options(arguments: dict[str, Any]) -> Options:
         max_requests=arguments.pop("max_requests"),
         max_tokens=arguments.pop("max_tokens"),
         seed=arguments.pop("seed", None),
+        tuning=False if no_tuning else tuning,
     )
     models = (options["model"], options["writer"])
     if any(server.values()) and not any(isinstance(model, OpenAIModel) for model in models):

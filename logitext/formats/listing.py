@@ -52,7 +52,7 @@ class Listing:
 
     def _line(self, line: str, message: str, verdict: str, sure: str, because: str) -> str:
         return (
-            f"{line:>{self._line_width}}  {_fitted(message, self._message_width)}  "
+            f"{line:>{self._line_width}}  {fitted(message, self._message_width)}  "
             f"{printable(verdict):{self._verdict_width}}  {sure:4}  {printable(because)}"
         )
 
@@ -89,7 +89,7 @@ class Tally:
             yield f"{count:,} unknown, first on line {self._first_lines[cause]}: {cause}"
 
 
-def _fitted(text: str, width: int) -> str:
+def fitted(text: str, width: int) -> str:
     """The text on one line, padded or cut to take up `width` columns of a terminal."""
     text = printable(" ".join(text.split(maxsplit=width))[: 4 * width])
     if text.isascii():

@@ -1,0 +1,91 @@
+"""What `test` and `tune` share: reading labelled rows, showing progress, laying out a table."""
+
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from logitext.analysis.scores import Scores
+from logitext.analysis.testing import Progress
+from logitext.cli.options import counted, policy_argument, read_pairs, read_settings, set_option
+from logitext.cli.tables import Reading, column_option, note, table_options
+from logitext.formats.cells import printable
+from logitext.formats.labels import header_names, read_labelled
+from logitext.language.document import Document, Value
+from logitext.language.loading import load
+from logitext.solver.explanation import show
+from logitext.solver.labelled import Labelled
+
+FORMAT = 1
+"""The version of both commands' JSON. It rises when a key changes its meaning or goes."""
+
+
+@dataclass(frozen=True)
+class Task:
+    doc: Document
+    labelled: Labelled
+    given: Mapping[str, Value]
+
+    @contextmanager
+    def progress(self) -> Iterator[Progress]:
+        from tqdm import tqdm
+
+        with tqdm(total=len(self.labelled.rows), unit=" rows", disable=None, leave=False) as bar:
+            yield bar.update
+
+
+def task_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the policy, the file and how to read it. The command gets one argument, `task`."""
+
+    @policy_argument
+    @click.argument("file")
+    @click.option(
+        "--label",
+        "labels",
+        multiple=True,
+        metavar="[OUTPUT=]COLUMN",
+        help="The column of an output's labels.  [default: the output's name, or label]",
+    )
+    @set_option
+    @column_option
+    @table_options
+    @functools.wraps(command)
+    def gather(
+        policy: Path,
+        file: str,
+        labels: tuple[str, ...],
+        settings: tuple[str, ...],
+        columns: tuple[str, ...],
+        reading: Reading,
+        **arguments: Any,
+    ) -> Any:
+        doc = load(policy)
+        given, chosen = read_settings(doc, settings), read_pairs("--column", columns)
+        is_lone = len(labels) == 1 and "=" not in labels[0]
+        named = labels[0] if is_lone else read_pairs("--label", labels)
+        table = reading.open(file, header_names(doc, named, chosen))
+        labelled = read_labelled(doc, table, labels=named, columns=chosen, given=given, notify=note)
+        if labelled.skipped:
+            note(f"skipping {counted(labelled.skipped, 'row')} without a label")
+        return command(task=Task(doc, labelled, given), **arguments)
+
+    return gather
+
+
+def scores_record(scores: Mapping[str, Scores]) -> dict[str, object]:
+    return {
+        output: asdict(each) | {"by_value": {show(v): asdict(s) for v, s in each.by_value.items()}}
+        for output, each in scores.items()
+    }
+
+
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    """Indented, with `-` for a cell that has no value."""
+    cells = [["-" if cell is None else printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        click.echo(f"  {'  '.join(map(str.ljust, row, widths))}".rstrip())
