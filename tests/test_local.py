@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from logitext.errors import InputError, ModelError
@@ -17,8 +18,11 @@ from logitext.models.budget import Meter
 from logitext.models.interface import Answer, Attempt, Brief, Question, Unknown
 from logitext.models.local import LocalModel
 from logitext.models.local.checkpoint import Checkpoint
+from logitext.models.local.llama import Llama
 from logitext.models.local.loading import load
+from logitext.models.local.network import Choose, LanguageModel, Prompt, Stop
 from logitext.models.local.wording import statement
+from logitext.models.local.writer import Writer
 
 DEBERTA = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 T5 = "google/flan-t5-small"
@@ -255,6 +259,43 @@ def test_edits_that_remove_a_clause_try_each_part_of_the_text() -> None:
     assert {FOOD in text for text in texts} == {True, False}
 
 
+class Parrot(LanguageModel):
+    """Says one thing, since no small real model can be relied on to refuse."""
+
+    convert = staticmethod(Llama.convert)
+    unsupported = staticmethod(Llama.unsupported)
+
+    def __init__(self, tokens: Sequence[int]) -> None:
+        self._tokens = tokens
+
+    def reply(self, prompts: Sequence[Prompt], most: int, choose: Choose, stop: Stop) -> None:
+        for token in self._tokens[:most]:
+            logits = np.zeros(max(self._tokens) + 1, np.float32)
+            logits[token] = 100
+            if not choose(dict.fromkeys(range(len(prompts)), logits)):
+                return
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("I'm sorry, but I can't assist with that.\n", None),
+        ("Sorry, I can't help you move on Sunday.\n", "Sorry, I can't help you move on Sunday."),
+        ('Lunch is at noon!" I hope that this helps.', "Lunch is at noon!"),
+        ("Lunch is at noon. And then" + " and then" * 40, "Lunch is at noon."),
+    ],
+)
+def test_a_reply_is_trimmed_and_a_refusal_reported(reply: str, expected: str | None) -> None:
+    vocabulary = load(Checkpoint(LLAMA)).vocabulary
+    writer = Writer(Parrot(vocabulary.encode(reply)), vocabulary)
+    task = writer.task(brief("food"))
+    assert not isinstance(task, Unknown)
+
+    (draft,) = writer.write([task], Stop())
+
+    assert draft.text == (expected or Unknown("the local model declined to write this", True))
+
+
 def test_processes_that_start_together_convert_a_folder_once(tmp_path: Path) -> None:
     code = f"print(judge({str(linked_folder(T5, tmp_path))!r}, question(FOOD)))"
     home = str(tmp_path / "home")
@@ -307,7 +348,8 @@ def test_a_model_that_cannot_run_says_why(tmp_path: Path, config: str, message: 
         judge(str(tmp_path), question(FOOD))
 
 
-def test_damaged_weights_say_so(tmp_path: Path) -> None:
+def test_damaged_weights_say_so(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     weights = linked_folder(T5, tmp_path) / "model.safetensors"
     weights.unlink()
     weights.write_bytes(b"cut short")

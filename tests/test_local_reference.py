@@ -1,6 +1,7 @@
 """The quantised runtime against transformers in float32. A broken one fails without any error."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -76,3 +77,35 @@ def test_every_step_of_a_reply_agrees_with_transformers(source: str) -> None:
         divergences += (expected.exp() * (expected - actual)).sum(-1).tolist()
     assert np.mean(divergences) < 0.02
     assert max(divergences) < 0.15
+
+
+def test_a_sharded_checkpoint_with_scaled_positions_agrees(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    rope = {"rope_type": "llama3", "rope_theta": 1e4, "original_max_position_embeddings": 32}
+    config = transformers.LlamaConfig(
+        vocab_size=256,
+        hidden_size=96,
+        intermediate_size=160,
+        num_hidden_layers=2,
+        num_attention_heads=3,
+        num_key_value_heads=1,
+        initializer_range=0.15,
+        rope_parameters=rope | {"factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0},
+    )
+    torch.manual_seed(0)
+    model = transformers.LlamaForCausalLM(config).requires_grad_(False)
+    model.save_pretrained(tmp_path, max_shard_size="200KB")
+    transformers.AutoTokenizer.from_pretrained(LLAMA).save_pretrained(tmp_path)
+    network = load(Checkpoint(str(tmp_path))).network
+    assert isinstance(network, LanguageModel)
+    tokens, seen = list(range(100)), []
+
+    def note(rows: Mapping[int, Floats]) -> dict[int, int]:
+        seen.append(rows[0])
+        return {}
+
+    network.reply([Prompt(tokens)], 1, note, Stop())
+
+    assert np.corrcoef(seen[0], model(torch.tensor([tokens])).logits[0, -1])[0, 1] > 0.99

@@ -27,6 +27,8 @@ _SMALL_TALK = (
     "the weather", "dinner", "a pet", "a game", "work", "a trip", "the weekend", "a neighbour",
     "shopping", "school", "a film", "the bus",
 )  # fmt: skip
+_ASIDE = re.compile(r"\s\([^)]*\)")
+_LONG_LIST = 4
 _MOST_QUOTED = 400
 _MOST_EXAMPLES = 2
 
@@ -53,7 +55,7 @@ def request(brief: Brief, chance: random.Random) -> Request:
         if before == brief.start.text:
             holding = [name for name in holding if name in brief.start.wrong]
     opening = f"{_setting(brief, chance)}Write a message."
-    claims = [_claim(brief.clauses[name]) for name in holding]
+    claims = [_claim(_one_item(brief.clauses[name], chance)) for name in holding]
     topic = [] if claims or before or after else [f"It is about {chance.choice(_SMALL_TALK)}."]
     avoided = [_claim(brief.clauses[name]) for name in unwanted]
     return Request(
@@ -84,9 +86,18 @@ def _setting(brief: Brief, chance: random.Random) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
+def _one_item(clause: str, chance: random.Random) -> str:
+    """Narrow a clause that ends in a long list to one item, or the text would recite them all."""
+    first, *others = re.split(r",\s+(?:or\s+)?", _ASIDE.sub("", clause))
+    if len(others) < _LONG_LIST - 1 or others[-1].startswith("and "):
+        return clause
+    stem, _, item = first.rpartition(" ")
+    return f"{stem} {chance.choice([item, *others])}"
+
+
 def _claim(clause: str) -> str:
     """The clause as a sentence, without its asides: these often name what it excludes."""
-    return sentence(statement(re.sub(r"\s\([^)]*\)", "", clause), (), {"": "it"}))
+    return sentence(statement(_ASIDE.sub("", clause), (), {"": "it"}))
 
 
 def _shorten(text: str) -> str:

@@ -94,7 +94,7 @@ class Checkpoint:
         except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
             raise ModelError(f"there is no folder or hub model named `{self.source}`") from error
         except Exception as error:  # The hub lets its HTTP library's own errors through.
-            cause = str(error.__cause__ or error).strip().partition("\n")[0]
+            cause = str(error.__cause__ or error).strip().partition("\n")[0].removesuffix(": None.")
             raise ModelError(
                 f"cannot download the model `{self.source}` ({cause}); "
                 "check its name and the network, or name a folder that holds it"

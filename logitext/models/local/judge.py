@@ -18,7 +18,7 @@ _WINDOW = 504  # The judges were trained on 512 tokens; a passage may gain a few
 _SMALLEST_PASSAGE = 96
 _OVERLAP = 48  # Any ordinary sentence is whole in some passage.
 _MOST_PASSAGES = 32  # Each one costs a second or so, and is another chance of a false yes.
-_MOST_CHARACTERS = 200_000  # Surely too long, which spares tokenising it.
+_MOST_CHARACTERS = 100_000  # Surely too long, which spares tokenising it.
 
 
 class Judge(ABC):

@@ -4,5 +4,5 @@ CONVERSION = 1
 """The graphs and their quantisation."""
 JUDGING = 1
 """The judge's prompts, and how it reads texts."""
-WRITING = 1
+WRITING = 2
 """The writer's prompts and sampling."""

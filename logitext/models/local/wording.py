@@ -3,11 +3,11 @@
 import re
 from collections.abc import Mapping, Sequence
 
-_PRONOUNS = frozenset(("it", "this", "that", "they", "these", "those"))
-_BARE_SUBJECT = re.compile(r"(message|post|text|comment|content)\b", re.IGNORECASE)
+_BARE_SUBJECTS = {"it", "message", "post", "text", "comment", "content"}
+_PRONOUNS = {"this", "that"}
 _VERB = re.compile(
-    r"(is|has|does|was|can|may|(contain|mention|include|use|ask|refer|express|threaten|describe"
-    r"|discuss|promote|offer|claim|target|insult|encourage|say|talk|express|praise|seek)s)\b",
+    r"(is|has|does|was|can|may|(contain|mention|include|use|ask|refer|expresse|threaten|describe"
+    r"|discusse|promote|offer|claim|target|insult|encourage|say|talk|praise|seek)s)\b",
     re.IGNORECASE,
 )
 _COMPLEMENT = re.compile(
@@ -35,10 +35,9 @@ def statement(clause: str, phrases: Sequence[tuple[str, str]], subjects: Mapping
 
 
 def _about_one(words: str, meanings: Mapping[str, str], subject: str) -> str:
+    """Give the clause a subject if it has none, or only a stand-in; otherwise leave it be."""
     first, _, rest = words.partition(" ")
-    if first.lower() == "it" or first.lower() in _PRONOUNS & meanings.keys():
-        return f"{subject} {rest}"
-    if _BARE_SUBJECT.fullmatch(first):
+    if first.lower() in _BARE_SUBJECTS or first.lower() in _PRONOUNS & meanings.keys():
         return f"{subject} {rest}"
     if _VERB.match(words):
         return f"{subject} {first.lower()} {rest}"

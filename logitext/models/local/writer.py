@@ -3,7 +3,7 @@
 import random
 import re
 from collections.abc import Mapping, Sequence
-from itertools import chain
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ _PLAUSIBLE = 4.0  # How far below the likeliest token, in logits, a token may be
 _SPARES = 8  # Tokens to fall back on when every plausible one would end the text too soon.
 _GUIDANCE = 1.5
 _TEMPERATURE = 0.8
-_REPETITION_PENALTY = 1.0
+_REPETITION_PENALTY = 1.5
 
 _END = re.compile(r'["“”\n]')
 _SENTENCES = re.compile(r".*[.!?](?=\s|$)")
@@ -37,6 +37,8 @@ class Task(NamedTuple):
     request: Request
     prompt: Prompt
     foil: Prompt
+    echoes: Sequence[int]
+    """The tokens of the request's own words."""
     seed: int
 
     @property
@@ -67,7 +69,9 @@ class Writer:
         )
         if max(prompt.size, foil.size) > _LONGEST_PROMPT:
             return Unknown("the clauses and texts are too long for the local writer")
-        return Task(asked, prompt, foil, chance.getrandbits(64))
+        return Task(
+            asked, prompt, foil, self._vocabulary.encode(asked.wanted), chance.getrandbits(64)
+        )
 
     def write(self, tasks: Sequence[Task], stop: Stop) -> list[Draft]:
         replies: list[list[int]] = [[] for _ in tasks]
@@ -77,7 +81,9 @@ class Writer:
             tokens = {}
             for index in {row // 2 for row in logits}:
                 row, reply = 2 * index, replies[index]
-                reply.append(self._sample(logits[row], logits[row + 1], reply, chances[index]))
+                echoes = tasks[index].echoes
+                ranked = _rank(logits[row], logits[row + 1], echoes, reply, chances[index])
+                reply.append(self._first_usable(ranked, logits[row], reply))
                 if not self._ends(reply):
                     tokens[row] = tokens[row + 1] = reply[-1]
             return tokens
@@ -89,15 +95,7 @@ class Writer:
             for task, reply in zip(tasks, replies, strict=True)
         ]
 
-    def _sample(
-        self, logits: Floats, foil: Floats, reply: list[int], chance: np.random.Generator
-    ) -> int:
-        """Among plausible tokens, favour those that the request makes likelier than its foil."""
-        likely = np.flatnonzero(logits > logits.max() - _PLAUSIBLE)
-        scores = logits[likely] + _GUIDANCE * (logits[likely] - foil[likely])
-        scores -= _REPETITION_PENALTY * np.isin(likely, reply)
-        draws = scores / _TEMPERATURE + chance.gumbel(size=len(likely))
-        ranked: list[int] = likely[np.argsort(-draws)].tolist()
+    def _first_usable(self, ranked: list[int], logits: Floats, reply: list[int]) -> int:
         if len(reply) >= _FEWEST_TOKENS:
             return ranked[0]
         others = map(int, chain(ranked, np.argpartition(-logits, range(_SPARES))[:_SPARES]))
@@ -122,3 +120,26 @@ class Writer:
         if not added.strip():
             return Unknown("the local model wrote nothing")
         return f"{task.request.before}{added.rstrip()} {task.request.after}".strip()
+
+
+def _rank(
+    logits: Floats,
+    foil: Floats,
+    echoes: Sequence[int],
+    reply: list[int],
+    chance: np.random.Generator,
+) -> list[int]:
+    """Draw the plausible tokens, favouring those that the request makes likelier than its foil.
+
+    What a request favours most is its own words, and a text that recites its clause tests nothing.
+    So those get only average help, and continuing one of its phrases is penalised.
+    """
+    likely = np.flatnonzero(logits > logits.max() - _PLAUSIBLE)
+    pull = logits[likely] - foil[likely]
+    pull = np.where(np.isin(likely, echoes), np.minimum(pull, np.median(pull)), pull)
+    recited = [token for previous, token in pairwise(echoes) if [previous] == reply[-1:]]
+    scores = logits[likely] + _GUIDANCE * pull
+    scores -= _REPETITION_PENALTY * np.isin(likely, [*reply, *recited])
+    draws = scores / _TEMPERATURE + chance.gumbel(size=len(likely))
+    ranked: list[int] = likely[np.argsort(-draws)].tolist()
+    return ranked
