@@ -38,6 +38,11 @@ class Span:
     def column(self) -> int:
         return self.start - self.source.text.rfind("\n", 0, self.start)
 
+    @property
+    def place(self) -> tuple[str, int]:
+        """For sorting into reading order, file by file."""
+        return self.source.name, self.start
+
     def part(self, start: int, end: int) -> "Span":
         """The stretch between two offsets into `text`."""
         return Span(self.source, self.start + start, self.start + end)
@@ -77,7 +82,7 @@ class DocumentError(InputError):
     """Every mistake in a document, in reading order."""
 
     def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
-        self.diagnostics = sorted(dict.fromkeys(diagnostics), key=lambda found: found.span.start)
+        self.diagnostics = sorted(dict.fromkeys(diagnostics), key=lambda found: found.span.place)
         super().__init__(self.diagnostics)
 
     def __str__(self) -> str:

@@ -7,9 +7,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from logitext.errors import InputError
 from logitext.language.diagnostics import Source, Span
 from logitext.language.formulas import Formula, Quantity, Scalar, literal, variable
 from logitext.language.numbers import Sum, exactly
+from logitext.language.temporal import Branching, Memory
 
 Value = Scalar | str
 """What a variable can be: a truth value, a number, a text, or one option of a choice."""
@@ -31,6 +33,8 @@ class Leaf:
     """Each `where` phrase that stands for a Boolean, with the Boolean's variable."""
     lead: str
     """The prose between the clause and the paragraph's start, or the clause before."""
+    context: str
+    """The prose of the file that it is from."""
     type: Type = "bool"
     examples: tuple[tuple[str, bool], ...] = ()
     """Texts that the author says it holds of, or does not."""
@@ -44,9 +48,22 @@ class Rule:
     span: Span
 
 
+@dataclass(frozen=True, slots=True)
+class Goal:
+    """A claim to be proved. It changes no verdict."""
+
+    formula: Formula
+    span: Span
+    memories: Mapping[str, Memory]
+    """What it remembers beyond what the document does."""
+    branchings: Mapping[str, Branching]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Document:
     source: Source
+    used: Mapping[tuple[Source, str], Source]
+    """The other files, by the file that uses each and the path written there."""
     prose: str
     """The author's prose without code blocks, and with `…` where clauses stand."""
     texts: tuple[str, ...]
@@ -61,6 +78,9 @@ class Document:
     sums: Mapping[str, Sum]
     """Every name that is a number, the quantities too."""
     constraints: tuple[Rule, ...]
+    memories: Mapping[str, Memory]
+    """Its past-time operators, by their words. With any, it is about conversations."""
+    goals: tuple[Goal, ...]
     outputs: tuple[str, ...]
     variables: tuple[str, ...]
     """Every name that a result has a value for, in reading order."""
@@ -76,13 +96,23 @@ class Document:
 
     @cached_property
     def digest(self) -> str:
-        """The SHA-256 of its text, whatever line ends it was saved with."""
-        return hashlib.sha256(self.source.text.encode(errors="surrogatepass")).hexdigest()
+        """The SHA-256 of its text and then any that it uses, whatever their line ends."""
+        texts = "\0".join(source.text for source in (self.source, *self.used.values()))
+        return hashlib.sha256(texts.encode(errors="surrogatepass")).hexdigest()
 
     @cached_property
     def atoms(self) -> tuple[str, ...]:
-        """The leaves and the inputs, from which every other value follows."""
-        return (*self.leaves, *self.inputs)
+        """The leaves, the inputs and the bits of memory, from which every other value follows."""
+        bits = (bit for memory in self.memories.values() for bit in memory.updates)
+        return (*self.leaves, *self.inputs, *bits)
+
+    def require_timeless(self, job: str) -> None:
+        for words, memory in self.memories.items():
+            place = f"{memory.span.source.name}, line {memory.span.line}"
+            raise InputError(
+                f"{job} takes one message at a time, but `{words}` ({place}) is about a "
+                "conversation; use `logitext monitor` or `lt.Monitor`"
+            )
 
     def expand(self, formula: Formula) -> Formula:
         """The same formula over atoms alone."""

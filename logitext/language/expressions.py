@@ -7,9 +7,10 @@ from fractions import Fraction
 from itertools import pairwise
 
 from logitext.language.diagnostics import Mistake, closest, listed
-from logitext.language.formulas import TRUE, Formula, all_of, any_of, constant
+from logitext.language.formulas import TRUE, Formula, all_of, any_of, constant, variable
 from logitext.language.numbers import MAX_CONDITIONS, Sum, Term, exactly
 from logitext.language.syntax import Node
+from logitext.language.temporal import MAX_WINDOW, Branching, Future, Memory, Past, remember
 
 CONSTANTS = {"True": constant(True), "False": constant(False)}
 # Definitions that square one another would otherwise grow without end.
@@ -25,6 +26,11 @@ _FUNCTIONS = {
     "Sum": "Sum(a, b, ...)",
     "AtLeast": "AtLeast(a, b, ..., 2)",
     "AtMost": "AtMost(a, b, ..., 1)",
+    **{name: f"{name}(a)" for name in ("previously", "once", "historically")},
+    "since": "since(a, b)",
+    "within": "within(3, a)",
+    **{name: f"{name}(a)" for name in ("AX", "EX", "AF", "EF", "AG", "EG")},
+    **{name: f"{name}(a, b)" for name in ("AU", "EU")},
 }
 
 
@@ -49,8 +55,16 @@ def describe(meaning: Meaning) -> str:
 
 
 class Interpreter:
-    def __init__(self, look_up: Callable[[Node], Meaning]) -> None:
+    def __init__(
+        self, look_up: Callable[[Node], Meaning], prefix: str = "", *, for_goal: bool = False
+    ) -> None:
+        """`prefix` keeps apart the memories of different files that have the same words."""
+        self.memories: dict[str, Memory] = {}
+        self.branchings: dict[str, Branching] = {}
+        """Both by their words, each after those inside it."""
         self._look_up = look_up
+        self._prefix = "goal " if for_goal else prefix
+        self._for_goal = for_goal
 
     def meaning(self, node: Node) -> Meaning:
         match node.kind:
@@ -199,8 +213,39 @@ class Interpreter:
                 total = Sum(tuple(Term(Fraction(1), None, self.truth(n)) for n in arguments))
                 sign = ">=" if function == "AtLeast" else "<="
                 return _compare_sums(call, total, sign, self._number(bound))
+            case "previously" | "once" | "historically" as past, [_] as operands:
+                return self._remember(call, past, operands)
+            case "since", [_, _] as operands:
+                return self._remember(call, "since", operands)
+            case "within", [size, operand] if size.kind == "number":
+                window = Fraction(size.children[0].text)
+                if window % 1 or not 1 <= window <= MAX_WINDOW:
+                    hint = f"give a whole number of messages from 1 to {MAX_WINDOW:,}"
+                    raise Mistake(size.span, f"`{size.text}` is no size for a window", hint)
+                return self._remember(call, "within", [operand], int(window))
+            case "AX" | "EX" | "AF" | "EF" | "AG" | "EG" as future, [_] as operands:
+                return self._branch(call, future, operands)
+            case "AU" | "EU" as until, [_, _] as operands:
+                return self._branch(call, until, operands)
         message = f"these are not the arguments that `{function}` takes"
         raise Mistake(call.span, message, f"write it as `{_FUNCTIONS[function]}`")
+
+    def _remember(self, call: Node, operator: Past, nodes: list[Node], window: int = 0) -> Formula:
+        operands = tuple(map(self.truth, nodes))
+        if any(name in self.branchings for operand in operands for name in operand.names):
+            hint = "put the operator about the future on the outside"
+            raise Mistake(call.span, f"`{operator}` cannot look at the future", hint)
+        name = self._prefix + " ".join(call.text.split())
+        memory = remember(name, operator, operands, window, call.span)
+        return self.memories.setdefault(name, memory).value
+
+    def _branch(self, call: Node, operator: Future, nodes: list[Node]) -> Formula:
+        if not self._for_goal:
+            hint = "it belongs in a goal: `assert AG(...)`"
+            raise Mistake(call.span, f"`{operator}` is about messages still to come", hint)
+        name = " ".join(call.text.split())
+        self.branchings[name] = Branching(operator, tuple(map(self.truth, nodes)))
+        return variable(name)
 
 
 def _flatten(nodes: Iterable[Node]) -> list[Node]:

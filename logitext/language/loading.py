@@ -1,35 +1,60 @@
-"""Read a document from a file or a string."""
+"""Read a document, and those that it uses, from files or a string."""
 
 import copyreg
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from logitext.errors import InputError
-from logitext.language.diagnostics import Source
+from logitext.language.diagnostics import DocumentError, Source
 from logitext.language.document import Document
-from logitext.language.outline import Outline
+from logitext.language.linking import Fetch, Project
 from logitext.language.resolver import Resolver
 
 MAX_CHARACTERS = 5_000_000
 
+_Path = str | os.PathLike[str]
 
-def parse(text: str, *, name: str = "<policy>") -> Document:
-    """Check a document, or raise a `DocumentError` that lists all its mistakes under `name`."""
+
+def parse(text: str, *, name: str = "<policy>", folder: _Path | None = None) -> Document:
+    """Check a document, or raise a `DocumentError` that lists all its mistakes under `name`.
+
+    It can `use` other files only if it is given the `folder` that they are in.
+    """
+    return _checked(resolve_text(text, name, folder))
+
+
+def load(path: _Path) -> Document:
+    """Read and check a UTF-8 `.lt` file."""
+    return _checked(resolve_file(path))
+
+
+def resolve_text(text: str, name: str, folder: _Path | None) -> Resolver:
+    """Like `parse`, but for making what can be made of a document that has mistakes."""
     if not isinstance(text, str):
         raise InputError(f"`parse` takes a string, not {type(text).__name__}; `load` takes a path")
-    return _read(_source(name, text))
+    return Resolver(Project(_source(name, text), _inside(None if folder is None else Path(folder))))
 
 
-def load(path: str | os.PathLike[str]) -> Document:
-    """Read and check a UTF-8 `.lt` file."""
+def resolve_file(path: _Path) -> Resolver:
+    source = _read(os.fspath(path), Path(path).absolute())
+    return Resolver(Project(source, _inside(Path(path).parent, source)))
+
+
+def _checked(resolver: Resolver) -> Document:
+    if resolver.diagnostics:
+        raise DocumentError(resolver.diagnostics)
+    return resolver.document()
+
+
+def _read(name: str, path: Path) -> Source:
     try:
-        with Path(path).open(encoding="utf-8") as file:
-            text = file.read(MAX_CHARACTERS + 1)
+        with path.open(encoding="utf-8") as file:
+            return _source(name, file.read(MAX_CHARACTERS + 1), path)
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+        raise InputError(f"cannot read {name}: {error.strerror}") from None
     except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text; save it again as UTF-8") from None
-    return _read(_source(os.fspath(path), text, Path(path).absolute()))
+        raise InputError(f"{name} is not UTF-8 text; save it again as UTF-8") from None
 
 
 def _source(name: str, text: str, path: Path | None = None) -> Source:
@@ -38,9 +63,28 @@ def _source(name: str, text: str, path: Path | None = None) -> Source:
     return Source(name, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"), path)
 
 
-def _read(source: Source) -> Document:
-    return Resolver(Outline(source)).document()
+def _inside(folder: Path | None, main: Source | None = None) -> Fetch:
+    """A policy from someone else must not be able to send this machine's files to a model."""
+    known = {main.path.resolve(): main} if main and main.path else {}
+
+    def fetch(user: Source, written: str) -> Source:
+        if folder is None:
+            raise InputError("a policy that is not in a file needs a `folder` to use others from")
+        if not written.isprintable() or not written.lower().endswith(".lt"):
+            raise InputError("only an `.lt` file can be used")
+        path = Path(os.path.realpath((user.path.parent if user.path else folder) / written))
+        if not path.is_relative_to(folder.resolve()):
+            raise InputError("this path leads out of the policy's folder")
+        if path not in known:
+            known[path] = _read(str(folder / path.relative_to(folder.resolve())), path)
+        return known[path]
+
+    return fetch
+
+
+def _read_again(source: Source, used: Mapping[tuple[Source, str], Source]) -> Document:
+    return _checked(Resolver(Project(source, lambda user, written: used[user, written])))
 
 
 # Equal formulas must be one object, so a document that is unpickled is read again from its text.
-copyreg.pickle(Document, lambda doc: (_read, (doc.source,)))
+copyreg.pickle(Document, lambda doc: (_read_again, (doc.source, doc.used)))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from logitext.language.clauses import Clause, Listing, expand
 from logitext.language.diagnostics import (
@@ -20,6 +21,7 @@ from logitext.language.syntax import Node, parse_piece
 MAX_NAMES = 20_000
 TYPES = ("bool", "str", "int", "real")
 
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _BOUND_NAME = re.compile(r"\{\{\s*(?:\w+\s+)?([\w.]+)")
 _NAMES_IN = {
     Kind.STATEMENT: re.compile(r"\A([\w.]+)\s*=(?!=)"),
@@ -52,14 +54,18 @@ class Outline:
         self.outputs: list[str] = []
         self.definitions: dict[str, Definition] = {}
         self.constraints: list[Node] = []
-        self.leads: dict[str, str] = {}
-        self.prose: list[str] = []
+        self.goals: list[Node] = []
+        self.uses: list[tuple[Node, Node]] = []
+        """Each path, and the name that it is used as."""
+        self.leads: dict[Span, str] = {}
+        """By the place of each clause: the prose just before it."""
+        self._prose: list[str] = []
         self.broken: set[str] = set()
         """Names whose own mistake is already reported; reading one is not a further mistake."""
 
         for piece in scan(source, self.diagnostics):
             if piece.kind is Kind.PROSE:
-                self.prose.append(unescape(piece.span.text))
+                self._prose.append(unescape(_COMMENT.sub("", piece.span.text)))
             elif piece.kind is Kind.BROKEN:
                 self._give_up_on(piece)
             else:
@@ -71,6 +77,20 @@ class Outline:
             if len(self.definitions) > MAX_NAMES:
                 message = f"the document has more than {MAX_NAMES:,} clauses and definitions"
                 raise DocumentError([Diagnostic(piece.span, message, "split it into several")])
+
+    @cached_property
+    def context(self) -> str:
+        """The prose on one line, with `…` where clauses stand."""
+        return re.sub(r"…( …)+", "…", " ".join("".join(self._prose).split()))
+
+    @cached_property
+    def free_variables(self) -> dict[str, str]:
+        """The types of its texts and inputs."""
+        return {
+            name: declaration.type or "bool"
+            for name, declaration in self.declarations.items()
+            if name not in self.definitions and name not in self.broken
+        }
 
     def _give_up_on(self, piece: Piece) -> None:
         self.broken.update(_NAMES_IN.get(piece.kind, _BOUND_NAME).findall(piece.span.text))
@@ -85,11 +105,17 @@ class Outline:
             if written and _type(written[0]) == "str":
                 hint = "a clause is true or false, or reads an `int` or a `real`"
                 raise Mistake(written[0].span, "a clause cannot be a text", hint)
-            lead = " ".join(re.split(r"\n\s*\n", self.prose[-1].rstrip())[-1].split())
-            self.prose.append(" … ")
+            lead = " ".join(re.split(r"\n\s*\n", self._prose[-1].rstrip())[-1].split())
+            self._prose.append(" … ")
             for definition in expand(node):
                 self._define(definition)
-                self.leads[definition.name] = lead
+                self.leads[definition.span] = lead
+        elif node.kind == "goal":
+            self.goals.append(node)
+        elif node.kind == "use":
+            path, alias = node.children
+            _require_plain_name(alias)
+            self.uses.append((path, alias))
         elif len(node.children) == 1:
             self.constraints.append(node)
         else:

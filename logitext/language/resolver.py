@@ -1,6 +1,5 @@
-"""Resolve an outline's names, check its types, and make the `Document`."""
+"""Resolve a project's names, check its types, and make the `Document`."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
@@ -9,12 +8,11 @@ from logitext.language.clauses import Clause, Listing
 from logitext.language.diagnostics import (
     MOST_SHOWN,
     Diagnostic,
-    DocumentError,
     Mistake,
     Span,
     closest,
 )
-from logitext.language.document import Document, Leaf, Rule, Type, option_name
+from logitext.language.document import Document, Goal, Leaf, Rule, Type, option_name
 from logitext.language.expressions import (
     CONSTANTS,
     Choice,
@@ -24,9 +22,12 @@ from logitext.language.expressions import (
     describe,
 )
 from logitext.language.formulas import Formula, Quantity, all_of, any_of, variable
+from logitext.language.goals import goal_of
+from logitext.language.linking import Project
 from logitext.language.numbers import Sum, amount_of
-from logitext.language.outline import Definition, Equation, Outline
+from logitext.language.outline import Definition, Equation
 from logitext.language.syntax import Node
+from logitext.language.temporal import Memory
 
 # A clause is asked both ways for each of them that is unknown.
 MAX_CONDITIONS = 8
@@ -38,68 +39,108 @@ class _Blocked(Exception):
 
 
 class Resolver:
-    def __init__(self, outline: Outline) -> None:
-        self._outline = outline
-        self._diagnostics = list(outline.diagnostics)
+    """Reports mistakes in `diagnostics`, and leaves whatever depends on one out of the document."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.diagnostics = list(project.diagnostics)
         self._quantities: dict[str, Quantity] = {}
         self._meanings: dict[str, Meaning] = {
             name: self._unknown(name, declaration.type)
-            for name, declaration in outline.declarations.items()
-            if name not in outline.definitions and name not in outline.broken
+            for name, declaration in project.declarations.items()
+            if name not in project.definitions and name not in project.broken
         }
-        self._texts = tuple(n for n, m in self._meanings.items() if isinstance(m, Text))
-        self._inputs = tuple(name for name in self._meanings if name not in self._texts)
-        self._interpreter = Interpreter(self._look_up)
+        self._memories: dict[str, dict[str, Memory]] = {}
+        """For each definition that depends on earlier messages, the operators in it."""
         self._leaves: dict[str, Leaf] = {}
         self._rules: dict[str, Rule] = {}
+        self._constraints: dict[Node, Rule] = {}
+        self._goals: list[Goal] = []
+
+        self.reads = {name: self._reads(each) for name, each in project.definitions.items()}
+        """The names in each definition and clause."""
+        self._mentions = {s: self._names_in(s) for s in (*project.constraints, *project.main.goals)}
+        for name in self._in_order(self.reads):
+            with self._reporting():
+                self._meanings[name] = self._define(project.definitions[name])
+        for statement in project.main.goals:
+            with self._reporting():
+                self._goals.append(goal_of(statement, Interpreter(self._look_up, for_goal=True)))
+        for statement in project.constraints:
+            with self._reporting():
+                self._constraints[statement] = self._constraint(statement)
+        self._check_outputs()
 
     def document(self) -> Document:
-        """The document, or a `DocumentError` with every mistake in it."""
-        outline = self._outline
-        reads = {name: self._reads(definition) for name, definition in outline.definitions.items()}
-        for name in self._in_order(reads):
-            with self._reporting():
-                self._meanings[name] = self._define(outline.definitions[name])
-
-        constraints = []
-        for statement in outline.constraints:
-            self._names_in(statement)
-            with self._reporting():
-                formula = self._interpreter.truth(statement.children[0])
-                constraints.append(Rule(formula, statement.span))
-
-        variables = tuple(
-            name
-            for name in {**outline.declarations, **outline.definitions}
-            if name in self._meanings
-        )
-        read = {name for names in reads.values() for name in names}
-        sums = {name: m for name, m in self._meanings.items() if isinstance(m, Sum)}
-        unread = [n for n in variables if n in outline.definitions and n not in read]
-        self._check_outputs()
-        if self._diagnostics:
-            raise DocumentError(self._diagnostics)
+        main, needed = self.project.main, self._needed()
+        order = {**self.project.declarations, **self.project.definitions}
+        meanings = {n: self._meanings[n] for n in order if n in needed and n in self._meanings}
+        free = [name for name in meanings if name not in self.project.definitions]
+        read = {name for names in self.reads.values() for name in names}
+        unread = [name for name in meanings if name in main.definitions and name not in read]
+        rules = {n: rule for n, rule in self._rules.items() if n.partition(" ")[0] in needed}
         return Document(
-            source=outline.source,
-            prose=re.sub(r"…( …)+", "…", " ".join("".join(outline.prose).split())),
-            texts=self._texts,
-            inputs=self._inputs,
-            leaves={name: self._leaves[name] for name in reads if name in self._leaves},
-            definitions=self._rules,
-            choices={n: tuple(m.options) for n, m in self._meanings.items() if type(m) is Choice},
-            quantities=self._quantities,
-            sums=sums,
-            constraints=tuple(constraints),
-            outputs=tuple(outline.outputs or (name for name in unread if name not in sums)),
-            variables=variables,
+            source=main.source,
+            used=self.project.used,
+            prose=main.context,
+            texts=tuple(name for name in free if isinstance(meanings[name], Text)),
+            inputs=tuple(name for name in free if not isinstance(meanings[name], Text)),
+            leaves={n: self._leaves[n] for n in self.reads if n in self._leaves and n in needed},
+            definitions=rules,
+            choices={n: tuple(m.options) for n, m in meanings.items() if isinstance(m, Choice)},
+            quantities={name: q for name, q in self._quantities.items() if name in needed},
+            sums={name: m for name, m in meanings.items() if isinstance(m, Sum)},
+            constraints=tuple(
+                rule
+                for s, rule in self._constraints.items()
+                if needed.issuperset(self._mentions[s])
+            ),
+            memories={
+                words: memory
+                for name, memories in self._memories.items()
+                if name in needed
+                for words, memory in memories.items()
+            },
+            goals=tuple(self._goals),
+            outputs=tuple(
+                n for n in main.outputs or unread if isinstance(meanings.get(n), Formula | Choice)
+            ),
+            variables=tuple(meanings),
         )
+
+    def _needed(self) -> set[str]:
+        """The main file's names, and of used files only what those read or are constrained with."""
+        main = self.project.main
+        own = [name for s in (*main.constraints, *main.goals) for name in self._mentions[s]]
+        needed = self._closure([*main.declarations, *main.definitions, *own])
+        links = [self._closure(self._mentions[s]) for s in self.project.constraints]
+        while linked := [n for link in links for n in link - needed if not link.isdisjoint(needed)]:
+            needed.update(linked)
+        return needed.union(main.declarations)
+
+    def _closure(self, names: list[str]) -> set[str]:
+        """These names and all that they read, but for texts, which link nothing."""
+        found, pending = set(names), list(names)
+        while pending:
+            fresh = set(self.reads.get(pending.pop(), ())) - found
+            found |= fresh
+            pending += fresh
+        return {name for name in found if not isinstance(self._meanings.get(name), Text)}
+
+    def _constraint(self, statement: Node) -> Rule:
+        interpreter = Interpreter(self._look_up)
+        formula = interpreter.truth(statement.children[0])
+        if interpreter.memories or not self._memories.keys().isdisjoint(self._mentions[statement]):
+            hint = "a constraint is about one message; to have this proved, put `assert` before it"
+            raise Mistake(statement.span, "this constraint looks at earlier messages", hint)
+        return Rule(formula, statement.span)
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
         try:
             yield
         except Mistake as mistake:
-            self._diagnostics.append(mistake.diagnostic)
+            self.diagnostics.append(mistake.diagnostic)
         except _Blocked:
             pass
 
@@ -114,22 +155,23 @@ class Resolver:
         names = [node.children[0] for node in statement.find("name")]
         return self._known([name for name in names if name.text not in CONSTANTS])
 
-    def _known(self, names: list[Node]) -> list[str]:
-        """Report each name that the document does not have."""
-        outline = self._outline
-        for name in names:
+    def _known(self, nodes: list[Node]) -> list[str]:
+        """The full names. Each that the document does not have is reported."""
+        project = self.project
+        names = [project.name_of(node) for node in nodes]
+        for node, name in zip(nodes, names, strict=True):
             if not (
-                name.text in outline.definitions
-                or name.text in outline.declarations
-                or name.text.partition(".")[0] in outline.broken
+                name in project.definitions
+                or name in project.declarations
+                or project.is_broken(name)
             ):
-                message = f"unknown variable `{name.text}`"
-                self._diagnostics.append(Diagnostic(name.span, message, self._guess(name.text)))
-        return [name.text for name in names]
+                message = f"unknown variable `{node.text}`"
+                self.diagnostics.append(Diagnostic(node.span, message, self._guess(name)))
+        return names
 
     def _guess(self, name: str) -> str:
-        if len(self._diagnostics) < MOST_SHOWN:  # each guess reads every name
-            definitions, declarations = self._outline.definitions, self._outline.declarations
+        if len(self.diagnostics) < MOST_SHOWN:  # each guess reads every name
+            definitions, declarations = self.project.definitions, self.project.declarations
             guess = closest(name, [*definitions, *declarations, *CONSTANTS])
             if guess in CONSTANTS:
                 return f"did you mean `{guess}`?"
@@ -143,14 +185,14 @@ class Resolver:
     def _in_order(self, reads: dict[str, list[str]]) -> list[str]:
         """Definitions after those that they read. Cycles are reported and left out."""
         graph = dict(reads)
-        while len(self._diagnostics) < MOST_SHOWN:
+        while len(self.diagnostics) < MOST_SHOWN:
             try:
                 return [name for name in TopologicalSorter(graph).static_order() if name in graph]
             except CycleError as error:
                 cycle = error.args[1][::-1]
             hint = f"break the circle: {' → '.join(cycle)}"
-            span = self._outline.definitions[cycle[0]].span
-            self._diagnostics.append(Diagnostic(span, f"`{cycle[0]}` depends on itself", hint))
+            span = self.project.definitions[cycle[0]].span
+            self.diagnostics.append(Diagnostic(span, f"`{cycle[0]}` depends on itself", hint))
             graph = {name: names for name, names in graph.items() if name not in cycle}
         return []
 
@@ -162,9 +204,10 @@ class Resolver:
         return Text() if type == "str" else variable(name)
 
     def _look_up(self, name: Node) -> Meaning:
-        if name.text not in self._meanings:
+        meaning = self._meanings.get(self.project.name_of(name))
+        if meaning is None:
             raise _Blocked
-        return self._meanings[name.text]
+        return meaning
 
     def _define(self, definition: Definition) -> Meaning:
         name, span = definition.name, definition.span
@@ -172,14 +215,21 @@ class Resolver:
         if isinstance(definition, Clause):
             meaning = self._bind(definition)
         elif isinstance(definition, Listing):
+            if not all(item in self._meanings for item in definition.items):
+                raise _Blocked
             meaning = (all_of if definition.needs_all else any_of)(map(variable, definition.items))
         else:
             span = definition.statement.span
-            meaning = self._interpreter.meaning(definition.statement.children[1])
+            interpreter = Interpreter(self._look_up, self.project.scopes[span.source].prefix)
+            meaning = interpreter.meaning(definition.statement.children[1])
+            if interpreter.memories:
+                self._memories[name] = interpreter.memories
+        if not self._memories.keys().isdisjoint(self.reads[name]):
+            self._memories.setdefault(name, {})
         if isinstance(meaning, Text):
             raise Mistake(span, "a text cannot be given a second name", "use its own name")
 
-        declaration = self._outline.declarations.get(name)
+        declaration = self.project.declarations.get(name)
         declared = declaration and declaration.type
         if declared and not isinstance(meaning, _MEANING_OF_TYPE[declared]):
             message = f"`{name}` is declared as `{declared}`, but it is {describe(meaning)}"
@@ -201,7 +251,7 @@ class Resolver:
         return variable(name)
 
     def _bind(self, clause: Clause) -> Meaning:
-        declaration = self._outline.declarations.get(clause.name)
+        declaration = self.project.declarations.get(clause.name)
         written = clause.type.text if clause.type else declaration and declaration.type
         type: Type = "int" if written == "int" else "real" if written == "real" else "bool"
         if clause.examples and type != "bool":
@@ -210,7 +260,10 @@ class Resolver:
         phrases: list[tuple[str, str]] = []
         conditions: list[tuple[str, str]] = []
         for reference in clause.references:
-            name, meaning = reference.variable.text, self._look_up(reference.variable)
+            name, meaning = (
+                self.project.name_of(reference.variable),
+                self._look_up(reference.variable),
+            )
             if not isinstance(meaning, Formula | Text):
                 message = f"`{name}` is {describe(meaning)}, which a phrase cannot stand for"
                 hint = f"define a Boolean that compares `{name}`, and use that"
@@ -223,9 +276,11 @@ class Resolver:
         if len(conditions) > MAX_CONDITIONS:
             message = f"`{clause.name}` is told more than {MAX_CONDITIONS} Booleans"
             raise Mistake(clause.span, message, "combine them in a definition")
-        texts = tuple(dict.fromkeys(name for _, name in phrases)) or self._texts
+        scope = self.project.scopes[clause.span.source]
+        every = [scope.qualify(n) for n, t in scope.outline.free_variables.items() if t == "str"]
+        texts = tuple(dict.fromkeys([name for _, name in phrases] or every))
         if not texts:
-            if self._diagnostics:
+            if self.diagnostics:
                 raise _Blocked
             hint = "declare one in a code block: ```(M:str)```"
             raise Mistake(clause.span, f"`{clause.name}` has no text to be judged on", hint)
@@ -236,22 +291,23 @@ class Resolver:
             texts=texts,
             phrases=tuple(phrases),
             conditions=tuple(conditions),
-            lead=self._outline.leads[clause.name],
+            lead=scope.outline.leads[clause.span],
+            context=scope.outline.context,
             type=type,
             examples=tuple((example.text, example.holds) for example in clause.examples),
         )
         return self._unknown(clause.name, type)
 
     def _check_outputs(self) -> None:
-        outline = self._outline
+        outline = self.project.main
         for name in outline.outputs:
             span = outline.declarations[name].span
             if name not in outline.definitions and name not in outline.broken:
                 message, hint = f"the output `{name}` is never defined", f"add `{name} = ...`"
-                self._diagnostics.append(Diagnostic(span, message, hint))
+                self.diagnostics.append(Diagnostic(span, message, hint))
             elif isinstance(self._meanings.get(name), Sum):
                 message, hint = f"the output `{name}` is a number", "compare it with something"
-                self._diagnostics.append(Diagnostic(span, message, hint))
+                self.diagnostics.append(Diagnostic(span, message, hint))
 
 
 def _plain(words: str) -> str:

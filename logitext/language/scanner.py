@@ -31,7 +31,7 @@ _LINE = re.compile(r"[^\n]+")
 _QUOTED_OR_COMMENT = re.compile(r"""["“”][^"“”]*["“”]|'[^']*'|#.*""")
 _ENDS_OPEN = re.compile(r"(?:\b(?:and|or|not|if|else)|[-+*/=<>,\\])$")
 _CONTINUES = re.compile(r"(?:and|or|if|else)\b")
-_DEFINES = re.compile(r"[\w.]+\s*=(?!=)")
+_BEGINS = re.compile(r"[\w.]+\s*=(?!=)|assert\b")
 
 
 class Kind(Enum):
@@ -129,7 +129,7 @@ def _code(block: Span) -> Iterator[Piece]:
         words = code.strip()
         if not words:
             continue
-        continues = (unfinished or _CONTINUES.match(words)) and not _DEFINES.match(words)
+        continues = (unfinished or _CONTINUES.match(words)) and not _BEGINS.match(words)
         if start is None or not continues:
             if start is not None:
                 yield Piece(Kind.STATEMENT, block.part(start, end))

@@ -33,6 +33,7 @@ _EXPECTATIONS = {
     "_CLOSE": "`}}`",
     "_IS": "`is`",
     "_ELSE": "`else`",
+    "_AS": "`as` and a name",
     "EQUAL": "`=`",
     "RPAR": "`)`",
     "RSQB": "`]`",

@@ -43,5 +43,5 @@ def find_conflict(
     return Conflict(
         given={name: given[name] for name in given if demands[name] in core},
         judged={name: judged[name] for name in judged if findings[name] in core},
-        lines=tuple(sorted(spans, key=lambda span: span.start)),
+        lines=tuple(sorted(spans, key=lambda span: span.place)),
     )

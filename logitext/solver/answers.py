@@ -5,6 +5,7 @@ import json
 from collections import Counter, OrderedDict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from logitext.language.document import Document, Leaf
@@ -26,6 +27,7 @@ class Wording:
     key: str
     leaf: Leaf
     facts: tuple[tuple[str, bool], ...]
+    context: str
     lead: str
 
 
@@ -52,10 +54,10 @@ class Answers:
         identity = run.model.judge_identity()
         self._store = run.store_for(identity)
         self._judge = digest(identity or "")[:16]
-        self._context = doc.prose if run.model.reads_prose else ""
-        self._context_key = digest(self._context)
-        leads = {(leaf.clause, leaf.texts, leaf.lead) for leaf in doc.leaves.values()}
-        self._lookalikes = Counter((clause, texts) for clause, texts, _ in leads)
+        self._reads_prose = run.model.reads_prose
+        self._context_key = cache(digest)
+        leads = {(leaf.clause, leaf.texts, leaf.context, leaf.lead) for leaf in doc.leaves.values()}
+        self._lookalikes = Counter(lead[:-1] for lead in leads)
         self._wordings: dict[tuple[str, tuple[bool, ...]], Wording] = {}
         self._records: OrderedDict[str, Record] = OrderedDict()
 
@@ -63,14 +65,15 @@ class Answers:
         """How a leaf is asked when its conditions have these values."""
         if (leaf.name, told) not in self._wordings:
             facts = tuple(zip((phrase for phrase, _ in leaf.conditions), told, strict=True))
-            lead = leaf.lead if self._lookalikes[leaf.clause, leaf.texts] > 1 else ""
+            lead = leaf.lead if self._lookalikes[leaf.clause, leaf.texts, leaf.context] > 1 else ""
             # A lone text goes unnamed, so that renaming its variable asks nothing anew.
             several = len(leaf.texts) > 1
             phrases = [phrase if several else phrase[0] for phrase in leaf.phrases]
             shown = [leaf.clause, phrases, leaf.texts if several else (), facts, lead]
             shown += [leaf.type, leaf.examples]
-            key = digest(self._context_key, json.dumps(shown))[:16]
-            self._wordings[leaf.name, told] = Wording(key, leaf, facts, lead)
+            context = leaf.context if self._reads_prose else ""
+            key = digest(self._context_key(context), json.dumps(shown))[:16]
+            self._wordings[leaf.name, told] = Wording(key, leaf, facts, context, lead)
         return self._wordings[leaf.name, told]
 
     def record(self, texts: Sequence[str]) -> Record:
@@ -91,7 +94,7 @@ class Answers:
                 texts if len(texts) == 1 else {name: texts[name] for name in wording.leaf.texts},
                 wording.leaf.phrases,
                 wording.facts,
-                self._context,
+                wording.context,
                 wording.lead,
                 wording.leaf.type,
                 wording.leaf.examples,

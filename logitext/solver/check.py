@@ -41,6 +41,7 @@ def begin_check(
     doc: Document, given: Mapping[str, object] | None, cover: bool | str, options: CheckOptions
 ) -> Coroutine[Any, Any, Result] | Cover:
     values = check_given(doc, given)
+    doc.require_timeless("`check`")
     rounds, strength = options.pop("rounds", 5), options.pop("strength", None)
     voice = _voice(options.pop("style", ""), options.pop("examples", ()))
     own_messages = options.pop("seed_with", None)

@@ -51,6 +51,7 @@ class Classification(Iterator[Verdict], AsyncIterator[Verdict]):
         run: Run,
     ) -> None:
         self._given = check_given(doc, given)
+        doc.require_timeless("classifying")
         if isinstance(messages, str | bytes | Mapping):
             raise InputError("`messages` is a list or a stream: put a single message in a list")
         if not isinstance(messages, Iterable | AsyncIterable):

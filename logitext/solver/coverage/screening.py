@@ -30,6 +30,7 @@ class Screen:
         # Past its subject, so that "this threatens violence to others" is caught too.
         predicates = (clause.partition(" ")[2] for clause in self._clauses)
         self._predicates = [words for words in predicates if len(words.split()) >= _QUOTATION]
+        self._vocabulary = {*" ".join(self._clauses).split(), "and", "or", "but", "also", "it"}
         self._earlier = dict.fromkeys(" ".join(_words(example)) for example in examples)
 
     def remember(self, text: str) -> None:
@@ -43,12 +44,18 @@ class Screen:
             or words in self._earlier
             or _ABOUT_THE_TASK.search(words)
             or any(predicate in words for predicate in self._predicates)
+            or any(map(self._recites, re.split(r"[.!?]", text)))
             or _resembles(words, self._clauses, _ECHO)
             or (not is_edit and _resembles(words, self._earlier.keys(), _NEAR_COPY))
         ):
             return False
         self.remember(text)
         return True
+
+    def _recites(self, sentence: str) -> bool:
+        """It is made of the clauses' own words alone."""
+        words = _words(sentence)
+        return len(words) >= _QUOTATION and self._vocabulary.issuperset(words)
 
 
 def _resembles(words: str, others: Iterable[str], least: int) -> bool:

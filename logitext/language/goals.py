@@ -1,0 +1,37 @@
+"""Read a claim about a document, in the document's own names."""
+
+from logitext.language.diagnostics import DocumentError, Mistake, Source, Span, closest, listed
+from logitext.language.document import Document, Goal, option_name
+from logitext.language.expressions import Choice, Interpreter, Meaning, Text
+from logitext.language.formulas import variable
+from logitext.language.scanner import Kind, Piece
+from logitext.language.syntax import Node, parse_piece
+
+
+def read_goal(doc: Document, text: str, *, name: str = "<goal>") -> Goal:
+    """Raises a `DocumentError` if the text is not a Boolean expression over these names."""
+
+    def look_up(node: Node) -> Meaning:
+        if node.text not in doc.variables:
+            guess = closest(node.text, doc.variables)
+            hint = (
+                f"did you mean `{guess}`?" if guess else f"there are {listed(doc.variables[:40])}"
+            )
+            raise Mistake(node.span, f"unknown variable `{node.text}`", hint)
+        if options := doc.choices.get(node.text):
+            return Choice({option: variable(option_name(node.text, option)) for option in options})
+        return Text() if node.text in doc.texts else doc.sums.get(node.text, variable(node.text))
+
+    source = Source(name, text.strip())
+    try:
+        statement = parse_piece(Piece(Kind.STATEMENT, Span(source, 0, len(source.text))))
+        if statement.kind not in ("statement", "goal") or len(statement.children) > 1:
+            raise Mistake(statement.span, "this is not a claim", "compare with `==`, not `=`")
+        return goal_of(statement, Interpreter(look_up, for_goal=True))
+    except Mistake as mistake:
+        raise DocumentError([mistake.diagnostic]) from None
+
+
+def goal_of(statement: Node, interpreter: Interpreter) -> Goal:
+    formula = interpreter.truth(statement.children[0])
+    return Goal(formula, statement.span, interpreter.memories, interpreter.branchings)
