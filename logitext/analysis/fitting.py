@@ -4,7 +4,8 @@ A few dozen rows leave many thresholds equally good, and the best of them is mos
 takes their mean under a posterior, which settles in the middle of what the labels allow and leaves
 a clause that they say nothing about near the others. In log-odds, the prior is that a judge is off
 by one shift for all clauses plus one for each. Metropolis sampling needs no gradient of the logic,
-and all its chains, those of every fold too, advance in one array.
+and all its chains, those of every fold too, advance in one array. The constants were chosen on
+simulated judges.
 """
 
 import math
@@ -18,16 +19,18 @@ from logitext.language.document import Document
 from logitext.solver.labelled import Labelled
 from logitext.solver.verdict import Verdict
 
-# These three are in units of the spread of the judge's log-odds, since judges differ in boldness.
+# Both are in units of the spread of the judge's log-odds, since judges differ in boldness.
 _SHARED_SHIFT = 0.6
 _OWN_SHIFT = 0.4
-_SOFTNESS = 0.2
-"""The margin at which a verdict is right about three times in four."""
+_SOFTNESS = 0.25
+"""A verdict is right about three times in four at this margin, in units of one clause's spread."""
+_LEAN = 0.5
+"""A clause that scores higher than the rest is truer or more biased. This share is put to bias."""
 _SLIPS = 0.03
 """The share of labels that no threshold explains. It keeps one bad label from dragging the fit."""
 _CHAINS = 8
-_SWEEPS = 150
-_WARM_UP = 40
+_WARM_UP = 50
+_SWEEPS = 80
 # Further out, a threshold would round to 0 or 1.
 _FURTHEST = 25.0
 
@@ -68,27 +71,43 @@ class _Posterior:
         self._weights = weights.repeat(_CHAINS, axis=0)
         odds = [margins.log_odds[leaf][margins.movable[leaf]] for leaf in leaves]
         self._spread = max(float(np.concatenate(odds).std()), 0.1)
+        self._softness = _SOFTNESS * max(math.sqrt(np.mean([each.var() for each in odds])), 0.1)
+        typical = np.array([each.mean() for each in odds])
+        self._expected = _LEAN * (typical - typical.mean())[:, None]
 
     def mean(self, random: np.random.Generator) -> Array:
         """The thresholds in log-odds, by leaf and fit."""
-        count, chains = len(self._leaves), len(self._weights)
-        shifts = np.zeros((count, chains), np.float32)
-        current, density = self._shifted(shifts, range(count)), np.full(chains, -np.inf)
+        shifts = np.zeros((len(self._leaves), len(self._weights)), np.float32)
+        for trust in np.geomspace(0.05, 1, _WARM_UP).tolist():
+            density = self._sweep(shifts, trust, random)
+        # Chains may have settled on different explanations, whose mean would explain nothing.
+        best = density.reshape(self._fits, _CHAINS).argmax(axis=1) + _CHAINS * np.arange(self._fits)
+        shifts = shifts[:, best.repeat(_CHAINS)]
         total = np.zeros_like(shifts)
-        for sweep in range(_SWEEPS):
-            for moved in (range(count), *([leaf] for leaf in range(count))):
-                # Steps of mixed sizes suit both a wide posterior and a narrow one.
-                step = random.normal(size=chains) * random.choice([0.1, 0.4, 1.0], chains)
-                proposal = shifts.copy()
-                proposal[moved] += step * self._spread
-                changed = self._shifted(proposal, moved)
-                proposed = self._log_prior(proposal) + self._log_likelihood(current | changed)
-                accept = proposed > density - random.exponential(size=chains)
-                shifts[:, accept], density[accept] = proposal[:, accept], proposed[accept]
-                current |= self._shifted(shifts, moved)
-            if sweep >= _WARM_UP:
-                total += shifts / (_SWEEPS - _WARM_UP)
-        return np.asarray(total.reshape(count, self._fits, _CHAINS).mean(axis=-1))
+        for _ in range(_SWEEPS):
+            self._sweep(shifts, 1.0, random)
+            total += shifts / _SWEEPS
+        return np.asarray(total.reshape(-1, self._fits, _CHAINS).mean(axis=-1))
+
+    def _sweep(self, shifts: Array, trust: float, random: np.random.Generator) -> Array:
+        """Try moving all thresholds together, then each alone. Return each chain's log density.
+
+        With less `trust` in the labels, a chain can cross from one explanation to another.
+        """
+        count, chains = shifts.shape
+        leaves = self._shifted(shifts, range(count))
+        density = self._log_prior(shifts) + trust * self._log_likelihood(leaves)
+        for moved in (range(count), *([leaf] for leaf in range(count))):
+            # Steps of mixed sizes suit both a wide posterior and a narrow one.
+            step = random.normal(size=chains) * random.choice([0.1, 0.4, 1.5], chains)
+            proposal = shifts.copy()
+            proposal[moved] += step * self._spread
+            changed = leaves | self._shifted(proposal, moved)
+            proposed = self._log_prior(proposal) + trust * self._log_likelihood(changed)
+            accept = proposed > density - random.exponential(size=chains)
+            shifts[:, accept], density[accept] = proposal[:, accept], proposed[accept]
+            leaves |= self._shifted(shifts, moved)
+        return density
 
     def _shifted(self, shifts: Array, moved: Sequence[int]) -> dict[str, Array]:
         return {
@@ -97,20 +116,20 @@ class _Posterior:
 
     def _log_prior(self, shifts: Array) -> Array:
         """With the shared shift integrated out."""
-        units, count = shifts / self._spread, len(shifts)
+        units, count = (shifts - self._expected) / self._spread, len(shifts)
         centre = units.mean(axis=0)
         own = np.square(units - centre).sum(axis=0) / _OWN_SHIFT**2
         return np.asarray(-(own + centre**2 / (_SHARED_SHIFT**2 + _OWN_SHIFT**2 / count)) / 2)
 
     def _log_likelihood(self, leaves: Mapping[str, Array]) -> Array:
-        shape = (len(self._weights), -1)
+        chains = len(self._weights)
         parts = (
-            np.broadcast_to(margin[..., rows], (shape[0], len(rows)))
+            np.broadcast_to(margin[..., rows], (chains, len(rows)))
             for margin, rows in zip(self._margins.of_cases(leaves), self._rows, strict=True)
         )
         margin = np.concatenate(list(parts), axis=1)
         # An unknown verdict counts as wrong, so it gets no credit for being on the fence.
-        right = (1 + np.tanh(margin / (2 * _SOFTNESS * self._spread))) / 2 * (margin != 0)
+        right = (1 + np.tanh(margin / (2 * self._softness))) / 2 * (margin != 0)
         return np.asarray((np.log(_SLIPS + (1 - 2 * _SLIPS) * right) * self._weights).sum(axis=1))
 
     def _balanced(self, held_out: Collection[int]) -> Array:

@@ -45,7 +45,7 @@ class Tuned:
     why_not: str | None = None
     """Why the untuned setting is kept, if it is."""
     stopped: bool = False
-    """A limit was reached before all rows were judged, so nothing was fitted or saved."""
+    """A limit was reached or most rows got no answer, so nothing was fitted or saved."""
     saved: Path | None = None
 
     @property
@@ -133,9 +133,13 @@ async def _finish(
 
 
 def _cut_short(run: Run, verdicts: Sequence[Verdict]) -> str | None:
-    """The limit that left some leaf unjudged, if any did."""
-    limit = run.stopped
-    return limit if any(limit in verdict.unknown.values() for verdict in verdicts) else None
+    """Why these verdicts are no ground for replacing a tuning: a limit, or a failing judge."""
+    if run.stopped and any(verdict.unknown for verdict in verdicts):
+        return run.stopped
+    unanswered = [verdict for verdict in verdicts if verdict.unknown and not verdict.probabilities]
+    if 2 * len(unanswered) > len(verdicts):
+        return f"most rows got no answer ({next(iter(unanswered[0].unknown.values()))})"
+    return None
 
 
 def _folds(labelled: Labelled, seed: int) -> list[list[int]]:

@@ -7,7 +7,9 @@ from typing import Any
 
 import click
 
+from logitext.cli.cache import cache
 from logitext.cli.check import check
+from logitext.cli.classify import classify
 from logitext.cli.cover import cover
 from logitext.cli.init import init
 from logitext.cli.options import Exit
@@ -58,6 +60,8 @@ def main() -> None:
 
 main.add_command(init)
 main.add_command(check)
+main.add_command(classify)
 main.add_command(cover)
 main.add_command(test)
 main.add_command(tune)
+main.add_command(cache)

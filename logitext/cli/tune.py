@@ -51,7 +51,7 @@ def tune(task: Task, output: Path | None, no_save: bool, as_json: bool, options:
 
 def _print(tuned: tuning.Tuned) -> None:
     if tuned.stopped:
-        click.echo(f"nothing was tuned: {tuned.why_not}; run again to go on")
+        click.echo(f"nothing was tuned: {tuned.why_not}")
         return
     click.echo("balanced accuracy, with 95% intervals")
     rows = [
