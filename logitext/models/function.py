@@ -14,13 +14,16 @@ from logitext.models.interface import Answer, Brief, Connection, Model, Question
 _Reply = bool | float | Decimal | Reading | Unknown | None
 Judge = Callable[[Question], _Reply | Awaitable[_Reply]]
 Write = Callable[[Brief], str | Awaitable[str | None] | None]
-_Asked = TypeVar("_Asked", Question, Brief)
+Chat = Callable[[Sequence[str]], str | Awaitable[str | None] | None]
+_Asked = TypeVar("_Asked")
 
 
 class FunctionModel(Model):
     """`judge(question)` returns a bool, a probability or a number; `write(brief)` a text.
 
-    Either may return `None` for "I cannot", and either may be `async`, in which case up to
+    `chat(turns)` replies to a dialogue about a policy, for `prove` and `annotate`.
+
+    Each may return `None` for "I cannot", and each may be `async`, in which case up to
     `concurrency` calls overlap. Each call counts as a request. Answers are stored on disk only
     under a `name`; change the name when the functions change.
     """
@@ -32,10 +35,11 @@ class FunctionModel(Model):
         judge: Judge | None = None,
         write: Write | None = None,
         *,
+        chat: Chat | None = None,
         name: str | None = None,
         concurrency: int = 1,
     ) -> None:
-        for role, function in (("judge", judge), ("write", write)):
+        for role, function in (("judge", judge), ("write", write), ("chat", chat)):
             if function is not None and not callable(function):
                 raise InputError(f"`{role}` must be a function, not {function!r}")
         if not isinstance(concurrency, int) or concurrency < 1:
@@ -43,7 +47,7 @@ class FunctionModel(Model):
         self.name = name or "function"
         self.judging_width = self.writing_width = concurrency
         self._identity = f"function:{name}" if name else None
-        self._judge, self._write = judge, write
+        self._functions = (judge, write, chat)
 
     def judge_identity(self) -> str | None:
         return self._identity
@@ -52,12 +56,14 @@ class FunctionModel(Model):
         return self._identity
 
     def connect(self, meter: Meter) -> AbstractAsyncContextManager[Connection]:
-        return nullcontext(_Calls(self._judge, self._write, meter))
+        return nullcontext(_Calls(*self._functions, meter))
 
 
 class _Calls:
-    def __init__(self, judge: Judge | None, write: Write | None, meter: Meter) -> None:
-        self._judge, self._write, self._meter = judge, write, meter
+    def __init__(
+        self, judge: Judge | None, write: Write | None, chat: Chat | None, meter: Meter
+    ) -> None:
+        self._judge, self._write, self._chat, self._meter = judge, write, chat, meter
 
     async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
         if self._judge is None:
@@ -71,6 +77,12 @@ class _Calls:
         if isinstance(text, str):
             return [text]
         return _no_answer(text, "the writer", "a text")
+
+    async def chat(self, turns: Sequence[str], most_tokens: int) -> str | Unknown:
+        if self._chat is None:
+            raise ModelError("this model cannot chat: give `FunctionModel` a `chat=` function")
+        reply = await self._call(self._chat, turns)
+        return reply if isinstance(reply, str) else _no_answer(reply, "the model", "a text")
 
     async def _call(self, function: Callable[[_Asked], object], asked: _Asked) -> object:
         try:

@@ -114,6 +114,9 @@ class Connection(Protocol):
     async def write(self, brief: Brief) -> Sequence[str] | Unknown:
         """Return at least one text, or the reason that there is none."""
 
+    async def chat(self, turns: Sequence[str], most_tokens: int) -> str | Unknown:
+        """Reply to a dialogue about a policy: our turns and the model's alternate, ours last."""
+
 
 class Model(ABC):
     """A judge of clauses and a writer of texts."""

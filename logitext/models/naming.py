@@ -1,11 +1,14 @@
 """From a model's name to the model."""
 
 import os
+from functools import lru_cache
 
 from logitext.errors import InputError
 from logitext.models.interface import Model
 from logitext.models.local import LocalModel
 from logitext.models.remote import OpenAIModel
+
+_SETTINGS = ("OPENAI_", "LOGITEXT_API_")
 
 
 def resolve_model(
@@ -20,9 +23,16 @@ def resolve_model(
         raise InputError(f"`model` must be a name or a model, not {model!r}")
     kind, _, name = model.partition(":")
     if kind == "openai" and name:
-        return OpenAIModel(name, base_url=base_url, concurrency=concurrency)
+        settings = tuple(item for item in os.environ.items() if item[0].startswith(_SETTINGS))
+        return _remote(name, base_url, concurrency, settings)
     if kind != "local":
         raise InputError(
             f"unknown model `{model}`: use `local`, `local:<hub id or folder>` or `openai:<name>`"
         )
     return LocalModel(name) if name else LocalModel()
+
+
+@lru_cache(maxsize=8)
+def _remote(name: str, base_url: str | None, concurrency: int | None, settings: object) -> Model:
+    """One model for each name and `settings`, so that what it learns of its server is kept."""
+    return OpenAIModel(name, base_url=base_url, concurrency=concurrency)

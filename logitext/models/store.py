@@ -4,6 +4,7 @@ Every value is a JSON list of the time it was last written and its content. The 
 
     format                            the version of this layout
     a:<judge>:<text>[+<text>...]      the probability of each question about those texts
+    c:<dialogue>                      a model's reply about a policy
     w:<shelf>:<number>                texts that a model wrote for one attempt
     n:<shelf>                         how many numbers that shelf has used
     i:<voice>                         which shelves one writer has, and for which clauses
@@ -125,7 +126,7 @@ class Store:
         return self._erase(lambda key, date, content: True)
 
     def erase_before(self, moment: float) -> int:
-        return self._erase(lambda key, date, content: date < moment and key[0] in "aw")
+        return self._erase(lambda key, date, content: date < moment and key[0] in "acw")
 
     def forget(self, texts: Iterable[str]) -> int:
         """Erase all answers about these texts, and whatever was written as or from one of them."""

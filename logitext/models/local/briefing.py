@@ -8,6 +8,7 @@ away from token by token (classifier-free guidance).
 import random
 import re
 import textwrap
+from decimal import Decimal
 from typing import NamedTuple
 
 from logitext.models.interface import Attempt, Brief
@@ -46,21 +47,34 @@ def request(brief: Brief, chance: random.Random) -> Request:
     tried = [*([brief.start] if brief.edit and brief.start else []), *brief.attempts]
     wrong = [name for attempt in tried for name in attempt.wrong]
     unwanted = list(dict.fromkeys(name for name in wrong if brief.wanted.get(name) is False))
-    holding = [name for name, holds in brief.wanted.items() if holds]
+    holding = [name for name, holds in brief.wanted.items() if holds is True]
     chance.shuffle(holding)
     holding.sort(key=wrong.count)  # The last thing asked for is the best obeyed.
     before = after = ""
+    figures = _figures(brief)
     if brief.edit and brief.start:
-        before, after = _cut(brief, brief.start, chance)
-        if before == brief.start.text:
+        text = brief.start.text
+        text = text.partition(next(iter(figures)))[0].strip() if figures else text
+        before, after = _cut(brief, Attempt(text, brief.start.wrong), chance)
+        if before == text:
             holding = [name for name in holding if name in brief.start.wrong]
     opening = f"{_setting(brief, chance)}Write a message."
     claims = [_claim(_one_item(brief.clauses[name], chance)) for name in holding]
     topic = [] if claims or before or after else [f"It is about {chance.choice(_SMALL_TALK)}."]
     avoided = [_claim(brief.clauses[name]) for name in unwanted]
+    after = " ".join([after, *(f"{lead} {number}." for lead, number in figures.items())]).strip()
     return Request(
         " ".join([opening, *claims, *topic]), " ".join([opening, *avoided]), before, after
     )
+
+
+def _figures(brief: Brief) -> dict[str, str]:
+    """A small model cannot be trusted to copy a number, so each gets a set sentence at the end."""
+    return {
+        f"{sentence(brief.clauses[name]).rstrip('.')} is": f"{Decimal(number):,f}"
+        for name, number in brief.wanted.items()
+        if not isinstance(number, bool)
+    }
 
 
 def _cut(brief: Brief, start: Attempt, chance: random.Random) -> tuple[str, str]:
@@ -69,7 +83,7 @@ def _cut(brief: Brief, start: Attempt, chance: random.Random) -> tuple[str, str]
     To make a clause hold, it is enough to add to the text. To make one fail, the words that carry
     it must go; we cannot tell which they are, so each attempt replaces another part.
     """
-    if all(brief.wanted.get(name) for name in start.wrong):
+    if all(brief.wanted.get(name) is not False for name in start.wrong):
         return start.text, ""
     sentences = re.split(r"(?<=[.!?])\s+", start.text.strip())
     index = chance.randrange(len(sentences))

@@ -14,7 +14,7 @@ from logitext.models.local.checkpoint import Checkpoint
 from logitext.models.local.judge import Judge
 from logitext.models.local.loading import architecture, load
 from logitext.models.local.network import LanguageModel, Prompt, Stop
-from logitext.models.local.writer import MOST_TOKENS, Draft, Task, Writer
+from logitext.models.local.writer import MOST_TOKENS, Draft, Talk, Task, Writer
 
 T = TypeVar("T")
 
@@ -29,6 +29,7 @@ class LocalConnection:
         self._judgements = Batcher(self._run_judge, cores, most_jobs=32, most_tokens=384)
         # A step of writing reads all the weights, for one text or for many; but each takes memory.
         self._drafts = Batcher(self._run_writer, cores, most_jobs=16, most_tokens=8000)
+        self._replies = Batcher(self._run_chat, cores, most_jobs=16, most_tokens=8000)
 
     async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
         judge = await asyncio.shield(self._judge)
@@ -39,21 +40,18 @@ class LocalConnection:
         task = writer.task(brief)
         if isinstance(task, Unknown):
             return task
-        most = task.size + MOST_TOKENS
-        try:
-            await self._meter.admit(most)
-        except BudgetSpent as spent:
-            return Unknown(str(spent))
-        used = None
-        try:
-            draft = await self._drafts.submit(task, most)
-            used = (task.size, draft.tokens)
-        finally:
-            self._meter.settle(most, used)
-        return draft.text if isinstance(draft.text, Unknown) else [draft.text]
+        text = await self._draft(self._drafts, task, task.size, MOST_TOKENS)
+        return text if isinstance(text, Unknown) else [text]
+
+    async def chat(self, turns: Sequence[str], most_tokens: int) -> str | Unknown:
+        writer = await asyncio.shield(self._writer)
+        talk = writer.talk(turns, most_tokens)
+        if isinstance(talk, Unknown):
+            return talk
+        return await self._draft(self._replies, talk, talk.prompt.size, most_tokens)
 
     async def close(self) -> None:
-        await asyncio.gather(self._judgements.close(), self._drafts.close())
+        await asyncio.gather(self._judgements.close(), self._drafts.close(), self._replies.close())
 
     async def _answer(self, prompts: list[Prompt] | Unknown) -> Answer:
         if isinstance(prompts, Unknown):
@@ -72,6 +70,21 @@ class LocalConnection:
             self._meter.settle(tokens, used)
         return probability
 
+    async def _draft(
+        self, batcher: Batcher[T, Draft], job: T, size: int, room: int
+    ) -> str | Unknown:
+        try:
+            await self._meter.admit(size + room)
+        except BudgetSpent as spent:
+            return Unknown(str(spent))
+        used = None
+        try:
+            draft = await batcher.submit(job, size + room)
+            used = (size, draft.tokens)
+        finally:
+            self._meter.settle(size + room, used)
+        return draft.text
+
     @cached_property
     def _judge(self) -> asyncio.Future[Judge]:
         return _in_background(lambda: Judge.of(load(self._judge_checkpoint)))
@@ -89,6 +102,9 @@ class LocalConnection:
 
     def _run_judge(self, prompts: Sequence[Prompt], stop: Stop) -> list[float]:
         return self._judge.result().probabilities(prompts, stop)
+
+    def _run_chat(self, talks: Sequence[Talk], stop: Stop) -> list[Draft]:
+        return self._writer.result().chat(talks, stop)
 
     def _run_writer(self, tasks: Sequence[Task], stop: Stop) -> list[Draft]:
         return self._writer.result().write(tasks, stop)

@@ -46,6 +46,11 @@ class Task(NamedTuple):
         return self.prompt.size + self.foil.size
 
 
+class Talk(NamedTuple):
+    prompt: Prompt
+    most_tokens: int
+
+
 class Draft(NamedTuple):
     text: str | Unknown
     tokens: int
@@ -94,6 +99,27 @@ class Writer:
             Draft(self._finish(task, reply), len(reply))
             for task, reply in zip(tasks, replies, strict=True)
         ]
+
+    def talk(self, turns: Sequence[str], most_tokens: int) -> Talk | Unknown:
+        prompt = Prompt(self._vocabulary.dialogue(*turns))
+        if prompt.size > _LONGEST_PROMPT:
+            return Unknown("the policy is too long for the local writer")
+        return Talk(prompt, most_tokens)
+
+    def chat(self, talks: Sequence[Talk], stop: Stop) -> list[Draft]:
+        """The likeliest reply to each, as far as its tokens go."""
+        replies: list[list[int]] = [[] for _ in talks]
+
+        def choose(logits: Mapping[int, Floats]) -> dict[int, int]:
+            likeliest = {row: int(scores.argmax()) for row, scores in logits.items()}
+            said = {row: t for row, t in likeliest.items() if t not in self._vocabulary.controls}
+            for row, token in said.items():
+                replies[row].append(token)
+            return {row: t for row, t in said.items() if len(replies[row]) < talks[row].most_tokens}
+
+        most = max(talk.most_tokens for talk in talks)
+        self._network.reply([talk.prompt for talk in talks], most, choose, stop)
+        return [Draft(self._vocabulary.decode(reply).strip(), len(reply)) for reply in replies]
 
     def _first_usable(self, ranked: list[int], logits: Floats, reply: list[int]) -> int:
         if len(reply) >= _FEWEST_TOKENS:

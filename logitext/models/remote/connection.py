@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from logitext.models.interface import Answer, Brief, Question, Unknown
 from logitext.models.remote.dialect import Dialect
-from logitext.models.remote.requests import Decisions, Drafts, Verdicts, batches
+from logitext.models.remote.requests import Chat, Decisions, Drafts, Verdicts, batches, request_for
 from logitext.models.remote.sender import Sender
 
 
@@ -19,7 +19,7 @@ class RemoteConnection:
     async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
         answers: dict[int, Answer] = {}
         for batch in batches(questions):
-            request = self._judging(self._dialect, [questions[position] for position in batch])
+            request = request_for(self._dialect, self._judging, [questions[at] for at in batch])
             outcome = await self._sender.send(request)
             if isinstance(outcome, Unknown):
                 outcome = [outcome] * len(batch)
@@ -28,3 +28,6 @@ class RemoteConnection:
 
     async def write(self, brief: Brief) -> Sequence[str] | Unknown:
         return await self._sender.send(Drafts(self._dialect, brief))
+
+    async def chat(self, turns: Sequence[str], most_tokens: int) -> str | Unknown:
+        return await self._sender.send(Chat(self._dialect, turns, most_tokens))

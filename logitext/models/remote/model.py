@@ -14,7 +14,7 @@ from logitext.models.remote.dialect import Dialect
 from logitext.models.remote.endpoint import Endpoint
 from logitext.models.remote.pacing import Window
 from logitext.models.remote.prompts import JUDGE_VERSION, WRITER_VERSION
-from logitext.models.remote.requests import Decisions, Verdicts, batches
+from logitext.models.remote.requests import Decisions, Verdicts, batches, request_for
 
 _DEFAULT_CONCURRENCY = 256
 _WRITING_WIDTH = 8
@@ -102,7 +102,8 @@ class OpenAIModel(Model):
     def estimate(self, questions: Sequence[Question]) -> Usage:
         total = Usage()
         for batch in batches(questions):
-            one = self._judging(self._dialect, [questions[at] for at in batch]).estimate()
+            asked = [questions[at] for at in batch]
+            one = request_for(self._dialect, self._judging, asked).estimate()
             total.requests += one.requests
             total.input_tokens += one.input_tokens
             total.output_tokens += one.output_tokens

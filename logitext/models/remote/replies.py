@@ -1,5 +1,6 @@
 """Read replies strictly: whatever is not plainly an answer raises `Trouble`."""
 
+import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,7 +10,8 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from logitext.models.interface import Answer, Unknown
+from logitext.language.numbers import read_number
+from logitext.models.interface import Answer, Reading, Unknown
 from logitext.models.remote.prompts import Prompt
 from logitext.models.remote.trouble import Kind, Trouble
 
@@ -74,14 +76,33 @@ def completion(reply: dict[str, Any]) -> Completion:
     )
 
 
-def verdicts(said: Completion, labels: range) -> list[float]:
-    """Accept one verdict for each label, in any order, with nothing around them but punctuation."""
+def finished(said: Completion) -> str:
+    """Its text, unless that is a refusal, cut off or empty."""
     _check_for_refusal(said.text)
     if said.cut_off:
         raise Trouble(Kind.UNREADABLE, "the model's reply was cut off")
     if not said.text:
         raise Trouble(Kind.UNREADABLE, "the model's reply was empty")
-    if _VERDICT.sub("", said.text).strip(_PUNCTUATION):
+    return said.text
+
+
+def readings(said: Completion, keys: Sequence[str]) -> list[Answer]:
+    """Accept a JSON object with one number or null for each key, and nothing else."""
+    text = finished(said)
+    try:
+        pairs = json.loads(text, object_pairs_hook=tuple, parse_float=str, parse_int=str)
+    except (ValueError, RecursionError):
+        pairs = None
+    if not isinstance(pairs, tuple) or sorted(key for key, _ in pairs) != sorted(keys):
+        raise Trouble(Kind.UNREADABLE, "the model's reply did not give each number exactly once")
+    if any(value is not None and read_number(value) is None for _, value in pairs):
+        raise Trouble(Kind.UNREADABLE, "the model's reply was not in the form asked for")
+    return [Reading(read_number(dict(pairs)[key])) for key in keys]
+
+
+def verdicts(said: Completion, labels: range) -> list[float]:
+    """Accept one verdict for each label, in any order, with nothing around them but punctuation."""
+    if _VERDICT.sub("", finished(said)).strip(_PUNCTUATION):
         raise Trouble(Kind.UNREADABLE, "the model's reply was not in the form asked for")
     found = _VERDICT.findall(said.text)
     numbers = [int(number) for number, _ in found]

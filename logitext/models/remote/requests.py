@@ -1,6 +1,7 @@
-"""The three things that we ask of a server: how each is put, and how its reply is read."""
+"""The things that we ask of a server: how each is put, and how its reply is read."""
 
 from collections.abc import Sequence
+from itertools import cycle
 from typing import Any, Protocol, TypeVar
 
 from logitext.models.budget import Usage
@@ -17,6 +18,8 @@ _MOST_QUESTIONS = 400
 _TOKENS_A_VERDICT = 3
 _MOST_TOKENS_A_VERDICT = 12
 """Enough for indented JSON from a tokenizer that spells out digits. Rate limits count the cap."""
+_TOKENS_A_NUMBER = 8
+_MOST_TOKENS_A_NUMBER = 40
 _MOST_TOKENS_A_MESSAGE = 160
 _SPARE_TOKENS = 16
 _TOP_LOGPROBS = 5
@@ -111,6 +114,54 @@ class Decisions:
         return Usage(1, self._prompt.likely_tokens() + statements.likely_tokens())
 
 
+class Numbers:
+    """Read numbers by chat. The decisions endpoint has no such question."""
+
+    route = "chat/completions"
+
+    def __init__(self, dialect: Dialect, questions: Sequence[Question]) -> None:
+        self._dialect = dialect
+        self._keys = prompts.keys_for(questions)
+        self._prompt = prompts.reading(questions, self._keys)
+
+    def body(self) -> Body:
+        number = {"type": ["number", "null"]}
+        return self._dialect.chat(
+            self._prompt,
+            _MOST_TOKENS_A_NUMBER * len(self._keys) + _SPARE_TOKENS,
+            temperature=0,
+            response_format=object_format("numbers", dict.fromkeys(self._keys, number)),
+        )
+
+    def read(self, reply: dict[str, Any]) -> Sequence[Answer]:
+        answers = replies.readings(_completion(self._dialect, reply, self._prompt), self._keys)
+        self._dialect.revision = _revision(reply)
+        return answers
+
+    def estimate(self) -> Usage:
+        return Usage(1, self._prompt.likely_tokens(), _TOKENS_A_NUMBER * len(self._keys))
+
+
+class Chat:
+    """A free reply to a dialogue."""
+
+    route = "chat/completions"
+
+    def __init__(self, dialect: Dialect, turns: Sequence[str], most_tokens: int) -> None:
+        self._dialect = dialect
+        self._turns = [prompts.defuse(turn) for turn in turns]
+        self._prompt = Prompt("", "", "\n".join(self._turns))
+        self._most_tokens = most_tokens
+
+    def body(self) -> Body:
+        body = self._dialect.chat(self._prompt, self._most_tokens + _SPARE_TOKENS, temperature=0)
+        roles = zip(cycle(("user", "assistant")), self._turns, strict=False)
+        return body | {"messages": [{"role": role, "content": turn} for role, turn in roles]}
+
+    def read(self, reply: dict[str, Any]) -> str:
+        return replies.finished(_completion(self._dialect, reply, self._prompt))
+
+
 class Drafts:
     """Write up to `Brief.count` messages."""
 
@@ -145,6 +196,12 @@ class Drafts:
         return replies.messages(_completion(self._dialect, reply, self._prompt), self._brief.count)
 
 
+def request_for(
+    dialect: Dialect, judging: type[Verdicts | Decisions], batch: Sequence[Question]
+) -> Verdicts | Decisions | Numbers:
+    return (judging if batch[0].type == "bool" else Numbers)(dialect, batch)
+
+
 def batches(questions: Sequence[Question]) -> list[list[int]]:
     """Group the positions of the questions that can share a request: as a rule, all of them.
 
@@ -152,7 +209,8 @@ def batches(questions: Sequence[Question]) -> list[list[int]]:
     """
     groups: dict[object, list[int]] = {}
     for position, question in enumerate(questions):
-        groups.setdefault((question.context, *question.texts.items()), []).append(position)
+        kind = (question.type == "bool", question.context, *question.texts.items())
+        groups.setdefault(kind, []).append(position)
     return [
         group[start : start + _MOST_QUESTIONS]
         for group in groups.values()

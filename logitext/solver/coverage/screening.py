@@ -26,7 +26,11 @@ class Screen:
     """For a language model's texts: no echo of a clause or of the instruction, and no near-copy."""
 
     def __init__(self, doc: Document, examples: Iterable[str]) -> None:
-        self._clauses = [" ".join(_words(leaf.clause)) for leaf in doc.leaves.values()]
+        self._clauses = [
+            " ".join(_words(leaf.clause))
+            for leaf in doc.leaves.values()
+            if leaf.type == "bool"  # a number cannot be stated without saying which it is
+        ]
         # Past its subject, so that "this threatens violence to others" is caught too.
         predicates = (clause.partition(" ")[2] for clause in self._clauses)
         self._predicates = [words for words in predicates if len(words.split()) >= _QUOTATION]
