@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from logitext.models.budget import BudgetSpent, Meter
 from logitext.models.interface import Answer, Brief, Question, Unknown
+from logitext.models.local.answering import Answerer
 from logitext.models.local.batching import Batcher
 from logitext.models.local.checkpoint import Checkpoint
 from logitext.models.local.judge import Judge
@@ -24,6 +25,7 @@ class LocalConnection:
         """The first of `writers` that can write does so."""
         self._judge_checkpoint, self._writer_checkpoints = judge, writers
         self._meter = meter
+        self._answerer = Answerer(self._weigh)
         cores = asyncio.Lock()  # Each network uses all of them, so they take turns.
         # Larger batches of questions fall out of the processor's cache and run no faster.
         self._judgements = Batcher(self._run_judge, cores, most_jobs=32, most_tokens=384)
@@ -32,8 +34,8 @@ class LocalConnection:
         self._replies = Batcher(self._run_chat, cores, most_jobs=16, most_tokens=8000)
 
     async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
-        judge = await asyncio.shield(self._judge)
-        return await asyncio.gather(*(self._answer(judge.prompts(each)) for each in questions))
+        await asyncio.shield(self._judge)
+        return await asyncio.gather(*map(self._answerer.answer, questions))
 
     async def write(self, brief: Brief) -> Sequence[str] | Unknown:
         writer = await asyncio.shield(self._writer)
@@ -51,9 +53,11 @@ class LocalConnection:
         return await self._draft(self._replies, talk, talk.prompt.size, most_tokens)
 
     async def close(self) -> None:
+        self._answerer.close()
         await asyncio.gather(self._judgements.close(), self._drafts.close(), self._replies.close())
 
-    async def _answer(self, prompts: list[Prompt] | Unknown) -> Answer:
+    async def _weigh(self, question: Question) -> float | Unknown:
+        prompts = self._judge.result().prompts(question)
         if isinstance(prompts, Unknown):
             return prompts
         tokens = sum(prompt.size for prompt in prompts)
