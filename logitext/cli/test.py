@@ -1,6 +1,7 @@
 """`logitext test`: compare a policy's verdicts with labels."""
 
 import asyncio
+import json
 import time
 from dataclasses import asdict
 
@@ -11,7 +12,6 @@ from logitext.analysis.testing import Assessment, WrongRow, assess
 from logitext.cli.labelled import FORMAT, Task, print_table, scores_record, task_options
 from logitext.cli.options import Exit, counted, json_option, model_options, report_usage
 from logitext.cli.tables import note
-from logitext.formats.cells import as_json as to_json
 from logitext.formats.cells import as_text, printable
 from logitext.formats.listing import fitted
 from logitext.language.document import Document
@@ -56,7 +56,7 @@ def test(
     with task.progress() as progress:
         result = asyncio.run(assess(task.doc, task.labelled, task.given, run, progress))
     if as_json:
-        click.echo(to_json(_record(task.doc, run, result)))
+        click.echo(json.dumps(_record(task.doc, run, result), default=str))
     else:
         _print(task.doc, result, shown)
     report_usage(counted(result.rows, "row"), result.usage, time.monotonic() - started)
