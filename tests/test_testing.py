@@ -209,3 +209,11 @@ def test_our_verdicts_are_never_taken_for_labels_however_often_a_file_was_classi
     for name in ("once.csv", "twice.csv"):
         assert "`remove` holds verdicts of an earlier run" in command("test", name).stderr
     assert "0 of 1 right" in command("test", "both.csv").stdout
+
+
+def test_a_message_that_the_terminal_cannot_spell_is_escaped(command):
+    command("test", "in.csv", content="text,label\nrude 👩,no\n")
+
+    done = CliRunner(charset="cp1252").invoke(main, ["test", "policy.lt", "in.csv"])
+
+    assert "rude \\U0001f469" in done.stdout

@@ -1,5 +1,6 @@
 """The `logitext` command. Each subcommand reads its arguments, calls the library and prints."""
 
+import io
 import os
 import sys
 import warnings
@@ -27,6 +28,9 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            # A redirected stream on Windows is cp1252, which lacks most letters of a message.
+            sys.stdout.reconfigure(errors="backslashreplace")
         try:
             with warnings.catch_warnings(action="default", category=StaleTuning):
                 warnings.showwarning = _show_warning
