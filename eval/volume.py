@@ -19,10 +19,11 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import asynccontextmanager
 from pathlib import Path
+from typing import cast
 
 import logitext as lt
 from logitext.models.budget import Meter
-from logitext.models.interface import Answer, Brief, Connection
+from logitext.models.interface import Answer, Connection
 
 POLICY = Path(__file__).parent.parent / "examples" / "hate.lt"
 MODEL = "volume"
@@ -34,14 +35,11 @@ class StandIn(lt.OpenAIModel):
 
     @asynccontextmanager
     async def connect(self, meter: Meter) -> AsyncIterator[Connection]:
-        yield self
+        yield cast(Connection, self)  # Classifying calls only `judge`.
 
     async def judge(self, questions: Sequence[lt.Question]) -> Sequence[Answer]:
         chance = random.Random(str(questions[0].texts)).random
         return [(chance() + (chance() < SHARE_TRUE)) / 2 for _ in questions]
-
-    async def write(self, brief: Brief) -> lt.Unknown:
-        return lt.Unknown("the stand-in only judges")
 
 
 def messages(count: int) -> Iterator[str]:
