@@ -13,7 +13,9 @@ from logitext.cli.check import check
 from logitext.cli.classify import classify
 from logitext.cli.cover import cover
 from logitext.cli.init import init
+from logitext.cli.monitor import monitor
 from logitext.cli.options import Exit
+from logitext.cli.serve import serve
 from logitext.cli.tables import note
 from logitext.cli.test import test
 from logitext.cli.tune import tune
@@ -65,7 +67,9 @@ def main() -> None:
 main.add_command(init)
 main.add_command(check)
 main.add_command(classify)
+main.add_command(monitor)
 main.add_command(cover)
 main.add_command(test)
 main.add_command(tune)
+main.add_command(serve)
 main.add_command(cache)

@@ -1,0 +1,84 @@
+"""`logitext serve`: answer moderation requests over HTTP, and open the workbench."""
+
+import logging
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from logitext.cli.options import FILE, model_options
+from logitext.solver.run import Options
+
+
+@click.command()
+@click.argument("policies", type=FILE, nargs=-1, required=True, metavar="POLICY...")
+@click.option(
+    "--host", default="127.0.0.1", show_default=True, help="Any but loopback needs a token."
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=8000,
+    show_default=True,
+    help="0 takes a free one.",
+)
+@click.option(
+    "--allow-host",
+    "allowed_hosts",
+    multiple=True,
+    metavar="NAME",
+    help="A name that clients know the server by. Needs a token.",
+)
+@click.option(
+    "--workbench/--no-workbench",
+    default=None,
+    help="It can rewrite the policies.  [default: on, unless other machines are served]",
+)
+@click.option(
+    "--flag",
+    "flags",
+    multiple=True,
+    metavar="OUTPUT=VALUE",
+    help="What makes a message `flagged`.  [default: true, or any option but the last `else`]",
+)
+@click.option(
+    "--max-body",
+    type=click.IntRange(min=1),
+    default=2**20,
+    show_default=True,
+    metavar="BYTES",
+    help="A larger request gets a 413.",
+)
+@click.option(
+    "--max-queue",
+    type=click.IntRange(min=1),
+    metavar="MESSAGES",
+    help="More in hand get a 429.  [default: twice what keeps the model busy]",
+)
+@model_options(writes=True)
+def serve(policies: tuple[Path, ...], options: Options, **choices: Any) -> None:
+    """Serve policies in OpenAI's moderation format, with a workbench for the browser.
+
+    A policy is served under its file's name without the ending, and reloads when it is edited.
+    If LOGITEXT_SERVER_TOKEN is set, clients must send it as their API key.
+
+    \b
+      logitext serve forum.lt
+      logitext serve forum.lt hate.lt --port 9000 --flag action=remove
+    """
+    from logitext import server
+
+    if (timeout := options.pop("timeout")) is not None:
+        choices["timeout"] = timeout
+    settings = server.Settings(token=os.environ.get("LOGITEXT_SERVER_TOKEN") or None, **choices)
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("logitext").setLevel(logging.INFO)
+    with suppress(KeyboardInterrupt):  # the usual way to stop a server
+        server.serve(policies, settings, **options)
+
+
+for _option in serve.params:
+    if isinstance(_option, click.Option) and _option.name == "timeout":
+        _option.help = "For each request.  [default: 60]"

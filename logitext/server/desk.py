@@ -1,0 +1,123 @@
+"""Bring every request's messages to one model, so that they share its connection and batches."""
+
+import asyncio
+import logging
+from collections import Counter
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Self
+from weakref import WeakKeyDictionary
+
+from logitext.errors import ModelError
+from logitext.server.policies import Version
+from logitext.server.problems import Code, Problem
+from logitext.server.settings import Settings
+from logitext.solver.classify import Row, check_given_to_all
+from logitext.solver.judging import Judge, Judging
+from logitext.solver.run import Options, Run
+from logitext.solver.values import check_given, read_message
+from logitext.solver.verdict import Verdict
+
+_log = logging.getLogger(__name__)
+
+_SHORTEST_QUEUE = 64
+
+
+class Desk:
+    """A run ends for good when its model fails. A server must not, so it then begins another."""
+
+    def __init__(self, options: Options, settings: Settings) -> None:
+        self._run = Run(options)
+        self.model = self._run.model
+        self.options: Options = {**options, "model": self.model}
+        self.usage = self._run.usage
+        self.capacity = settings.max_queue or max(_SHORTEST_QUEUE, 2 * self.model.judging_width)
+        self.in_hand = 0
+        self.trouble: str | None = None
+        """Why the model failed, until it answers again."""
+        self._timeout = settings.timeout
+        self._places = asyncio.Semaphore(self.model.judging_width)
+        self._judges: WeakKeyDictionary[Version, Judge] = WeakKeyDictionary()
+        self._users: Counter[Run] = Counter()
+
+    async def __aenter__(self) -> Self:
+        """Open the store and load the model now, so that the first caller waits for neither."""
+        try:
+            self._run.store_for(self.model.judge_identity())
+            await self._run.judge([])
+        except BaseException:
+            await self.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._run.__aexit__()
+
+    @property
+    def spent(self) -> str | None:
+        return self._run.meter.spent
+
+    async def judge(
+        self,
+        version: Version,
+        rows: Sequence[Row],
+        given: Mapping[str, object] | None = None,
+        *,
+        lazy: bool = True,
+    ) -> list[Verdict]:
+        doc = version.doc
+        if values := check_given(doc, given):
+            check_given_to_all(doc, values)
+        async with self._turn(len(rows)) as run:
+            if version not in self._judges:
+                self._judges[version] = Judge(doc, run, version.tuning)
+            judge = self._judges[version]
+            judgings = [Judging(judge, read_message(doc, row, values), lazy=lazy) for row in rows]
+            try:
+                async with asyncio.timeout(self._timeout), asyncio.TaskGroup() as group:
+                    verdicts = [group.create_task(self._finish(each)) for each in judgings]
+            except TimeoutError:
+                raise Problem(Code.TIMEOUT, f"no verdict within {self._timeout:g} s") from None
+            except ExceptionGroup as failures:
+                raise failures.exceptions[0] from None
+        return [verdict.result() for verdict in verdicts]
+
+    async def _finish(self, judging: Judging) -> Verdict:
+        if not (asks := judging.next_asks()):
+            return judging.verdict()
+        async with self._places:
+            verdict = await judging.finish(asks)
+        if self.trouble and verdict.known:
+            self.trouble = None
+        return verdict
+
+    @asynccontextmanager
+    async def _turn(self, messages: int) -> AsyncIterator[Run]:
+        if messages > self.capacity:
+            raise Problem(Code.TOO_LARGE, f"send at most {self.capacity:,} messages at a time")
+        if self.in_hand + messages > self.capacity:
+            raise Problem(Code.BUSY, "the queue is full; try again shortly")
+        run = self._run
+        self.in_hand += messages
+        self._users[run] += 1
+        try:
+            yield run
+        except ModelError as error:
+            if run is self._run:
+                self._begin_again(error)
+            raise
+        finally:
+            self.in_hand -= messages
+            self._users[run] -= 1
+            if run is not self._run and not self._users[run]:
+                del self._users[run]
+                await run.__aexit__()
+
+    def _begin_again(self, error: ModelError) -> None:
+        if self.trouble is None:
+            # Not its words: a provider's error can quote the text that it was sent.
+            _log.error("the model failed; the replies with status 503 say why")
+        self.trouble = str(error)
+        meter, self._run = self._run.meter, Run(self.options)
+        self._run.meter, self._run.usage = meter, meter.usage  # a budget is for the server's life
+        self._judges.clear()

@@ -1,0 +1,77 @@
+"""Run the application on uvicorn until it is stopped."""
+
+import asyncio
+import gc
+import logging
+import os
+import socket
+from collections.abc import Iterable
+from typing import Unpack
+
+import uvicorn
+from fastapi import FastAPI
+
+from logitext.errors import InputError
+from logitext.server.app import create_app
+from logitext.server.settings import Settings
+from logitext.solver.explanation import show
+from logitext.solver.run import Options
+
+_log = logging.getLogger(__name__)
+
+# Longer than proxies keep an idle connection, so that we never close one as they reuse it.
+_SECONDS_TO_KEEP_ALIVE = 75
+_SECONDS_TO_FINISH = 10
+
+
+def serve(
+    paths: Iterable[str | os.PathLike[str]],
+    settings: Settings | None = None,
+    **options: Unpack[Options],
+) -> None:
+    """Serve these policy files. On Ctrl-C or SIGTERM, requests in hand may finish first."""
+    settings = settings or Settings()
+    app = create_app(paths, settings, **options)
+    config = uvicorn.Config(
+        app,
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=_SECONDS_TO_KEEP_ALIVE,
+        timeout_graceful_shutdown=_SECONDS_TO_FINISH,
+    )
+
+    async def run(listener: socket.socket) -> None:
+        # Under uvicorn's lifespan a failed start is a traceback, and Ctrl-C waits for a download.
+        async with app.router.lifespan_context(app):
+            # Every full collection would otherwise walk all that was imported, and stall requests.
+            gc.freeze()
+            _announce(app, settings, port=listener.getsockname()[1])
+            await uvicorn.Server(config).serve([listener])
+
+    with _listen(settings) as listener, asyncio.Runner(loop_factory=config.get_loop_factory()) as r:
+        r.run(run(listener))
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+    except (OSError, OverflowError, TypeError) as error:
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0].lower()
+        raise InputError(
+            f"cannot listen on {settings.host} port {settings.port}: {cause}; "
+            "choose another --host or --port"
+        ) from None
+
+
+def _announce(app: FastAPI, settings: Settings, port: int) -> None:
+    for policy in app.state.policies:
+        flags = policy.version.flags
+        when = " or ".join(f"{name}={show(value)}" for name in flags for value in flags[name])
+        _log.info("`%s` flags a message when %s", policy.name, when)
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    _log.info("serving on http://%s:%d", host, port)

@@ -1,0 +1,74 @@
+"""What Prometheus is told. No label holds anything that a client chose."""
+
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from logitext.server.desk import Desk
+from logitext.server.policies import Policies
+from logitext.solver.explanation import show
+from logitext.solver.verdict import Verdict
+
+_SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
+
+
+class Metrics:
+    def __init__(self, policies: Policies, desk: Desk) -> None:
+        self._policies, self._desk = policies, desk
+        self.registry = CollectorRegistry()
+        self.requests = Histogram(
+            "logitext_request_seconds",
+            "Time to reply.",
+            ["route", "status"],
+            buckets=_SECONDS,
+            registry=self.registry,
+        )
+        self._verdicts = Counter(
+            "logitext_verdicts",
+            "Verdicts, the unknown ones too.",
+            ["policy", "output", "value"],
+            registry=self.registry,
+        )
+        ProcessCollector(registry=self.registry)
+        self.registry.register(self)
+
+    def count(self, policy: str, verdicts: Iterable[Verdict]) -> None:
+        for verdict in verdicts:
+            for output, value in verdict.items():
+                self._verdicts.labels(policy, output, show(value)).inc()
+
+    def collect(self) -> Iterator[Metric]:
+        desk = self._desk
+        yield GaugeMetricFamily("logitext_queue_messages", "Messages in hand.", desk.in_hand)
+        yield GaugeMetricFamily("logitext_queue_limit", "The most in hand.", desk.capacity)
+        yield GaugeMetricFamily("logitext_model_failing", "The model failed.", bool(desk.trouble))
+        usage = CounterMetricFamily("logitext_usage", "Use of the model.", labels=["kind"])
+        for kind, used in asdict(desk.usage).items():
+            usage.add_metric([kind], used)
+        yield usage
+        stale = GaugeMetricFamily("logitext_policy_stale", "Its edit is broken.", labels=["policy"])
+        for policy in self._policies:
+            stale.add_metric([policy.name], bool(policy.problem))
+        yield stale
+
+
+class Timing:
+    """Counts every reply by its route, which is empty if it was refused before it had one."""
+
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app, self._requests = app, metrics.requests
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        began = time.monotonic()
+
+        async def timed(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                route = getattr(scope.get("route"), "path", "")
+                self._requests.labels(route, message["status"]).observe(time.monotonic() - began)
+            await send(message)
+
+        await self._app(scope, receive, timed)

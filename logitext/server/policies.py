@@ -1,0 +1,137 @@
+"""The policies that a server was given, each at the last version that could be read."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from logitext.errors import InputError, LogitextError
+from logitext.language.diagnostics import listed
+from logitext.language.document import Document
+from logitext.language.loading import load, parse
+from logitext.models.interface import Model
+from logitext.models.tuning import Tuning
+from logitext.models.tuning_file import TuningChoice, file_beside, find_tuning
+from logitext.server.flags import Flags, chosen_flags, default_flags, output_of
+from logitext.server.problems import Code, Problem
+
+_log = logging.getLogger(__name__)
+
+# Polling also sees a mounted volume change, and a link that is pointed elsewhere.
+_SECONDS_BETWEEN_LOOKS = 0.25
+_OPENAI_MODELS = ("omni-moderation-", "text-moderation-")
+
+_Stamp = tuple[tuple[int, int, int] | None, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Version:
+    """All that a verdict depends on. A request keeps the one that it began with."""
+
+    doc: Document
+    tuning: Tuning
+    flags: Flags
+
+
+class Policy:
+    def __init__(
+        self, path: Path, model: Model, tuning: TuningChoice, flags: Sequence[str]
+    ) -> None:
+        doc = load(path)
+        self.name = path.stem
+        self.path = path.absolute()
+        self.flag_choices = [choice for choice in flags if output_of(choice) in doc.outputs]
+        self._model, self._tuning = model, tuning
+        self.version = self._version(doc, tuning)
+        self.problem: str | None = None
+        """Why the file as it now stands is not being served."""
+        self._seen: _Stamp = ()
+        self._loaded: _Stamp = ()
+        self._reloading = asyncio.Lock()
+
+    def draft(self, text: str) -> Version:
+        """What would be served if this text were saved."""
+        doc = parse(text, name=self.path.name, folder=self.path.parent)
+        return self._version(doc, self.version.tuning)
+
+    async def look(self) -> None:
+        """Reload once the files have stopped changing: half of a policy may be a valid one."""
+        before, self._seen = self._seen, self._stamp()
+        # The mend for a problem may be in a file that the last good version did not use.
+        if self._seen == before and (self._seen != self._loaded or self.problem):
+            self._loaded = self._seen
+            await self.reload()
+
+    async def reload(self) -> None:
+        async with self._reloading:
+            try:
+                version = await asyncio.to_thread(self._read)
+            except LogitextError as error:
+                if self.problem != str(error):
+                    _log.warning("still serving the last good `%s`:\n%s", self.name, error)
+                self.problem = str(error)
+                return
+            if self.problem or _contents(version) != _contents(self.version):
+                _log.info("reloaded `%s`", self.name)
+                self.version, self.problem = version, None
+
+    def _read(self) -> Version:
+        return self._version(load(self.path), self._tuning)
+
+    def _version(self, doc: Document, tuning: TuningChoice) -> Version:
+        doc.require_timeless("the server")
+        flags = chosen_flags(doc, self.flag_choices) or default_flags(doc)
+        return Version(doc, find_tuning(doc, self._model, tuning), flags)
+
+    def _stamp(self) -> _Stamp:
+        doc, tuning = self.version.doc, self._tuning
+        thresholds = Path(tuning) if isinstance(tuning, str | os.PathLike) else file_beside(doc)
+        used = (source.path for source in doc.used.values())
+        return tuple(_state(path) for path in (self.path, thresholds, *used) if path)
+
+
+class Policies:
+    def __init__(
+        self, paths: Iterable[Path], model: Model, tuning: TuningChoice, flags: Sequence[str]
+    ) -> None:
+        self._by_name: dict[str, Policy] = {}
+        for path in paths:
+            if path.stem in self._by_name:
+                raise InputError(f"two policies would be served as `{path.stem}`; rename one")
+            self._by_name[path.stem] = Policy(path, model, tuning, flags)
+        if not self._by_name:
+            raise InputError("there is no policy to serve")
+        for choice in flags:
+            if not any(choice in policy.flag_choices for policy in self):
+                raise InputError(f"--flag names `{output_of(choice)}`, which no policy outputs")
+
+    def __iter__(self) -> Iterator[Policy]:
+        return iter(self._by_name.values())
+
+    def named(self, name: str | None) -> Policy:
+        """No name, or that of an OpenAI moderation model, stands for the first policy."""
+        if name in self._by_name:
+            return self._by_name[name]
+        if name is None or name.startswith(_OPENAI_MODELS):
+            return next(iter(self))
+        raise Problem(Code.NO_POLICY, f"no such policy; this server has {listed(self._by_name)}")
+
+    async def watch(self) -> None:
+        while True:
+            for policy in self:
+                await policy.look()
+            await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+
+
+def _contents(version: Version) -> object:
+    return version.doc.digest, version.tuning.thresholds
+
+
+def _state(path: Path) -> tuple[int, int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns

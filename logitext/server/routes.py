@@ -1,0 +1,100 @@
+"""The endpoints for programs."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel, Field
+
+from logitext.formats.results import AuditTrail
+from logitext.language.document import Value
+from logitext.server.desk import Desk
+from logitext.server.flags import Flags
+from logitext.server.metrics import Metrics
+from logitext.server.moderations import ModerationRequest, Moderations, moderations
+from logitext.server.policies import Policies, Policy
+from logitext.server.verdicts import Classifications, Classified, ClassifyRequest
+from logitext.solver.values import check_given
+
+
+class Served(BaseModel):
+    id: str
+    object: Literal["model"] = "model"
+    created: int = 0
+    owned_by: str = "logitext"
+    policy: str = Field(description="The hash of the version being served, as in `audit`.")
+    outputs: dict[str, tuple[Value, ...]] = Field(description="The values of each output.")
+    flagged: Flags = Field(description="Those that make a message `flagged`.")
+    problem: str | None = Field(description="Why the file's latest edit is not being served.")
+
+
+class Listing(BaseModel):
+    object: Literal["list"] = "list"
+    judge: str
+    data: list[Served]
+
+
+class Health(BaseModel):
+    status: Literal["ok", "degraded"]
+    problems: list[str]
+
+
+def routes(policies: Policies, desk: Desk, metrics: Metrics) -> APIRouter:
+    router = APIRouter()
+
+    @router.post("/v1/moderations")
+    async def moderate(request: ModerationRequest) -> Moderations:
+        """Moderate in OpenAI's format. An undecided message is an error with status 422."""
+        policy = policies.named(request.model)
+        version = policy.version
+        verdicts = await desk.judge(version, request.messages(), request.given)
+        metrics.count(policy.name, verdicts)
+        return moderations(policy.name, verdicts, version.flags)
+
+    @router.post("/v1/classify")
+    async def classify(request: ClassifyRequest) -> Classifications:
+        """Classify with reasons. An undecided output is `null`, with its cause."""
+        policy = policies.named(request.policy)
+        version = policy.version
+        verdicts = await desk.judge(version, request.messages, request.given)
+        metrics.count(policy.name, verdicts)
+        given = check_given(version.doc, request.given)
+        values = {name: value for name, value in given.items() if name not in version.doc.texts}
+        trail = AuditTrail(version.doc, desk.model, values)
+        trail.stamp()
+        results = [Classified.of(verdict, trail) for verdict in verdicts]
+        return Classifications(policy=policy.name, results=results)
+
+    @router.get("/v1/models")
+    async def list_policies() -> Listing:
+        """List the policies, as OpenAI lists its models."""
+        return Listing(judge=desk.model.name, data=list(map(_served, policies)))
+
+    @router.get("/health")
+    async def health() -> Health:
+        """Say what needs attention. The status is 200 regardless: a restart would mend none."""
+        troubles = {
+            "the model is failing": desk.trouble,
+            "the budget is spent": desk.spent,
+            "a policy's latest edit is broken": any(policy.problem for policy in policies),
+        }
+        problems = [words for words, trouble in troubles.items() if trouble]
+        return Health(status="degraded" if problems else "ok", problems=problems)
+
+    @router.get("/metrics", response_class=Response)
+    async def prometheus() -> Response:
+        """Report metrics in Prometheus's text format."""
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    return router
+
+
+def _served(policy: Policy) -> Served:
+    doc = policy.version.doc
+    return Served(
+        id=policy.name,
+        policy=f"sha256:{doc.digest}",
+        outputs={name: doc.options(name) for name in doc.outputs},
+        flagged=policy.version.flags,
+        problem=policy.problem,
+    )

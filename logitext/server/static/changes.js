@@ -1,0 +1,2 @@
+import { ask } from "./dom.js";
+export const showChanges = () => ask("Saved", [], ["Done"]);

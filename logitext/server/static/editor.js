@@ -1,0 +1,48 @@
+// The source, with what the server has to say about it.
+
+import { colouredLines } from "./colours.js";
+import { byId, counted, element, withCode } from "./dom.js";
+
+const area = byId("editor");
+
+export const text = () => area.value;
+
+export function setText(value) {
+  area.value = value;
+  area.disabled = false;
+  colour([]);
+}
+
+export function onEdit(listener) {
+  area.addEventListener("input", () => {
+    colour([]);
+    listener();
+  });
+}
+
+export function showRemarks(remarks) {
+  colour(remarks);
+  byId("remarks").replaceChildren(...remarks.map(remarkItem));
+  const errors = remarks.filter((remark) => remark.severity === "error").length;
+  const severity = errors ? "error" : remarks.length ? "warning" : "";
+  byId("health").className = `end ${severity}`;
+  byId("health").textContent = severity ? counted(errors || remarks.length, severity) : "✓ No problems";
+}
+
+function colour(remarks) {
+  byId("colours").replaceChildren(...colouredLines(area.value, remarks));
+}
+
+function remarkItem({ severity, message, hint, place, span }) {
+  const click = () => {
+    if (!span) return;
+    area.focus({ preventScroll: true });
+    area.setSelectionRange(...span);
+    const line = area.value.slice(0, span[0]).split("\n").length;
+    byId("colours").children[line - 1]?.scrollIntoView({ block: "nearest" });
+  };
+  return element("li", { class: severity }, element("button", { click },
+    place && element("strong", {}, place),
+    withCode(message),
+    element("span", { class: "quiet" }, withCode(hint))));
+}

@@ -1,0 +1,42 @@
+// The policy as a document, with each clause showing its value for the message being tried.
+
+import { colouredCode } from "./colours.js";
+import { byId, element } from "./dom.js";
+import { deciding, percent, shown, sureness } from "./values.js";
+
+const TAGS = new Set(
+  "p h1 h2 h3 h4 h5 h6 ul ol li blockquote pre code em strong s hr br table thead tbody tr th td".split(" "),
+);
+
+export function showDocument(tree, verdict) {
+  const decisive = verdict && deciding(verdict);
+  const valueOf = (name) => verdict && name && shown(verdict.values[name]);
+
+  function draw(node) {
+    if (typeof node === "string") return node;
+    const { tag, name, leaves, children } = node;
+    if (tag === "logic") return element("code", { class: "logic" }, colouredCode(children[0]));
+    const inside = children.map(draw);
+    if (tag === "item") {
+      return element("span", { class: "item", title: name, "data-value": valueOf(name) }, inside);
+    }
+    if (tag !== "clause") return element(TAGS.has(tag) ? tag : "span", {}, inside);
+    const attributes = {
+      class: "clause",
+      "data-name": name,
+      "data-value": valueOf(name),
+      "data-decides": leaves.some((leaf) => decisive?.has(leaf)),
+    };
+    return element("span", attributes, inside, element("span", { class: "tag" }, label(name, verdict)));
+  }
+
+  byId("document").replaceChildren(...tree.map(draw));
+}
+
+function label(name, verdict) {
+  if (!verdict) return name;
+  const value = shown(verdict.values[name]);
+  const sign = { true: "✓", false: "✗", unknown: "?" }[value] ?? `= ${value}`;
+  const sure = sureness(name, verdict);
+  return [name, sign, sure != null && percent(sure)].filter(Boolean).join(" ");
+}

@@ -1,0 +1,105 @@
+"""A policy as a tree for the page to draw: its prose as Markdown, with the clauses in place.
+
+The page makes elements of the tags named here and text nodes of all else, so no markup passes.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import groupby
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+
+from logitext.language.diagnostics import Span
+from logitext.language.document import Document
+from logitext.language.scanner import Kind, Piece, scan, unescape
+from logitext.language.syntax import Node, parse_piece
+
+Tree = str | dict[str, object]
+
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
+# Markdown gets a numbered slot in the place of each clause. It is punctuation, as a clause's
+# braces are, so that emphasis around it reads as it does in the source.
+_SLOT = re.compile("⸨([0-9]{1,9})⸩")
+_ONLY_THEIR_TEXT = ("root", "inline", "link", "image")
+
+
+def reading(doc: Document) -> list[Tree]:
+    return _Reading(doc).tree()
+
+
+class _Reading:
+    def __init__(self, doc: Document) -> None:
+        self._doc = doc
+        self._slots: list[Tree] = []
+        self._names: defaultdict[Span, list[str]] = defaultdict(list)
+        for name, bound in (*doc.leaves.items(), *doc.definitions.items()):
+            self._names[bound.span].append(name)
+
+    def tree(self) -> list[Tree]:
+        markdown = "".join(self._with_slots())
+        return self._of_markdown(SyntaxTreeNode(_MARKDOWN.parse(markdown)))
+
+    def _with_slots(self) -> Iterator[str]:
+        source = self._doc.source
+        for kind, run in groupby(scan(source, []), key=lambda piece: piece.kind):
+            pieces = list(run)
+            if kind is Kind.PROSE:
+                # An author's own text must not pass for a slot.
+                yield from (_SLOT.sub(r"((\1))", unescape(piece.span.text)) for piece in pieces)
+            elif kind is Kind.BINDING:
+                yield from (self._slot(self._of_binding(piece)) for piece in pieces)
+            elif kind is Kind.STATEMENT:
+                code = source.text[pieces[0].span.start : pieces[-1].span.end]
+                yield f"\n\n{self._slot({'tag': 'logic', 'children': [code]})}\n\n"
+
+    def _slot(self, tree: Tree) -> str:
+        self._slots.append(tree)
+        return f"⸨{len(self._slots) - 1}⸩"
+
+    def _of_markdown(self, node: SyntaxTreeNode) -> list[Tree]:
+        if node.type == "softbreak":
+            return [" "]
+        children = [tree for child in node.children for tree in self._of_markdown(child)]
+        if not node.children:
+            children = list(self._filled(node.content if node.token else ""))
+        if node.type in (*_ONLY_THEIR_TEXT, "text") or node.hidden:
+            return children
+        tag = "pre" if node.type in ("fence", "code_block") else node.tag
+        return [{"tag": tag, "children": children}]
+
+    def _filled(self, text: str) -> Iterator[Tree]:
+        for place, part in enumerate(_SLOT.split(text)):
+            is_slot = place % 2 and int(part) < len(self._slots)
+            yield self._slots[int(part)] if is_slot else part
+
+    def _of_binding(self, piece: Piece) -> Tree:
+        declaration, clause, *_ = parse_piece(piece).children
+        name, span = declaration.children[0].text, piece.span
+        leaves = [
+            leaf.name
+            for leaf in self._doc.leaves.values()
+            if span.start <= leaf.span.start < span.end and leaf.span.source is span.source
+        ]
+        return {"tag": "clause", "name": name, "leaves": leaves, "children": self._words(clause)}
+
+    def _words(self, node: Node) -> list[Tree]:
+        """A clause as it is read aloud, with each item of a list marked."""
+        trees: list[Tree] = []
+        for part in node.children:
+            if part.kind == "WORDS":
+                trees.append(unescape(part.text))
+            elif part.kind == "list":
+                trees += self._words(part)
+            elif part.kind == "item":
+                trees.append(self._of_item(self._names[part.span], part))
+            elif part.kind == "binding":
+                declaration, clause, *_ = part.children
+                trees.append(self._of_item([declaration.children[0].text], clause))
+        return trees
+
+    def _of_item(self, names: list[str], item: Node) -> Tree:
+        """Where lists multiply, an item is part of several leaves and has no one value."""
+        name = names[0] if len(names) == 1 else None
+        return {"tag": "item", "name": name, "children": self._words(item)}

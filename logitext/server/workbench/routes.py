@@ -1,0 +1,114 @@
+"""The endpoints behind the workbench. Each takes the editor's text, which need not be saved."""
+
+import asyncio
+from typing import Annotated, Literal
+
+from fastapi import APIRouter, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, Field
+
+from logitext.language.document import Value
+from logitext.language.loading import MAX_CHARACTERS
+from logitext.server.desk import Desk
+from logitext.server.policies import Policies
+from logitext.server.verdicts import Outcome, Values
+from logitext.server.workbench.editing import read_file, replace_file
+from logitext.server.workbench.previews import Preview, preview
+from logitext.server.workbench.suites import Suites
+from logitext.solver.verdict import Verdict
+
+Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
+
+
+class Draft(BaseModel):
+    text: Text
+
+
+class File(Draft):
+    tag: str = Field(description="Stands for the file's content when it was read.")
+
+
+class Trial(Draft):
+    message: Values
+
+
+class Wish(Draft):
+    criterion: Literal["mcdc", "regions", "pairwise", "all"] = "mcdc"
+    style: Text = ""
+
+
+class Tried(BaseModel):
+    outputs: dict[str, Outcome]
+    values: dict[str, Value | None]
+    probabilities: dict[str, float]
+    unknown: dict[str, str]
+    repaired: list[str]
+
+
+class Saved(BaseModel):
+    tag: str
+
+
+def workbench_routes(policies: Policies, desk: Desk) -> APIRouter:
+    router = APIRouter(prefix="/workbench", tags=["workbench"])
+    suites = Suites(desk.options)
+
+    @router.get("/policies/{name}")
+    async def open_policy(name: str) -> File:
+        """Read a policy's file."""
+        text, tag = read_file(policies.named(name).path)
+        return File(text=text, tag=tag)
+
+    @router.put("/policies/{name}")
+    async def save_policy(name: str, file: File) -> Saved:
+        """Replace a policy's file, and say what that flips. A text with errors is refused."""
+        policy = policies.named(name)
+        await asyncio.to_thread(policy.draft, file.text)
+        tag = replace_file(policy.path, file.text, file.tag)
+        await policy.reload()
+        return Saved(tag=tag)
+
+    @router.post("/policies/{name}/preview")
+    async def preview_draft(name: str, draft: Draft) -> Preview:
+        """Check a text, and lay it out as a document."""
+        return await asyncio.to_thread(preview, policies.named(name), draft.text)
+
+    @router.post("/policies/{name}/try")
+    async def try_message(name: str, trial: Trial) -> Tried:
+        """Judge one message on every clause."""
+        version = await asyncio.to_thread(policies.named(name).draft, trial.text)
+        (verdict,) = await desk.judge(version, [trial.message], lazy=False)
+        return Tried(
+            outputs={output: Outcome.of(verdict, output) for output in verdict},
+            values=_values(verdict),
+            probabilities=dict(verdict.probabilities),
+            unknown=dict(verdict.unknown),
+            repaired=list(verdict.repaired),
+        )
+
+    @router.post("/policies/{name}/suites", response_class=StreamingResponse)
+    async def write_suite(name: str, wish: Wish) -> Response:
+        """Write a test suite, as a stream of JSON lines. Leaving stops it."""
+        version = await asyncio.to_thread(policies.named(name).draft, wish.text)
+        job = suites.begin(version, wish.criterion, wish.style)
+        return StreamingResponse(job.events(), media_type="application/x-ndjson")
+
+    @router.post("/suites/{id}/stop", status_code=204)
+    async def stop_suite(id: str) -> None:
+        """Stop writing, and keep the cases so far."""
+        suites[id].task.cancel()
+
+    @router.get("/suites/{id}/{format}", response_class=Response)
+    async def download_suite(
+        id: str, format: Literal["csv", "xlsx", "jsonl", "yaml", "html"]
+    ) -> Response:
+        """Download a suite, as `logitext cover -o` would write it."""
+        headers = {"Content-Disposition": f'attachment; filename="suite.{format}"'}
+        return Response(suites[id].download(format), 200, headers, "application/octet-stream")
+
+    return router
+
+
+def _values(verdict: Verdict) -> dict[str, Value | None]:
+    doc = verdict.doc
+    return {name: verdict.get(name) for name in doc.variables if name not in doc.texts}
