@@ -1,8 +1,28 @@
 """Policies as prose with explicit logic: a model judges the clauses, and Z3 does the rest."""
 
+from logitext.analysis.diff.report import Diff
+from logitext.analysis.lint.findings import Finding, Findings
+from logitext.analysis.prove import Proof
+from logitext.analysis.regions.report import Regions
 from logitext.analysis.testing import Assessment
 from logitext.analysis.tuning import Tuned
-from logitext.api import acheck, aclassify, atest, atune, check, classify, test, tune
+from logitext.api import (
+    acheck,
+    aclassify,
+    adiff,
+    aprove,
+    aregions,
+    atest,
+    atune,
+    check,
+    classify,
+    diff,
+    lint,
+    prove,
+    regions,
+    test,
+    tune,
+)
 from logitext.errors import (
     IncompleteCover,
     InputError,
@@ -14,6 +34,7 @@ from logitext.errors import (
     StoreError,
     Unsatisfiable,
 )
+from logitext.formats.diagram import draw
 from logitext.language.diagnostics import Diagnostic, DocumentError
 from logitext.language.document import Document
 from logitext.language.loading import load, parse
@@ -24,6 +45,9 @@ from logitext.models.local import LocalModel
 from logitext.models.remote import OpenAIModel
 from logitext.models.tuning import Tuning
 from logitext.solver.classify import Classification
+from logitext.solver.conversations.cover import Conversation
+from logitext.solver.conversations.monitor import Monitor
+from logitext.solver.conversations.turn import Turn
 from logitext.solver.coverage.cover import Cover
 from logitext.solver.coverage.report import Report
 from logitext.solver.explanation import explain
@@ -35,10 +59,14 @@ __all__ = [
     "Attempt",
     "Brief",
     "Classification",
+    "Conversation",
     "Cover",
     "Diagnostic",
+    "Diff",
     "Document",
     "DocumentError",
+    "Finding",
+    "Findings",
     "FunctionModel",
     "IncompleteCover",
     "InputError",
@@ -47,29 +75,41 @@ __all__ = [
     "MissingExtra",
     "Model",
     "ModelError",
+    "Monitor",
     "NoValue",
     "OpenAIModel",
+    "Proof",
     "Question",
     "Reading",
+    "Regions",
     "Report",
     "Result",
     "StaleTuning",
     "StoreError",
     "Tuned",
     "Tuning",
+    "Turn",
     "Unknown",
     "Unsatisfiable",
     "Usage",
     "Verdict",
     "acheck",
     "aclassify",
+    "adiff",
+    "aprove",
+    "aregions",
     "atest",
     "atune",
     "check",
     "classify",
+    "diff",
+    "draw",
     "explain",
+    "lint",
     "load",
     "parse",
+    "prove",
+    "regions",
     "test",
     "tune",
 ]

@@ -6,10 +6,19 @@ from collections.abc import AsyncIterable, Coroutine, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Unpack, cast, overload
 
+from logitext.analysis import lint as linting
+from logitext.analysis import prove as proving
 from logitext.analysis import testing, tuning
+from logitext.analysis.annotate import drafting
+from logitext.analysis.diff import compare
+from logitext.analysis.diff.report import Diff
+from logitext.analysis.lint.findings import Findings
+from logitext.analysis.regions import decompose
+from logitext.analysis.regions.report import Regions
 from logitext.errors import InputError
 from logitext.formats.labels import Labels, labelled_from
 from logitext.language.document import Document
+from logitext.language.loading import resolve_again, resolve_file, resolve_text
 from logitext.solver.blocking import wait_for
 from logitext.solver.check import CheckOptions, begin_check
 from logitext.solver.classify import Classification, Row
@@ -209,3 +218,127 @@ async def atune(
     labelled = labelled_from(doc, rows, labels=labels, columns=columns, given=values)
     target = save if isinstance(save, bool) else Path(save)
     return await tuning.tune(doc, labelled, values, run, target)
+
+
+def regions(
+    doc: Document,
+    output: str | None = None,
+    *,
+    assume: str | None = None,
+    opaque: Iterable[str] = (),
+    limit: int = decompose.LIMIT,
+    examples: bool = False,
+    **options: Unpack[Options],
+) -> Regions:
+    """Cut all cases into disjoint regions, each with its conditions, verdict and exact count.
+
+    Only cases in which `assume` holds count. `opaque` definitions are not expanded, nor are others
+    if there would be more than `limit` regions. A model is used only to write `examples`.
+    """
+    return wait_for(
+        aregions(
+            doc, output, assume=assume, opaque=opaque, limit=limit, examples=examples, **options
+        )
+    )
+
+
+async def aregions(
+    doc: Document,
+    output: str | None = None,
+    *,
+    assume: str | None = None,
+    opaque: Iterable[str] = (),
+    limit: int = decompose.LIMIT,
+    examples: bool = False,
+    **options: Unpack[Options],
+) -> Regions:
+    """`regions` for `await`."""
+    run = Run(options) if examples or options else None
+    return await decompose.decompose(doc, output, assume, opaque, limit, run if examples else None)
+
+
+def diff(
+    old: Document,
+    new: Document,
+    *,
+    limit: int = compare.LIMIT,
+    examples: bool = False,
+    on: Iterable[Row] | None = None,
+    given: Mapping[str, object] | None = None,
+    ask: bool = False,
+    **options: Unpack[Options],
+) -> Diff:
+    """What an edit changes: the clauses, how each output compares, and the regions that flip.
+
+    Up to `limit` regions are listed for each flip, with `examples` if asked. The messages in `on`
+    are judged by both versions from the store; only with `ask` is the model asked what it lacks.
+    """
+    return wait_for(
+        adiff(old, new, limit=limit, examples=examples, on=on, given=given, ask=ask, **options)
+    )
+
+
+async def adiff(
+    old: Document,
+    new: Document,
+    *,
+    limit: int = compare.LIMIT,
+    examples: bool = False,
+    on: Iterable[Row] | None = None,
+    given: Mapping[str, object] | None = None,
+    ask: bool = False,
+    **options: Unpack[Options],
+) -> Diff:
+    """`diff` for `await`."""
+    return await compare.compare(
+        old, new, limit=limit, examples=examples, on=on, given=given, ask=ask, options=options
+    )
+
+
+def lint(
+    policy: Document | str | os.PathLike[str] | None = None,
+    *,
+    text: str | None = None,
+    name: str = "<policy>",
+    folder: str | os.PathLike[str] | None = None,
+) -> Findings:
+    """Find mistakes, dead rules and broken goals in a document or a file. No model is asked.
+
+    A policy that is in no file is passed as `text`, with `name` and `folder` as for `parse`. Its
+    mistakes are findings like any other, and whatever does not depend on one is still checked.
+    """
+    if policy is None and text is not None:
+        return linting.lint(resolve_text(text, name, folder))
+    if text is None and isinstance(policy, Document):
+        return linting.lint(resolve_again(policy.source, policy.used))
+    if text is None and isinstance(policy, str | os.PathLike) and "\n" not in str(policy):
+        return linting.lint(resolve_file(policy))
+    raise InputError("`lint` takes a document or a path, or else the policy's words as `text=`")
+
+
+def prove(
+    doc: Document,
+    goal: str,
+    *,
+    english: bool | None = None,
+    write: bool = False,
+    **options: Unpack[Options],
+) -> proving.Proof:
+    """Prove that a goal holds of every message or conversation, or find one that breaks it.
+
+    A goal in English (guessed, unless `english` says) is put as a formula by the writer, and the
+    answer is about that formula. With `write`, a counterexample comes with real messages.
+    """
+    return wait_for(aprove(doc, goal, english=english, write=write, **options))
+
+
+async def aprove(
+    doc: Document,
+    goal: str,
+    *,
+    english: bool | None = None,
+    write: bool = False,
+    **options: Unpack[Options],
+) -> proving.Proof:
+    """`prove` for `await`."""
+    return await proving.prove(doc, goal, Run(options), english=english, write=write)

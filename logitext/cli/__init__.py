@@ -12,9 +12,13 @@ from logitext.cli.cache import cache
 from logitext.cli.check import check
 from logitext.cli.classify import classify
 from logitext.cli.cover import cover
+from logitext.cli.diff import diff
 from logitext.cli.init import init
+from logitext.cli.lint import lint
 from logitext.cli.monitor import monitor
 from logitext.cli.options import Exit
+from logitext.cli.prove import prove
+from logitext.cli.regions import regions
 from logitext.cli.serve import serve
 from logitext.cli.tables import note
 from logitext.cli.test import test
@@ -72,4 +76,8 @@ main.add_command(cover)
 main.add_command(test)
 main.add_command(tune)
 main.add_command(serve)
+main.add_command(lint)
+main.add_command(prove)
+main.add_command(regions)
+main.add_command(diff)
 main.add_command(cache)

@@ -31,6 +31,30 @@ class Wording:
     lead: str
 
 
+class Wordings:
+    def __init__(self, doc: Document, *, reads_prose: bool) -> None:
+        self._reads_prose = reads_prose
+        self._context_key = cache(digest)
+        leads = {(leaf.clause, leaf.texts, leaf.context, leaf.lead) for leaf in doc.leaves.values()}
+        self._lookalikes = Counter(lead[:-1] for lead in leads)
+        self._wordings: dict[tuple[str, tuple[bool, ...]], Wording] = {}
+
+    def of(self, leaf: Leaf, told: tuple[bool, ...] = ()) -> Wording:
+        """How a leaf is asked when its conditions have these values."""
+        if (leaf.name, told) not in self._wordings:
+            facts = tuple(zip((phrase for phrase, _ in leaf.conditions), told, strict=True))
+            lead = leaf.lead if self._lookalikes[leaf.clause, leaf.texts, leaf.context] > 1 else ""
+            # A lone text goes unnamed, so that renaming its variable asks nothing anew.
+            several = len(leaf.texts) > 1
+            phrases = [phrase if several else phrase[0] for phrase in leaf.phrases]
+            shown = [leaf.clause, phrases, leaf.texts if several else (), facts, lead]
+            shown += [leaf.type, leaf.examples]
+            context = leaf.context if self._reads_prose else ""
+            key = digest(self._context_key(context), json.dumps(shown))[:16]
+            self._wordings[leaf.name, told] = Wording(key, leaf, facts, context, lead)
+        return self._wordings[leaf.name, told]
+
+
 class Record:
     """The answers of one judge about one text, or about several that are read together."""
 
@@ -54,27 +78,8 @@ class Answers:
         identity = run.model.judge_identity()
         self._store = run.store_for(identity)
         self._judge = digest(identity or "")[:16]
-        self._reads_prose = run.model.reads_prose
-        self._context_key = cache(digest)
-        leads = {(leaf.clause, leaf.texts, leaf.context, leaf.lead) for leaf in doc.leaves.values()}
-        self._lookalikes = Counter(lead[:-1] for lead in leads)
-        self._wordings: dict[tuple[str, tuple[bool, ...]], Wording] = {}
+        self.wording = Wordings(doc, reads_prose=run.model.reads_prose).of
         self._records: OrderedDict[str, Record] = OrderedDict()
-
-    def wording(self, leaf: Leaf, told: tuple[bool, ...] = ()) -> Wording:
-        """How a leaf is asked when its conditions have these values."""
-        if (leaf.name, told) not in self._wordings:
-            facts = tuple(zip((phrase for phrase, _ in leaf.conditions), told, strict=True))
-            lead = leaf.lead if self._lookalikes[leaf.clause, leaf.texts, leaf.context] > 1 else ""
-            # A lone text goes unnamed, so that renaming its variable asks nothing anew.
-            several = len(leaf.texts) > 1
-            phrases = [phrase if several else phrase[0] for phrase in leaf.phrases]
-            shown = [leaf.clause, phrases, leaf.texts if several else (), facts, lead]
-            shown += [leaf.type, leaf.examples]
-            context = leaf.context if self._reads_prose else ""
-            key = digest(self._context_key(context), json.dumps(shown))[:16]
-            self._wordings[leaf.name, told] = Wording(key, leaf, facts, context, lead)
-        return self._wordings[leaf.name, told]
 
     def record(self, texts: Sequence[str]) -> Record:
         key = f"a:{self._judge}:{'+'.join(map(digest, texts))}"

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from logitext.errors import InputError
-from logitext.logic.cases import count_ways, ways
+from logitext.logic.cases import count_ways
+from logitext.logic.regions import paths
 from logitext.solver.coverage.criteria.criterion import Aim, Found, Goal, Listed, in_the_way
 from logitext.solver.coverage.space import Cube, Space
 from logitext.solver.coverage.witnesses import Witness
@@ -62,16 +63,15 @@ class Regions(Cubes):
 
     def __init__(self, space: Space, seed: int) -> None:
         doc = space.doc
-        verdicts = {
-            f"{name}={show(value)}": space.when(name, value)
+        outputs = [
+            {f"{name}={show(value)}": space.when(name, value) for value in doc.options(name)}
             for name in doc.outputs
-            for value in doc.options(name)
-        }
-        require_listable(self.name, sum(map(count_ways, verdicts.values())))
+        ]
+        require_listable(self.name, sum(count_ways(f) for each in outputs for f in each.values()))
         targets = (
             (f"{verdict}: {show_values(way) or 'always'}", space.cube(way))
-            for verdict, formula in verdicts.items()
-            for way in ways(formula)
+            for verdicts in outputs
+            for verdict, way in sorted(paths(verdicts), key=lambda p: list(verdicts).index(p[0]))
         )
         super().__init__(space, seed, targets)
 

@@ -1,0 +1,54 @@
+"""Compare two versions of a policy: by logic first, and then with a model if that is asked for."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from logitext.analysis.diff.edits import edits, prose_changed
+from logitext.analysis.diff.matching import match
+from logitext.analysis.diff.outputs import Comparison
+from logitext.analysis.diff.replay import replay
+from logitext.analysis.diff.report import Diff
+from logitext.analysis.regions.examples import with_examples
+from logitext.errors import InputError
+from logitext.language.document import Document
+from logitext.solver.classify import Row
+from logitext.solver.run import Options, Run, require_number
+from logitext.solver.values import check_given
+
+LIMIT = 10
+
+
+async def compare(
+    old: Document,
+    new: Document,
+    *,
+    limit: int,
+    examples: bool,
+    on: Iterable[Row] | None,
+    given: Mapping[str, object] | None,
+    ask: bool,
+    options: Options,
+) -> Diff:
+    for doc in (old, new):
+        check_given(doc, None)
+        doc.require_timeless("`diff`")
+    require_number("limit", limit, least=1)
+    if on is None and (ask or given):
+        raise InputError("asking and given values are for messages to replay, and there are none")
+    run = Run(options) if options or examples or on is not None else None
+
+    matching = match(old, new)
+    comparison = Comparison(old, new, matching)
+    pairs = comparison.pairs()
+    outputs = {name: comparison.output(was, name, limit) for name, was in pairs.items()}
+    listed = tuple(edits(comparison.joint, matching, pairs))
+    found = Diff(listed, prose_changed(old, new, matching), outputs)
+    if run is None or (on is None and not examples):
+        return found
+
+    async with run:
+        replayed = None if on is None else await replay(old, new, pairs, on, given, ask, run)
+        for name, change in outputs.items() if examples else ():
+            regions = await with_examples(change, comparison.cases, run)
+            outputs[name] = replace(change, regions=regions)
+    return replace(found, replay=replayed, usage=run.usage)

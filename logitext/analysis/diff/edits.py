@@ -1,0 +1,105 @@
+"""List what was added, removed, renamed and reworded."""
+
+from collections.abc import Iterator, Mapping
+
+from logitext.analysis.diff.joint import Joint
+from logitext.analysis.diff.matching import Matching
+from logitext.analysis.diff.report import Edit
+from logitext.language.document import Document, Leaf, option_name
+
+
+def edits(joint: Joint, matching: Matching, outputs: Mapping[str, str]) -> Iterator[Edit]:
+    """`outputs` holds the old name of each output that both versions have."""
+    old, new = joint.old, joint.new
+    yield from _clauses(old, new, matching)
+    yield from _variables(old, new, matching.same)
+    yield from _constraints(joint)
+    yield from _outputs(old, new, outputs)
+
+
+def prose_changed(old: Document, new: Document, matching: Matching) -> bool:
+    """Whether a clause that is otherwise the same has another context."""
+    same = matching.same
+    return any(
+        leaf.context != new.leaves[same[name]].context
+        for name, leaf in old.leaves.items()
+        if name in same
+    )
+
+
+def _clauses(old: Document, new: Document, matching: Matching) -> Iterator[Edit]:
+    for name, leaf in old.leaves.items():
+        if name in matching.reworded:
+            yield Edit("clause", "reworded", name, *_told_apart(old, new, name))
+        elif name not in matching.same:
+            yield Edit("clause", "removed", name, old=leaf.clause)
+        elif matching.same[name] != name:
+            yield Edit("clause", "renamed", matching.same[name], old=name)
+    known = {*matching.same.values(), *matching.reworded}
+    for name, leaf in new.leaves.items():
+        if name not in known:
+            yield Edit("clause", "added", name, new=leaf.clause)
+
+
+def _told_apart(old: Document, new: Document, name: str) -> tuple[str, str]:
+    """The clause in both versions, with as much else as it takes to show a difference."""
+    before, after = old.leaves[name], new.leaves[name]
+    for was, now in zip(_aspects(before), _aspects(after), strict=True):
+        if was != now:
+            return f"{before.clause} {was}".strip(), f"{after.clause} {now}".strip()
+        if before.clause != after.clause:
+            return before.clause, after.clause
+    told = ", ".join(variable for _, variable in after.conditions)
+    reason = f"told of `{told}`, which has changed" if told else "told from its twin in another way"
+    return before.clause, f"{after.clause} ({reason})"
+
+
+def _aspects(leaf: Leaf) -> list[str]:
+    where = " and ".join(f'"{words}" is {name}' for words, name in leaf.phrases + leaf.conditions)
+    examples = (f'{"like" if holds else "unlike"} "{text}"' for text, holds in leaf.examples)
+    reads = f"where {where}" if where else f"(of {', '.join(leaf.texts)})"
+    return ["", f"({leaf.type})", " ".join(examples), reads, f"(after: {leaf.lead})"]
+
+
+def _variables(old: Document, new: Document, same: Mapping[str, str]) -> Iterator[Edit]:
+    for name in old.texts:
+        if name not in same:
+            yield Edit("text", "removed", name)
+        elif same[name] != name:
+            yield Edit("text", "renamed", same[name], old=name)
+    yield from (Edit("text", "added", n) for n in new.texts if n not in same.values())
+    yield from (Edit("input", "removed", n, old=_type(old, n)) for n in old.inputs if n not in same)
+    kept = set(same.values())
+    yield from (Edit("input", "added", n, new=_type(new, n)) for n in new.inputs if n not in kept)
+
+
+def _type(doc: Document, name: str) -> str:
+    quantity = doc.quantities.get(name)
+    return "bool" if quantity is None else "int" if quantity.whole else "real"
+
+
+def _constraints(joint: Joint) -> Iterator[Edit]:
+    before, after = (
+        {joint.doc.expand(rule.formula): " ".join(rule.span.text.split()) for rule in rules}
+        for rules in (joint.old_constraints, joint.new.constraints)
+    )
+    # One that reads the same but means something else follows from another edit.
+    for formula, words in before.items():
+        if formula not in after and words not in after.values():
+            yield Edit("constraint", "removed", words)
+    for formula, words in after.items():
+        if formula not in before and words not in before.values():
+            yield Edit("constraint", "added", words)
+
+
+def _outputs(old: Document, new: Document, outputs: Mapping[str, str]) -> Iterator[Edit]:
+    yield from (Edit("output", "removed", n) for n in old.outputs if n not in outputs.values())
+    yield from (Edit("output", "added", n) for n in new.outputs if n not in outputs)
+    for name, was in outputs.items():
+        if was != name:
+            yield Edit("output", "renamed", name, old=was)
+        before, after = old.choices.get(was, ()), new.choices.get(name, ())
+        yield from (
+            Edit("option", "removed", option_name(was, o)) for o in before if o not in after
+        )
+        yield from (Edit("option", "added", option_name(name, o)) for o in after if o not in before)

@@ -1,0 +1,76 @@
+"""Tell which clauses of two versions are the same, by what a judge would be asked."""
+
+from dataclasses import dataclass
+
+from logitext.language.document import Document, Leaf
+from logitext.logic.sat import satisfiable
+from logitext.solver.answers import Wordings
+
+
+@dataclass(frozen=True, slots=True)
+class Matching:
+    same: dict[str, str]
+    """From old names to new: the texts, inputs and leaves that have one value in both."""
+    reworded: tuple[str, ...]
+    """Leaves that keep their name, but not their question."""
+
+
+def match(old: Document, new: Document) -> Matching:
+    same = same_texts(old, new)
+    same |= {
+        name: name
+        for name in old.inputs
+        if name in new.inputs and old.quantities.get(name) == new.quantities.get(name)
+    }
+    before, after = _questions(old, same), _questions(new, {name: name for name in new.texts})
+    # Among clauses that ask the same, the one of the same name has first claim.
+    same |= {name: name for name, question in before.items() if after.get(name) == question}
+    unclaimed: dict[object, list[str]] = {}
+    for name, question in after.items():
+        if same.get(name) != name:
+            unclaimed.setdefault(question, []).append(name)
+    for name, question in before.items():
+        if name not in same and unclaimed.get(question):
+            same[name] = unclaimed[question].pop(0)
+
+    # A clause that is told something else is another question, and so are those told of it.
+    while stale := [n for n in before if n in same and not _is_told_the_same(old, new, n, same)]:
+        for name in stale:
+            del same[name]
+    taken = set(same.values())
+    return Matching(
+        same, tuple(n for n in before if n in after and n not in same and n not in taken)
+    )
+
+
+def same_texts(old: Document, new: Document) -> dict[str, str]:
+    """A lone text is the same under any name."""
+    if len(old.texts) == len(new.texts) == 1:
+        return {old.texts[0]: new.texts[0]}
+    return {name: name for name in old.texts if name in new.texts}
+
+
+def former(name: str) -> str:
+    """The old version's variable, where the new one has another. No author's name has a space."""
+    return f"{name} (old)"
+
+
+def _questions(doc: Document, texts: dict[str, str]) -> dict[str, object]:
+    wordings = Wordings(doc, reads_prose=False)
+
+    def question(leaf: Leaf) -> object:
+        key = wordings.of(leaf, (True,) * len(leaf.conditions)).key
+        return key, tuple(texts.get(name, former(name)) for name in leaf.texts)
+
+    return {name: question(leaf) for name, leaf in doc.leaves.items()}
+
+
+def _is_told_the_same(old: Document, new: Document, name: str, same: dict[str, str]) -> bool:
+    told = zip(old.leaves[name].conditions, new.leaves[same[name]].conditions, strict=True)
+    for (_, before), (_, after) in told:
+        was = old.formula(before)
+        if satisfiable(
+            was.renamed({n: same.get(n, former(n)) for n in was.names}) ^ new.formula(after)
+        ):
+            return False
+    return True

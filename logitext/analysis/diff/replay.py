@@ -1,0 +1,120 @@
+"""Judge real messages by both versions, from stored answers alone unless asking is allowed."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import aclosing
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from logitext.analysis.diff.matching import same_texts
+from logitext.errors import InputError
+from logitext.language.document import Document
+from logitext.solver.classify import Row, check_given_to_all
+from logitext.solver.judging import Judge, Judging
+from logitext.solver.pipeline import in_order
+from logitext.solver.run import Run
+from logitext.solver.values import check_given, read_message
+from logitext.solver.verdict import Verdict
+
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True, slots=True)
+class Replayed:
+    number: int
+    """Its place among the messages, from 1."""
+    texts: Mapping[str, str]
+    old: Verdict
+    new: Verdict
+    needs_asking: bool
+
+
+@dataclass(slots=True)
+class Replay:
+    """Every message is in exactly one of the four."""
+
+    changed: list[Replayed] = field(default_factory=list)
+    same: int = 0
+    unasked: int = 0
+    """Not settled, because the store lacks an answer."""
+    unknown: int = 0
+    """Not settled, because a text, an input or the judge gave no value."""
+
+    @property
+    def messages(self) -> int:
+        return len(self.changed) + self.same + self.unasked + self.unknown
+
+
+def for_each_version(
+    old: Document, new: Document, named: Mapping[str, _T]
+) -> tuple[dict[str, _T], dict[str, _T]]:
+    """Share out things that are keyed by variable. A name of neither goes to the new version."""
+    named = dict(named)
+    for was, name in same_texts(old, new).items():
+        if was in named or name in named:
+            named[was] = named[name] = named[name if name in named else was]
+    return (
+        {name: each for name, each in named.items() if name in old.variables},
+        {n: each for n, each in named.items() if n in new.variables or n not in old.variables},
+    )
+
+
+async def replay(
+    old: Document,
+    new: Document,
+    outputs: Mapping[str, str],
+    messages: Iterable[Row],
+    given: Mapping[str, object] | None,
+    ask: bool,
+    run: Run,
+) -> Replay:
+    """`outputs` holds the old name of each output to compare."""
+    if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
+        raise InputError("`on` is a list or a stream of messages")
+    if not outputs:
+        raise InputError("the two versions have no output in common, so no verdict can change")
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"values are given as a mapping by name, not a {type(given).__name__}")
+    judges = Judge(old, run), Judge(new, run)
+    values = list(map(check_given, (old, new), for_each_version(old, new, given or {})))
+    for judge, own in zip(judges, values, strict=True):
+        check_given_to_all(judge.doc, own)
+
+    async def both(numbered: tuple[int, Row]) -> Replayed:
+        number, row = numbered
+        rows = for_each_version(old, new, row) if isinstance(row, Mapping) else (row, row)
+        verdicts, needs_asking = [], False
+        # In turn, so that what is asked for the old version is in the store for the new.
+        for judge, cells, own in zip(judges, rows, values, strict=True):
+            message = read_message(judge.doc, cells, own)
+            judging = Judging(judge, message)
+            asks = judging.next_asks()
+            verdicts.append(await judging.finish(asks) if asks and ask else judging.verdict())
+            needs_asking |= bool(asks) and not ask
+        return Replayed(number, message.texts, verdicts[0], verdicts[1], needs_asking)
+
+    found = Replay()
+    async with aclosing(in_order(enumerate(messages, 1), both, run.model.judging_width)) as runs:
+        async for batch in runs:
+            for replayed in batch:
+                _tally(found, replayed, outputs)
+    return found
+
+
+def flips_of(replayed: Replayed, outputs: Mapping[str, str]) -> dict[str, str]:
+    """Those of the outputs that both versions settle, and differently."""
+    return {
+        name: was
+        for name, was in outputs.items()
+        if None not in (pair := {replayed.old[was], replayed.new[name]}) and len(pair) > 1
+    }
+
+
+def _tally(found: Replay, replayed: Replayed, outputs: Mapping[str, str]) -> None:
+    if flips_of(replayed, outputs):
+        found.changed.append(replayed)
+    elif all(None not in (replayed.old[was], replayed.new[name]) for name, was in outputs.items()):
+        found.same += 1
+    elif replayed.needs_asking:
+        found.unasked += 1
+    else:
+        found.unknown += 1

@@ -1,0 +1,1 @@
+"""Decompose an output into regions, and write a message for each."""

@@ -1,0 +1,111 @@
+"""`logitext diff`: what an edit does to a policy's clauses, its verdicts and real messages."""
+
+import time
+from collections.abc import Iterator, Mapping
+from functools import cache
+from pathlib import Path
+
+import click
+
+from logitext import api
+from logitext.analysis.diff.compare import LIMIT
+from logitext.analysis.diff.replay import for_each_version
+from logitext.analysis.diff.report import Diff
+from logitext.cli.options import (
+    FILE,
+    Exit,
+    json_option,
+    model_options,
+    read_pairs,
+    read_settings,
+    report_usage,
+    set_option,
+)
+from logitext.cli.regions import examples_option, print_report
+from logitext.cli.tables import Reading, column_option, note, table_options
+from logitext.formats.messages import MessageColumns, wanted_columns
+from logitext.language.document import Document, Value
+from logitext.language.loading import load
+from logitext.solver.run import Options
+
+
+@click.command()
+@click.argument("old", type=FILE)
+@click.argument("new", type=FILE)
+@click.option("--on", metavar="FILE", help="Replay these messages from the stored answers.")
+@click.option("--ask", is_flag=True, help="Ask the model for what the store lacks of them.")
+@click.option("--check", is_flag=True, help="Exit with 1 unless every output is equivalent.")
+@click.option(
+    "--limit",
+    type=click.IntRange(min=1),
+    default=LIMIT,
+    show_default=True,
+    help="The most regions to list for each flip.",
+)
+@examples_option
+@json_option
+@set_option
+@column_option
+@table_options
+@model_options(writes=True)
+def diff(
+    old: Path,
+    new: Path,
+    on: str | None,
+    ask: bool,
+    check: bool,
+    limit: int,
+    examples: bool,
+    as_json: bool,
+    settings: tuple[str, ...],
+    columns: tuple[str, ...],
+    reading: Reading,
+    options: Options,
+) -> None:
+    """Say what an edit changes: which clauses, which verdicts, and which real messages.
+
+    \b
+      logitext diff forum.lt draft.lt
+      logitext diff forum.lt draft.lt --on messages.csv
+    """
+    started = time.monotonic()
+    docs = load(old), load(new)
+    given: dict[str, Value] = {}
+    for doc, own in zip(docs, for_each_version(*docs, read_pairs("--set", settings)), strict=True):
+        given |= read_settings(doc, map("=".join, own.items()))
+    chosen = read_pairs("--column", columns)
+    rows = None if on is None else _messages(docs, reading, on, chosen, given)
+    found = api.diff(
+        *docs, limit=limit, examples=examples, on=rows, given=given, ask=ask, **options
+    )
+    print_report(found, as_json)
+    if found.replay and found.replay.unasked:
+        note("pass --ask to have the model judge the messages that the store cannot settle")
+    if found.usage:
+        report_usage("compared", found.usage, time.monotonic() - started)
+    raise SystemExit(_status(found, check))
+
+
+def _messages(
+    docs: tuple[Document, Document],
+    reading: Reading,
+    file: str,
+    chosen: Mapping[str, str],
+    given: Mapping[str, Value],
+) -> Iterator[dict[str, object]]:
+    """Each row, with what either version reads of it."""
+    table = reading.open(file, [name for doc in docs for name in wanted_columns(doc, chosen)])
+    sample, once = [row.cells for row in table.sample], cache(note)
+    before, after = (
+        MessageColumns(doc, table.columns, sample, chosen=own, given=given, notify=once)
+        for doc, own in zip(docs, for_each_version(*docs, chosen), strict=True)
+    )
+    return (before.message(row.cells) | after.message(row.cells) for row in table)
+
+
+def _status(found: Diff, check: bool) -> Exit:
+    if check and not found.equivalent:
+        return Exit.NO
+    unsettled = found.replay and (found.replay.unasked or found.replay.unknown)
+    unwritten = any(r.no_example for each in found.outputs.values() for r in each.regions)
+    return Exit.INCOMPLETE if unsettled or unwritten else Exit.DONE

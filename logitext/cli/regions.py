@@ -1,0 +1,94 @@
+"""`logitext regions`: every way in which an output is decided, with counts and a picture."""
+
+import json
+import time
+from pathlib import Path
+
+import click
+
+from logitext import api
+from logitext.analysis.diff.report import Diff
+from logitext.analysis.regions.decompose import LIMIT
+from logitext.analysis.regions.report import Regions
+from logitext.cli.options import (
+    FILE,
+    Exit,
+    counted,
+    json_option,
+    model_options,
+    policy_argument,
+    report_usage,
+)
+from logitext.errors import InputError
+from logitext.formats.cells import printable
+from logitext.formats.diagram import draw
+from logitext.language.loading import load
+from logitext.solver.run import Options
+
+examples_option = click.option(
+    "--examples", is_flag=True, help="Have the model write a message for each region."
+)
+
+
+@click.command()
+@policy_argument
+@click.argument("output", required=False)
+@click.option("--assume", metavar="CONDITION", help="Take only the cases in which this holds.")
+@click.option("--opaque", multiple=True, metavar="NAME", help="Leave a definition unexpanded.")
+@click.option(
+    "--limit",
+    type=click.IntRange(min=1),
+    default=LIMIT,
+    show_default=True,
+    help="The most regions to list.",
+)
+@examples_option
+@click.option("-o", "--output", "picture", type=FILE, help="Draw the decision in this .svg file.")
+@json_option
+@model_options(writes=True)
+def regions(
+    policy: Path,
+    output: str | None,
+    assume: str | None,
+    opaque: tuple[str, ...],
+    limit: int,
+    examples: bool,
+    picture: Path | None,
+    as_json: bool,
+    options: Options,
+) -> None:
+    """List every way in which an output is decided, with exact counts.
+
+    OUTPUT is any Boolean or choice, and may be left out if the policy has one output.
+
+    \b
+      logitext regions forum.lt action --opaque scam -o decision.svg
+      logitext regions forum.lt --assume "not threat" --examples
+    """
+    started = time.monotonic()
+    if picture and picture.suffix.lower() != ".svg":
+        raise InputError(f"the picture is an SVG, so name it `{picture.stem}.svg`")
+    doc = load(policy)
+    found = api.regions(
+        doc, output, assume=assume, opaque=opaque, limit=limit, examples=examples, **options
+    )
+    print_report(found, as_json)
+    if picture:
+        _save(found, picture)
+    if found.usage:
+        report_usage(counted(len(found), "region"), found.usage, time.monotonic() - started)
+    raise SystemExit(Exit.INCOMPLETE if any(each.no_example for each in found) else Exit.DONE)
+
+
+def print_report(report: Regions | Diff, as_json: bool) -> None:
+    if as_json:
+        click.echo(json.dumps(report.as_dict(), default=str))
+    else:
+        click.echo("\n".join(map(printable, str(report).split("\n"))))
+
+
+def _save(found: Regions, picture: Path) -> None:
+    try:
+        picture.write_text(draw(found), encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"cannot write {picture}: {str(error.strerror).lower()}") from None

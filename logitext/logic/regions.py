@@ -1,0 +1,195 @@
+"""Cut a document's cases into regions: disjoint sets of conditions that each force one verdict.
+
+A case gives a value to every Boolean leaf, Boolean input and comparison of numbers, and satisfies
+the constraints. A condition is one of those, or a definition that is kept closed.
+"""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Generic, TypeVar
+
+from logitext.language.document import Document, Value
+from logitext.language.formulas import (
+    FALSE,
+    TRUE,
+    Formula,
+    all_of,
+    any_of,
+    conjuncts,
+    literal,
+    variable,
+)
+from logitext.logic.arithmetic import Comparisons
+from logitext.logic.cases import case, count
+from logitext.logic.sat import Solver, satisfiable
+
+_V = TypeVar("_V")
+_OPPOSITES = {" == ": " != ", " >= ": " < ", " > ": " <= "}
+_SIGN = re.compile("|".join(_OPPOSITES))
+_EQUATION = re.compile(r"\w+\s*=\s*(.*)", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    name: str
+    holds: bool
+    words: str
+    """Its clause or its definition; empty for an input or a comparison."""
+
+    def __str__(self) -> str:
+        if self.holds:
+            return self.name
+        opposite, signs = _SIGN.subn(lambda sign: _OPPOSITES[sign[0]], self.name, count=1)
+        return opposite if signs else f"not {self.name}"
+
+
+@dataclass(frozen=True, slots=True)
+class Region(Generic[_V]):
+    verdict: _V
+    conditions: tuple[Condition, ...]
+    count: int
+    example: Mapping[str, Value] | None = None
+    """The texts and inputs of a message that was judged to lie in it."""
+    no_example: str | None = None
+    """Why there is no example, if one was asked for."""
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self.conditions)) or "always"
+
+
+@dataclass(frozen=True, slots=True)
+class Decomposition(Generic[_V]):
+    regions: tuple[Region[_V], ...]
+    counts: Mapping[_V, int]
+    """The cases of each verdict, listed or not."""
+
+    @property
+    def unlisted(self) -> dict[_V, int]:
+        """The cases of each verdict that lie in regions past the limit."""
+        left = dict(self.counts)
+        for region in self.regions:
+            left[region.verdict] -= region.count
+        return {verdict: cases for verdict, cases in left.items() if cases}
+
+
+def paths(
+    verdicts: Mapping[_V, Formula], space: Formula = TRUE
+) -> Iterator[tuple[_V, dict[str, bool]]]:
+    """Each way in which a verdict is reached, asking variables in the order of the formulas.
+
+    The verdicts exclude each other and the space is not empty. No two paths overlap, each meets
+    the space, and together they cover all of it that has a verdict. A variable whose value
+    follows from those before it is not asked.
+    """
+    solver = None if space is TRUE else Solver(space)
+    whole = [*verdicts.values(), ~any_of(verdicts.values())]
+    labels = list(verdicts)
+
+    def possible(left: Mapping[int, Formula], values: Mapping[str, bool]) -> dict[int, Formula]:
+        if solver is None:
+            return {at: rest for at, rest in left.items() if satisfiable(rest)}
+        held = [literal(name, value) for name, value in values.items()]
+        return {
+            at: rest
+            for at, rest in left.items()
+            if rest is not FALSE and solver.allows([*held, whole[at]])
+        }
+
+    pending = [(possible(dict(enumerate(whole)), {}), dict[str, bool]())]
+    while pending:
+        left, values = pending.pop()
+        first = next(iter(left))
+        if len(left) > 1:
+            name = left[first].names[0]
+            sides = []
+            for value in (False, True):
+                answered = {**values, name: value}
+                rests = {at: case(rest, name, value) for at, rest in left.items()}
+                if still := possible(rests, answered):
+                    sides.append((still, answered))
+            pending += sides if len(sides) > 1 else [(sides[0][0], values)]
+        elif first < len(labels):
+            yield labels[first], values
+
+
+class Cases:
+    """The cases of a document in which `assuming` holds. Formulas use the author's own names."""
+
+    def __init__(self, doc: Document, assuming: Formula = TRUE) -> None:
+        self.doc = doc
+        allowed = all_of([*(rule.formula for rule in doc.constraints), assuming])
+        defined = (rule.formula for rule in doc.definitions.values())
+        self._comparisons = Comparisons([*defined, allowed])
+        self._space = self._over_atoms(allowed) & self._comparisons.consistent
+        self._atoms = len(doc.atoms) - len(doc.quantities) + len(self._comparisons.by_name)
+
+    def allow(self, formula: Formula = TRUE) -> bool:
+        return self._solver.allows([self._over_atoms(formula)])
+
+    def count(self, formula: Formula = TRUE) -> int:
+        return count(self._space & self._over_atoms(formula), self._atoms)
+
+    def formula(self, region: Region[_V]) -> Formula:
+        """When a case lies in the region."""
+        parts = (
+            (self._comparisons.by_name.get(each.name) or variable(each.name), each.holds)
+            for each in region.conditions
+        )
+        return all_of(part if holds else ~part for part, holds in parts)
+
+    def fit(self, verdicts: Mapping[_V, Formula], closed: Collection[str], limit: int) -> bool:
+        """Whether there are no more regions than the limit."""
+        opened, ties = self._opened(verdicts, closed)
+        return next(islice(paths(opened, self._space & ties), limit, None), None) is None
+
+    def decompose(
+        self, verdicts: Mapping[_V, Formula], closed: Collection[str], limit: int
+    ) -> Decomposition[_V]:
+        """The first regions up to the limit, with exact counts of them and of the rest."""
+        opened, ties = self._opened(verdicts, closed)
+        found = list(islice(paths(opened, self._space & ties), limit + 1))
+        regions = tuple(self._region(verdict, values) for verdict, values in found[:limit])
+        if len(found) <= limit:
+            counts = {v: sum(r.count for r in regions if r.verdict == v) for v in verdicts}
+        else:
+            counts = {verdict: self.count(when) for verdict, when in verdicts.items()}
+        return Decomposition(regions, counts)
+
+    @cached_property
+    def _solver(self) -> Solver:
+        return Solver(self._space)
+
+    def _over_atoms(self, formula: Formula) -> Formula:
+        return self._comparisons.abstract(self.doc.expand(formula))
+
+    def _opened(
+        self, verdicts: Mapping[_V, Formula], closed: Collection[str]
+    ) -> tuple[dict[_V, Formula], Formula]:
+        """The verdicts over conditions, and what ties the closed ones among these to the atoms."""
+        bodies: dict[str, Formula] = {}
+        for name, rule in self.doc.definitions.items():
+            if name not in closed:
+                bodies[name] = rule.formula.replace(bodies)
+        opened = {v: self._comparisons.abstract(f.replace(bodies)) for v, f in verdicts.items()}
+        kept = dict.fromkeys(n for f in opened.values() for n in f.names if n in closed)
+        return opened, all_of(variable(n) ^ ~self._over_atoms(variable(n)) for n in kept)
+
+    def _region(self, verdict: _V, values: Mapping[str, bool]) -> Region[_V]:
+        atoms = {name: value for name, value in values.items() if name not in self.doc.definitions}
+        closed = all_of(literal(name, value) for name, value in values.items() if name not in atoms)
+        inside = (self._space & self._over_atoms(closed)).given(atoms)
+        conditions = (Condition(name, value, self._words(name)) for name, value in values.items())
+        return Region(verdict, tuple(conditions), count(inside, self._atoms - len(atoms)))
+
+    def _words(self, name: str) -> str:
+        if leaf := self.doc.leaves.get(name):
+            return leaf.clause
+        if not (rule := self.doc.definitions.get(name)):
+            return ""
+        if equation := _EQUATION.match(rule.span.text):
+            return " ".join(equation[1].split())
+        joint = "; and " if len(conjuncts(rule.formula)) > 1 else "; or "
+        return joint.join(self._words(item) or item for item in rule.formula.names)
