@@ -2,15 +2,15 @@
 
 import asyncio
 import json
-import shutil
-import sys
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack, aclosing, nullcontext
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import click
 
+from logitext.cli.delivery import deliver, printer
 from logitext.cli.options import (
     Exit,
     counted,
@@ -23,9 +23,9 @@ from logitext.cli.options import (
     set_option,
 )
 from logitext.cli.tables import Reading, column_option, note, table_options
-from logitext.errors import LogitextError
-from logitext.formats.classifying import Batch, Sink, TableClassification, check_targets
-from logitext.formats.listing import Listing, Tally
+from logitext.errors import InputError, LogitextError
+from logitext.formats.classifying import TableClassification, check_targets
+from logitext.formats.listing import Tally
 from logitext.formats.messages import wanted_columns
 from logitext.language.loading import load
 from logitext.solver.run import Options
@@ -45,6 +45,12 @@ from logitext.solver.run import Options
     help="The most rows to review.",
 )
 @click.option("--dry-run", is_flag=True, help="Estimate requests and tokens, and ask nothing.")
+@click.option("--ray", is_flag=True, help="Run on Ray: at $RAY_ADDRESS, else on this machine.")
+@click.option(
+    "--actors",
+    type=click.IntRange(min=1),
+    help="How many processes judge on Ray.  [default: one for each CPU but one]",
+)
 @set_option
 @column_option
 @table_options
@@ -57,6 +63,8 @@ def classify(
     review: str | None,
     review_size: int,
     dry_run: bool,
+    ray: bool,
+    actors: int | None,
     settings: tuple[str, ...],
     columns: tuple[str, ...],
     reading: Reading,
@@ -73,12 +81,13 @@ def classify(
       tail -f chat.log | logitext classify forum.lt - --json
     """
     started = time.monotonic()
+    begin = _classification(ray, actors)
     doc = load(policy)
     given = read_settings(doc, settings)
     chosen = read_pairs("--column", columns)
     table = reading.open(file, wanted_columns(doc, chosen))
     check_targets(file, results=output, review=review)
-    run = TableClassification(doc, table, columns=chosen, given=given, options=options, notify=note)
+    run = begin(doc, table, columns=chosen, given=given, options=options, notify=note)
     if dry_run:
         _estimate(run, as_json)
         return
@@ -88,9 +97,12 @@ def classify(
     with ExitStack() as files:
         sinks = [files.enter_context(run.review_file(review, review_size))] if review else []
         sinks += [files.enter_context(run.results_file(target)) for target in targets]
+        if not targets:
+            texts = [run.source.by_variable[name] for name in run.source.texts]
+            sinks.append(printer(doc, texts, table.size))
         try:
             # Under `asyncio.run`, Ctrl-C takes effect between rows and never within one.
-            asyncio.run(_deliver(run, sinks if targets else [*sinks, _printer(run)], tally))
+            asyncio.run(deliver(run.batches(), table.size, sinks, tally))
         except (KeyboardInterrupt, LogitextError):
             if run.usage.requests or tally.rows:
                 _report(run, tally, started)
@@ -99,40 +111,20 @@ def classify(
     raise SystemExit(Exit.INCOMPLETE if tally.unknown else Exit.DONE)
 
 
+def _classification(ray: bool, actors: int | None) -> Callable[..., TableClassification]:
+    if ray:
+        from logitext.cluster.tables import RayTableClassification
+
+        return partial(RayTableClassification, actors=actors)
+    if actors:
+        raise InputError("--actors needs --ray")
+    return TableClassification
+
+
 def _report(run: TableClassification, tally: Tally, started: float) -> None:
     for line in tally.lines():
         note(line)
     report_usage(counted(tally.rows, "row"), run.usage, time.monotonic() - started)
-
-
-async def _deliver(run: TableClassification, sinks: Sequence[Sink], tally: Tally) -> None:
-    from tqdm import tqdm
-
-    shares_screen = sys.stdout.isatty()
-    with tqdm(total=run.table.size, unit=" rows", disable=None, leave=False, smoothing=0.05) as bar:
-        async with aclosing(run.batches()) as batches:
-            async for batch in batches:
-                with bar.external_write_mode() if shares_screen else nullcontext():
-                    for sink in sinks:
-                        sink(batch)
-                    sys.stdout.flush()
-                for row, verdict in batch:
-                    tally.add(row, verdict)
-                bar.update(len(batch))
-
-
-def _printer(run: TableClassification) -> Sink:
-    texts = [run.source.by_variable[name] for name in run.source.texts]
-    listing = Listing(run.doc, texts, run.table.size, shutil.get_terminal_size((100, 24)).columns)
-    unprinted = [listing.header()]
-
-    def print_batch(batch: Batch) -> None:
-        unprinted.extend(line for row, verdict in batch for line in listing.lines(row, verdict))
-        encoding = sys.stdout.encoding
-        print("\n".join(unprinted).encode(encoding, "backslashreplace").decode(encoding))
-        unprinted.clear()
-
-    return print_batch
 
 
 def _estimate(run: TableClassification, as_json: bool) -> None:

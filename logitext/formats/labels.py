@@ -44,6 +44,7 @@ def read_labelled(
     in_python: bool = False,
 ) -> Labelled:
     """Check every label before anything is judged. Rows without one are counted and left out."""
+    doc.require_timeless("comparing verdicts with labels")
     if not table.sample:
         raise InputError(f"{table.name}: there are no rows")
     own = _own_columns(doc, table.columns)

@@ -44,6 +44,8 @@ class Listing:
             else:
                 sure = f"{verdict.confidence(name):.2f}"
                 because = show_values(verdict.reason(name)) or "the logic alone"
+                if history := verdict.history(name):
+                    because += f"; {history}"
             yield self._line(line, message, self._verdict(name, show(value)), sure, because)
             line = message = ""
 

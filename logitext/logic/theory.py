@@ -36,7 +36,7 @@ class Outlook:
             if self.values[name] is None:
                 # The last option is whatever the others leave.
                 self.undecided += list(options.values())[:-1]
-        self._assuming = assuming
+        self.assuming = assuming
         self._unjudged = unjudged
         self._open: dict[str, Group | None] = {}
 
@@ -44,7 +44,7 @@ class Outlook:
         """The atom's group, if that is not judged yet and the atom can still change a value."""
         if atom not in self._open:
             matters = atom in self._unjudged and any(
-                depends_on(formula, atom, self._assuming) for formula in self.undecided
+                depends_on(formula, atom, self.assuming) for formula in self.undecided
             )
             self._open[atom] = self._unjudged[atom] if matters else None
         return self._open[atom]
@@ -52,6 +52,12 @@ class Outlook:
     @cached_property
     def groups_to_ask(self) -> tuple[Group, ...]:
         return tuple(dict.fromkeys(filter(None, map(self.group_to_ask, self._unjudged))))
+
+    @cached_property
+    def unavoidable(self) -> tuple[Group, ...]:
+        """Groups to ask that no other answer could spare, as each alone decides a value."""
+        alone = (formula.names[0] for formula in self.undecided if len(formula.names) == 1)
+        return tuple(dict.fromkeys(filter(None, map(self.group_to_ask, alone))))
 
 
 class Theory:
@@ -65,12 +71,17 @@ class Theory:
         self._by_values = remember(self._outlook_of_values)
         self._by_formulas = remember(self._outlook_of_formulas)
 
-    def outlook(self, names: tuple[str, ...], values: Values) -> Outlook:
-        """A group's constraint counts once the group is judged: it never replaces a judgement."""
-        known = tuple(map(values.get, self.doc.atoms, repeat(_UNASKED)))
-        return self._by_values(names, known)
+    def outlook(self, names: tuple[str, ...], values: Values, granted: Formula = TRUE) -> Outlook:
+        """A group's constraint counts once the group is judged: it never replaces a judgement.
 
-    def _outlook_of_values(self, names: tuple[str, ...], known: tuple[object, ...]) -> Outlook:
+        `granted` is what else is known of atoms that have no value and are never judged.
+        """
+        known = tuple(map(values.get, self.doc.atoms, repeat(_UNASKED)))
+        return self._by_values(names, known, granted)
+
+    def _outlook_of_values(
+        self, names: tuple[str, ...], known: tuple[object, ...], granted: Formula
+    ) -> Outlook:
         doc = self.doc
         values = {
             name: cast(Scalar | None, value)
@@ -89,7 +100,7 @@ class Theory:
         judged = {group: is_judged(group) for group in {self.group_of[atom] for atom in left}}
         assuming = all_of(g.constraint.given(values) for g in self._constrained if judged.get(g))
         unjudged = tuple(atom for atom in left if not judged[self.group_of[atom]])
-        return self._by_formulas(names, cases, assuming, unjudged)
+        return self._by_formulas(names, cases, assuming & granted, unjudged)
 
     def _outlook_of_formulas(
         self,

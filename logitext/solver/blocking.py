@@ -13,14 +13,18 @@ from typing import Self, TypeVar
 
 _T = TypeVar("_T")
 
+# A stream that is dropped in a reference cycle needs its loop to clean up, so the garbage collector
+# must not close the loop first.
+_open_loops: set[asyncio.AbstractEventLoop] = set()
+
 
 def wait_for(work: Awaitable[_T]) -> _T:
-    with _Loop() as loop:
+    with Loop() as loop:
         return loop.run(work)
 
 
 def iterate(steps: AsyncGenerator[_T]) -> Generator[_T]:
-    with _Loop() as loop:
+    with Loop() as loop:
         try:
             while True:
                 try:
@@ -32,9 +36,12 @@ def iterate(steps: AsyncGenerator[_T]) -> Generator[_T]:
             loop.run(steps.aclose())
 
 
-class _Loop:
+class Loop:
+    """A private event loop that runs only while the caller waits on it."""
+
     def __enter__(self) -> Self:
         self._loop = asyncio.new_event_loop()
+        _open_loops.add(self._loop)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -42,6 +49,7 @@ class _Loop:
             self.run(self._loop.shutdown_asyncgens())
         finally:
             self._loop.close()
+            _open_loops.discard(self._loop)
 
     def run(self, work: Awaitable[_T]) -> _T:
         task = asyncio.ensure_future(work, loop=self._loop)

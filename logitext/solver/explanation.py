@@ -38,6 +38,8 @@ def _explain(verdict: Verdict, name: str) -> str:
         lines += ["  because", *_rows(verdict, reason)]
     else:
         lines.append("  by the logic alone")
+    if history := verdict.history(name):
+        lines.append(f"  going back to {history}")
     if repaired := verdict.repaired:
         lines += ["  changed to satisfy a constraint", *_rows(verdict, repaired)]
     if flip := verdict.flip(name):

@@ -34,8 +34,12 @@ _Finding = tuple[Scalar, float]
 class Judge:
     """What the messages of one run share."""
 
-    def __init__(self, doc: Document, run: Run, tuning: Tuning | None = None) -> None:
+    def __init__(
+        self, doc: Document, run: Run, tuning: Tuning | None = None, also: tuple[str, ...] = ()
+    ) -> None:
+        """`also` names the definitions that must be settled besides the outputs."""
         self.doc = doc
+        self.pursued = doc.outputs + also
         self.run = run
         self.theory = theory_of(doc)
         self.answers = Answers(doc, run)
@@ -65,13 +69,15 @@ class Judge:
 
 
 class Judging:
-    """One message on its way to a verdict. Only `finish` waits for a model."""
+    """One message on its way to a verdict. Only `finish` and `ask` wait for a model."""
 
     def __init__(self, judge: Judge, message: Message, *, lazy: bool = True) -> None:
         self._judge = judge
         self._message = message
         self._lazy = lazy
-        self._found = Findings(values=dict(message.values), thresholds=judge.tuning.thresholds)
+        self._found = Findings(
+            dict(message.values), thresholds=judge.tuning.thresholds, granted=message.granted
+        )
         self._records: dict[tuple[str, ...], Record | None] = {}
         self._failures: Failures = {}
         self._asked: list[Ask] = []
@@ -96,7 +102,7 @@ class Judging:
         self._take_answers()
         judge, values = self._judge, self._found.values
         if self._lazy:
-            groups = self._open(judge.doc.outputs)
+            groups = self._open(judge.pursued)
         elif len(values) < len(judge.doc.atoms):
             groups = judge.theory.groups
         else:
@@ -104,6 +110,11 @@ class Judging:
         return self._unanswered(self._ready(groups))
 
     async def finish(self, asks: list[Ask] | None = None) -> Verdict:
+        await self.ask(asks)
+        return self.verdict()
+
+    async def ask(self, asks: list[Ask] | None = None) -> None:
+        """Go on asking until nothing is open."""
         judge = self._judge
         asks = asks or self.next_asks()
         while asks:
@@ -115,13 +126,12 @@ class Judging:
                         name = wording.leaf.name
                         judge.planner.observe(name, judge.tuning.adjust(name, raw) >= 0.5)
             asks = self.next_asks()
-        return self.verdict()
 
     def rehearse(self) -> None:
         """Add to the run's usage the most that `finish` would, and ask nothing."""
         judge, values = self._judge, self._found.values
         if self.next_asks():
-            groups = list(judge.theory.outlook(judge.doc.outputs, values).groups_to_ask)
+            groups = list(judge.theory.outlook(judge.pursued, values).groups_to_ask)
             for group in groups:
                 first = judge.theory.outlook(group.waits_for, values).groups_to_ask
                 groups += [other for other in first if other not in groups]
@@ -132,18 +142,23 @@ class Judging:
         self.verdict()
 
     def verdict(self) -> Verdict:
+        return Verdict(self._judge.theory, self.conclude())
+
+    def conclude(self) -> Findings:
         asked = {wording.leaf.name for wording, _ in self._asked}
         self._judge.run.usage.reused += len(self._found.probabilities.keys() - asked)
-        return Verdict(self._judge.theory, self._found)
+        return self._found
 
     def _open(self, names: tuple[str, ...]) -> Sequence[Group]:
         """The groups to judge next for these variables' sake."""
         judge = self._judge
-        outlook = judge.theory.outlook(names, self._found.values)
+        outlook = judge.theory.outlook(names, self._found.values, self._found.granted)
         if not outlook.undecided:
             return []
         if judge.run.model.remote or not self._lazy:
             return outlook.groups_to_ask
+        if outlook.unavoidable:
+            return outlook.unavoidable
         return [group] if (group := judge.planner.choose(outlook)) else []
 
     def _ready(self, groups: Sequence[Group]) -> Sequence[Group]:
@@ -204,7 +219,9 @@ class Judging:
 
     def _told(self, group: Group, values: Values) -> _Told:
         names = group.waits_for + group.circular
-        return self._judge.theory.outlook(names, values).values if names else {}
+        return (
+            self._judge.theory.outlook(names, values, self._found.granted).values if names else {}
+        )
 
     def _wordings(self, leaf: Leaf, told: _Told) -> list[Wording]:
         """The one way to ask a leaf, or both ways for each Boolean that has no value."""

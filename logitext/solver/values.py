@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from logitext.errors import InputError
 from logitext.language.diagnostics import closest, listed
 from logitext.language.document import Document, Value
-from logitext.language.formulas import Scalar
+from logitext.language.formulas import TRUE, Formula, Scalar
 from logitext.language.numbers import as_quantity, read_number
 
 # Above any context window of today, and small enough to refuse before it is copied into a prompt.
@@ -25,6 +25,8 @@ class Message:
     """Inputs, and leaves that need no judging."""
     faults: dict[str, str] = field(default_factory=dict)
     """Why a text or an input has no usable value."""
+    granted: Formula = TRUE
+    """What is known all the same of those that have none."""
 
 
 def read_truth(value: object) -> bool | None:

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 
 from logitext.errors import InputError, NoValue
 from logitext.language.document import Document, Value
-from logitext.language.formulas import Scalar
+from logitext.language.formulas import TRUE, Formula, Scalar
 from logitext.logic.arithmetic import Comparisons
 from logitext.logic.cases import essential, forced, ways
 from logitext.logic.changes import cheapest_change
 from logitext.logic.reasons import reason
-from logitext.logic.theory import Theory
+from logitext.logic.theory import Outlook, Theory
 from logitext.solver.values import unknown_variable
 
 # No judge is surer than this, whatever it says; it keeps a plain yes or no finite.
@@ -31,6 +31,8 @@ class Findings:
     thresholds: Mapping[str, float] = field(default_factory=dict)
     void: str | None = None
     """Why nothing can be said at all."""
+    granted: Formula = TRUE
+    """What is known of atoms that have no value: in a conversation, its possible states."""
 
     def fail(self, name: str, cause: str) -> None:
         self.values[name] = None
@@ -62,9 +64,7 @@ class Verdict(Mapping[str, Value | None]):
         self._found = found
         self._reasons: dict[str, dict[str, Scalar]] = {}
         outputs = theory.doc.outputs
-        self._outputs = (
-            dict.fromkeys(outputs) if found.void else theory.outlook(outputs, found.values).values
-        )
+        self._outputs = dict.fromkeys(outputs) if found.void else self._outlook(outputs).values
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._outputs)
@@ -88,7 +88,7 @@ class Verdict(Mapping[str, Value | None]):
             return None
         if name in self.doc.sums:
             return self._number(name)
-        outlook = self._theory.outlook((name,), self._found.values)
+        outlook = self._outlook((name,))
         if outlook.values[name] is None and outlook.groups_to_ask:
             raise _unasked(name)
         return outlook.values[name]
@@ -146,9 +146,13 @@ class Verdict(Mapping[str, Value | None]):
                     self.doc.formula(name, value),
                     self._found.values,
                     {leaf: self._sureness(leaf) for leaf in self.probabilities},
-                    self._theory.constraints,
+                    self._rules,
                 )
         return dict(self._reasons[name])
+
+    def history(self, name: str | None = None) -> str:
+        """In words, the earlier messages that the reason rests on. A lone message has none."""
+        return ""
 
     def confidence(self, name: str | None = None) -> float | None:
         """How sure the judge was of the weakest leaf in the reason; `None` if it is unknown."""
@@ -162,12 +166,12 @@ class Verdict(Mapping[str, Value | None]):
         unknown = [n for n in (self if name is None else [name]) if self[n] is None]
         if not unknown or self._found.void:
             return self._found.void if unknown else None
-        values = self._found.values
+        values, causes = self._found.values, self._found.causes
         numbers = [self.doc.formula(n, 0).given(values) for n in unknown if n in self.doc.sums]
         others = tuple(n for n in unknown if n not in self.doc.sums)
-        undecided = [*numbers, *self._theory.outlook(others, values).undecided]
+        undecided = [*numbers, *self._outlook(others).undecided]
         needed = {*unknown, *(atom for formula in undecided for atom in formula.names)}
-        return "; ".join(dict.fromkeys(c for atom, c in self.unknown.items() if atom in needed))
+        return "; ".join(dict.fromkeys(c for atom, c in causes.items() if atom in needed))
 
     def flip(self, name: str | None = None) -> dict[str, bool] | None:
         """The fewest judged leaves to change for another value, the least sure ones first.
@@ -181,7 +185,7 @@ class Verdict(Mapping[str, Value | None]):
             return None
         values = self._found.values
         given = {n: v for n, v in values.items() if n not in self.probabilities}
-        rules, otherwise = self._theory.constraints, ~self.doc.formula(name, value)
+        rules, otherwise = self._rules, ~self.doc.formula(name, value)
         rules, otherwise = rules.given(given), otherwise.given(given)
         comparisons = Comparisons([rules, otherwise])
         rules = comparisons.abstract(rules) & comparisons.consistent
@@ -197,6 +201,14 @@ class Verdict(Mapping[str, Value | None]):
         changed = {n: not v for n, v in judged.items() if n in change.flipped}
         way = next(ways((rules & otherwise).given(judged | changed)))
         return changed | essential((~rules | otherwise).given(judged | changed), way)
+
+    @property
+    def _rules(self) -> Formula:
+        rules, granted = self._theory.constraints, self._found.granted
+        return rules if granted is TRUE else rules & granted
+
+    def _outlook(self, names: tuple[str, ...]) -> Outlook:
+        return self._theory.outlook(names, self._found.values, self._found.granted)
 
     def _number(self, name: str) -> Value | None:
         total, values = self.doc.sums[name], self._found.values

@@ -1,0 +1,119 @@
+"""`logitext monitor`: a verdict after each message of interleaved conversations."""
+
+import asyncio
+import signal
+import sys
+import threading
+import time
+from collections.abc import Coroutine
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+import click
+
+from logitext.cli.delivery import deliver, printer
+from logitext.cli.options import (
+    FILE,
+    Exit,
+    counted,
+    json_option,
+    model_options,
+    policy_argument,
+    read_pairs,
+    read_settings,
+    report_usage,
+    set_option,
+)
+from logitext.cli.tables import Reading, column_option, note, table_options
+from logitext.errors import InputError
+from logitext.formats.classifying import check_targets
+from logitext.formats.listing import Tally
+from logitext.formats.messages import wanted_columns
+from logitext.formats.monitoring import TableMonitoring
+from logitext.language.loading import load
+from logitext.solver.run import Options
+
+
+@click.command()
+@policy_argument
+@click.argument("file")
+@click.option(
+    "--key",
+    metavar="COLUMN",
+    help="The column that names each message's conversation.  [default: found by its name]",
+)
+@click.option("--state", type=FILE, help="Go on from this file if it exists, and save to it.")
+@click.option("-o", "--output", metavar="FILE", help="Write .csv, .tsv, .jsonl, .json or .xlsx.")
+@json_option
+@set_option
+@column_option
+@table_options
+@model_options()
+def monitor(
+    policy: Path,
+    file: str,
+    key: str | None,
+    state: Path | None,
+    output: str | None,
+    as_json: bool,
+    settings: tuple[str, ...],
+    columns: tuple[str, ...],
+    reading: Reading,
+    options: Options,
+) -> None:
+    """Follow conversations, with a verdict after each message.
+
+    FILE is read as by classify; - is standard input. Conversations may be interleaved, and the
+    rows of each must be in order.
+
+    \b
+      logitext monitor scams.lt chats.csv
+      logitext monitor scams.lt today.csv --key thread --state chats.state -o verdicts.csv
+      tail -f chats.jsonl | logitext monitor scams.lt - --state chats.state --json
+    """
+    started = time.monotonic()
+    doc = load(policy)
+    given, chosen = read_settings(doc, settings), read_pairs("--column", columns)
+    table = reading.open(file, [*wanted_columns(doc, chosen), *filter(None, [key])])
+    check_targets(file, results=output, review=None)
+    if state and output and state.resolve() == Path(output).resolve():
+        raise InputError(f"{state} cannot hold both the state and the results")
+    run = TableMonitoring(
+        doc, table, key=key, state=state, columns=chosen, given=given, options=options, notify=note
+    )
+
+    tally, finished = Tally(doc), False
+    try:
+        with ExitStack() as files:
+            targets = dict.fromkeys(filter(None, [output, "-" if as_json else None]))
+            sinks = [files.enter_context(run.results_file(target)) for target in targets]
+            sinks = sinks or [printer(doc, run.shown, table.size)]
+            _run_until_stopped(deliver(run.batches(), run.size, sinks, tally))
+        finished = True
+    finally:
+        run.save(finished=finished)
+        if finished or tally.rows:
+            for line in tally.lines():
+                note(line)
+            done = f"{counted(tally.rows, 'message')}, {counted(len(run.monitor), 'conversation')}"
+            report_usage(done, run.monitor.usage, time.monotonic() - started)
+    raise SystemExit(Exit.INCOMPLETE if tally.unknown else Exit.DONE)
+
+
+def _run_until_stopped(work: Coroutine[Any, Any, None]) -> None:
+    """A service is stopped by SIGTERM, so that too must end it between two verdicts."""
+
+    async def run() -> None:
+        task = asyncio.current_task()
+        if (
+            task
+            and sys.platform != "win32"
+            and threading.current_thread() is threading.main_thread()
+        ):
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        await work
+
+    with suppress(asyncio.CancelledError):
+        return asyncio.run(run())
+    raise KeyboardInterrupt

@@ -1,0 +1,177 @@
+"""Monitor the rows of a table, and keep the state file in step with the results."""
+
+import re
+import time
+from collections import deque
+from collections.abc import AsyncGenerator, Iterator, Mapping
+from contextlib import aclosing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import cast
+
+from logitext.errors import InputError
+from logitext.formats.cells import as_json, as_text, printable
+from logitext.formats.classifying import Batch, Sink
+from logitext.formats.columns import match_columns
+from logitext.formats.messages import MessageColumns
+from logitext.formats.pipes import arriving
+from logitext.formats.reading import Table
+from logitext.formats.results import AuditTrail, ResultColumns, beside
+from logitext.formats.rows import ErrorCell, Notify, Row, fold, ignore
+from logitext.formats.writing import output_format, write_table
+from logitext.language.diagnostics import listed
+from logitext.language.document import Document, Value
+from logitext.models.store import digest
+from logitext.solver.conversations.monitor import Event, Monitor
+from logitext.solver.conversations.turn import Turn
+from logitext.solver.run import Options
+
+_KEY_NAME = re.compile("(conversation|conv|chat|thread|dialog|dialogue|session)(id)?")
+# A pipe's state is saved this often, or more rarely if saving would take a tenth of the time.
+_SAVE_SECONDS = 5
+
+
+class TableMonitoring:
+    """One pass over a table.
+
+    A file is all or nothing: its state is saved once it is done, so a stopped run can be run again.
+    A pipe cannot be read again, so its state follows the verdicts that have gone out.
+    """
+
+    def __init__(
+        self,
+        doc: Document,
+        table: Table,
+        *,
+        key: str | None,
+        state: Path | None,
+        columns: Mapping[str, str],
+        given: Mapping[str, Value],
+        options: Options,
+        notify: Notify = ignore,
+    ) -> None:
+        if not doc.outputs:
+            raise InputError(f"{doc.source.name} has no clause or definition to monitor")
+        self.doc, self.table = doc, table
+        self._key = _key_column(table, key, notify)
+        others = [column for column in table.columns if column != self._key]
+        sample = [row.cells for row in table.sample]
+        self.source = MessageColumns(
+            doc, others, sample, chosen=columns, given=given, notify=notify
+        )
+        self.monitor = Monitor(doc, given=given, **options)
+        self._state, self._given, self._notify = state, given, notify
+        self._waiting: deque[Row] = deque()
+        self._is_pipe = table.size is None
+        self._skipped, self._bookmark = 0, ""
+        if state:
+            if state.exists():
+                self.monitor.restore(state)
+            self._find_place(state)
+            self.monitor.save(state)  # Learn now, not after the run, that it cannot be written.
+
+    @property
+    def size(self) -> int | None:
+        return None if self.table.size is None else self.table.size - self._skipped
+
+    async def batches(self) -> AsyncGenerator[Batch]:
+        """Rows with their verdicts, in order, as soon as they are ready."""
+        events = arriving(self._events()) if self._is_pipe else self._events()
+        due = time.monotonic() + _SAVE_SECONDS
+        async with aclosing(self.monitor.batches(events)) as batches:
+            async for turns in batches:
+                yield [(self._waiting.popleft(), turn) for turn in turns]
+                if self._state and self._is_pipe and (began := time.monotonic()) >= due:
+                    self.monitor.save(self._state)
+                    due = began + max(_SAVE_SECONDS, 10 * (time.monotonic() - began))
+
+    def save(self, *, finished: bool) -> None:
+        if self._state is None:
+            return
+        if self._is_pipe:
+            self.monitor.save(self._state)
+        elif finished and not self.monitor.stopped:
+            self.monitor.bookmark = self._bookmark
+            self.monitor.save(self._state)
+        else:
+            self._notify(f"left {self._state} as it was, so that this run can be run again")
+
+    @contextmanager
+    def results_file(self, target: str) -> Iterator[Sink]:
+        """Every row with the results of `classify`, its turn, and the earlier turns that matter."""
+        columns = ResultColumns(self.doc, self.table.columns, self._notify)
+        for_json = output_format(target) in ("json", "jsonl")
+        number = columns.add("message_number")
+        earlier = {name: columns.add(f"{name}_earlier") for name in self.doc.outputs}
+        audit = columns.add("audit") if for_json else None
+        trail = AuditTrail(self.doc, self.monitor.model, self._given)
+
+        def cells(turn: Turn) -> dict[str, object]:
+            results = {number: turn.number, **columns.cells(turn, for_json=for_json)}
+            for name, column in earlier.items():
+                clues = [clue._asdict() for clue in turn.earlier(name)] if for_json else None
+                results[column] = clues if for_json else turn.history(name)
+            return results | {audit: trail.of(turn)} if audit else results
+
+        header = [*self.table.columns, number, *columns.ours, *earlier.values()]
+        with write_table(target, header, notify=self._notify) as write:
+
+            def write_batch(batch: Batch) -> None:
+                trail.stamp()
+                for row, turn in batch:
+                    write(beside(row.cells, cells(cast(Turn, turn))))
+
+            yield write_batch
+
+    def _find_place(self, state: Path) -> None:
+        """Skip what the state holds already: the rows of its last file, if this one has grown."""
+        if self._is_pipe:
+            return
+        mark = ""
+        for count, row in enumerate(self.table, 1):
+            mark = digest(mark, as_json(self._event(row)))
+            self._bookmark = f"{count}:{mark}"
+            if self._bookmark == self.monitor.bookmark:
+                self._skipped = count
+        if self._skipped and not self.size:
+            raise InputError(
+                f"{state} already holds every row of {self.table.name}; to see their verdicts "
+                "again, leave out --state"
+            )
+        if self._skipped:
+            self._notify(f"skipping the first rows ({self._skipped:,}), which {state} holds")
+
+    def _events(self) -> Iterator[Event]:
+        for row in islice(self.table, self._skipped, None):
+            self._waiting.append(row)
+            yield self._event(row)
+
+    def _event(self, row: Row) -> Event:
+        cell = row.cells.get(self._key) if self._key else "all"
+        key = None if isinstance(cell, ErrorCell) else as_text(cell).strip()
+        return key, self.source.message(row.cells)
+
+    @property
+    def shown(self) -> list[str]:
+        """The columns by which a person knows a row."""
+        texts = [self.source.by_variable[name] for name in self.source.texts]
+        return [self._key, *texts] if self._key else texts
+
+
+def _key_column(table: Table, chosen: str | None, notify: Notify) -> str | None:
+    """`None` if all rows are one conversation. To guess that would mix up strangers' messages."""
+    if not table.columns:
+        return None
+    if chosen is not None:
+        return match_columns(table.columns, [], texts=(), chosen={"": chosen})[""]
+    if len(table.columns) == 1:
+        notify("there is only one column, so all its messages are one conversation")
+        return None
+    likely = [column for column in table.columns if _KEY_NAME.fullmatch(fold(column))]
+    if len(likely) != 1:
+        raise InputError(
+            "cannot tell which column names the conversation; pass --key COLUMN, choosing from "
+            + printable(listed(likely or table.columns))
+        )
+    notify(f"telling conversations apart by the column `{likely[0]}`")
+    return likely[0]

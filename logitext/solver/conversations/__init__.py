@@ -1,0 +1,1 @@
+"""Rules over time: follow conversations message by message, and write whole ones."""

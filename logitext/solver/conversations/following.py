@@ -1,0 +1,98 @@
+"""Judge the messages of many conversations at once, and those of each in their order."""
+
+import asyncio
+from collections.abc import Coroutine, Mapping
+from typing import Any
+
+from logitext.language.document import Value
+from logitext.solver.answers import Ask
+from logitext.solver.conversations.machine import Machine
+from logitext.solver.conversations.state import State
+from logitext.solver.conversations.turn import Key, Turn, show_clues
+from logitext.solver.judging import Judge, Judging
+from logitext.solver.run import Run
+from logitext.solver.values import Message, read_message
+from logitext.solver.verdict import Findings
+
+
+class Lane:
+    """A conversation while any of its messages are on their way to the caller."""
+
+    __slots__ = ("__weakref__", "key", "order", "state", "waiting")
+
+    def __init__(self, key: str, state: State) -> None:
+        self.key = key
+        self.state = state
+        """After the latest message that has been judged."""
+        self.waiting = 0
+        self.order = asyncio.Lock()
+
+
+Judged = tuple[Turn, Lane | None, State]
+"""A verdict, and the state that its conversation takes once the caller has it."""
+
+
+class Follower:
+    def __init__(self, machine: Machine, given: Mapping[str, Value], run: Run) -> None:
+        self.run = run
+        self._machine, self._given = machine, given
+        self._judge = Judge(machine.doc, run, also=machine.next_bits)
+        self._room = asyncio.Semaphore(run.model.judging_width)
+
+    def start(
+        self, conversation: Key, lane: Lane | None, row: object
+    ) -> Judged | Coroutine[Any, Any, Judged]:
+        """The verdict, if nothing need be waited for. Work must begin in the order of the calls."""
+        machine = self._machine
+        if lane is None:
+            nothing = Findings(void="the message names no conversation")
+            return Turn(machine, nothing, conversation, machine.start), None, machine.start
+        message = read_message(machine.doc, row, self._given)
+        begun = None
+        if not lane.waiting:
+            judging = self._begin(message, lane.state)
+            if not (asks := judging.next_asks()):
+                return self._end(conversation, lane, judging)
+            begun = judging, asks
+        lane.waiting += 1
+        return self._in_turn(conversation, lane, message, begun)
+
+    async def _in_turn(
+        self,
+        conversation: Key,
+        lane: Lane,
+        message: Message,
+        begun: tuple[Judging, list[Ask]] | None,
+    ) -> Judged:
+        try:
+            async with lane.order:
+                if begun is None:
+                    judging = self._begin(message, lane.state)
+                    begun = judging, judging.next_asks()
+                judging, asks = begun
+                if asks:
+                    async with self._room:
+                        await judging.ask(asks)
+                return self._end(conversation, lane, judging)
+        finally:
+            lane.waiting -= 1
+
+    def _begin(self, message: Message, state: State) -> Judging:
+        machine = self._machine
+        values, doubtful, message.granted = machine.premises(state.possible)
+        message.values.update(values)
+        for bit in doubtful:
+            place = machine.owner[bit]
+            clues = show_clues(clue for clue in state.grounds[place].clues if clue.value is None)
+            message.faults[bit] = (
+                f"`{machine.words[place]}` is in doubt ({clues or 'from earlier'})"
+            )
+        return Judging(self._judge, message)
+
+    def _end(self, conversation: Key, lane: Lane, judging: Judging) -> Judged:
+        machine, found, before = self._machine, judging.conclude(), lane.state
+        values = found.values
+        if found.void:  # its values contradict the logic, so it might have been anything
+            values = {a: values[a] if a in machine.owner else None for a in machine.doc.atoms}
+        lane.state = machine.advance(before, values, found.probabilities)
+        return Turn(machine, found, conversation, before), lane, lane.state

@@ -1,0 +1,260 @@
+"""Follow interleaved conversations, with a verdict after each message.
+
+A conversation's state moves on only when the caller gets the verdict, however far the judging has
+run ahead. So what is saved at any moment covers exactly the verdicts that were handed over.
+"""
+
+import asyncio
+import os
+import threading
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    Awaitable,
+    Coroutine,
+    Generator,
+    Iterable,
+    Mapping,
+)
+from contextlib import ExitStack, aclosing
+from dataclasses import astuple
+from numbers import Integral
+from operator import add
+from pathlib import Path
+from typing import Any, Self, TypeVar, Unpack
+from weakref import WeakValueDictionary
+
+from logitext.errors import InputError
+from logitext.language.document import Document
+from logitext.models.budget import Usage
+from logitext.solver.blocking import Loop
+from logitext.solver.classify import Row, check_given_to_all
+from logitext.solver.conversations.following import Follower, Judged, Lane
+from logitext.solver.conversations.machine import Machine
+from logitext.solver.conversations.saving import Saved, read_states, write_states
+from logitext.solver.conversations.state import State
+from logitext.solver.conversations.turn import Key, Turn
+from logitext.solver.pipeline import in_order
+from logitext.solver.run import Options, Run
+from logitext.solver.values import check_given
+
+_T = TypeVar("_T")
+_Lanes = WeakValueDictionary[str, Lane]
+Event = tuple[Key, Row]
+"""A conversation's key, and its next message."""
+
+# Messages that wait for their own conversation must not keep the others from the model.
+_READ_AHEAD = 4096
+
+
+class Monitor:
+    """Keeps a small state for each conversation. It takes `given` and the keywords of `classify`.
+
+    Inside `with` or `async with`, all calls share one connection and one set of limits.
+    """
+
+    def __init__(
+        self,
+        doc: Document,
+        *,
+        given: Mapping[str, object] | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        self._given = check_given(doc, given)
+        check_given_to_all(doc, self._given)
+        self.doc = doc
+        self.model = Run(options).model
+        self.bookmark = ""
+        """Yours to set, such as to a place in a log. It is saved and restored with the states."""
+        self.stopped: str | None = None
+        """The limit that the latest call ran into, if any."""
+        self._options: Options = {**options, "model": self.model}
+        self._machine = Machine(doc)
+        self._states: dict[str, State] = {}
+        self._lanes = _Lanes()
+        self._watched: _Lanes | None = None
+        self._spent = Usage()
+        self._follower: Follower | None = None
+        self._users = 0
+        self._blocks = 0
+        self._opened = ExitStack()
+        self._lock = threading.RLock()
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __contains__(self, conversation: Key) -> bool:
+        return _name_of(conversation) in self._states
+
+    @property
+    def usage(self) -> Usage:
+        """Of all calls so far."""
+        now = self._follower.run.usage if self._follower else Usage()
+        return Usage(*map(add, astuple(self._spent), astuple(now)))
+
+    def step(self, conversation: Key, message: Row) -> Turn:
+        """The verdict after one more message: a text, or a mapping from variables to values."""
+        with self._lock, self:
+            return self._wait(self.astep(conversation, message))
+
+    async def astep(self, conversation: Key, message: Row) -> Turn:
+        """Calls may overlap. Those for one conversation take effect in the order they began."""
+        self._require_no_stream()
+        async with self:
+            work = self._start(self._lanes, (conversation, message))
+            return self._hand_over(await work if isinstance(work, Coroutine) else work)
+
+    def watch(self, events: Iterable[Event]) -> Generator[Turn]:
+        """A verdict for each pair of a conversation's key and a message, in order."""
+        with self:
+            batches = self._judged(events)
+            try:
+                while batch := self._wait(anext(batches, None)):
+                    yield from map(self._hand_over, batch)
+            finally:
+                self._wait(batches.aclose())
+
+    async def awatch(self, events: Iterable[Event] | AsyncIterable[Event]) -> AsyncGenerator[Turn]:
+        """`watch` for `async for`. The events may arrive asynchronously too."""
+        async with aclosing(self._judged(events)) as batches:
+            async for batch in batches:
+                for judged in batch:
+                    yield self._hand_over(judged)
+
+    async def batches(
+        self, events: Iterable[Event] | AsyncIterable[Event]
+    ) -> AsyncGenerator[list[Turn]]:
+        """The verdicts in runs, each as soon as it is ready."""
+        async with aclosing(self._judged(events)) as batches:
+            async for batch in batches:
+                yield list(map(self._hand_over, batch))
+
+    def forget(self, conversation: Key) -> None:
+        """Drop a conversation that has ended. Its key then begins a new one."""
+        if (key := _name_of(conversation)) is not None:
+            with self._lock:
+                self._states.pop(key, None)
+                for lanes in (self._lanes, self._watched):
+                    if lanes:
+                        lanes.pop(key, None)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Replace the file in one step. It holds no text of any message."""
+        with self._lock:
+            write_states(_path(path), self._machine, Saved(self._states, self.bookmark))
+
+    def restore(self, path: str | os.PathLike[str]) -> Self:
+        """Take up the saved conversations in place of any others. Other logic's are refused."""
+        self._require_no_stream()
+        with self._lock:
+            self._states, self.bookmark = read_states(_path(path), self._machine)
+            self._lanes.clear()
+        return self
+
+    async def __aenter__(self) -> Self:
+        if not self._users:
+            self._opened_on = asyncio.get_running_loop()
+            run = Run(self._options)
+            try:
+                self._follower = Follower(self._machine, self._given, await run.__aenter__())
+            except BaseException:
+                await run.__aexit__()
+                raise
+        elif self._opened_on is not asyncio.get_running_loop():
+            raise InputError(
+                "this monitor is open on another event loop; use `async with` on this one"
+            )
+        self._users += 1
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._users -= 1
+        if not self._users and (follower := self._follower):
+            self._spent, self._follower, self.stopped = self.usage, None, follower.run.stopped
+            await follower.run.__aexit__()
+
+    def __enter__(self) -> Self:
+        with self._lock, ExitStack() as opening:
+            if not self._blocks:
+                if self._users:
+                    raise InputError("this monitor is in async use; call `astep` or `awatch`")
+                self._loop = opening.enter_context(Loop())
+                self._wait(self.__aenter__())
+                opening.callback(lambda: self._wait(self.__aexit__()))
+                self._opened = opening.pop_all()
+            self._blocks += 1
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._blocks -= 1
+            if not self._blocks:
+                self._opened.close()
+
+    def _wait(self, work: Awaitable[_T]) -> _T:
+        with self._lock:
+            return self._loop.run(work)
+
+    async def _judged(
+        self, events: Iterable[Event] | AsyncIterable[Event]
+    ) -> AsyncGenerator[list[Judged]]:
+        if isinstance(events, str | bytes | Mapping) or not isinstance(
+            events, Iterable | AsyncIterable
+        ):
+            raise InputError(f"`events` is a list or a stream, not a {type(events).__name__}")
+        self._require_no_stream()
+        if any(lane.waiting for lane in self._lanes.values()):
+            raise InputError("this monitor has steps under way; await them first")
+        self._lanes.clear()  # a traceback may keep one alive, and the stream would leave it behind
+        self._watched = lanes = _Lanes()
+        try:
+            async with self:
+                width = self.model.judging_width + _READ_AHEAD
+                work = in_order(events, lambda event: self._start(lanes, event), width)
+                async with aclosing(work) as batches:
+                    async for batch in batches:
+                        yield batch
+        finally:
+            self._watched = None
+
+    def _start(self, lanes: _Lanes, event: Event) -> Judged | Coroutine[Any, Any, Judged]:
+        if not isinstance(event, tuple | list) or len(event) != 2:
+            raise InputError("each event is a pair: a conversation's key, then its message")
+        conversation, row = event
+        key, lane = _name_of(conversation), None
+        if key is not None and (lane := lanes.get(key)) is None:
+            lane = lanes[key] = Lane(key, self._states.get(key, self._machine.start))
+        assert self._follower, "every caller has entered the monitor"
+        return self._follower.start(conversation, lane, row)
+
+    def _hand_over(self, judged: Judged) -> Turn:
+        turn, lane, state = judged
+        lanes = self._lanes if self._watched is None else self._watched
+        if lane and lanes.get(lane.key) is lane:  # or else it was forgotten meanwhile
+            self._states[lane.key] = state
+        return turn
+
+    def _require_no_stream(self) -> None:
+        if self._watched is not None:
+            raise InputError("this monitor is watching a stream; finish or close that one first")
+
+
+def _name_of(conversation: object) -> str | None:
+    """`7` and `"7"` are one conversation, as a table cannot tell them apart."""
+    if isinstance(conversation, str):
+        return conversation or None
+    if isinstance(conversation, Integral):
+        return str(conversation)
+    if conversation is None:
+        return None
+    kind = type(conversation).__name__
+    raise InputError(f"a conversation's key is a text or a whole number, not a {kind}")
+
+
+def _path(path: object) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected the name of a file, not a {type(path).__name__}")
+    return Path(path)

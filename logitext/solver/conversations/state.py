@@ -1,0 +1,33 @@
+"""All that is kept of a conversation. Its size depends on the policy and never on its length."""
+
+from typing import NamedTuple
+
+from logitext.language.formulas import Scalar
+
+Bits = tuple[bool | None, ...]
+"""A value for each bit of memory. `None` stands for both."""
+
+
+class Clue(NamedTuple):
+    """What a leaf or an input was in an earlier message."""
+
+    message: int
+    """Its place in the conversation, from 1."""
+    name: str
+    value: Scalar | None
+    """`None` if it was unknown."""
+
+
+class Grounds(NamedTuple):
+    """Why one operator remembers what it does, or why that is unknown."""
+
+    confidence: float = 1.0
+    clues: tuple[Clue, ...] = ()
+
+
+class State(NamedTuple):
+    turns: int
+    possible: tuple[Bits, ...]
+    """Just one, unless something that mattered was unknown."""
+    grounds: tuple[Grounds, ...]
+    """By operator."""
