@@ -1,0 +1,125 @@
+"""Text instance generation: write a text for each target, by Logitext and by direct prompting."""
+
+import asyncio
+import random
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import cycle, islice
+
+import logitext as lt
+from eval.harness import costs, prompting, validity
+from eval.harness.chat import open_chat
+from eval.harness.command import command
+from eval.harness.policy import summary, untuned
+from eval.harness.queue import Log, Rank, Record, Unit
+from eval.harness.setup import Setup
+from eval.harness.validity import Target
+from eval.harness.watching import Watched, open_models
+from eval.tasks import Task
+from logitext.logic.conflicts import find_conflict
+
+_LIKELY_ROUNDS = 3
+
+
+def targets(setup: Setup, task: Task) -> list[Target]:
+    """A value for the output, alone or with one leaf that is to hold.
+
+    They are drawn from all that the logic allows. A document with too few has them repeated.
+    """
+    doc = task.doc
+    leaves = [{}, *({name: True} for name in doc.leaves if name not in doc.quantities)]
+    wishes = [{task.output: value, **leaf} for value in (True, False) for leaf in leaves]
+    allowed = [wish for wish in wishes if not find_conflict(doc, wish, {})]
+    random.Random(setup.seed).shuffle(allowed)
+    return list(islice(cycle(allowed), setup.targets))
+
+
+async def logitext(setup: Setup, task: Task) -> Log:
+    doc, wanted = untuned(task), targets(setup, task)
+    async with open_models(setup) as models:
+        watched = [Watched(models) for _ in wanted]
+
+        async def solve(place: int) -> lt.Result:
+            return await lt.acheck(
+                doc,
+                wanted[place],
+                model=watched[place],
+                cache=setup.store,
+                rounds=setup.rounds,
+                max_requests=setup.rounds,
+                seed=setup.seed * len(wanted) + place,
+            )
+
+        async def recall(text: str) -> lt.Verdict | None:
+            result = await lt.acheck(doc, {"M": text}, model=Watched(models), cache=setup.store)
+            return result.verdict
+
+        results = await asyncio.gather(*map(solve, range(len(wanted))))
+        drafts = [[await recall(text) for text in model.judged] for model in watched]
+    notes: list[Record] = [
+        {
+            "round": model.writes if result else None,
+            "cached": cached,
+            "rounds": setup.rounds,
+            "calls": model.writes + model.judgements,
+        }
+        for result, model, cached in zip(results, watched, in_cache(wanted, drafts), strict=True)
+    ]
+    return await _score(setup, task, [result.texts.get("M", "") for result in results], notes)
+
+
+def in_cache(wanted: Sequence[Target], drafts: Sequence[Sequence[lt.Verdict | None]]) -> list[bool]:
+    """Had the targets been taken in turn with a cache of texts, which would have been found in it?
+
+    Nothing would have been written for those, so their drafts do not join the cache.
+    """
+    cache: list[lt.Verdict | None] = []
+    hits = []
+    for target, own in zip(wanted, drafts, strict=True):
+        hits.append(any(validity.meets(verdict, target) for verdict in cache))
+        cache += () if hits[-1] else own
+    return hits
+
+
+async def direct(setup: Setup, task: Task) -> Log:
+    dialogues = list(map(prompting.Prompts(task).writing, targets(setup, task)))
+    async with open_chat(setup.writing()) as chat:
+        texts = await prompting.write(chat, dialogues, setup.seed)
+    return await _score(setup, task, texts, [{"calls": 1}] * len(texts))
+
+
+async def _score(setup: Setup, task: Task, texts: Sequence[str], notes: Sequence[Record]) -> Log:
+    cases = list(zip(texts, targets(setup, task), strict=True))
+    judged = await validity.read(untuned(task), cases, setup.judging(), setup.store)
+    scored = await validity.read(untuned(task), cases, setup.scoring(), setup.store)
+    records = [
+        {
+            "target": target,
+            "text": text,
+            "judge": validity.meets(first, target),
+            "scorer": validity.meets(second, target),
+            "scorer_verdict": validity.meets(second, {task.output: target[task.output]}),
+            **note,
+        }
+        for (text, target), first, second, note in zip(cases, judged, scored, notes, strict=True)
+    ]
+    return {"tig": records, "agreement": validity.agreement(judged, scored)}
+
+
+def units(setup: Setup) -> Iterator[Unit]:
+    judges = (setup.judging().judge_identity(), setup.scoring().judge_identity())
+    shared = (judges, setup.writing().writer_identity(), setup.targets, setup.seed)
+    for task in setup.chosen():
+        writing = setup.targets * costs.A_TEXT
+        judging = costs.of_judging_written(task.doc, setup.targets)
+        scoring = judging * costs.ASKED_SHARE
+        searching = min(setup.rounds, _LIKELY_ROUNDS) * (writing + judging)
+        unit = partial(Unit, "tig", task.name, rank=Rank.INSTANCES)
+        yield unit("logitext", logitext, seconds=searching + scoring, inputs=(shared, setup.rounds))
+        yield unit("direct", direct, seconds=writing + 2 * scoring, inputs=(shared, summary(task)))
+
+
+main = command(__doc__, units)
+
+if __name__ == "__main__":
+    main()
