@@ -18,6 +18,8 @@ class Reference:
 
     phrase: str
     variable: Node
+    span: Span
+    """Of the phrase."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +51,11 @@ class Listing:
     span: Span
     needs_all: bool
     items: tuple[str, ...]
+    written: Node
+    """The list itself."""
+    before: str
+    after: str
+    """The clause's words on each side of the list."""
 
 
 def expand(binding: Node) -> Iterator[Clause | Listing]:
@@ -91,7 +98,9 @@ def expand(binding: Node) -> Iterator[Clause | Listing]:
                     examples=clause.examples + item.examples,
                 )
             )
-        yield Listing(clause.name, clause.span, needs_all, tuple(item.name for item in items))
+        names = tuple(item.name for item in items)
+        around = (replace(clause, parts=side).words for side in (before, after))
+        yield Listing(clause.name, clause.span, needs_all, names, listing, *around)
         pending += reversed(items)
 
 
@@ -99,7 +108,7 @@ def _read(binding: Node) -> Clause:
     declaration, clause, where, likenesses = binding.children
     name, *written = declaration.children
     pairs = (reference.children for reference in where.children)
-    references = tuple(Reference(_unquoted(phrase), variable) for phrase, variable in pairs)
+    references = tuple(Reference(_unquoted(words), name, words.span) for words, name in pairs)
     examples, holds = [], True
     for token in likenesses.children:
         if token.kind == "LIKENESS":

@@ -5,12 +5,17 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from logitext.errors import InputError
 
 # A paragraph saved as one line can be pages long; show the part around the mistake.
 _SHOWN_WIDTH = 100
 MOST_SHOWN = 50
+
+Severity = Literal["error", "warning", "note"]
+MISTAKE = "mistake"
+"""The code of whatever keeps a document from loading."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +34,11 @@ class Span:
     @property
     def text(self) -> str:
         return self.source.text[self.start : self.end]
+
+    @property
+    def words(self) -> str:
+        """Its text on one line."""
+        return " ".join(self.text.split())
 
     @property
     def line(self) -> int:
@@ -53,6 +63,9 @@ class Diagnostic:
     span: Span
     message: str
     hint: str
+    severity: Severity = "error"
+    code: str = MISTAKE
+    """Stays the same when the wording changes, so that programs and comments can name it."""
 
     def __str__(self) -> str:
         span = self.span
@@ -62,8 +75,9 @@ class Diagnostic:
         after = span.source.text[span.start : span.start + _SHOWN_WIDTH].partition("\n")[0]
         number = str(span.line)
         underline = " " * _width(before) + "^" * max(1, _width(after[: len(span.text)]))
+        label = self.severity if self.code == MISTAKE else f"{self.severity}[{self.code}]"
         lines = [
-            f"{span.source.name}:{span.line}:{span.column}: error: {self.message}",
+            f"{span.source.name}:{span.line}:{span.column}: {label}: {self.message}",
             f"{number} | {before}{after}",
             f"{' ' * len(number)} | {underline}",
             f"hint: {self.hint}",

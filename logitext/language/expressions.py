@@ -194,7 +194,7 @@ class Interpreter:
             hint = f"did you mean `{guess}`?" if guess else f"there are {listed(_FUNCTIONS)}"
             raise Mistake(name.span, f"unknown function `{name.text}`", hint)
 
-        match function, _flatten(rest):
+        match function, spread(rest):
             case "And", arguments:
                 return all_of(map(self.truth, arguments))
             case "Or", arguments:
@@ -248,11 +248,11 @@ class Interpreter:
         return variable(name)
 
 
-def _flatten(nodes: Iterable[Node]) -> list[Node]:
+def spread(nodes: Iterable[Node]) -> list[Node]:
     """Arguments, with lists spread out as z3py does."""
     flat: list[Node] = []
     for node in nodes:
-        flat += _flatten(node.children) if node.kind in ("arguments", "sequence") else [node]
+        flat += spread(node.children) if node.kind in ("arguments", "sequence") else [node]
     return flat
 
 

@@ -82,8 +82,13 @@ def _inside(folder: Path | None, main: Source | None = None) -> Fetch:
     return fetch
 
 
+def resolve_again(source: Source, used: Mapping[tuple[Source, str], Source]) -> Resolver:
+    """From the texts that a document keeps, whatever has become of its files."""
+    return Resolver(Project(source, lambda user, written: used[user, written]))
+
+
 def _read_again(source: Source, used: Mapping[tuple[Source, str], Source]) -> Document:
-    return _checked(Resolver(Project(source, lambda user, written: used[user, written])))
+    return _checked(resolve_again(source, used))
 
 
 # Equal formulas must be one object, so a document that is unpickled is read again from its text.

@@ -62,6 +62,8 @@ class Outline:
         self._prose: list[str] = []
         self.broken: set[str] = set()
         """Names whose own mistake is already reported; reading one is not a further mistake."""
+        self.abandoned: list[Span] = []
+        """The pieces that could not be read."""
 
         for piece in scan(source, self.diagnostics):
             if piece.kind is Kind.PROSE:
@@ -93,6 +95,7 @@ class Outline:
         }
 
     def _give_up_on(self, piece: Piece) -> None:
+        self.abandoned.append(piece.span)
         self.broken.update(_NAMES_IN.get(piece.kind, _BOUND_NAME).findall(piece.span.text))
 
     def _add(self, piece: Piece) -> None:

@@ -108,6 +108,11 @@ class Resolver:
             variables=tuple(meanings),
         )
 
+    def meaning_of(self, node: Node) -> Meaning:
+        """Of any part of a definition that is in the document."""
+        prefix = self.project.scopes[node.span.source].prefix
+        return Interpreter(self._look_up, prefix).meaning(node)
+
     def _needed(self) -> set[str]:
         """The main file's names, and of used files only what those read or are constrained with."""
         main = self.project.main

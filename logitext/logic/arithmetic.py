@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from fractions import Fraction
+from functools import cached_property
 
 from logitext.errors import InputError
 from logitext.language.formulas import (
@@ -30,9 +31,12 @@ class Comparisons:
         nodes = (node for formula in formulas for node in formula.nodes)
         self.by_name = {node.words: node for node in nodes if isinstance(node, Comparison)}
         self._stand_ins: dict[Formula, Formula] = {c: variable(n) for n, c in self.by_name.items()}
-        related = independent_parts(all_of(self.by_name.values()))
-        self.consistent = all_of(any_of(map(having, _cells(part))) for part in related)
+
+    @cached_property
+    def consistent(self) -> Formula:
         """What arithmetic says of those variables, such as that `n > 5` implies `n > 3`."""
+        related = independent_parts(all_of(self.by_name.values()))
+        return all_of(any_of(map(having, _cells(part))) for part in related)
 
     def abstract(self, formula: Formula) -> Formula:
         return formula.rebuilt(lambda node: self._stand_ins.get(node, node))

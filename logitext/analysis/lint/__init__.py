@@ -1,0 +1,56 @@
+"""Find what is wrong with a policy, without a model. A mistake hides no finding elsewhere."""
+
+from dataclasses import replace
+
+from logitext.analysis.lint import goals, influence, outputs, terms, wording
+from logitext.analysis.lint.findings import Finding, Findings, finding
+from logitext.analysis.lint.silencing import sift
+from logitext.analysis.lint.subject import Subject
+from logitext.language.diagnostics import Span
+from logitext.language.document import Document
+from logitext.language.resolver import Resolver
+from logitext.logic.conflicts import smallest_conflict
+
+_CHECKS = (
+    wording.duplicates,
+    wording.absent_phrases,
+    wording.lists,
+    outputs.constants,
+    outputs.strays,
+    outputs.overlaps,
+    influence.idle_clauses,
+    terms.needless_terms,
+)
+
+
+def lint(resolver: Resolver) -> Findings:
+    doc = resolver.document()
+    consistent, contradictions = _without_contradictions(doc)
+    subject = Subject(resolver, consistent)
+    found = [
+        *(Finding(each.span, each.message, each.hint) for each in resolver.diagnostics),
+        *subject.blocked(),
+        *contradictions,
+        *(each for check in _CHECKS for each in check(subject)),
+        *goals.unproved(doc),
+        *subject.undecided(),
+    ]
+    return sift(dict.fromkeys(found), doc.source)
+
+
+def _without_contradictions(doc: Document) -> tuple[Document, list[Finding]]:
+    """Anything follows from a contradiction, so the other checks do without its lines."""
+    rules = {rule: doc.expand(rule.formula) for rule in doc.constraints}
+    findings = []
+    while conflict := smallest_conflict(list(dict.fromkeys(rules.values()))):
+        spans: list[Span] = sorted(
+            (next(r.span for r in rules if rules[r] is formula) for formula in conflict),
+            key=lambda span: (span.source == doc.source, span.place),
+        )
+        *others, last = spans
+        against = "; ".join(f"`{s.words}` ({s.source.name}, line {s.line})" for s in others)
+        message = f"this constraint contradicts {against}" if others else "this can never hold"
+        hint = "no message can be given a verdict until a line is changed or removed"
+        findings.append(finding("contradiction", last, message, hint, lines=spans))
+        rules = {rule: formula for rule, formula in rules.items() if formula not in conflict}
+    return (replace(doc, constraints=tuple(rules)) if findings else doc), findings

@@ -1,0 +1,22 @@
+"""Prove the document's own `assert` lines."""
+
+from collections.abc import Iterator
+
+from logitext.analysis.lint.findings import Finding, finding
+from logitext.analysis.prove import describe
+from logitext.language.document import Document
+from logitext.logic.examples import Undecided
+from logitext.logic.proofs import refute
+
+
+def unproved(doc: Document) -> Iterator[Finding]:
+    for goal in doc.goals:
+        try:
+            refutation = refute(doc, goal)
+        except Undecided as cause:
+            yield finding("undetermined", goal.span, "this goal is undetermined", str(cause))
+            continue
+        if refutation:
+            steps = refutation.needed
+            hint = f"it fails for {describe(steps)}" if steps else "no one conversation shows it"
+            yield finding("goal-refuted", goal.span, "this goal does not hold", hint, witness=steps)

@@ -1,0 +1,85 @@
+"""Clauses whose judgement can change no output."""
+
+from collections.abc import Iterator
+
+from logitext.analysis.lint.findings import Finding, finding
+from logitext.analysis.lint.subject import Subject
+from logitext.language.document import Document
+from logitext.language.formulas import TRUE, Formula, all_of, any_of, variable
+from logitext.language.numbers import amount_of
+from logitext.logic.cases import independent_parts
+from logitext.logic.conversations import sources
+from logitext.logic.sat import Solver
+
+
+def idle_clauses(subject: Subject) -> Iterator[Finding]:
+    useful = _useful(subject)
+    for name, leaf in subject.doc.leaves.items():
+        if name in subject.definitions and name not in useful:
+            message = f"`{name}` can never affect an output"
+            hint = "the outputs are the same whatever it is: mend the rules, or remove the clause"
+            yield finding("idle-clause", leaf.span, message, hint, name=name)
+
+
+def _useful(subject: Subject) -> set[str]:
+    """An atom is of use if it can change an output, or what the judge is told for a useful one.
+
+    So is one that a constraint links to a useful one, as it can overrule that one's judgement.
+    """
+    doc = subject.doc
+    groups = [set(part.names) for part in independent_parts(subject.constraints)]
+    useful: set[str] = set()
+    for name in subject.in_doubt & doc.sums.keys():
+        useful.update(term.quantity.name for term in doc.sums[name].terms if term.quantity)
+        useful.update(atom for when in doc.sums[name].conditions for atom in doc.expand(when).names)
+    watched: set[str] = set()
+    fresh = {*doc.outputs, *subject.in_doubt.difference(doc.sums)}
+    while fresh:
+        watched |= fresh
+        for name in sorted(fresh):
+            for value in doc.choices.get(name, [True]):
+                useful |= _deciders(subject, doc.formula(name, value), useful)
+        useful.update(*(group for group in groups if group & useful))
+        told = (doc.leaves[name].conditions for name in useful & doc.leaves.keys())
+        fresh = {boolean for conditions in told for _, boolean in conditions} - watched
+    return useful
+
+
+def _deciders(subject: Subject, formula: Formula, known: set[str]) -> set[str]:
+    """The atoms, beyond those known, that can change the formula when all else stays the same."""
+    doc, updates = subject.doc, subject.updates
+    read = sources([formula], updates)
+    atoms = [name for name in read if name not in known and name not in updates]
+    if not updates.keys().isdisjoint(read):
+        leaves = (name for name in atoms if name in doc.leaves)
+        inputs = {name for name in atoms if name not in doc.leaves}
+        return inputs | {name for name in leaves if _ever_decides(subject, formula, name)}
+    if formula.reads_once or not atoms:
+        return set(atoms)
+    # Two copies of the formula that disagree, held to the same value for every atom but one.
+    solver = Solver(formula ^ formula.renamed({name: _twin(name) for name in atoms}))
+    same = {name: _agrees_with_twin(doc, name) for name in atoms}
+    return {name for name in atoms if solver.allows(same[n] for n in atoms if n != name)}
+
+
+def _ever_decides(subject: Subject, formula: Formula, leaf: str) -> bool:
+    """Run two monitors on conversations that differ only in this leaf, and see if they part."""
+    updates = subject.updates
+    bits = [name for name in sources([formula], updates) if name in updates]
+    touched = [bit for bit in bits if leaf in sources([updates[bit]], updates)]
+    twins = {name: _twin(name) for name in (leaf, *touched)}
+    both = updates | {twins[bit]: updates[bit].renamed(twins) for bit in touched}
+    # The first part is always true. It has each twin laid out beside its original.
+    layout = all_of(any_of([v := variable(bit), variable(twins[bit]), ~v]) for bit in touched)
+    parting = layout & (formula ^ formula.renamed(twins))
+    return subject.reachable(parting, both, TRUE, subject.doc.leaves[leaf].span)
+
+
+def _twin(name: str) -> str:
+    return f"{name}'"
+
+
+def _agrees_with_twin(doc: Document, name: str) -> Formula:
+    if quantity := doc.quantities.get(name):
+        return amount_of(quantity).compared("==", amount_of(quantity._replace(name=_twin(name))))
+    return ~(variable(name) ^ variable(_twin(name)))

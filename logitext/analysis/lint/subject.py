@@ -1,0 +1,101 @@
+"""The document under review, as far as it loads, and the questions that checks put to its logic."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import TypeVar
+
+from logitext.analysis.lint.findings import Finding, finding
+from logitext.language.diagnostics import Span, listed
+from logitext.language.document import Document
+from logitext.language.formulas import TRUE, Formula, all_of, literal
+from logitext.language.outline import Definition, Equation
+from logitext.language.resolver import Resolver
+from logitext.logic.conversations import MOST_STEPS, Machine, updates_of, within_limit
+from logitext.logic.examples import Undecided, constraints_of
+from logitext.logic.sat import Solver, satisfiable
+
+_T = TypeVar("_T")
+# There are hundreds of questions, so each gets less than a goal does, and few may run out.
+STEPS_A_QUESTION = MOST_STEPS // 5
+_MOST_UNDECIDED = 3
+
+
+class Subject:
+    def __init__(self, resolver: Resolver, doc: Document) -> None:
+        """The document's constraints must be satisfiable."""
+        self.resolver = resolver
+        self.doc = doc
+        self.constraints = constraints_of(doc)
+        self.updates = updates_of(doc)
+        loaded = set(doc.variables)
+        own = resolver.project.main.definitions
+        self.definitions: dict[str, Definition] = {n: own[n] for n in own if n in loaded}
+        """Those of the main file that have a meaning. A used file is linted by itself."""
+        self._blocked = {name: own[name] for name in own if name not in loaded}
+        self._at_first = [literal(bit, False) for bit in self.updates]
+        self._undecided: list[Finding] = []
+
+    def possible(self, formulas: Sequence[Formula], about: Span) -> bool:
+        """Whether these can hold together at some message. In doubt they can, with a note."""
+        together = all_of(formulas)
+        is_timeless = self.updates.keys().isdisjoint(together.names)
+        if is_timeless and self.constraints is TRUE and together.reads_once:
+            return satisfiable(together)
+        allowed = self._solver.allows(formulas)
+        if is_timeless or not allowed or self._solver.allows([*formulas, *self._at_first]):
+            return allowed
+        return self.reachable(together, self.updates, self.constraints, about)
+
+    def reachable(
+        self, formula: Formula, updates: dict[str, Formula], constraints: Formula, about: Span
+    ) -> bool:
+        def search() -> bool:
+            machine = Machine([formula], updates, constraints, STEPS_A_QUESTION)
+            return machine.path_to(machine.moments(formula)) is not None
+
+        return self.attempt(search, about) is not False
+
+    def attempt(self, search: Callable[[], _T], about: Span) -> _T | None:
+        if len(self._undecided) < _MOST_UNDECIDED:
+            try:
+                with within_limit():
+                    return search()
+            except Undecided as cause:
+                is_last = len(self._undecided) + 1 == _MOST_UNDECIDED
+                what = "this and what follows were" if is_last else "this was"
+                hint = "shorter windows and fewer operators over time make fewer states"
+                message = f"{what} not checked in full: {cause}"
+                self._undecided.append(finding("undetermined", about, message, hint))
+        return None
+
+    def culprits(self, formulas: Sequence[Formula]) -> Sequence[Formula]:
+        """Of formulas that are not `possible`, few that are still not."""
+        return formulas if self._solver.allows(formulas) else self._solver.blame(formulas)
+
+    def undecided(self) -> list[Finding]:
+        return self._undecided
+
+    def blocked(self) -> Iterator[Finding]:
+        loaded, mistakes = set(self.doc.variables), self.resolver.diagnostics
+        for name, definition in self._blocked.items():
+            whole = (definition.statement if isinstance(definition, Equation) else definition).span
+            faulty = any(whole.start <= each.span.start < whole.end for each in mistakes)
+            missing = [n for n in dict.fromkeys(self.resolver.reads[name]) if n not in loaded]
+            if missing and not faulty:
+                message = f"`{name}` is not checked, as it depends on {listed(missing)}"
+                yield finding("blocked", definition.span, message, "mend the errors", name=name)
+
+    @cached_property
+    def in_doubt(self) -> set[str]:
+        """Names that something with a mistake may read, so that they only seem to be unused."""
+        project = self.resolver.project
+        sound = {rule.span for rule in self.doc.constraints}
+        spans = [s.span for s in project.main.constraints if s.span not in sound]
+        words = {w for s in spans + project.main.abandoned for w in re.findall(r"[\w.]+", s.text)}
+        read = {name for blocked in self._blocked for name in self.resolver.reads[blocked]}
+        return (words | read).intersection(self.doc.variables).difference(self.doc.texts)
+
+    @cached_property
+    def _solver(self) -> Solver:
+        return Solver(self.constraints)

@@ -1,0 +1,106 @@
+"""Faults in the words of clauses. The cues for lists are English, and are kept few to be sure."""
+
+import re
+from collections.abc import Iterator
+
+from logitext.analysis.lint.findings import Finding, finding
+from logitext.analysis.lint.subject import Subject
+from logitext.language.clauses import Clause, Listing, Reference
+from logitext.language.document import Leaf
+
+_INTRODUCES_EXAMPLES = re.compile(
+    r"(\bsuch as|\bfor (?:example|instance)|\be\.g\.?|\bincluding|\bnot limited to"
+    r"|\bexamples(?: include| are)?|(?:(?<=[,(])|(?<=s)(?<!look.)(?<!sound.)(?<!seem.)"
+    r"(?<!feel.)(?<!read.)(?<!\bact.)(?<!\b.s)(?<!\bwas)) ?\blike)[\s,:(]*$"
+)
+_TRAILS_OFF = r"(etc\b|and so (?:on|forth)\b|(?:and|or) (?:the like|similar)\b|among others\b)"
+_CATCH_ALL = re.compile(r"\b(?:other|another|similar|else|any such|the like)\b")
+_NEGATION = re.compile(
+    r"\b(not|no|never|without|neither|none|nobody|nothing|cannot|lacks|fails to|\w+n['’]t)\b"
+    r"(?! only\b| limited\b)"
+)
+_NEW_STATEMENT = re.compile(r"[;.]\s|\b(?:and|but)\b")
+_REPORTED = re.compile(r"\b(?:that|who|which|says|claims|tells|asks|warns|urges)\b")
+
+
+def duplicates(subject: Subject) -> Iterator[Finding]:
+    seen: dict[object, Leaf] = {}
+    # Those of used files first, as it is this file's copy that should go.
+    for leaf in sorted(subject.doc.leaves.values(), key=lambda x: x.name in subject.definitions):
+        words = " ".join(re.findall(r"[^\s.,;:!?]+(?:[.,:]\d+)*", leaf.clause.casefold()))
+        bound = frozenset((p.casefold(), name) for p, name in (*leaf.phrases, *leaf.conditions))
+        if len(leaf.texts) == 1 and not leaf.conditions:
+            bound = frozenset()
+        first = seen.setdefault((words, leaf.type, frozenset(leaf.texts), bound), leaf)
+        if first is not leaf and leaf.name in subject.definitions:
+            message = f"`{leaf.name}` asks the same as `{first.name}`, on line {first.span.line}"
+            hint = "the logic lets the two differ; keep one, and use its name in both places"
+            lines = [first.span]
+            yield finding("duplicate-clause", leaf.span, message, hint, name=leaf.name, lines=lines)
+
+
+def absent_phrases(subject: Subject) -> Iterator[Finding]:
+    # The items of a list share their `where`, and a phrase need only be in one of them.
+    sharing: dict[Reference, list[Clause]] = {}
+    for clause in subject.resolver.project.main.definitions.values():
+        for reference in clause.references if isinstance(clause, Clause) else ():
+            assert isinstance(clause, Clause)
+            sharing.setdefault(reference, []).append(clause)
+    for reference, clauses in sharing.items():
+        phrase = re.escape(_folded(reference.phrase))
+        if not any(_has(_folded(clause.words), phrase) for clause in clauses):
+            message = f"the clause does not say {reference.span.words}"
+            hint = f"quote the clause's own words for `{reference.variable.text}`"
+            yield finding("absent-phrase", reference.span, message, hint, name=clauses[0].name)
+
+
+def _has(words: str, phrase: str) -> bool:
+    """As whole words, in a script that parts them with spaces."""
+    return bool(re.search(rf"(?<![a-z0-9]){phrase}(?![a-z0-9])", words))
+
+
+def _folded(words: str) -> str:
+    return words.casefold().replace("’", "'").rstrip(". ")
+
+
+def lists(subject: Subject) -> Iterator[Finding]:
+    outline = subject.resolver.project.main
+    # A later list is repeated for each item of an earlier one.
+    every = [each for each in outline.definitions.values() if isinstance(each, Listing)]
+    for listing in {each.written.span: each for each in reversed(every)}.values():
+        span, name = listing.written.children[0].span, listing.name
+        if cue := _cue_for_examples(listing, outline.leads[listing.span]):
+            message = f'"{cue}" gives this list as examples, but `{span.text}` takes it as complete'
+            hint = (
+                "every example would be required; write them as plain words of one clause"
+                if listing.needs_all
+                else "a case that is not listed is missed; use plain words, or add a catch-all item"
+            )
+            yield finding("example-list", span, message, hint, name=name)
+        if negation := _negation(listing.before):
+            message = f'this list is under "{negation}", which is applied to each item alone'
+            effect = "it must hold for every item" if listing.needs_all else "one item is enough"
+            hint = f"so {effect}; state the clause without the negation, and put `not` in the rule"
+            yield finding("negated-list", span, message, hint, name=name)
+
+
+def _cue_for_examples(listing: Listing, lead: str) -> str | None:
+    parts = listing.written.children[1:]
+    last_item = [part for part in parts if part.kind != "WORDS"][-1]
+    if not listing.needs_all and _CATCH_ALL.search(last_item.text.casefold()):
+        return None
+    dropped = " ".join(part.span.words for part in parts if part.kind == "WORDS")
+    cue = (
+        _INTRODUCES_EXAMPLES.search(listing.before.casefold())
+        or _INTRODUCES_EXAMPLES.search(lead.casefold())
+        or re.search(rf"\b{_TRAILS_OFF}", dropped.casefold())
+        or re.match(rf"[\s,]*{_TRAILS_OFF}", listing.after.casefold())
+    )
+    return cue[1].strip() if cue else None
+
+
+def _negation(before: str) -> str | None:
+    """One in what the text is said to say, as in "it claims that nobody likes ...", is harmless."""
+    statement = _NEW_STATEMENT.split(before.casefold())[-1]
+    found = _NEGATION.search(_REPORTED.split(statement)[0])
+    return found[1] if found else None

@@ -1,0 +1,46 @@
+"""`logitext prove`: prove a goal about a policy, or show how it fails."""
+
+import time
+from pathlib import Path
+
+import click
+
+from logitext import api
+from logitext.cli.options import Exit, json_option, model_options, policy_argument, report_usage
+from logitext.formats.cells import as_json as to_json
+from logitext.formats.cells import printable
+from logitext.language.loading import load
+from logitext.solver.run import Options
+
+_EXITS = {"proved": Exit.DONE, "refuted": Exit.NO, "undetermined": Exit.INCOMPLETE}
+
+
+@click.command()
+@policy_argument
+@click.argument("goal")
+@click.option(
+    "--english/--formula", default=None, help="How to read the goal.  [default: by its look]"
+)
+@click.option("--write", is_flag=True, help="Write real messages for a counterexample.")
+@json_option
+@model_options(writes=True)
+def prove(
+    policy: Path, goal: str, english: bool | None, write: bool, as_json: bool, options: Options
+) -> None:
+    """Prove that a goal holds of every message or conversation, or show one that breaks it.
+
+    A formula needs no model. A model turns English into a formula, which is shown: the answer is
+    about that formula.
+
+    \b
+      logitext prove forum.lt 'Implies(threat, action == "remove")'
+      logitext prove forum.lt "An advert is never removed." --write
+    """
+    started = time.monotonic()
+    proof = api.prove(load(policy), goal, english=english, write=write, **options)
+    if as_json:
+        click.echo(to_json(proof.as_dict()))
+    else:
+        click.echo("\n".join(map(printable, str(proof).split("\n"))))
+    report_usage(proof.status, proof.usage, time.monotonic() - started)
+    raise SystemExit(_EXITS[proof.status])

@@ -1,0 +1,100 @@
+"""Prove or refute a goal from a document's logic alone.
+
+Clauses count as independent unless a constraint links them. So a proof holds whatever a judge
+says, while a counterexample may be one that no real message fits.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from logitext.language.diagnostics import Span
+from logitext.language.document import Document, Goal
+from logitext.language.formulas import Formula, Scalar
+from logitext.logic.cases import independent_parts
+from logitext.logic.conflicts import statements
+from logitext.logic.conversations import (
+    Conversation,
+    Machine,
+    shortest_conversation,
+    sources,
+    spell_out,
+    updates_of,
+    within_limit,
+)
+from logitext.logic.examples import Undecided, constraints_of
+from logitext.logic.futures import Futures
+from logitext.logic.sat import Solver, satisfiable
+
+
+@dataclass(frozen=True, slots=True)
+class Refutation:
+    conversation: Conversation
+    """Empty when no one conversation can show it, as for `EF(x)`."""
+    needed: tuple[dict[str, Scalar], ...]
+    """For each message, the leaves and inputs whose values break the goal, whatever the rest."""
+
+
+def refute(doc: Document, goal: Goal) -> Refutation | None:
+    """`None` if the goal holds. Raises `Undecided` if we cannot tell."""
+    constraints = constraints_of(doc)
+    if not satisfiable(constraints):
+        raise Undecided("the constraints contradict each other, so anything would follow from them")
+    updates = updates_of(doc, goal.memories)
+    formulas = list(map(doc.expand, _parts(goal)))
+    if goal.branchings:
+        branchings = {
+            name: replace(branching, operands=tuple(map(doc.expand, branching.operands)))
+            for name, branching in goal.branchings.items()
+        }
+        with within_limit():
+            machine = Machine(formulas, updates, constraints)
+            messages = Futures(machine, branchings).refutation(formulas[0])
+        conversation = None if messages is None else spell_out(doc, messages)
+    else:
+        conversation = shortest_conversation(doc, ~goal.formula, goal.memories)
+    if conversation is None:
+        return None
+
+    read = set(sources(formulas, updates))
+    names = [name for name in (*doc.leaves, *doc.inputs) if name in read]
+    needed = [{name: values[name] for name in names} for values in conversation]
+    if len(needed) == 1 and not goal.branchings:
+        needed = [decisive(doc, ~formulas[0].given(dict.fromkeys(updates, False)), needed[0])]
+    return Refutation(conversation, tuple(needed))
+
+
+def decisive(doc: Document, formula: Formula, values: Mapping[str, Scalar]) -> dict[str, Scalar]:
+    """Of values that make a formula over atoms true, some that still do, none of them spare."""
+    claims = {name: doc.claim(name, value) for name, value in values.items()}
+    core = Solver(~formula).blame(list(claims.values()))
+    return {name: value for name, value in values.items() if claims[name] in core}
+
+
+def grounds(doc: Document, goal: Goal) -> tuple[Span, ...]:
+    """The lines from which a goal that holds follows.
+
+    None is spare, unless the proof needs a search of conversations: then they are all that it read.
+    """
+    lines, solver = statements(doc), Solver(~goal.formula)
+    if goal.branchings or solver.allows(lines):
+        spans = _lines_read(doc, goal)
+    else:
+        spans = {lines[formula] for formula in solver.blame(list(lines))}
+    return tuple(sorted(spans, key=lambda span: span.place))
+
+
+def _parts(goal: Goal) -> list[Formula]:
+    return [goal.formula, *(f for each in goal.branchings.values() for f in each.operands)]
+
+
+def _lines_read(doc: Document, goal: Goal) -> set[Span]:
+    memories = (*doc.memories.values(), *goal.memories.values())
+    meanings = {name: rule.formula for name, rule in doc.definitions.items()}
+    meanings |= {bit: update for memory in memories for bit, update in memory.updates.items()}
+    read = set(sources(_parts(goal), meanings))
+    groups = independent_parts(constraints_of(doc))
+    linked = {name for group in groups if read.intersection(group.names) for name in group.names}
+    rules = [r for r in doc.constraints if linked.intersection(doc.expand(r.formula).names)]
+    read.update(sources((rule.formula for rule in rules), meanings))
+    rules += [rule for name, rule in doc.definitions.items() if name in read]
+    return {rule.span for rule in rules}
