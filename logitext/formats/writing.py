@@ -86,6 +86,15 @@ def write_table(
         finish(path)
 
 
+def write_bytes(target: Path, content: bytes) -> None:
+    """The file holds either all of it, or what it held before."""
+    path = target.resolve()
+    with _draft_of(path, target) as (draft, file), _blaming(target):
+        file.write(content)
+        file.close()
+        draft.replace(path)
+
+
 @contextmanager
 def _draft_of(path: Path, target: str | Path) -> Iterator[tuple[Path, BinaryIO]]:
     """A hidden file beside `path`, which is deleted unless the block has renamed it."""

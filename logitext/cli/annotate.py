@@ -1,0 +1,107 @@
+"""`logitext annotate`: turn a plain policy into a first draft of a document."""
+
+import asyncio
+import json
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from logitext.analysis.annotate import drafting
+from logitext.cli.options import (
+    FILE,
+    Exit,
+    counted,
+    json_option,
+    model_options,
+    policy_argument,
+    report_usage,
+)
+from logitext.errors import InputError
+from logitext.formats.writing import write_bytes
+from logitext.solver.run import Options, Run
+
+FORMAT = 1
+
+
+@click.command()
+@policy_argument
+@click.option("-o", "--output", type=FILE, help="Save the draft here instead of printing it.")
+@click.option("--force", is_flag=True, help="Replace that file if it exists.")
+@click.option(
+    "--method",
+    type=click.Choice(["ask", "structure"]),
+    help="Ask the model for clauses and logic, or find them in the text's structure."
+    "  [default: structure on a local model, else ask]",
+)
+@json_option
+@model_options(tuned=False)
+def annotate(
+    policy: Path,
+    output: Path | None,
+    force: bool,
+    method: drafting.Method | None,
+    as_json: bool,
+    options: Options,
+) -> None:
+    """Mark the clauses of a plain POLICY and draft its logic. Its prose is not changed.
+
+    What is uncertain is listed at the end of the draft, in comments that start with CHECK.
+
+    \b
+      logitext annotate market.md -o market.lt
+    """
+    started, text = time.monotonic(), _read(policy)
+    if output:
+        _require_free(output, policy, force)
+    draft = asyncio.run(drafting.draft(text, method, Run(options)))
+    if output:
+        _require_free(output, policy, force)  # Again, as the model may have taken minutes.
+        write_bytes(output, draft.text.encode())
+    if as_json:
+        click.echo(json.dumps(_record(draft, output)))
+    elif output:
+        click.echo(f"wrote {output}")
+    else:
+        click.echo(draft.text.encode(), nl=False)
+    if draft.stopped:
+        click.echo(f"the draft is unfinished: {draft.stopped}", err=True)
+    done = f"{counted(len(draft.doc.leaves), 'clause')} and {len(draft.doubts)} to check"
+    report_usage(done, draft.usage, time.monotonic() - started)
+    raise SystemExit(Exit.INCOMPLETE if draft.stopped else Exit.DONE)
+
+
+def _read(policy: Path) -> str:
+    if policy.suffix.lower() == ".lt":
+        raise InputError(f"{policy} is a document already; `annotate` takes plain text or Markdown")
+    try:
+        with policy.open(encoding="utf-8", newline="") as file:
+            return file.read(drafting.MAX_CHARACTERS + 1)
+    except OSError as error:
+        raise InputError(f"cannot read {policy}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{policy} is not UTF-8 text; save it again as UTF-8") from None
+
+
+def _require_free(output: Path, policy: Path, force: bool) -> None:
+    if not output.parent.is_dir():
+        raise InputError(f"cannot write {output}: there is no folder {output.parent}")
+    if output.exists() and output.samefile(policy):
+        raise InputError(f"{output} is the policy itself; name another file")
+    if output.exists() and not force:
+        raise InputError(f"{output} exists; name another file, or add --force to replace it")
+
+
+def _record(draft: drafting.Draft, saved: Path | None) -> dict[str, object]:
+    return {
+        "format": FORMAT,
+        "text": draft.text,
+        "leaves": {name: leaf.clause for name, leaf in draft.doc.leaves.items()},
+        "outputs": draft.doc.outputs,
+        "doubts": [asdict(doubt) for doubt in draft.doubts],
+        "method": draft.method,
+        "stopped": draft.stopped,
+        "saved": saved and str(saved),
+        "usage": asdict(draft.usage),
+    }
