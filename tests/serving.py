@@ -24,7 +24,7 @@ def judge(question):
 @contextmanager
 def serving(paths, model=None, **settings):
     """Yields a client for it."""
-    model = model or lt.FunctionModel(judge, perfect_writer(), concurrency=8)
+    model = model or lt.FunctionModel(judge, perfect_writer(), name="words", concurrency=8)
     options = {name: settings.pop(name) for name in ["max_requests"] if name in settings}
     app = create_app(paths, Settings(**settings), model=model, **options)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", access_log=False))

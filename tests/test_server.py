@@ -279,9 +279,10 @@ def test_an_edit_of_a_used_file_or_a_new_tuning_reloads_too(tmp_path):
         (FORUM, ["--flag", "rude"], "which no policy outputs"),
         (FORUM, ["other/forum.lt"], "two policies would be served as `forum`"),
         (FORUM.replace("if rude", "if rood"), [], "unknown variable `rood`"),
+        (source("rude", "rude == True\nnot rude"), [], "not rude"),
         (source("rude", "again = rude and previously(rude)"), [], "logitext monitor"),
     ],
-    ids=["host", "proxy", "option", "output", "twice", "broken", "temporal"],
+    ids=["host", "proxy", "option", "output", "twice", "broken", "contradictory", "temporal"],
 )
 def test_the_command_refuses_to_start_with_the_cause(tmp_path, text, arguments, words):
     result = CliRunner().invoke(main, ["serve", str(write(tmp_path, text)), *arguments])

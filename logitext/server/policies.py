@@ -16,6 +16,7 @@ from logitext.models.tuning import Tuning
 from logitext.models.tuning_file import TuningChoice, file_beside, find_tuning
 from logitext.server.flags import Flags, chosen_flags, default_flags, output_of
 from logitext.server.problems import Code, Problem
+from logitext.solver.classify import check_given_to_all
 
 _log = logging.getLogger(__name__)
 
@@ -82,6 +83,7 @@ class Policy:
 
     def _version(self, doc: Document, tuning: TuningChoice) -> Version:
         doc.require_timeless("the server")
+        check_given_to_all(doc, {})  # Contradictory constraints would leave all undecided.
         flags = chosen_flags(doc, self.flag_choices) or default_flags(doc)
         return Version(doc, find_tuning(doc, self._model, tuning), flags)
 

@@ -15,7 +15,7 @@ export function element(tag, attributes = {}, ...children) {
 
 /** A message of the server's, with the names between its backticks set as code. */
 export const withCode = (text) =>
-  text.split("`").map((part, place) => (place % 2 ? element("code", {}, part) : part));
+  text.split(/(?<!`)`(?!`)/).map((part, place) => (place % 2 ? element("code", {}, part) : part));
 
 export const counted = (number, noun) =>
   `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
@@ -25,7 +25,7 @@ export function ask(title, body, labels, ...fields) {
   const buttons = labels.map((label, place) =>
     element("button", { value: label, class: place === labels.length - 1 && "primary" }, label));
   const form = element("form", { method: "dialog" }, fields, buttons);
-  const heading = element("h2", {}, title);
+  const heading = element("h2", { tabindex: -1, autofocus: !fields.length }, title);
   const dialog = element("dialog", { "aria-label": title }, heading, body, form);
   document.body.append(dialog);
   dialog.showModal();

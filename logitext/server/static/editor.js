@@ -23,10 +23,10 @@ export function onEdit(listener) {
 export function showRemarks(remarks) {
   colour(remarks);
   byId("remarks").replaceChildren(...remarks.map(remarkItem));
-  const errors = remarks.filter((remark) => remark.severity === "error").length;
-  const severity = errors ? "error" : remarks.length ? "warning" : "";
-  byId("health").className = `end ${severity}`;
-  byId("health").textContent = severity ? counted(errors || remarks.length, severity) : "✓ No problems";
+  const count = (severity) => remarks.filter((remark) => remark.severity === severity).length;
+  const worst = ["error", "warning", "note"].find(count);
+  byId("health").className = `end ${worst ?? ""}`;
+  byId("health").textContent = worst ? counted(count(worst), worst) : "✓ No problems";
 }
 
 function colour(remarks) {

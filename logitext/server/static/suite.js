@@ -6,15 +6,23 @@ import { mark, pill } from "./values.js";
 
 const MOST_ROWS = 1000;
 const MOST_GAPS = 30;
+const MOST_REPLAYED = 200;
 const table = byId("cases");
 
 let current = null;
 
 export const isRunning = () => Boolean(current?.isRunning);
 
+/** The first cases, as messages to judge: their texts and inputs, and not their clauses' values. */
+export const messages = () =>
+  (current?.cases ?? []).slice(0, MOST_REPLAYED).map(({ texts, values }) => ({
+    ...Object.fromEntries(Object.keys(current.layout.inputs).map((name) => [name, values[name]])),
+    ...texts,
+  }));
+
 export async function generate({ url, name, text, layout, onPick }) {
   clear();
-  const suite = (current = { name, isRunning: true, leaving: new AbortController() });
+  const suite = (current = { name, text, layout, cases: [], isRunning: true, leaving: new AbortController() });
   byId("generate").textContent = "Stop";
   byId("coverage").textContent = "Starting…";
   const json = { text, criterion: byId("criterion").value, style: byId("style").value };
@@ -34,6 +42,10 @@ export async function generate({ url, name, text, layout, onPick }) {
   }
 }
 
+export function compareWith(text) {
+  byId("outdated").hidden = !current || current.text === text;
+}
+
 export async function stop() {
   if (current.id) await request(`workbench/suites/${current.id}/stop`, { method: "POST" });
 }
@@ -43,6 +55,7 @@ export function clear() {
   current = null;
   for (const part of [table.tBodies[0], byId("gaps"), byId("coverage")]) part.replaceChildren();
   table.hidden = byId("progress").hidden = byId("download").disabled = true;
+  byId("outdated").hidden = true;
   byId("no-suite").hidden = false;
   byId("generate").textContent = "Generate";
 }
@@ -74,6 +87,7 @@ function caseRow({ case: number, texts, values, outputs }, layout, onPick) {
 
 function showProgress({ cases, covered, possible, written }, layout, onPick) {
   const body = table.tBodies[0];
+  current.cases = current.cases.concat(cases);
   body.append(...cases.slice(0, MOST_ROWS - body.rows.length).map((each) => caseRow(each, layout, onPick)));
   table.hidden = byId("download").disabled = !body.rows.length;
   byId("no-suite").hidden = true;

@@ -44,6 +44,7 @@ const check = latest(200, reporting(async (signal) => {
   byId("document").classList.toggle("stale", !layout);
   if (!layout) return;
   policy.draft = { text, layout };
+  suite.compareWith(text);
   trial.showFields(layout);
   showVerdict(null);
   judge(0);
@@ -100,10 +101,10 @@ async function save() {
   byId("save").disabled = true;
   const text = editor.text();
   try {
-    const json = { text, tag: policy.file.tag, messages: tried };
+    const json = { text, tag: policy.file.tag, messages: [...tried, ...suite.messages()] };
     const { tag, changes } = await call(policy.url, { method: "PUT", json });
     policy.file = { text, tag };
-    showChanges(changes);
+    showChanges(changes, policy.draft.layout.flagged);
   } catch (error) {
     if (error.code !== "conflict") throw error;
     const theirs = await call(policy.url);

@@ -1,16 +1,15 @@
-"""What the page shows of a text as it is typed: its mistakes, or how it reads."""
+"""What the page shows of a text as it is typed: what is wrong with it, and how it reads."""
 
 from typing import Literal, Self
 
 from pydantic import BaseModel
 
+from logitext import api
 from logitext.errors import InputError
-from logitext.language.diagnostics import MOST_SHOWN, Diagnostic, DocumentError
+from logitext.language.diagnostics import MOST_SHOWN, Diagnostic, Severity
 from logitext.server.flags import Flags
 from logitext.server.policies import Policy, Version
 from logitext.server.workbench.reading import Tree, reading
-
-Severity = Literal["error", "warning"]
 
 
 class Remark(BaseModel):
@@ -22,9 +21,9 @@ class Remark(BaseModel):
     """In the units of a JavaScript string. There is none for a remark about a used file."""
 
     @classmethod
-    def of(cls, diagnostic: Diagnostic, severity: Severity) -> Self:
+    def of(cls, diagnostic: Diagnostic) -> Self:
         span = diagnostic.span
-        remark = cls(severity=severity, message=diagnostic.message, hint=diagnostic.hint)
+        remark = cls(severity=diagnostic.severity, message=diagnostic.message, hint=diagnostic.hint)
         if span.source.path:
             remark.place = f"{span.source.path.name}, line {span.line}"
         else:
@@ -57,17 +56,19 @@ class Layout(BaseModel):
 class Preview(BaseModel):
     remarks: list[Remark]
     layout: Layout | None = None
-    """`null` if the text has errors."""
+    """`null` if the text could not be served."""
 
 
 def preview(policy: Policy, text: str) -> Preview:
+    findings = api.lint(text=text, name=policy.path.name, folder=policy.path.parent)
+    errors_first = sorted(findings, key=lambda finding: finding.severity != "error")
+    remarks = list(map(Remark.of, errors_first[:MOST_SHOWN]))
     try:
-        version = policy.draft(text)
-    except DocumentError as error:
-        return Preview(remarks=[Remark.of(d, "error") for d in error.diagnostics[:MOST_SHOWN]])
+        return Preview(remarks=remarks, layout=Layout.of(policy.draft(text)))
     except InputError as error:
-        return Preview(remarks=[Remark(severity="error", message=str(error))])
-    return Preview(remarks=[], layout=Layout.of(version))
+        if all(remark.severity != "error" for remark in remarks):  # only a server objects to it
+            remarks.insert(0, Remark(severity="error", message=str(error)))
+        return Preview(remarks=remarks)
 
 
 def _units(text: str) -> int:

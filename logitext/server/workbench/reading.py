@@ -34,8 +34,10 @@ class _Reading:
         self._doc = doc
         self._slots: list[Tree] = []
         self._names: defaultdict[Span, list[str]] = defaultdict(list)
-        for name, bound in (*doc.leaves.items(), *doc.definitions.items()):
-            self._names[bound.span].append(name)
+        for name, leaf in doc.leaves.items():
+            self._names[leaf.span].append(name)
+        for name, rule in doc.definitions.items():
+            self._names[rule.span].append(name)
 
     def tree(self) -> list[Tree]:
         markdown = "".join(self._with_slots())

@@ -7,7 +7,10 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from logitext.language.document import Value
+from logitext import api
+from logitext.errors import LogitextError
+from logitext.formats.cells import as_json
+from logitext.language.document import Document, Value
 from logitext.language.loading import MAX_CHARACTERS
 from logitext.server.desk import Desk
 from logitext.server.policies import Policies
@@ -15,6 +18,7 @@ from logitext.server.verdicts import Outcome, Values
 from logitext.server.workbench.editing import read_file, replace_file
 from logitext.server.workbench.previews import Preview, preview
 from logitext.server.workbench.suites import Suites
+from logitext.solver.run import Options
 from logitext.solver.verdict import Verdict
 
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
@@ -26,6 +30,10 @@ class Draft(BaseModel):
 
 class File(Draft):
     tag: str = Field(description="Stands for the file's content when it was read.")
+
+
+class Edit(File):
+    messages: list[Values] = Field([], description="To replay, from stored answers alone.")
 
 
 class Trial(Draft):
@@ -47,6 +55,7 @@ class Tried(BaseModel):
 
 class Saved(BaseModel):
     tag: str
+    changes: dict[str, object] = Field(description="As `logitext diff --json`, or an `error`.")
 
 
 def workbench_routes(policies: Policies, desk: Desk) -> APIRouter:
@@ -59,14 +68,17 @@ def workbench_routes(policies: Policies, desk: Desk) -> APIRouter:
         text, tag = read_file(policies.named(name).path)
         return File(text=text, tag=tag)
 
-    @router.put("/policies/{name}")
-    async def save_policy(name: str, file: File) -> Saved:
+    @router.put("/policies/{name}", response_model=Saved)
+    async def save_policy(name: str, edit: Edit) -> Response:
         """Replace a policy's file, and say what that flips. A text with errors is refused."""
         policy = policies.named(name)
-        await asyncio.to_thread(policy.draft, file.text)
-        tag = replace_file(policy.path, file.text, file.tag)
+        await asyncio.to_thread(policy.draft, edit.text)
+        old, tag = policy.version.doc, replace_file(policy.path, edit.text, edit.tag)
         await policy.reload()
-        return Saved(tag=tag)
+        changes = await asyncio.to_thread(
+            _changes, old, policy.version.doc, edit.messages, desk.options
+        )
+        return Response(as_json({"tag": tag, "changes": changes}), media_type="application/json")
 
     @router.post("/policies/{name}/preview")
     async def preview_draft(name: str, draft: Draft) -> Preview:
@@ -107,6 +119,16 @@ def workbench_routes(policies: Policies, desk: Desk) -> APIRouter:
         return Response(suites[id].download(format), 200, headers, "application/octet-stream")
 
     return router
+
+
+def _changes(
+    old: Document, new: Document, messages: list[Values], options: Options
+) -> dict[str, object]:
+    can_replay = messages and not set(old.outputs).isdisjoint(new.outputs)
+    try:
+        return api.diff(old, new, on=messages if can_replay else None, **options).as_dict()
+    except LogitextError as error:  # The file is saved by now, so this is no failure to save.
+        return {"error": str(error)}
 
 
 def _values(verdict: Verdict) -> dict[str, Value | None]:

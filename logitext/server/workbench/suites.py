@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import tempfile
+import time
 import warnings
 from collections.abc import AsyncIterator
 from contextlib import aclosing
@@ -38,11 +39,14 @@ class Job:
 
     async def events(self) -> AsyncIterator[str]:
         """Lines of JSON, each with the cases since the last. The last line has the whole report."""
-        sent = 0
+        sent, pause = 0, _SECONDS_BETWEEN_EVENTS
         try:
             yield f"{as_json({'id': self.id})}\n"
-            while not (await asyncio.wait([self.task], timeout=_SECONDS_BETWEEN_EVENTS))[0]:
+            while not (await asyncio.wait([self.task], timeout=pause))[0]:
+                began = time.monotonic()
                 event, sent = self._progress(sent)
+                # A report accounts for every target: keep a large one to a tenth of the time.
+                pause = max(_SECONDS_BETWEEN_EVENTS, 9 * (time.monotonic() - began))
                 yield f"{as_json(event)}\n"
             if not self.task.cancelled():
                 self.task.result()

@@ -1,0 +1,211 @@
+"""The endpoints behind the workbench. `tests/heavy/test_workbench.py` drives the page itself."""
+
+import asyncio
+import csv
+import json
+import re
+import zipfile
+from pathlib import Path
+
+import pytest
+from hatchling.builders.wheel import WheelBuilder
+
+import logitext as lt
+from tests.policies import perfect_writer, source
+from tests.serving import FORUM, code, eventually, judge, moderate, serving, write
+
+ROOT = Path(__file__).parent.parent
+URL = "/workbench/policies/forum"
+STRICTER = FORUM.replace('"remove" if threat', '"remove" if threat or rude')
+
+
+@pytest.fixture
+def path(tmp_path):
+    return write(tmp_path)
+
+
+@pytest.fixture
+def client(path):
+    with serving([path]) as client:
+        yield client
+
+
+def preview(client, text):
+    return client.post(f"{URL}/preview", json={"text": text}).json()
+
+
+def save(client, text, **fields):
+    return client.put(URL, json={**client.get(URL).json(), "text": text, **fields})
+
+
+def nodes(tree):
+    for node in tree:
+        if isinstance(node, dict):
+            yield node
+            yield from nodes(node["children"])
+
+
+def words(tree):
+    return "".join(node if isinstance(node, str) else words(node["children"]) for node in tree)
+
+
+def test_a_mistake_is_placed_in_the_units_of_a_javascript_string(client):
+    text = "😀 " + FORUM.replace("if rude", "if rudde")
+
+    remark, *_ = preview(client, text)["remarks"]
+
+    start, end = remark["span"]
+    assert text.encode("utf-16-le")[2 * start : 2 * end].decode("utf-16-le") == "rudde"
+    assert "did you mean `rude`" in remark["hint"]
+
+
+def test_a_mistake_in_a_used_file_names_that_file(client, path):
+    write(path.parent, source("a", "bad = oops"), "shared")
+
+    remark, *_ = preview(client, source("b", 'use "shared.lt" as shared'))["remarks"]
+
+    assert (remark["place"], remark["span"]) == ("shared.lt, line 4", None)
+
+
+def test_lint_findings_show_but_do_not_stop_the_work(client):
+    found = preview(client, source("a b", "x = a or (a and b)"))
+
+    assert {remark["severity"] for remark in found["remarks"]} == {"warning"}
+    assert found["layout"]["outputs"] == ["x"]
+
+
+def test_a_draft_about_conversations_is_an_error_that_names_the_command_for_them(client):
+    remark, *_ = preview(client, source("a", "again = previously(a)"))["remarks"]
+
+    assert "logitext monitor" in remark["message"]
+
+
+def test_a_policy_reads_as_a_document_with_its_clauses_in_place(client):
+    text = (
+        "```(M:str)```\n# Rules ⸨0⸩\n\n- No **{{let ad = [[it sells {{forsome [[cars]] or "
+        '{{let pets = [[pets]]}}}}]] where "it" is M}}** <b>[here](javascript:x)</b>\n'
+    )
+
+    tree = preview(client, text)["layout"]["tree"]
+
+    assert words(tree) == "Rules ((0))No it sells  cars or pets <b>[here](javascript:x)</b>"
+    assert [(node["tag"], node.get("name")) for node in nodes(tree)] == [
+        *[(tag, None) for tag in ("h1", "ul", "li", "strong")],
+        *[("clause", "ad"), ("item", "ad.1"), ("item", "pets")],
+    ]
+
+
+def test_every_clause_of_the_shipped_policies_is_shown(client):
+    for policy in [*ROOT.glob("examples/*.lt"), *ROOT.glob("benchmarks/*/*.lt")]:
+        doc = lt.load(policy)
+        if not doc.memories and not doc.used:
+            tree = preview(client, doc.source.text)["layout"]["tree"]
+            shown = [leaf for node in nodes(tree) for leaf in node.get("leaves", ())]
+            assert sorted(shown) == sorted(doc.leaves), policy
+
+
+def test_a_draft_is_tried_on_every_clause_and_is_not_served(client):
+    tried = client.post(f"{URL}/try", json={"text": STRICTER, "message": {"M": "rude"}}).json()
+
+    assert tried["values"] == {"threat": False, "rude": True, "action": "remove"}
+    assert moderate(client, "rude").json()["results"][0]["categories"]["action/review"]
+
+
+def test_saving_serves_the_edit_at_once_and_says_what_it_flips(client, path):
+    moderate(client, ["rude", "fine"])
+
+    changes = save(client, STRICTER, messages=[{"M": "rude"}, {"M": "fine"}]).json()["changes"]
+
+    assert path.read_text() == STRICTER
+    assert moderate(client, "rude").json()["results"][0]["categories"]["action/remove"]
+    assert changes["outputs"]["action"]["relation"] == "stricter"
+    assert [row["texts"] for row in changes["replay"]["changed"]] == [{"M": "rude"}]
+
+
+def test_saving_keeps_a_files_link_permissions_and_line_ends(tmp_path):
+    real, link = write(tmp_path, FORUM.replace("\n", "\r\n"), "real"), tmp_path / "forum.lt"
+    real.chmod(0o640)
+    link.symlink_to(real)
+
+    with serving([link]) as client:
+        save(client, STRICTER)
+
+    assert real.read_bytes() == STRICTER.replace("\n", "\r\n").encode()
+    assert real.stat().st_mode & 0o777 == 0o640
+    assert sorted(tmp_path.iterdir()) == [link, real]
+
+
+def test_a_broken_text_is_not_saved_nor_one_over_an_edit_made_elsewhere(client, path):
+    opened = client.get(URL).json()
+    path.write_text(STRICTER)
+
+    assert code(save(client, "{{let")) == (400, "bad_request")
+    assert code(client.put(URL, json=opened)) == (409, "conflict")
+    assert path.read_text() == STRICTER
+
+
+def test_a_suite_streams_and_downloads_as_the_cover_command_writes_it(client):
+    reply = client.post(f"{URL}/suites", json={"text": FORUM, "criterion": "all"})
+    first, *events = map(json.loads, reply.text.splitlines())
+    suite = f"/workbench/suites/{first['id']}"
+
+    rows = list(csv.DictReader(client.get(f"{suite}/csv").content.decode("utf-8-sig").splitlines()))
+
+    streamed = [case["texts"]["M"] for event in events for case in event.get("cases", ())]
+    assert [row["M"] for row in rows] == streamed
+    assert sorted(row["action"] for row in rows) == ["allow", "remove", "remove", "review"]
+    assert events[-1]["report"]["complete"]
+    assert {client.get(f"{suite}/{f}").status_code for f in ("xlsx", "jsonl", "yaml", "html")} == {
+        200
+    }
+
+
+@pytest.fixture
+def stalling(path):
+    """A server whose writer never finishes its second text."""
+    write_one, briefs = perfect_writer(), []
+
+    async def write(brief):
+        briefs.append(brief)
+        return write_one(brief) if len(briefs) == 1 else await asyncio.Future()
+
+    with serving([path], lt.FunctionModel(judge, write)) as client:
+        yield client
+
+
+def test_a_stopped_suite_keeps_its_cases(stalling):
+    wish = {"text": FORUM, "criterion": "all"}
+    with stalling.stream("POST", f"{URL}/suites", json=wish) as reply:
+        events = map(json.loads, reply.iter_lines())
+        suite = f"/workbench/suites/{next(events)['id']}"
+        next(event for event in events if event.get("cases"))
+        assert code(stalling.post(f"{URL}/suites", json=wish)) == (429, "busy")
+
+        stalling.post(f"{suite}/stop")
+        *_, last = events
+
+    assert (last["covered"], last["possible"], last["report"]["complete"]) == (1, 4, False)
+    assert len(stalling.get(f"{suite}/jsonl").text.splitlines()) == 1
+
+
+def test_leaving_ends_a_suite(stalling):
+    def starts():
+        with stalling.stream("POST", f"{URL}/suites", json={"text": FORUM}) as reply:
+            return reply.status_code == 200
+
+    assert starts()
+    eventually(starts)
+
+
+def test_a_suite_that_cannot_be_written_says_why(client):
+    reply = client.post(f"{URL}/suites", json={"text": source("a", "x = a or not a")})
+
+    assert "no output can change" in json.loads(reply.text.splitlines()[-1])["error"]
+
+
+def test_the_wheel_carries_the_pages_and_they_name_no_other_site(tmp_path):
+    (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
+
+    for path in (ROOT / "logitext/server/static").iterdir():
+        content = zipfile.ZipFile(wheel).read(path.relative_to(ROOT).as_posix()).decode()
+        assert not re.search(r"https?://(?!www\.w3\.org/2000/svg)", content), path
