@@ -51,6 +51,8 @@ def verdict(draft, *holding):
     [
         ("We hide it if it names a, b or c.", ["it names a", "it names b", "it names c"]),
         ("Do not mock or insult a member.", ["mock a member", "insult a member"]),
+        ("We bar two things: hoaxes and spam.", ["hoaxes", "spam"]),
+        ("Hide it if it is rude; keep it back if it is new.", ["it is rude", "it is new"]),
         ("If it is rude, we hide it.", ["it is rude"]),
         ("Posts that reveal the ending will be hidden.", ["reveal the ending"]),
         ("Selling cats or dogs is prohibited.", ["Selling cats", "Selling dogs"]),
@@ -95,6 +97,16 @@ def test_the_lead_of_a_list_says_how_many_items_it_takes(lead, one_is_enough):
 
     assert verdict(draft, "it is rude") == one_is_enough
     assert verdict(draft, "it is rude", "it is long")
+
+
+def test_a_sentence_can_go_on_after_its_list():
+    draft = by_structure(
+        "Hide it if it:\n- is rude, or\n- is long,\n\nand it is new, unless it is ours."
+    )
+
+    assert verdict(draft, "is long", "it is new")
+    assert not verdict(draft, "is long")
+    assert not verdict(draft, "is long", "it is new", "it is ours")
 
 
 def test_the_judge_finds_rules_without_cue_words_and_drops_procedure():

@@ -9,7 +9,7 @@ from logitext.analysis.annotate.plan import Stretch
 _ALLOWED = r"allowed|permitted|acceptable|fine|ok|okay|welcome|exempt|tolerated"
 _BARRED = (
     r"prohibited|forbidden|banned|removed|hidden|deleted|blocked|rejected|flagged|restricted"
-    r"|escalated|unacceptable|considered|treated|against|a violation"
+    r"|escalated|suspended|unacceptable|considered|treated|against|a violation"
 )
 _VERDICT = (
     rf",?\s+(?:(?:is|are|(?:will|may|must|should)(?: not)? be|gets?)(?:n't)?\s+"
@@ -25,8 +25,11 @@ def _frame(pattern: str) -> re.Pattern[str]:
     return re.compile(pattern.replace(" ", r"\s+"), re.IGNORECASE | re.DOTALL)
 
 
-_NOT_A_CONDITION = "".join(rf"(?<!\b{word}\s)" for word in ("even", "as", "ask", "asks", "says"))
+_NOT_A_CONDITION = "".join(
+    rf"(?<!\b{word}\s)" for word in ("even", "as", "ask", "asks", "says", "matter", "of")
+)
 _IF_FIRST = _frame(rf"\A\W*(?:{_IF}|where) (?P<it>.+?)(?:,? then |,(?! (?:and|or)\b)[^,]*\Z)")
+_COLON = _frame(r"\A[^:\"“]+[^:\d]:[*_]* (?P<it>.*\w.*)")
 _IF_LAST = _frame(rf"{_NOT_A_CONDITION}\b{_IF}(?: and only if)?\b[*_,]* (?P<it>.+)")
 _ORDER = _frame(
     r"\A\W*(?:please |you )?(?:do not|don.t|never|(?:\w+ )?(?:must|may|shall) not"
@@ -45,7 +48,17 @@ _DESCRIPTION = _frame(
     rf"(?P<it>(?:{'|'.join(sorted(english.THIRD_PERSON))}) .+)"
 )
 # The first that matches counts.
-_FRAMES = (_IF_FIRST, _IF_LAST, _OBJECT, _ORDER, _RELATIVE, _SUBJECT, _MEANING, _DESCRIPTION)
+_FRAMES = (
+    _IF_FIRST,
+    _COLON,
+    _IF_LAST,
+    _OBJECT,
+    _ORDER,
+    _RELATIVE,
+    _SUBJECT,
+    _MEANING,
+    _DESCRIPTION,
+)
 # After a lead such as "We remove posts that:", an item is a condition unless it is a whole rule.
 _ITEM_FRAMES = (_OBJECT, _ORDER, _RELATIVE, _SUBJECT)
 _UNLESS = re.compile(

@@ -22,9 +22,11 @@ _BLOCK = re.compile(
 )
 _LABEL = re.compile(r"\s*(\*\*|__)(?P<label>[^*_\n]{1,60}?)(?:[.:]\1|\1\s?[.:–—-])\s+(?=\S)")
 _LEADS_ON = re.compile(r"(?::|\b(?:if|when|that|following|below)\.?)[*_\s]*\Z")
+_CARRIES_ON = re.compile(r"\s*(?:and|but|unless|except)\b")
 _SENTENCE = re.compile(
     r"[^\s>].*?(?:(?<!\be\.g)(?<!\bi\.e)(?<!\b[A-Z])(?<!\bMr)(?<!\bDr)(?<!\bvs)"
-    r"[.!?][\"”)*_]*(?=\s+[^\sa-z])|\Z)",
+    r"[.!?][\"”)*_]*(?=\s+[^\sa-z])"
+    r"|;(?=\s+(?!and|or|if|when)[^;.]*\s(?:if|when)\s)|\Z)",
     re.DOTALL,
 )
 
@@ -41,7 +43,7 @@ class Sentence:
     is_item: bool = False
     """It opens an item of a list, or is a row of a table."""
     lead: "Sentence | None" = None
-    """What introduces its list."""
+    """What introduces its list, or the list whose sentence it finishes."""
 
 
 def sentences(text: str) -> Iterator[Sentence]:
@@ -57,9 +59,12 @@ def sentences(text: str) -> Iterator[Sentence]:
             continue
         is_item = bool(block["bullet"])
         depth = len(block[0]) - len(block[0].lstrip()) if is_item else -1
+        start, end = block.span("body")
+        if not is_item and leads and _CARRIES_ON.match(text, start):
+            yield Sentence(Stretch(start, end), heading, section, paragraph, lead=leads[0][1])
+            continue
         leads = [each for each in leads if each[0] < depth]
         paragraph += not is_item
-        start, end = block.span("body")
         label = ""
         if labelled := _LABEL.match(text, start, end):
             start, label = labelled.end(), labelled["label"]

@@ -13,7 +13,7 @@ _JOINT = re.compile(
     r"|(?P<bare>[,;])\s+(?:(?:if|when)\s+)?"
 )
 _ENCLOSED = re.compile(r'\([^()]*\)|"[^"]*"|“[^“”]*”|`[^`]*`')
-_OPENING = re.compile(r"(?:[\s*_,;:>]|(?:either|both|and|or|if|when)\s)*", re.IGNORECASE)
+_OPENING = re.compile(r"(?:[\s*_,;:>]|(?:either|both|and|but|or|if|when)\s)*", re.IGNORECASE)
 _ASIDE = re.compile(
     r"(?:,?\s+(?:such as|for example|for instance|e\.g\.|including|even (?:if|when)|regardless)"
     r"|,\s+(?:like|so|because|since|which|whether|however|whatever)|\s+(?:--|—))(?!\w)"
@@ -68,15 +68,15 @@ class _Cutter:
         parts = self._between(Stretch(place.start, end), joints[: last + 1])
         if not all(map(self._words, parts)):
             return self._phrase(place)
-        parts[0] = self._first_noun(parts[0], parts[1])
+        parts[0] = self._first_noun(parts[0], parts[-1])
         parts[-1] = self._last_noun(parts[-1], parts[-2])
         if any(len(self._words(part)) > _MOST_NOUN_WORDS for part in parts):
             return self._phrase(place)
         return self._phrase(place, [self._phrase(part) for part in parts])
 
-    def _first_noun(self, first: Stretch, second: Stretch) -> Stretch:
+    def _first_noun(self, first: Stretch, last: Stretch) -> Stretch:
         """Leave out the words that all the items share."""
-        found, following = (english.words(part.of(self._text)) for part in (first, second))
+        found, following = (english.words(part.of(self._text)) for part in (first, last))
         start = 0
         for place, word in enumerate(found[:-1]):
             if word == following[0]:
@@ -84,7 +84,7 @@ class _Cutter:
                 break
             if word in english.PREPOSITIONS:
                 start = place + (following[0] not in english.PREPOSITIONS)
-            elif english.is_verb(found, place) or (word.endswith("ing") and not place):
+            elif english.is_verb(found, place) or (word.endswith("ing") and place < 2):
                 start = place + (not following[0].endswith("ing"))
         owns = found[start] in english.DETERMINERS - {"a", "an"} or found[start].endswith("'s")
         if owns and following[0] not in english.DETERMINERS and start + 1 < len(found):

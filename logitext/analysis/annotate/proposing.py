@@ -149,11 +149,17 @@ class _Proposal:
         needs_all = bool(_ALL.search(words) or (chained and re.search(r"\b(?:if|when)\b", words)))
         rules: list[Condition | None] = []
         exceptions: list[Condition | None] = []
+        provisos: list[Condition | None] = []
         for item in items:
             cues = find_cues(self._text, item.place, is_led=True)
-            is_contrary = cues.exempts and not exempts(words)
-            (exceptions if is_contrary else rules).append(self._condition(item, cues))
-        return unless(joined(rules, needs_all), joined(exceptions))
+            if item.is_item:
+                is_contrary = cues.exempts and not exempts(words)
+                (exceptions if is_contrary else rules).append(self._condition(item, cues))
+            else:
+                provisos.append(self._read(cues.condition))
+                exceptions.append(self._read(cues.exception) if cues.exception else None)
+        whole = joined([joined(rules, needs_all), *provisos], needs_all=True)
+        return unless(whole, joined(exceptions))
 
     def _read(self, place: Stretch) -> Condition | None:
         condition = read_condition(self._text, place)
