@@ -18,22 +18,26 @@ _LABELS = Path(__file__).with_name("clause_labels.jsonl")
 
 
 def messages(task: Task) -> list[dict[str, Any]]:
-    """Each has the clauses that are `true` of its `text`, and those that are `arguable`."""
+    """Each has the clauses that are `true` of its `text`, and those that are `arguable`.
+
+    They go by their words, so a label cannot outlive a rewording.
+    """
     records = map(json.loads, _LABELS.read_bytes().splitlines())
     return [record for record in records if record["task"] == task.name]
 
 
 async def judge_all(setup: Setup, task: Task) -> Log:
     doc, records = untuned(task), list[Record]()
+    names = {leaf.clause: name for name, leaf in doc.leaves.items()}
     for number, message in enumerate(messages(task), 1):
-        if strangers := {*message["true"], *message["arguable"]} - doc.leaves.keys():
-            raise lt.InputError(f"{_LABELS.name} names leaves that {task.name} lacks: {strangers}")
+        if gone := {*message["true"], *message["arguable"]} - names.keys():
+            raise lt.InputError(f"{_LABELS.name} labels clauses that {task.name} lacks: {gone}")
         given = {"M": message["text"]}
         verdict = (await lt.acheck(doc, given, model=setup.judging(), cache=setup.store)).verdict
         assert verdict is not None
-        for leaf in doc.leaves:
-            if leaf not in message["arguable"]:
-                label, value = leaf in message["true"], verdict[leaf]
+        for clause, leaf in names.items():
+            if clause not in message["arguable"]:
+                label, value = clause in message["true"], verdict[leaf]
                 records.append({"message": number, "leaf": leaf, "label": label, "verdict": value})
     return {"clauses": records}
 

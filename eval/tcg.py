@@ -28,6 +28,9 @@ from eval.tasks import Task
 from logitext.logic import cases
 from logitext.solver.coverage.screening import Screen
 from logitext.solver.coverage.space import Space
+from logitext.solver.judging import Judge
+from logitext.solver.run import Run
+from logitext.solver.values import Message
 
 # So that a method ends by its own timeout, and still hands over what it had judged by then.
 _GRACE_SECONDS = 2
@@ -91,24 +94,21 @@ async def direct(trial: Trial) -> AsyncGenerator[str]:
     space, model, covered = trial.space, trial.model, set[int]()
     screen = Screen(space.doc, ())
     dialogue = prompting.Prompts(trial.task).writing({trial.task.output: True})
-    for seed in count(trial.seed * 1_000_003):
-        if trial.clock.elapsed >= trial.seconds:
-            return
-        with trial.clock.busy("writing"):
-            texts = await prompting.write(trial.chat, [dialogue] * model.writing_width, seed)
-        model.writes += len(texts)
-        for text in texts:
-            if not screen.admit(text, is_edit=False):
-                continue
-            if (left := trial.seconds - trial.clock.elapsed) <= 0:
-                return
-            check = lt.acheck(space.doc, {"M": text}, model=model, cache=trial.store, timeout=left)
-            verdict = (await check).verdict
-            if verdict is None or verdict.unknown or verdict.repaired:
-                continue
-            if space.allows(bits := space.assignment(verdict.atoms)) and bits not in covered:
-                covered.add(bits)
-                yield text
+    async with Run({"model": model, "cache": trial.store, "timeout": trial.seconds}) as run:
+        judge, seeds = Judge(space.doc, run), count(trial.seed * 1_000_003)
+        while not run.stopped:
+            with trial.clock.busy("writing"):
+                wave = [dialogue] * model.writing_width
+                written = await prompting.write(trial.chat, wave, next(seeds))
+            model.writes += len(written)
+            texts = [text for text in written if screen.admit(text, is_edit=False)]
+            verdicts = await asyncio.gather(*(judge.in_full(Message({"M": t})) for t in texts))
+            for text, verdict in zip(texts, verdicts, strict=True):
+                if verdict.unknown or verdict.repaired:
+                    continue
+                if space.allows(bits := space.assignment(verdict.atoms)) and bits not in covered:
+                    covered.add(bits)
+                    yield text
 
 
 _METHODS: dict[str, Method] = {"logitext": logitext, "direct": direct, "algorithm 2": algorithm2}

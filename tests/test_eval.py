@@ -99,7 +99,7 @@ def test_the_scorer_may_not_be_the_judge(tmp_path):
     assert "must differ" in run(tig.main, tmp_path, "--scorer local", status=2)
 
 
-def test_clause_labels_name_the_leaves_of_their_document(tmp_path):
+def test_clause_labels_follow_the_words_of_their_document(tmp_path):
     with FakeOpenAI() as server:
         run(clauses.main, tmp_path, served_by(server))
 

@@ -10,7 +10,7 @@ _CLAUSE_TOKENS = 14
 _WRITTEN_TOKENS = 24
 A_TEXT = 0.3
 """To write one, in a batch."""
-ASKED_SHARE = 0.6
+ASKED_SHARE = 0.8
 """Of a document's leaves, when only those that matter are asked."""
 
 

@@ -44,9 +44,7 @@ def _views(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
 
 def _side_by_side(table: pd.DataFrame, rows: str, columns: str, values: str) -> pd.DataFrame:
     wide = table.pivot(index=rows, columns=columns, values=values)
-    names = sorted(table[columns].unique(), key=lambda name: not name.startswith("logitext"))
-    order = sorted(table[rows].unique(), key=lambda name: not name.startswith("logitext"))
-    return wide.loc[order, names].reset_index()
+    return wide.reindex(index=table[rows].unique(), columns=table[columns].unique()).reset_index()
 
 
 def _in_words(table: pd.DataFrame) -> pd.DataFrame:

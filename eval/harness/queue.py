@@ -88,7 +88,8 @@ def read(work: Path) -> dict[str, pd.DataFrame]:
     """Each table of all the logs, with every record marked by its suite, task and method."""
     tables: dict[str, list[Record]] = {}
     places = {name: place for place, name in enumerate(KNOWN_TASKS)}
-    logs = [json.loads(path.read_bytes()) for path in sorted(work.glob("logs/*.json"))]
+    paths = sorted(work.glob("logs/*.json"), key=lambda p: (".logitext" not in p.stem, p.stem))
+    logs = [json.loads(path.read_bytes()) for path in paths]
     for log in sorted(logs, key=lambda log: places[log["about"]["task"]]):
         for name, records in log["tables"].items():
             tables.setdefault(name, []).extend(log["about"] | record for record in records)
