@@ -23,6 +23,7 @@ from logitext.cli.options import (
 )
 from logitext.cli.regions import examples_option, print_report
 from logitext.cli.tables import Reading, column_option, note, table_options
+from logitext.errors import InputError
 from logitext.formats.messages import MessageColumns, wanted_columns
 from logitext.language.document import Document, Value
 from logitext.language.loading import load
@@ -74,6 +75,8 @@ def diff(
     for doc, own in zip(docs, for_each_version(*docs, read_pairs("--set", settings)), strict=True):
         given |= read_settings(doc, map("=".join, own.items()))
     chosen = read_pairs("--column", columns)
+    if chosen and on is None:
+        raise InputError("--column is for the file that --on names")
     rows = None if on is None else _messages(docs, reading, on, chosen, given)
     found = api.diff(
         *docs, limit=limit, examples=examples, on=rows, given=given, ask=ask, **options

@@ -71,7 +71,7 @@ def _boxes(found: Decomposition[Value]) -> list[_Box]:
     """Each box before those that it leads to. Questions that end alike are one box."""
     fills = [_VERDICT_FILLS[at % len(_VERDICT_FILLS)] for at in range(len(found.counts) - 1)]
     ends = {
-        verdict: _Box(as_text(verdict), f"{cases:,} case{'s' * (cases != 1)}", fill)
+        verdict: _Box(as_text(verdict), "" if cases is None else f"cases: {cases:,}", fill)
         for (verdict, cases), fill in zip(found.counts.items(), [*fills, _LAST_FILL], strict=True)
     }
     unlisted = _Box("…", "regions past the limit", _UNLISTED_FILL)

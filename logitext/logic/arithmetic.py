@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
+from itertools import pairwise
 
 from logitext.errors import InputError
 from logitext.language.formulas import (
@@ -36,7 +37,7 @@ class Comparisons:
     def consistent(self) -> Formula:
         """What arithmetic says of those variables, such as that `n > 5` implies `n > 3`."""
         related = independent_parts(all_of(self.by_name.values()))
-        return all_of(any_of(map(having, _cells(part))) for part in related)
+        return all_of(map(_consistent, related))
 
     def abstract(self, formula: Formula) -> Formula:
         return formula.rebuilt(lambda node: self._stand_ins.get(node, node))
@@ -59,9 +60,17 @@ class Comparisons:
         return solver.example(kept, quantities) or solver.example((), quantities)
 
 
-def _cells(related: Formula) -> Iterator[dict[str, bool]]:
-    """Every combination of truth values that these comparisons can have together."""
+def _consistent(related: Formula) -> Formula:
     comparisons = [node for node in related.nodes if isinstance(node, Comparison)]
+    if len({each.factors for each in comparisons}) > 1:
+        return any_of(map(having, _cells(comparisons)))
+    # Bounds on one sum need no search: each implies the one below it.
+    rising = sorted(comparisons, key=lambda each: (each.bound, each.strict))
+    return all_of(variable(low.words) | ~variable(high.words) for low, high in pairwise(rising))
+
+
+def _cells(comparisons: list[Comparison]) -> Iterator[dict[str, bool]]:
+    """Every combination of truth values that these comparisons can have together."""
     solver, found = Solver(all_of(())), 0
     pending: list[list[Formula]] = [[]]
     while pending:

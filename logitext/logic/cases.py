@@ -15,6 +15,9 @@ from typing import TypeVar
 from logitext.language.formulas import TRUE, Formula, Not, Scalar, all_of, conjuncts, disjuncts
 from logitext.logic.sat import satisfiable
 
+# Each term that counting subtracts doubles its work.
+_MOST_SUBTRACTED = 4
+
 _T = TypeVar("_T")
 _Value = TypeVar("_Value", bound=Scalar)
 Recursion = Generator[Formula, _T, _T]
@@ -79,6 +82,29 @@ def count(formula: Formula, variables: int) -> int:
     return int(recurse(_share, formula) * 2**variables)
 
 
+class Counting:
+    """Counts exactly until its effort is spent, as some formulas would take for ever."""
+
+    def __init__(self, effort: int) -> None:
+        self._effort = effort
+
+    def __call__(self, formula: Formula, variables: int) -> int | None:
+        try:
+            return int(recurse(self._step, formula) * 2**variables)
+        except _Spent:
+            return None
+
+    def _step(self, formula: Formula) -> Recursion[Fraction]:
+        self._effort -= sum(1 + len(node.terms) for node in formula.nodes)
+        if self._effort < 0 and formula.names:
+            raise _Spent
+        return _share(formula)
+
+
+class _Spent(Exception):
+    pass
+
+
 def _share(formula: Formula) -> Recursion[Fraction]:
     if not formula.names:
         return Fraction(formula is TRUE)
@@ -86,17 +112,33 @@ def _share(formula: Formula) -> Recursion[Fraction]:
         return 1 - (yield ~formula)
     if len(disjuncts(formula)) > 1:
         return 1 - (yield all_of(~term for term in formula.terms))
+    if (spread := _spread(formula)) is not formula:
+        return (yield spread)
     if len(parts := independent_parts(formula)) > 1:
         shares = []
         for part in parts:
             shares.append((yield part))
         return prod(shares, start=Fraction(1))
+    # A long `or` ties everything together, but its negation falls apart. So subtract that.
+    wide = [term for term in conjuncts(formula) if 3 * len(term.names) > len(formula.names)]
+    ors = [term for term in wide if term is not formula and len(conjuncts(_spread(~term))) > 1]
+    if ors and len(wide) <= _MOST_SUBTRACTED:
+        rest = all_of(term for term in formula.terms if term is not ors[0])
+        return (yield rest) - (yield rest & ~ors[0])
     # The variable that most terms share is the one most likely to split them apart.
     name = formula.names[0]
     if formula.terms:
         uses = Counter(name for term in formula.terms for name in term.names)
         name = max(uses, key=uses.__getitem__)
     return ((yield formula.given({name: True})) + (yield formula.given({name: False}))) / 2
+
+
+def _spread(formula: Formula) -> Formula:
+    """The same formula, with `not (a or b)` among its conjuncts as `not a and not b`."""
+    return all_of(
+        all_of(~part for part in disjuncts(~term)) if isinstance(term, Not) else term
+        for term in conjuncts(formula)
+    )
 
 
 def independent_parts(formula: Formula) -> list[Formula]:

@@ -5,10 +5,10 @@ the constraints. A condition is one of those, or a definition that is kept close
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Generic, TypeVar
 
 from logitext.language.document import Document, Value
@@ -16,6 +16,7 @@ from logitext.language.formulas import (
     FALSE,
     TRUE,
     Formula,
+    Gate,
     all_of,
     any_of,
     conjuncts,
@@ -23,8 +24,11 @@ from logitext.language.formulas import (
     variable,
 )
 from logitext.logic.arithmetic import Comparisons
-from logitext.logic.cases import case, count
+from logitext.logic.cases import Counting, case
 from logitext.logic.sat import Solver, satisfiable
+
+# In parts of formulas visited, so that it is repeatable: about a second's worth.
+_COUNTING_EFFORT = 800_000
 
 _V = TypeVar("_V")
 _OPPOSITES = {" == ": " != ", " >= ": " < ", " > ": " <= "}
@@ -50,7 +54,8 @@ class Condition:
 class Region(Generic[_V]):
     verdict: _V
     conditions: tuple[Condition, ...]
-    count: int
+    count: int | None
+    """Exact, or `None` if the rules are too entangled to count."""
     example: Mapping[str, Value] | None = None
     """The texts and inputs of a message that was judged to lie in it."""
     no_example: str | None = None
@@ -63,16 +68,15 @@ class Region(Generic[_V]):
 @dataclass(frozen=True, slots=True)
 class Decomposition(Generic[_V]):
     regions: tuple[Region[_V], ...]
-    counts: Mapping[_V, int]
+    counts: Mapping[_V, int | None]
     """The cases of each verdict, listed or not."""
+    unlisted: Mapping[_V, int | None]
+    """The cases of each verdict that has regions past the limit."""
 
-    @property
-    def unlisted(self) -> dict[_V, int]:
-        """The cases of each verdict that lie in regions past the limit."""
-        left = dict(self.counts)
-        for region in self.regions:
-            left[region.verdict] -= region.count
-        return {verdict: cases for verdict, cases in left.items() if cases}
+
+def total(counts: Iterable[int | None]) -> int | None:
+    known = list(counts)
+    return None if None in known else sum(filter(None, known))
 
 
 def paths(
@@ -121,16 +125,15 @@ class Cases:
     def __init__(self, doc: Document, assuming: Formula = TRUE) -> None:
         self.doc = doc
         allowed = all_of([*(rule.formula for rule in doc.constraints), assuming])
-        defined = (rule.formula for rule in doc.definitions.values())
+        defined = [rule.formula for rule in doc.definitions.values()]
         self._comparisons = Comparisons([*defined, allowed])
         self._space = self._over_atoms(allowed) & self._comparisons.consistent
         self._atoms = len(doc.atoms) - len(doc.quantities) + len(self._comparisons.by_name)
+        self._guided = self._space & self._over_atoms(_ordered_scores([*defined, allowed]))
+        self._count = Counting(_COUNTING_EFFORT)
 
     def allow(self, formula: Formula = TRUE) -> bool:
         return self._solver.allows([self._over_atoms(formula)])
-
-    def count(self, formula: Formula = TRUE) -> int:
-        return count(self._space & self._over_atoms(formula), self._atoms)
 
     def formula(self, region: Region[_V]) -> Formula:
         """When a case lies in the region."""
@@ -143,24 +146,30 @@ class Cases:
     def fit(self, verdicts: Mapping[_V, Formula], closed: Collection[str], limit: int) -> bool:
         """Whether there are no more regions than the limit."""
         opened, ties = self._opened(verdicts, closed)
-        return next(islice(paths(opened, self._space & ties), limit, None), None) is None
+        return next(islice(paths(opened, self._guided & ties), limit, None), None) is None
 
     def decompose(
         self, verdicts: Mapping[_V, Formula], closed: Collection[str], limit: int
     ) -> Decomposition[_V]:
         """The first regions up to the limit, with exact counts of them and of the rest."""
         opened, ties = self._opened(verdicts, closed)
-        found = list(islice(paths(opened, self._space & ties), limit + 1))
+        found = list(islice(paths(opened, self._guided & ties), limit + 1))
         regions = tuple(self._region(verdict, values) for verdict, values in found[:limit])
-        if len(found) <= limit:
-            counts = {v: sum(r.count for r in regions if r.verdict == v) for v in verdicts}
-        else:
-            counts = {verdict: self.count(when) for verdict, when in verdicts.items()}
-        return Decomposition(regions, counts)
+        counts = {v: total(r.count for r in regions if r.verdict == v) for v in verdicts}
+        unlisted: dict[_V, int | None] = {}
+        for verdict, when in verdicts.items() if len(found) > limit else ():
+            listed = counts[verdict]
+            cases = counts[verdict] = self._count(self._space & self._over_atoms(when), self._atoms)
+            if cases is None or listed is None:
+                own = any_of(self.formula(each) for each in regions if each.verdict == verdict)
+                unlisted |= {verdict: None} if self.allow(when & ~own) else {}
+            elif cases > listed:
+                unlisted[verdict] = cases - listed
+        return Decomposition(regions, counts, unlisted)
 
     @cached_property
     def _solver(self) -> Solver:
-        return Solver(self._space)
+        return Solver(self._guided)
 
     def _over_atoms(self, formula: Formula) -> Formula:
         return self._comparisons.abstract(self.doc.expand(formula))
@@ -182,7 +191,7 @@ class Cases:
         closed = all_of(literal(name, value) for name, value in values.items() if name not in atoms)
         inside = (self._space & self._over_atoms(closed)).given(atoms)
         conditions = (Condition(name, value, self._words(name)) for name, value in values.items())
-        return Region(verdict, tuple(conditions), count(inside, self._atoms - len(atoms)))
+        return Region(verdict, tuple(conditions), self._count(inside, self._atoms - len(atoms)))
 
     def _words(self, name: str) -> str:
         if leaf := self.doc.leaves.get(name):
@@ -193,3 +202,16 @@ class Cases:
             return " ".join(equation[1].split())
         joint = "; and " if len(conjuncts(rule.formula)) > 1 else "; or "
         return joint.join(self._words(item) or item for item in rule.formula.names)
+
+
+def _ordered_scores(formulas: Iterable[Formula]) -> Formula:
+    """That a score which reaches one bound reaches each lower one. Z3 would try every subset."""
+    scores: dict[object, set[Gate]] = {}
+    for node in (node for formula in formulas for node in formula.nodes):
+        if isinstance(node, Gate):
+            scores.setdefault((node.weights, node.terms), set()).add(node)
+    return all_of(
+        lower | ~higher
+        for gates in scores.values()
+        for lower, higher in pairwise(sorted(gates, key=lambda gate: gate.bound))
+    )

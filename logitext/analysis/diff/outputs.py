@@ -25,7 +25,7 @@ class OutputChange(Decomposition[Flip]):
     old_name: str
     relation: Relation
     doubts: tuple[str, ...]
-    """Its atoms whose answers a changed constraint or clause may repair in another way."""
+    """The leaves and inputs that bear on it and that are constrained in another way."""
     if_judged_alike: Relation | None
     """The relation if the reworded clauses that it reads kept their answers."""
 
@@ -59,9 +59,10 @@ class Comparison:
         return OutputChange(
             regions=tuple(region for part in parts for region in part.regions),
             counts={flip: cases for part in parts for flip, cases in part.counts.items()},
+            unlisted={flip: cases for part in parts for flip, cases in part.unlisted.items()},
             old_name=was,
             relation=self.relation(was, name, flips),
-            doubts=tuple(atom for atom in reads if atom in self._unsteady),
+            doubts=self._doubts(reads),
             if_judged_alike=self._if_judged_alike(was, name, reads),
         )
 
@@ -70,7 +71,7 @@ class Comparison:
         directions = {direction for flip in flips for direction in _directions(flip, orders)}
         if directions:
             return directions.pop() if len(directions) == 1 else "neither"
-        is_steady = self._unsteady.isdisjoint(self._reads(was, name)) and self.cases.allow()
+        is_steady = not self._doubts(self._reads(was, name)) and self.cases.allow()
         return "equivalent" if is_steady else "undetermined"
 
     def _flips(self, was: str, name: str) -> dict[Flip, Formula]:
@@ -92,6 +93,11 @@ class Comparison:
             for _, told in doc.leaves[atom].conditions if atom in doc.leaves else ():
                 atoms += [other for other in doc.formula(told).names if other not in atoms]
         return atoms
+
+    def _doubts(self, reads: list[str]) -> tuple[str, ...]:
+        """Inputs that break a constraint void a whole verdict, so they count for every output."""
+        atoms = dict.fromkeys([*reads, *self.joint.doc.inputs])
+        return tuple(atom for atom in atoms if atom in self._unsteady)
 
     def _if_judged_alike(self, was: str, name: str, reads: list[str]) -> Relation | None:
         old, new = self.joint.old, self.joint.new

@@ -1,6 +1,6 @@
 """Judge real messages by both versions, from stored answers alone unless asking is allowed."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import AsyncGenerator, Iterable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -93,8 +93,10 @@ async def replay(
         return Replayed(number, message.texts, verdicts[0], verdicts[1], needs_asking)
 
     found = Replay()
-    async with aclosing(in_order(enumerate(messages, 1), both, run.model.judging_width)) as runs:
-        async for batch in runs:
+    batches: AsyncGenerator[list[Replayed]]
+    batches = in_order(enumerate(messages, 1), both, run.model.judging_width)
+    async with aclosing(batches):
+        async for batch in batches:
             for replayed in batch:
                 _tally(found, replayed, outputs)
     return found

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
+from textwrap import wrap
 from typing import Any, Literal
 
 from logitext.analysis.diff.outputs import OutputChange
@@ -52,7 +53,9 @@ class Diff:
         edits = list(map(str, self.edits))
         if self.prose_changed:
             edits.append("changed the prose: a judge that reads it, as remote ones do, may differ")
-        sections = [edits, *(_output_lines(name, each) for name, each in self.outputs.items())]
+        same = [name for name, each in self.outputs.items() if each.relation == "equivalent"]
+        sections = [edits, wrap(f"{', '.join(same)}: equivalent", 100) if same else []]
+        sections += [_output_lines(n, each) for n, each in self.outputs.items() if n not in same]
         sections.append(legend(r for each in self.outputs.values() for r in each.regions)[1:])
         if self.replay:
             sections.append(list(self._replay_lines(self.replay)))
@@ -107,7 +110,7 @@ def _output_lines(name: str, change: OutputChange) -> list[str]:
     if change.if_judged_alike:
         lines[0] += f" ({change.if_judged_alike} if the reworded clauses are judged as before)"
     if change.doubts:
-        lines.append(f"  constraints may now repair these otherwise: {listed(change.doubts)}")
+        lines.append(f"  may also differ where these break a constraint: {listed(change.doubts)}")
     for (before, after), cases in change.counts.items():
         lines.append(f"  {show(before)} -> {show(after)}: {amount(cases)}")
         own = [region for region in change.regions if region.verdict == (before, after)]

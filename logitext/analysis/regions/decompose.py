@@ -43,7 +43,7 @@ async def decompose(
     found = cases.decompose(verdicts, closed, limit)
     shown = dict.fromkeys(each.name for region in found.regions for each in region.conditions)
     summarised = tuple(name for name in shown if name in closed and name not in asked)
-    regions = Regions(found.regions, found.counts, output, assume, summarised)
+    regions = Regions(found.regions, found.counts, found.unlisted, output, assume, summarised)
     if writing is None:
         return regions
     async with writing:

@@ -9,7 +9,7 @@ from typing import Any
 
 from logitext.language.diagnostics import listed
 from logitext.language.document import Value
-from logitext.logic.regions import Decomposition, Region
+from logitext.logic.regions import Decomposition, Region, total
 from logitext.models.budget import Usage
 from logitext.solver.explanation import show
 
@@ -36,8 +36,8 @@ class Regions(Decomposition[Value]):
         return len(self.regions)
 
     @property
-    def cases(self) -> int:
-        return sum(self.counts.values())
+    def cases(self) -> int | None:
+        return total(self.counts.values())
 
     def __str__(self) -> str:
         where = f" where {self.assume}" if self.assume else ""
@@ -66,11 +66,15 @@ class Regions(Decomposition[Value]):
         }
 
 
-def figure(number: int) -> str:
+def figure(number: int | None) -> str:
+    if number is None:
+        return "?"
     return f"{number:,}" if number < _MOST_SPELT_OUT else f"{Decimal(number):.2e}"
 
 
-def amount(cases: int) -> str:
+def amount(cases: int | None) -> str:
+    if cases is None:
+        return "too entangled to count"
     return f"{figure(cases)} case{'s' * (cases != 1)}"
 
 
@@ -79,9 +83,9 @@ def quoted(value: object) -> str:
     return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else str(value).lower()
 
 
-def region_lines(regions: Sequence[Region[Any]], unlisted: int) -> list[str]:
+def region_lines(regions: Sequence[Region[Any]], unlisted: int | None) -> list[str]:
     rows = [(figure(region.count), _region_text(region)) for region in regions]
-    if unlisted:
+    if unlisted != 0:
         rows.append((figure(unlisted), ["in regions past the limit"]))
     width = max((len(cases) for cases, _ in rows), default=0)
     return [
