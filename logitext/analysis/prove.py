@@ -85,7 +85,8 @@ class Proof:
         if not steps:
             return ["  by a search of all conversations; no single one shows it"]
         if len(steps) == 1:
-            heading = "  by any message" + " with" * bool(steps[0])
+            message = "first message" if self.doc.memories else "message"
+            heading = f"  by a {message} with" if steps[0] else f"  by any {message}"
             return [heading, *self._rows(steps[0]), *self._written(0, "  ")]
         lines = ["  by this conversation, in which whatever is not shown is false"]
         for place, values in enumerate(steps):

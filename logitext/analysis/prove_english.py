@@ -58,7 +58,7 @@ def reads_as_english(text: str) -> bool:
 async def translate(doc: Document, requirement: str, run: Run) -> Goal | Unknown:
     turns, fault = _opening(doc, requirement), ""
     for _ in range(MOST_ATTEMPTS):
-        reply = await run.chat(turns, _MOST_TOKENS)
+        reply = await run.chat(tuple(turns), _MOST_TOKENS)
         if isinstance(reply, Unknown):
             return Unknown(f"the model gave no formula: {reply.cause}")
         formula = _formula_in(reply)

@@ -10,16 +10,17 @@ from contextlib import contextmanager
 
 from logitext.errors import InputError
 from logitext.language.document import Document
-from logitext.language.formulas import TRUE, Formula, Scalar, all_of, having
+from logitext.language.formulas import FALSE, TRUE, Formula, Scalar, all_of, having
 from logitext.language.temporal import Memory
 from logitext.logic.arithmetic import Comparisons
 from logitext.logic.cases import independent_parts
 from logitext.logic.diagrams import EMPTY, FULL, Diagrams, TooLarge
-from logitext.logic.examples import Undecided, constraints_of, example
+from logitext.logic.examples import Undecided, constraints_of, example, plain_case
 from logitext.logic.sat import satisfiable
 
 # Operations on diagrams: a few seconds' worth. Unlike a time limit, it is repeatable.
 MOST_STEPS = 1_000_000
+_MOST_UNROLLED = 4
 
 Conversation = list[dict[str, Scalar]]
 """For each message, a value for each of `doc.atoms`. The bits are as the message finds them."""
@@ -34,15 +35,38 @@ def shortest_conversation(
     goal does. Raises `Undecided` past the limit.
     """
     formula, updates = doc.expand(formula), updates_of(doc, memories)
-    if (first := example(doc, formula.given(dict.fromkeys(updates, False)))) is not None:
-        return [first]
     constraints = constraints_of(doc)
     if not satisfiable(formula & constraints):
         return None
+    for length, whole in enumerate(unrolled(formula, updates, constraints), 1):
+        if (values := plain_case(whole)) is not None:
+            steps = ({n: values.get(_at(n, place)) for n in doc.atoms} for place in range(length))
+            claims = ((doc.claim(n, v) for n, v in step.items() if v is not None) for step in steps)
+            return spell_out(doc, map(all_of, claims))
     with within_limit():
         machine = Machine([formula], updates, constraints)
         messages = machine.path_to(machine.moments(formula))
     return None if messages is None else spell_out(doc, messages)
+
+
+def unrolled(
+    formula: Formula, updates: Mapping[str, Formula], constraints: Formula
+) -> Iterator[Formula]:
+    """That it holds at the first message, at the second, and so on for a few.
+
+    Most conversations that we look for are short, and Z3 finds those in policies of any size.
+    """
+    read = sources([formula, constraints], updates)
+    state, allowed = {bit: FALSE for bit in read if bit in updates}, TRUE
+    for place in range(_MOST_UNROLLED if state else 1):
+        names = {name: _at(name, place) for name in read if name not in updates}
+        allowed &= constraints.renamed(names)
+        yield formula.renamed(names).replace(state) & allowed
+        state = {bit: updates[bit].renamed(names).replace(state) for bit in state}
+
+
+def _at(name: str, place: int) -> str:
+    return f"{name} #{place}"
 
 
 def updates_of(doc: Document, memories: Mapping[str, Memory] | None = None) -> dict[str, Formula]:
@@ -63,7 +87,7 @@ def sources(formulas: Iterable[Formula], updates: Mapping[str, Formula]) -> list
 
 
 def spell_out(doc: Document, messages: Iterable[Formula]) -> Conversation:
-    """Give values to messages that `Machine.path_to` only describes."""
+    """Give every atom a value in messages that are only described."""
     updates, conversation = updates_of(doc), []
     state = dict.fromkeys(updates, False)
     for message in messages:

@@ -51,9 +51,10 @@ def _deciders(subject: Subject, formula: Formula, known: set[str]) -> set[str]:
     read = sources([formula], updates)
     atoms = [name for name in read if name not in known and name not in updates]
     if not updates.keys().isdisjoint(read):
-        leaves = (name for name in atoms if name in doc.leaves)
-        inputs = {name for name in atoms if name not in doc.leaves}
-        return inputs | {name for name in leaves if _ever_decides(subject, formula, name)}
+        at_once = _deciders(subject, formula.given(dict.fromkeys(updates, False)), known)
+        return at_once | {
+            name for name in atoms if name not in at_once and _ever_decides(subject, formula, name)
+        }
     if formula.reads_once or not atoms:
         return set(atoms)
     # Two copies of the formula that disagree, held to the same value for every atom but one.
@@ -62,17 +63,19 @@ def _deciders(subject: Subject, formula: Formula, known: set[str]) -> set[str]:
     return {name for name in atoms if solver.allows(same[n] for n in atoms if n != name)}
 
 
-def _ever_decides(subject: Subject, formula: Formula, leaf: str) -> bool:
-    """Run two monitors on conversations that differ only in this leaf, and see if they part."""
+def _ever_decides(subject: Subject, formula: Formula, atom: str) -> bool:
+    """Run two monitors on conversations that differ only in this atom, and see if they part."""
     updates = subject.updates
     bits = [name for name in sources([formula], updates) if name in updates]
-    touched = [bit for bit in bits if leaf in sources([updates[bit]], updates)]
-    twins = {name: _twin(name) for name in (leaf, *touched)}
+    touched = [bit for bit in bits if atom in sources([updates[bit]], updates)]
+    twins = {name: _twin(name) for name in (atom, *touched)}
     both = updates | {twins[bit]: updates[bit].renamed(twins) for bit in touched}
     # The first part is always true. It has each twin laid out beside its original.
     layout = all_of(any_of([v := variable(bit), variable(twins[bit]), ~v]) for bit in touched)
     parting = layout & (formula ^ formula.renamed(twins))
-    return subject.reachable(parting, both, TRUE, subject.doc.leaves[leaf].span)
+    project = subject.resolver.project
+    about = (project.definitions.get(atom) or project.declarations[atom]).span
+    return subject.reachable(parting, both, TRUE, about)
 
 
 def _twin(name: str) -> str:

@@ -49,9 +49,11 @@ def strays(subject: Subject) -> Iterator[Finding]:
 
 def _strays(subject: Subject) -> list[str]:
     """Where nothing is listed as an output and some outputs are rules, those that are not."""
+    if subject.resolver.project.main.outputs:
+        return []
     outputs = subject.doc.outputs
     clauses = [name for name in outputs if not isinstance(subject.definitions[name], Equation)]
-    return [] if subject.resolver.project.main.outputs or len(clauses) == len(outputs) else clauses
+    return clauses if len(clauses) < len(outputs) else []
 
 
 def overlaps(subject: Subject) -> Iterator[Finding]:
@@ -60,7 +62,7 @@ def overlaps(subject: Subject) -> Iterator[Finding]:
     rules = {
         name: doc.formula(name)
         for name in doc.outputs
-        if name not in doc.choices and isinstance(subject.definitions[name], Equation)
+        if name not in doc.choices and isinstance(subject.definitions.get(name), Equation)
     }
     names = list(rules)
     for place, name in enumerate(names[1:], 1):

@@ -11,7 +11,7 @@ from logitext.language.document import Document
 from logitext.language.formulas import TRUE, Formula, all_of, literal
 from logitext.language.outline import Definition, Equation
 from logitext.language.resolver import Resolver
-from logitext.logic.conversations import MOST_STEPS, Machine, updates_of, within_limit
+from logitext.logic.conversations import MOST_STEPS, Machine, unrolled, updates_of, within_limit
 from logitext.logic.examples import Undecided, constraints_of
 from logitext.logic.sat import Solver, satisfiable
 
@@ -50,13 +50,17 @@ class Subject:
     def reachable(
         self, formula: Formula, updates: dict[str, Formula], constraints: Formula, about: Span
     ) -> bool:
+        """Whether the formula can hold in a monitor with these bits. In doubt it can."""
+
         def search() -> bool:
             machine = Machine([formula], updates, constraints, STEPS_A_QUESTION)
             return machine.path_to(machine.moments(formula)) is not None
 
-        return self.attempt(search, about) is not False
+        is_soon = any(map(satisfiable, unrolled(formula, updates, constraints)))
+        return is_soon or self.attempt(search, about) is not False
 
     def attempt(self, search: Callable[[], _T], about: Span) -> _T | None:
+        """`None`, and a note, if the search is past the limit."""
         if len(self._undecided) < _MOST_UNDECIDED:
             try:
                 with within_limit():

@@ -1,0 +1,114 @@
+import asyncio
+import json
+from decimal import Decimal
+
+import pytest
+from click.testing import CliRunner
+
+import logitext as lt
+from logitext.cli import main
+from tests.policies import Recorder, perfect_model, policy, says, source
+
+RULES = 'scam = bait and fee > 9.5\naction = "remove" if threat or scam else "allow"'
+DOC = policy("threat bait", RULES, "fee:real")
+NEVER_ASKED = lt.FunctionModel(says)
+
+
+def replying(*replies):
+    left = iter(replies)
+    chat = Recorder(lambda _: next(left))
+    return chat, lt.FunctionModel(says, chat=chat)
+
+
+def test_a_proof_names_only_the_lines_that_it_rests_on():
+    proof = lt.prove(DOC, 'Implies(threat, action == "remove")', model=NEVER_ASKED)
+
+    assert proof and proof.requirement is None
+    assert [span.text for span in proof.lines] == RULES.split("\n")[1:]
+
+
+def test_a_counterexample_has_its_numbers_on_the_boundary():
+    proof = asyncio.run(lt.aprove(DOC, 'Implies(action == "remove", threat)'))
+
+    assert not proof
+    assert proof.counterexample == ({"threat": False, "bait": True, "fee": Decimal("9.51")},)
+    assert "bait    true   it is bait" in str(proof)
+
+
+def test_a_written_message_really_breaks_the_goal():
+    proof = lt.prove(DOC, 'Implies(action == "remove", threat)', write=True, model=perfect_model())
+
+    (message,) = proof.messages
+    verdict = lt.check(DOC, {"M": message["M"], "fee": message["fee"]}, model=NEVER_ASKED)
+    assert (verdict["action"], verdict["threat"]) == ("remove", False)
+
+
+def test_a_refutation_stands_when_no_message_can_be_written():
+    model = lt.FunctionModel(says, lambda _: "Good morning.")
+
+    proof = lt.prove(DOC, "not threat", write=True, model=model)
+
+    assert (proof.status, proof.messages[0].status) == ("refuted", "unknown")
+    assert "no message was written" in str(proof)
+
+
+def test_nothing_is_proved_from_contradictory_constraints():
+    proof = lt.prove(policy("a b", "x = b\na\nnot a"), "x")
+
+    assert proof.status == "undetermined"
+    assert "contradict" in proof.cause
+
+
+def test_a_case_that_no_decimal_spells_is_undetermined():
+    assert lt.prove(DOC, "3 * fee != 1").status == "undetermined"
+
+
+def test_english_is_mended_from_diagnostics_and_the_formula_is_shown():
+    good = 'Implies(threat, action == "remove")'
+    chat, model = replying("Implies(thraet, scam)", "threat or not threat", f"```\n{good}\n```")
+
+    proof = lt.prove(DOC, "Threats are always removed.", model=model)
+
+    assert "did you mean `threat`?" in chat.calls[1][-1]
+    assert "true whatever the policy says" in chat.calls[2][-1]
+    assert (proof.formula, proof.requirement) == (good, "Threats are always removed.")
+    assert str(proof).startswith(f"proved: {good}\n")
+    assert "about the formula alone" in str(proof)
+
+
+def test_english_about_order_becomes_a_formula_over_time():
+    doc = policy("love money", "scam = money and previously(love)")
+    chat, model = replying("Formula: Implies(scam, once(love)).")
+
+    assert lt.prove(doc, "No scam comes before love.", model=model)
+    assert "once(a)" in chat.calls[0][0]
+
+
+@pytest.mark.parametrize("reply", ["I think so, yes", "", None])
+def test_english_without_a_usable_formula_is_undetermined(reply):
+    model = lt.FunctionModel(says, chat=lambda _: reply)
+
+    proof = lt.prove(DOC, "Threats are removed.", model=model)
+
+    assert (proof.status, proof.formula) == ("undetermined", None)
+
+
+@pytest.mark.parametrize("goal", ["Implies(thraet, scam)", "threat & bait", "fee", "", None])
+def test_a_slip_in_a_formula_is_an_error_and_goes_to_no_model(goal):
+    with pytest.raises(lt.InputError):
+        lt.prove(DOC, goal, model=NEVER_ASKED)
+
+
+@pytest.mark.parametrize(
+    ("goal", "status", "answer"),
+    [("Implies(scam, bait)", 0, "proved"), ("scam", 1, "refuted"), ("3*fee != 1", 3, "undet")],
+)
+def test_the_command_tells_its_answer_by_its_status(tmp_path, goal, status, answer):
+    (path := tmp_path / "p.lt").write_text(source("threat bait", RULES, "fee:real"))
+
+    plain = CliRunner().invoke(main, ["prove", str(path), goal])
+    as_json = CliRunner().invoke(main, ["prove", str(path), goal, "--json"])
+
+    assert plain.exit_code == as_json.exit_code == status
+    assert plain.stdout.startswith(answer)
+    assert json.loads(as_json.stdout)["status"].startswith(answer)
