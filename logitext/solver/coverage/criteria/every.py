@@ -17,10 +17,16 @@ _RESPONSE = 0.15
 # A writer that misses tends to drop a clause, and so lands on a lighter assignment. Taking the
 # heavy ones first leaves those for it to land on; this is what a true leaf is worth in yield.
 _HEAVY_FIRST = 0.1
+# A short message cannot say much more than this at once.
+_MOST_TRUE_IN_A_LEAP = 5
 
 
 class Every(Criterion):
-    """Aims one step away from the texts that we have, and walks the whole space for the rest."""
+    """Steps from the texts that we have, or leaps away from them, whichever has lately paid best.
+
+    A good writer hits its steps. A weak one keeps falling back on the same few assignments, and
+    finds more by aiming far off. What neither reaches is found by walking the whole space.
+    """
 
     name = "all"
 
@@ -28,6 +34,8 @@ class Every(Criterion):
         super().__init__(space, seed)
         self._possible = count(space.formula, len(space.atoms))
         self._covered = self._seeded = 0
+        self._leaps: set[Cube] = set()
+        self._steps_yield, self._leaps_yield = 1.0, 0.8
         self._yields: defaultdict[int, float] = defaultdict(lambda: 1.0)
         """By level, which is the number of true atoms: the share of attempts that gained."""
 
@@ -42,8 +50,13 @@ class Every(Criterion):
         return [Found(witness, ())]
 
     def review(self, aim: Aim, *, hit: bool, gained: bool) -> None:
-        level = aim.cube.bits.bit_count()
-        self._yields[level] += _RESPONSE * (gained - self._yields[level])
+        if aim.cube in self._leaps:
+            self._leaps.remove(aim.cube)
+            self._leaps_yield += _RESPONSE * (gained - self._leaps_yield)
+        else:
+            level = aim.cube.bits.bit_count()
+            self._yields[level] += _RESPONSE * (gained - self._yields[level])
+            self._steps_yield += _RESPONSE * (gained - self._steps_yield)
 
     def aims(self) -> Iterator[Aim]:
         witnesses = self.experience.witnesses
@@ -56,12 +69,23 @@ class Every(Criterion):
                 levels[level + 1].append((witness, self.space.everything & ~witness.bits))
                 levels[level - 1].append((witness, witness.bits))
             taken = len(witnesses.in_order)
-            aim = self._neighbour(levels)
+            leap_first = not taken or self._leaps_yield > self._steps_yield
+            aim = (self._leap() if leap_first else None) or self._neighbour(levels)
             if aim is None and (assignment := next(walk, None)) is not None:
                 aim = self._aim(self.space.full(assignment))
             if aim is None:
                 return
             yield aim
+
+    def _leap(self) -> Aim | None:
+        space = self.space
+        size = min(len(space.atoms) // 2, _MOST_TRUE_IN_A_LEAP)
+        near = space.mask(self._random.sample(space.atoms, size))
+        assignment = near if self._is_wanted(near) else space.complete(Cube(), near)
+        if assignment is None or not self._is_wanted(assignment):
+            return None
+        self._leaps.add(space.full(assignment))
+        return self._aim(space.full(assignment))
 
     def _neighbour(self, levels: dict[int, deque[tuple[Witness, int]]]) -> Aim | None:
         while levels:
