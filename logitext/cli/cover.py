@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 import click
 
+from logitext.cli.cover_conversations import cover_conversations
 from logitext.cli.options import (
     FILE,
     Exit,
@@ -119,6 +120,10 @@ def cover(
         wishes["examples"] = [*examples, *examples_in(table, doc, chosen, note)]
     if strength is not None:
         criterion, wishes["strength"] = criterion or "pairwise", strength
+    if doc.memories:
+        raise SystemExit(
+            cover_conversations(doc, given, criterion, wishes, outputs, report, as_json)
+        )
 
     show = _printer(doc, as_json) if as_json or not outputs else None
     covering = Covering(doc, given, wishes, show=show, notify=note)

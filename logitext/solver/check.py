@@ -8,8 +8,9 @@ from logitext.errors import InputError
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document
 from logitext.solver.classify import Row
+from logitext.solver.conversations.cover import CRITERION, ConversationCover
 from logitext.solver.coverage.author import Voice
-from logitext.solver.coverage.cover import Cover, Request, write_one
+from logitext.solver.coverage.cover import Cover, MessageCover, Request, write_one
 from logitext.solver.coverage.criteria.criterion import Criterion
 from logitext.solver.coverage.criteria.cubes import Regions
 from logitext.solver.coverage.criteria.every import Every
@@ -41,7 +42,8 @@ def begin_check(
     doc: Document, given: Mapping[str, object] | None, cover: bool | str, options: CheckOptions
 ) -> Coroutine[Any, Any, Result] | Cover:
     values = check_given(doc, given)
-    doc.require_timeless("`check`")
+    if not cover:
+        doc.require_timeless("`check`")
     rounds, strength = options.pop("rounds", 5), options.pop("strength", None)
     voice = _voice(options.pop("style", ""), options.pop("examples", ()))
     own_messages = options.pop("seed_with", None)
@@ -52,8 +54,17 @@ def begin_check(
         raise InputError("`seed_with` is a list of messages, and is for a cover")
 
     request, run = Request(doc, values, rounds, voice), Run(cast(Options, options))
+    if doc.memories:
+        if cover not in (True, CRITERION):
+            raise InputError(
+                f"`{cover}` covers lone messages, and this policy is about conversations; "
+                "name no criterion (in Python, pass `cover=True`)"
+            )
+        if own_messages is not None:
+            raise InputError("a cover of conversations cannot be seeded with messages")
+        return ConversationCover(request, run)
     if cover:
-        return Cover(request, run, _criterion(cover, strength), own_messages or ())
+        return MessageCover(request, run, _criterion(cover, strength), own_messages or ())
     return _solve(request, run)
 
 

@@ -1,6 +1,7 @@
 """Set a search up for `check`: for one message, or for a suite that is handed over as it grows."""
 
 import warnings
+from abc import abstractmethod
 from collections.abc import (
     AsyncGenerator,
     AsyncIterator,
@@ -51,21 +52,14 @@ async def write_one(request: Request, run: Run) -> Result:
 
 
 class Cover(Iterator[Result], AsyncIterator[Result]):
-    """Yields each message of a suite as it is found, and then holds the `report`."""
+    """Yields each case of a suite as it is found, and then holds the `report`."""
 
-    def __init__(
-        self,
-        request: Request,
-        run: Run,
-        criterion: Callable[[Space, int], Criterion],
-        own_messages: Iterable[object],
-    ) -> None:
-        self.doc = request.doc
+    def __init__(self, doc: Document, run: Run, results: AsyncGenerator[Result]) -> None:
+        self.doc = doc
         self.usage = run.usage
-        self._search: Search | None = None
         self._report: Report | None = None
-        self._results = self._find(request, run, criterion, own_messages)
-        self._blocking = iterate(self._results)
+        self._results = results
+        self._blocking = iterate(results)
 
     def __next__(self) -> Result:
         try:
@@ -96,9 +90,32 @@ class Cover(Iterator[Result], AsyncIterator[Result]):
     @property
     def report(self) -> Report:
         """The account of every target; while the cover runs, as things stand."""
-        if self._search is None:
+        report = self._report or self._account("it was not run to its end")
+        if report is None:
             raise NoValue("there is no report until the cover has begun: iterate over it first")
-        return self._report or self._account(self._search, "it was not run to its end")
+        return report
+
+    @abstractmethod
+    def _account(self, stopped: str | None) -> Report | None:
+        """`None` until it has begun."""
+
+    def _warn_if_incomplete(self) -> None:
+        if self._report and not self._report.complete:
+            warnings.warn(IncompleteCover(str(self._report)), stacklevel=3)
+
+
+class MessageCover(Cover):
+    """A suite of lone messages."""
+
+    def __init__(
+        self,
+        request: Request,
+        run: Run,
+        criterion: Callable[[Space, int], Criterion],
+        own_messages: Iterable[object],
+    ) -> None:
+        self._search: Search | None = None
+        super().__init__(request.doc, run, self._find(request, run, criterion, own_messages))
 
     async def _find(
         self,
@@ -124,9 +141,11 @@ class Cover(Iterator[Result], AsyncIterator[Result]):
                     verdict, witness.verdict = witness.verdict, None
                     if not witness.seeded:
                         yield Result("sat", run.usage, verdict, witness.texts, covers=labels)
-            self._report = self._account(search, search.stopped)
+            self._report = self._account(search.stopped)
 
-    def _account(self, search: Search, stopped: str | None) -> Report:
+    def _account(self, stopped: str | None) -> Report | None:
+        if (search := self._search) is None:
+            return None
         criterion = search.criterion
         account = criterion.account(cut_short=stopped is not None)
         counts = account.counts
@@ -145,10 +164,6 @@ class Cover(Iterator[Result], AsyncIterator[Result]):
             stopped=stopped,
             usage=self.usage,
         )
-
-    def _warn_if_incomplete(self) -> None:
-        if self._report and not self._report.complete:
-            warnings.warn(IncompleteCover(str(self._report)), stacklevel=3)
 
 
 async def _begin(request: Request, run: Run) -> tuple[Author, Space] | Result:

@@ -1,0 +1,143 @@
+"""`logitext monitor`, and `logitext cover` on a policy about conversations."""
+
+import csv
+import itertools
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from logitext.cli import main
+from tests.fake_openai import FakeOpenAI
+from tests.policies import source
+
+HEADER, *ROWS = ["chat,text", "1,love", "2,money", "1,hello", "2,love", "1,money"]
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    numbers = itertools.count(60)
+
+    def write(call):
+        words = [clause.split()[-1] for clause, wanted in call.wanted.items() if wanted]
+        return [" ".join([str(7 ** next(numbers))[-40:], *words])]
+
+    monkeypatch.chdir(tmp_path)
+    Path("p.lt").write_text(source("money love", "scam = money and once(love)"))
+    table("chats.csv", ROWS)
+    with FakeOpenAI(lambda clause, text: clause.split()[-1] in text, write) as server:
+        monkeypatch.setenv("LOGITEXT_MODEL", "openai:m")
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        yield server
+
+
+pytestmark = pytest.mark.usefixtures("server")
+
+
+def table(name, rows, header=HEADER):
+    Path(name).write_text("\n".join([header, *rows, ""]))
+
+
+def run(line):
+    return CliRunner().invoke(main, line.split(), catch_exceptions=False)
+
+
+def records(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def rows_of(name):
+    return list(csv.DictReader(Path(name).read_text("utf-8-sig").splitlines()))
+
+
+def test_a_person_sees_each_verdict_with_the_messages_behind_it():
+    result = run("monitor p.lt chats.csv")
+
+    assert result.stdout.splitlines()[-1].endswith("money, once(love); message 1: love")
+    assert "5 messages, 2 conversations" in result.stderr
+
+
+def test_files_and_json_carry_the_same():
+    last = records(run("monitor p.lt chats.csv -o out.csv --json"))[-1]
+
+    assert last["scam_earlier"] == [{"message": 1, "name": "love", "value": True}]
+    assert (last["message_number"], last["audit"]["probabilities"]["money"]) == (3, 1.0)
+    assert [row["scam"] for row in rows_of("out.csv")] == ["false"] * 4 + ["true"]
+    assert rows_of("out.csv")[-1]["scam_earlier"] == "message 1: love"
+
+
+@pytest.mark.parametrize("second", [ROWS[2:], ROWS], ids=["next file", "grown file"])
+def test_a_state_carries_conversations_from_one_run_to_the_next(second):
+    table("first.csv", ROWS[:2])
+    table("second.csv", second)
+    run("monitor p.lt first.csv --state s")
+
+    found = records(run("monitor p.lt second.csv --state s --json"))
+
+    assert [(r["message_number"], r["scam"]) for r in found] == [(2, False), (2, False), (3, True)]
+    assert "already holds every row" in run("monitor p.lt second.csv --state s").stderr
+
+
+def test_a_file_that_a_budget_cuts_short_can_be_run_again():
+    assert run("monitor p.lt chats.csv --state s --max-requests 1").exit_code == 3
+
+    last = records(run("monitor p.lt chats.csv --state s --json"))[-1]
+
+    assert (last["message_number"], last["scam"]) == (3, True)
+
+
+def test_a_stream_that_is_terminated_saves_what_it_has_answered():
+    command = [sys.executable, "-m", "logitext", "monitor", "p.lt", "-", "--state", "s", "--json"]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, text=True, **pipes) as process:
+        print(json.dumps({"chat": 1, "text": "love"}), file=process.stdin, flush=True)
+        process.stdout.readline()
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(30) == 3
+    table("next.csv", ["1,money"])
+
+    assert records(run("monitor p.lt next.csv --state s --json"))[0]["scam"] is True
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("monitor p.lt odd.csv", "pass --key COLUMN"),
+        ("monitor p.lt odd.csv --key whom", "no column `whom`"),
+        ("monitor p.lt chats.csv --state chats.csv", "not a saved state"),
+        ("monitor p.lt chats.csv --state no/s", "cannot write"),
+        ("monitor p.lt chats.csv --state s.csv -o s.csv", "both the state and the results"),
+        ("classify p.lt chats.csv", "use `logitext monitor`"),
+        ("cover p.lt --criterion mcdc", "name no criterion"),
+        ("cover p.lt -o suite.html", "cannot hold conversations"),
+    ],
+)
+def test_bad_input_is_named_before_anything_is_asked(server, line, cause):
+    table("odd.csv", ROWS, header="who,text")
+
+    result = run(line)
+
+    assert (result.exit_code, server.calls) == (2, [])
+    assert cause in result.stderr
+
+
+def test_the_monitor_gives_a_written_suite_its_expected_verdicts():
+    assert run("cover p.lt -o suite.csv --report report.json").exit_code == 0
+
+    found = records(run("monitor p.lt suite.csv --json"))
+
+    assert [r["covers"] for r in found if r["scam"]] == ["scam"]
+    assert [r["expected_scam"] for r in found] == [str(r["scam"]).lower() for r in found]
+    assert json.loads(Path("report.json").read_text())["counts"]["covered"] == 4
+    assert run("cover p.lt").stdout.splitlines()[2].endswith("money  -> scam")
+
+
+def test_a_cover_that_writes_nothing_keeps_the_old_suite():
+    Path("suite.csv").write_text("mine")
+
+    assert run("cover p.lt -o suite.csv --max-requests 0").exit_code == 3
+    assert Path("suite.csv").read_text() == "mine"
