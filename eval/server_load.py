@@ -26,8 +26,6 @@ from contextlib import contextmanager
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-import uvloop
-
 from tests.fake_openai import FakeOpenAI
 
 POLICY = Path(__file__).parent.parent / "examples" / "forum.lt"
@@ -126,7 +124,6 @@ def _metric(port: int, name: str) -> float:
 
 
 def _simulate(pipe: Connection) -> None:
-    asyncio.set_event_loop_policy(uvloop.EventLoopPolicy())
     with FakeOpenAI(lambda clause, text: "sale" in clause, latency=LATENCY) as model:
         model.calls = deque(maxlen=0)  # type: ignore[assignment]  # It need remember none.
         gc.freeze()
@@ -166,8 +163,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=60, help="of steady load")
     seconds = parser.parse_args().seconds
     with _model() as url, tempfile.TemporaryDirectory() as store, _server(url, store) as port:
-        gc.freeze()
-        uvloop.run(measure(port, seconds))
+        gc.disable()  # This script's own pauses would count against the server.
+        asyncio.run(measure(port, seconds))
 
 
 if __name__ == "__main__":

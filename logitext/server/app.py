@@ -56,6 +56,7 @@ def create_app(
         lifespan=lifespan,
         responses=FAILURES,
         exception_handlers=dict.fromkeys(EXPECTED, respond),
+        telemetry={"logs": False},  # They would quote requests and exceptions.
         # FastAPI's own pages load their scripts from another site.
         docs_url=None,
         redoc_url=None,

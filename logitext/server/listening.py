@@ -52,20 +52,24 @@ def serve(
             _announce(app, settings, port=listener.getsockname()[1])
             await uvicorn.Server(config).serve([listener])
 
-    with _listen(settings) as listener, asyncio.Runner(loop_factory=config.get_loop_factory()) as r:
-        r.run(run(listener))
+    # Not on uvloop, which accepts one connection a turn: under load, new ones wait for seconds.
+    with _listen(settings) as listener:
+        asyncio.run(run(listener))
 
 
 def _listen(settings: Settings) -> socket.socket:
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        return socket.create_server((settings.host, settings.port), family=family, backlog=2048)
+        listener = socket.create_server((settings.host, settings.port), family=family)
     except (OSError, OverflowError, TypeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (while")[0].lower()
         raise InputError(
             f"cannot listen on {settings.host} port {settings.port}: {cause}; "
             "choose another --host or --port"
         ) from None
+    # Connections inherit it. Without it, a reply's body waits 40 ms for its head's receipt.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 def _announce(app: FastAPI, settings: Settings, port: int) -> None:
