@@ -1,3 +1,4 @@
+import asyncio
 import itertools
 
 import pytest
@@ -191,3 +192,22 @@ def test_a_cover_streams_so_that_millions_of_assignments_cost_nothing_up_front()
 def test_a_bad_argument_is_refused_by_name(given, options, message):
     with pytest.raises(lt.InputError, match=message):
         lt.check(POSTS, given, model=perfect_model(), **options)
+
+
+def test_answers_that_came_before_the_time_limit_are_kept():
+    async def judge(question):
+        await asyncio.sleep(60 if question.name == "quoted" else 0)
+        return True
+
+    result = lt.check(POSTS, {"M": "hi"}, model=lt.FunctionModel(judge), timeout=0.5)
+
+    assert (result.status, result.usage.judged) == ("timeout", 2)
+
+
+def test_a_proof_rests_on_what_the_judge_said_and_not_on_its_repair():
+    doc = policy("massacre threat", "Implies(massacre, threat)")
+    model = lt.FunctionModel(lambda question: {"massacre": 0.55, "threat": 0.01}[question.name])
+
+    conflict = lt.check(doc, {"M": "hi", "massacre": True}, model=model).conflict
+
+    assert (conflict.judged, len(conflict.lines)) == ({"threat": False}, 1)

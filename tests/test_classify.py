@@ -1,5 +1,7 @@
 import asyncio
+import gc
 import itertools
+import pickle
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -7,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import logitext as lt
-from tests.policies import Recorder, policy, says, source
+from tests.fake_openai import FakeOpenAI
+from tests.policies import Recorder, perfect_model, policy, says, source
 
 POSTS = policy("hateful threat quoted", "remove = hateful and threat and not quoted")
 TOLD = '{{let real = [[the threat is real]] where "the threat" is threat}}'
@@ -234,3 +237,57 @@ def test_threads_can_share_the_solver():
 def test_a_bad_argument_is_refused_at_the_call(messages, options, message):
     with pytest.raises(lt.InputError, match=message):
         lt.classify(POSTS, messages, **options)
+
+
+def test_a_group_that_a_limit_cuts_short_is_unknown_and_not_settled_by_its_constraint():
+    doc = policy("massacre threat", "remove = threat\nImplies(massacre, threat)")
+    judge = answers(massacre=0.55, threat=0.01)
+
+    assert verdicts(doc, ["hi"], judge)[0]["remove"] is False
+    assert verdicts(doc, ["hi"], judge, max_requests=1)[0]["remove"] is None
+
+
+def test_a_whole_taxonomy_is_repaired():
+    kinds = {f"k{n}": [f"k{n}_{m}" for m in range(10)] for n in range(20)}
+    rules = [f"Implies({leaf}, {kind})" for kind, leaves in kinds.items() for leaf in leaves]
+    rules += [f"Implies({kind}, harmful)" for kind in kinds]
+    doc = policy(["harmful", *kinds, *itertools.chain(*kinds.values())], "\n".join(rules))
+
+    (verdict,) = verdicts(doc, ["hi"], lambda q: 0.99 if q.name.endswith("_3") else 0.3)
+
+    assert verdict.repaired == dict.fromkeys(["harmful", *kinds], True)
+
+
+def test_a_verdict_survives_pickling():
+    (verdict,) = pickle.loads(pickle.dumps(verdicts(POSTS, ["hateful threat"])))
+
+    assert (verdict["remove"], len(verdict.reason())) == (True, 3)
+
+
+def test_a_policy_with_nothing_to_decide_is_refused():
+    for call in (lambda doc: lt.classify(doc, ["hi"]), lambda doc: lt.check(doc, {"M": "hi"})):
+        with pytest.raises(lt.InputError, match="no clause or definition"):
+            call(lt.parse("```(M:str)``` Be nice."))
+
+
+@pytest.mark.parametrize("hold", [False, True])
+def test_leaving_a_loop_early_cleans_up_in_silence(hold, caplog):
+    kept = []
+
+    async def leave_early(model):
+        streams = [
+            lambda: lt.aclassify(POSTS, map(str, range(999)), model=model),
+            lambda: lt.acheck(POSTS, cover=True, model=model, writer=perfect_model()),
+        ]
+        for start in streams:
+            kept.extend([start(), start()])
+            async for _ in kept[-1] if hold else kept.pop():
+                break
+            for _ in kept.pop(-1 - hold):
+                break
+
+    with FakeOpenAI(latency=0.001) as server:
+        asyncio.run(leave_early(server.model()))
+        gc.collect()
+
+    assert caplog.records == []

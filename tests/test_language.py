@@ -226,3 +226,22 @@ def test_any_text_loads_or_gives_a_diagnostic(fragments, data):
         assert isinstance(lt.parse(text), lt.Document)
     except lt.DocumentError as error:
         assert "error: " in str(error)
+
+
+@pytest.mark.parametrize("fence", ["``` python\n{}\n```", "~~~python\n{}\n~~~", "````\n{}\n````"])
+def test_each_way_of_fencing_logic_is_read(fence):
+    doc = lt.parse(source("a b") + "Title\n~~~~~\n" + fence.format("x = a and not b"))
+
+    assert doc.outputs == ("x",)
+
+
+def test_a_line_that_starts_with_an_operator_continues_the_one_before():
+    doc = policy("a b c", "x = a\n  + b\n  - c\n  >= 2")
+
+    assert [verdict(doc, text) for text in ("a b", "a b c")] == [{"x": True}, {"x": False}]
+
+
+def test_what_is_commented_out_is_gone():
+    doc = lt.parse(source("a") + "<!-- Secret: {{let old = [[old]]}}\n```\nnot a\n``` -->")
+
+    assert (doc.outputs, doc.constraints, doc.prose) == (("a",), (), "…")

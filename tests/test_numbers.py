@@ -171,3 +171,23 @@ def test_a_cover_reaches_both_verdicts_with_numbers_that_bear_them_out(case):
 
     assert all(bool(eval(output, dict(result))) == result["x"] for result in results)
     assert {result["x"] for result in results} == possible
+
+
+def test_only_the_number_that_cannot_fit_becomes_unknown():
+    clauses = "{{let x:int = [[x]]}}{{let y:int = [[y]]}}{{let a = [[a]]}}"
+    doc = lt.parse(f"```(M:str)```{clauses}```\nbig = y > 3\nx >= 0\nImplies(a, x + y > 0)\n```")
+
+    found = verdict(doc, {"x": -1, "y": 9, "a": True})
+
+    assert (found["big"], list(found.unknown)) == (True, ["x"])
+
+
+def test_a_number_from_a_message_cannot_be_read_out_of_the_store(tmp_path):
+    doc = lt.parse("```(M:str)```{{let card:int = [[the card]]}}```x = card > 0```")
+    model = lt.FunctionModel(reads, name="reader")
+
+    for _ in range(2):
+        result = lt.check(doc, {"M": '{"card": 4111111111111111}'}, model=model, cache=tmp_path)
+
+    assert (result["card"], result.usage.requests) == (4111111111111111, 0)
+    assert b"41111111" not in b"".join(path.read_bytes() for path in tmp_path.iterdir())

@@ -164,3 +164,14 @@ def test_a_cover_can_be_iterated_asynchronously():
         ]
 
     assert asyncio.run(collect()) == [False, True]
+
+
+def test_an_edit_of_a_users_message_is_not_stored(tmp_path):
+    model = lt.FunctionModel(says, lambda brief: brief.start.text.replace(" a ", " x "), name="m")
+
+    cover = lt.check(
+        policy("a"), cover="mcdc", model=model, seed_with=["Jane a 555"], cache=tmp_path
+    )
+
+    assert [result["M"] for result in cover] == ["Jane x 555"]
+    assert b"Jane" not in b"".join(path.read_bytes() for path in tmp_path.iterdir())

@@ -15,7 +15,8 @@ from logitext.logic.proofs import Refutation, grounds, refute
 from logitext.models.budget import Usage
 from logitext.models.interface import Unknown
 from logitext.solver.coverage.author import Voice
-from logitext.solver.coverage.cover import Request, write_one
+from logitext.solver.coverage.cover import Request
+from logitext.solver.coverage.messages import write_one
 from logitext.solver.explanation import show, show_values
 from logitext.solver.result import Result
 from logitext.solver.run import Run

@@ -70,7 +70,7 @@ async def assess(
 ) -> Assessment:
     verdicts: list[Verdict] = []
     classification = Classification(doc, [row.message for row in labelled.rows], given, run)
-    async with aclosing(classification.batches()) as batches:
+    async with aclosing(classification.batches) as batches:
         async for batch in batches:
             verdicts += batch
             progress(len(batch))

@@ -54,6 +54,8 @@ def cache(
     """
     if clear + (days is not None) + bool(forget or forget_file) > 1:
         raise InputError("choose one of --clear, --older-than and --forget or --forget-file")
+    if cache and not cache.expanduser().is_dir():
+        raise InputError(f"there is no store in {cache}")
     with closing(Store(cache)) as store:
         erased = None
         if clear:

@@ -62,8 +62,7 @@ class TableClassification:
         options: Options,
         notify: Notify = ignore,
     ) -> None:
-        if not doc.outputs:
-            raise InputError(f"{doc.source.name} has no clause or definition to classify by")
+        doc.require_outputs()
         sample = [row.cells for row in table.sample]
         self.doc = doc
         self.table = table
@@ -81,7 +80,7 @@ class TableClassification:
 
     async def batches(self) -> AsyncGenerator[Batch]:
         """Rows with their verdicts, in order, as soon as they are ready."""
-        async with aclosing(self._verdicts.batches()) as batches:
+        async with aclosing(self._verdicts.batches) as batches:
             async for verdicts in batches:
                 yield [(self._waiting.popleft(), verdict) for verdict in verdicts]
 

@@ -106,6 +106,10 @@ class Document:
         bits = (bit for memory in self.memories.values() for bit in memory.updates)
         return (*self.leaves, *self.inputs, *bits)
 
+    def require_outputs(self) -> None:
+        if not self.outputs:
+            raise InputError(f"{self.source.name} has no clause or definition to classify by")
+
     def require_timeless(self, job: str) -> None:
         for words, memory in self.memories.items():
             place = f"{memory.span.source.name}, line {memory.span.line}"

@@ -55,14 +55,18 @@ class Formula:
         return tuple(dict.fromkeys(name for node in self.nodes for name in node.reads))
 
     @cached_property
-    def reads_once(self) -> bool:
-        """No part is repeated or outweighed. Then each variable can change its value."""
+    def is_tree(self) -> bool:
+        """No part or variable is repeated. Then it can be true and false, unless it is constant."""
         nodes = self.nodes
-        return (
-            sum(len(node.terms) for node in nodes) < len(nodes)
-            and sum(len(node.reads) for node in nodes) == len(self.names)
-            and all(set(node.weights) <= {1} for node in nodes if isinstance(node, Gate))
+        return sum(len(node.terms) for node in nodes) < len(nodes) and (
+            sum(len(node.reads) for node in nodes) == len(self.names)
         )
+
+    @cached_property
+    def reads_once(self) -> bool:
+        """A tree in which no term is outweighed. Then each variable can change its value."""
+        gates = (node for node in self.nodes if isinstance(node, Gate))
+        return self.is_tree and all(set(gate.weights) <= {1} for gate in gates)
 
     def __invert__(self) -> "Formula":
         if isinstance(self, Not):

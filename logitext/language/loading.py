@@ -37,6 +37,8 @@ def resolve_text(text: str, name: str, folder: _Path | None) -> Resolver:
 
 
 def resolve_file(path: _Path) -> Resolver:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"expected the name of a file, not {path!r}")
     source = _read(os.fspath(path), Path(path).absolute())
     return Resolver(Project(source, _inside(Path(path).parent, source)))
 

@@ -15,13 +15,12 @@ from logitext.language.diagnostics import (
     listed,
 )
 from logitext.language.expressions import CONSTANTS
-from logitext.language.scanner import Kind, Piece, scan, unescape
+from logitext.language.scanner import COMMENT, Kind, Piece, scan, unescape
 from logitext.language.syntax import Node, parse_piece
 
 MAX_NAMES = 20_000
 TYPES = ("bool", "str", "int", "real")
 
-_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _BOUND_NAME = re.compile(r"\{\{\s*(?:\w+\s+)?([\w.]+)")
 _NAMES_IN = {
     Kind.STATEMENT: re.compile(r"\A([\w.]+)\s*=(?!=)"),
@@ -67,7 +66,7 @@ class Outline:
 
         for piece in scan(source, self.diagnostics):
             if piece.kind is Kind.PROSE:
-                self._prose.append(unescape(_COMMENT.sub("", piece.span.text)))
+                self._prose.append(unescape(COMMENT.sub("", piece.span.text)))
             elif piece.kind is Kind.BROKEN:
                 self._give_up_on(piece)
             else:

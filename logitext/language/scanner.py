@@ -15,12 +15,17 @@ from logitext.language.diagnostics import Diagnostic, Source, Span
 MAX_NESTING = 60
 
 _ESCAPE = r"\\\{\{[^\n{}\[\]]*\}\}|\\(?:\{\{|\}\}|\[\[|\]\])"
-_IN_PROSE = re.compile(_ESCAPE + r"|`{3,}|\{\{(?!\{)|\[\[")
+_TAGS = r"[ \t]*(?i:python3?|py|logitext|lt|z3)(?=[\s(])"
+COMMENT = re.compile(r"<!--(?:(?!<!--)[\s\S])*?-->")
+# Tildes also underline headings, so they open a block only before one of our tags.
+_IN_PROSE = re.compile(
+    rf"{COMMENT.pattern}|{_ESCAPE}|`{{3,}}|~{{3,9}}(?={_TAGS})|\{{\{{(?!\{{)|\[\["
+)
 _IN_BINDING = re.compile(_ESCAPE + r"|(?m:^[ \t]*```)|\{\{|\}\}|\[\[|\]\](?!\])")
 _LIST = re.compile(r"\{\{\s*for(?:some|all)\b")
 _CLOSERS = {"{{": "}}", "[[": "]]"}
 
-_OUR_TAG = re.compile(r"(?:python3?|py|logitext|lt|z3)(?=[\s(])", re.IGNORECASE)
+_OUR_TAG = re.compile(_TAGS)
 _OTHER_TAG = re.compile(r"[ \t]*[A-Za-z][\w+#.-]*(?:[ \t]*\n|[ \t]+(?:\{|\w+=[^=]))")
 _GAP = re.compile(r"(?:\s|#[^\n]*)*+")
 # `(a or b)` opens a constraint, whereas `(M:str)`, `(a, b)` and a lone `(a)` declare.
@@ -30,7 +35,7 @@ _HEADER = re.compile(
 _LINE = re.compile(r"[^\n]+")
 _QUOTED_OR_COMMENT = re.compile(r"""["“”][^"“”]*["“”]|'[^']*'|#.*""")
 _ENDS_OPEN = re.compile(r"(?:\b(?:and|or|not|if|else)|[-+*/=<>,\\])$")
-_CONTINUES = re.compile(r"(?:and|or|if|else)\b")
+_CONTINUES = re.compile(r"(?:and|or|if|else)\b|[+*/<>]|[=!]=|-\s")
 _BEGINS = re.compile(r"[\w.]+\s*=(?!=)|assert\b")
 
 
@@ -54,9 +59,9 @@ def scan(source: Source, diagnostics: list[Diagnostic]) -> Iterator[Piece]:
     while mark := _IN_PROSE.search(text, position):
         position = mark.end()
         opener = Span(source, *mark.span())
-        if mark[0].startswith("\\"):
+        if mark[0].startswith(("\\", "<!--")):
             continue
-        if mark[0].startswith("`"):
+        if mark[0].startswith(("`", "~")):
             end = text.find(mark[0], position)
             if end < 0:
                 hint = f"end the block with {mark[0]}"

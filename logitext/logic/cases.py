@@ -12,7 +12,16 @@ from functools import lru_cache
 from math import prod
 from typing import TypeVar
 
-from logitext.language.formulas import TRUE, Formula, Not, Scalar, all_of, conjuncts, disjuncts
+from logitext.language.formulas import (
+    TRUE,
+    Formula,
+    Gate,
+    Not,
+    Scalar,
+    all_of,
+    conjuncts,
+    disjuncts,
+)
 from logitext.logic.sat import satisfiable
 
 # Each term that counting subtracts doubles its work.
@@ -22,6 +31,10 @@ _T = TypeVar("_T")
 _Value = TypeVar("_Value", bound=Scalar)
 Recursion = Generator[Formula, _T, _T]
 """A function of a formula that yields each smaller formula whose result it needs."""
+
+
+class TooHard(Exception):
+    """A search has used up the effort that it was allowed."""
 
 
 def recurse(step: Callable[[Formula], Recursion[_T]], root: Formula) -> _T:
@@ -61,7 +74,31 @@ def depends_on(formula: Formula, name: str, assuming: Formula = TRUE) -> bool:
         return False
     if formula.reads_once and assuming is TRUE:
         return True
+    if assuming is TRUE and (gate := _plain_score(formula)):
+        return _can_tip(gate, name)
     return satisfiable(assuming & (formula ^ formula.renamed({name: f"{name}'"})))
+
+
+def _plain_score(formula: Formula) -> Gate | None:
+    """The gate, if the formula is a weighted sum of different variables against a small bound."""
+    gate = ~formula if isinstance(formula, Not) else formula
+    is_flat = isinstance(gate, Gate) and all(len(term.names) == 1 for term in gate.terms)
+    return (
+        gate
+        if isinstance(gate, Gate) and is_flat and gate.is_tree and gate.bound < 1 << 16
+        else None
+    )
+
+
+def _can_tip(gate: Gate, name: str) -> bool:
+    """Whether the others can add up to just short of the bound. Bit n stands for a sum of n."""
+    sums, own = 1, 0
+    for weight, term in zip(gate.weights, gate.terms, strict=True):
+        if name in term.names:
+            own = max(own, weight)
+        elif weight < gate.bound:
+            sums = (sums | sums << weight) % (1 << gate.bound)
+    return sums >> max(0, gate.bound - own) != 0
 
 
 def essential(formula: Formula, values: Mapping[str, _Value]) -> dict[str, _Value]:
@@ -91,18 +128,14 @@ class Counting:
     def __call__(self, formula: Formula, variables: int) -> int | None:
         try:
             return int(recurse(self._step, formula) * 2**variables)
-        except _Spent:
+        except TooHard:
             return None
 
     def _step(self, formula: Formula) -> Recursion[Fraction]:
         self._effort -= sum(1 + len(node.terms) for node in formula.nodes)
         if self._effort < 0 and formula.names:
-            raise _Spent
+            raise TooHard
         return _share(formula)
-
-
-class _Spent(Exception):
-    pass
 
 
 def _share(formula: Formula) -> Recursion[Fraction]:

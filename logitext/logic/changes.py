@@ -4,44 +4,75 @@ Costs are confidences, which differ for every message. Searching the formula's c
 earlier messages worked out, where an optimising solver would start again each time.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 from logitext.language.formulas import Formula, conjuncts
-from logitext.logic.cases import Recursion, case, recurse
+from logitext.logic.cases import Recursion, TooHard, case, independent_parts, recurse
 from logitext.logic.sat import satisfiable
+
+# In parts of formulas looked at: about a second. Other messages wait while this search runs.
+_MOST_EFFORT = 400_000
 
 
 @dataclass(frozen=True, slots=True)
 class Change:
-    cost: int
-    flipped: frozenset[str]
-    tied: frozenset[str]
+    cost: int = 0
+    flipped: frozenset[str] = frozenset()
+    tied: frozenset[str] = frozenset()
     """Variables that some of the cheapest changes flip and others do not."""
+
+    def __add__(self, other: "Change") -> "Change":
+        return Change(self.cost + other.cost, self.flipped | other.flipped, self.tied | other.tied)
 
 
 def cheapest_change(
     formula: Formula, values: Mapping[str, bool], costs: Mapping[str, int]
 ) -> Change | None:
-    """Costs are positive. Variables without a value may take any, for free."""
+    """Costs are positive. Variables without a value may take any, for free.
+
+    It is `None` if no change will do, and raises `TooHard` if the search would take too long.
+    """
+    effort = 0
 
     def step(rest: Formula) -> Recursion[Change | None]:
-        left = {term: term.given(values) for term in conjuncts(rest)}
-        broken = next((term for term in left if not satisfiable(left[term])), rest)
-        if broken is rest and satisfiable(rest.given(values)):
-            return Change(0, frozenset(), frozenset())
-        name = next((name for name in broken.names if name in values), None)
-        if name is None:
+        nonlocal effort
+        if (effort := effort + len(rest.nodes)) > _MOST_EFFORT:
+            raise TooHard
+        if satisfiable(rest.given(values)):
+            return Change()
+        if len(parts := independent_parts(rest)) > 1:
+            total = Change()
+            for part in parts:
+                if (change := (yield part)) is None:
+                    return None
+                total += change
+            return total
+        if (name := _to_branch_on(rest, values)) is None:
             return None
         kept = yield case(rest, name, values[name])
         if kept and kept.cost < costs[name]:
             return kept
         flipped = yield case(rest, name, not values[name])
-        if flipped:
-            flipped = Change(flipped.cost + costs[name], flipped.flipped | {name}, flipped.tied)
-        if kept and flipped and kept.cost == flipped.cost:
-            tied = kept.tied | flipped.tied | (kept.flipped ^ flipped.flipped)
-            return Change(kept.cost, kept.flipped, tied)
-        return min(filter(None, (kept, flipped)), key=lambda change: change.cost, default=None)
+        return _cheaper(kept, flipped and flipped + Change(costs[name], frozenset([name])))
 
     return recurse(step, formula)
+
+
+def _to_branch_on(formula: Formula, values: Mapping[str, bool]) -> str | None:
+    """Of the variables in what is broken, the one that is likeliest to split the rest apart."""
+    terms = conjuncts(formula)
+    broken = [term for term in terms if not satisfiable(term.given(values))] or terms
+    shortest = min(broken, key=lambda term: len(term.names))
+    if len(shortest.names) == 1:  # there is no choice about it
+        broken = [shortest]
+    uses = Counter(name for term in terms for name in term.names)
+    names = (name for term in broken for name in term.names if name in values)
+    return max(names, key=uses.__getitem__, default=None)
+
+
+def _cheaper(one: Change | None, other: Change | None) -> Change | None:
+    if one and other and one.cost == other.cost:
+        return Change(one.cost, one.flipped, one.tied | other.tied | (one.flipped ^ other.flipped))
+    return min(filter(None, (one, other)), key=lambda change: change.cost, default=None)

@@ -12,7 +12,15 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from logitext.errors import LogitextError
-from logitext.language.formulas import FALSE, Comparison, Formula, Gate, Quantity, Variable
+from logitext.language.formulas import (
+    FALSE,
+    Comparison,
+    Formula,
+    Gate,
+    Quantity,
+    Variable,
+    disjuncts,
+)
 
 # Z3's own measure of effort, about a minute's worth. Unlike a time limit, it is repeatable.
 _MOST_EFFORT = 500_000_000
@@ -25,7 +33,9 @@ _terms: WeakKeyDictionary[Formula, Any] = WeakKeyDictionary()
 @lru_cache(maxsize=1 << 14)
 def satisfiable(formula: Formula) -> bool:
     # Most policies read each clause once, and then there is nothing to search for.
-    return formula is not FALSE and (formula.reads_once or Solver(formula).allows(()))
+    if formula is FALSE:
+        return False
+    return any(part.is_tree for part in disjuncts(formula)) or Solver(formula).allows(())
 
 
 class Solver:

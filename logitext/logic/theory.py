@@ -9,7 +9,7 @@ from itertools import repeat
 from typing import cast
 
 from logitext.language.document import Document, Value
-from logitext.language.formulas import TRUE, Formula, Scalar, Values, all_of
+from logitext.language.formulas import FALSE, TRUE, Formula, Scalar, Values, all_of
 from logitext.logic.cases import depends_on, forced
 from logitext.logic.groups import Group, find_groups
 from logitext.logic.sat import satisfiable
@@ -31,8 +31,10 @@ class Outlook:
         self.values: dict[str, Value | None] = {}
         self.undecided: list[Formula] = []
         for name, options in cases.items():
-            sure = (option for option, when in options.items() if forced(when, assuming))
-            self.values[name] = next(sure, None)
+            # Options exclude one another, so the first that is possible is the only candidate.
+            possible = ((o, when) for o, when in options.items() if satisfiable(assuming & when))
+            option, when = next(possible, (None, FALSE))
+            self.values[name] = option if forced(when, assuming) else None
             if self.values[name] is None:
                 # The last option is whatever the others leave.
                 self.undecided += list(options.values())[:-1]
@@ -70,6 +72,9 @@ class Theory:
         remember = lru_cache(maxsize=_REMEMBERED_VALUES // (len(doc.atoms) + 8))
         self._by_values = remember(self._outlook_of_values)
         self._by_formulas = remember(self._outlook_of_formulas)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return theory_of, (self.doc,)
 
     def outlook(self, names: tuple[str, ...], values: Values, granted: Formula = TRUE) -> Outlook:
         """A group's constraint counts once the group is judged: it never replaces a judgement.

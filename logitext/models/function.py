@@ -1,7 +1,8 @@
 """A model made of plain functions, for users' own classifiers and for tests."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import AbstractAsyncContextManager, nullcontext
+from contextlib import AbstractAsyncContextManager, closing, nullcontext
 from decimal import Decimal
 from inspect import iscoroutine
 from typing import Any, TypeVar
@@ -12,9 +13,9 @@ from logitext.models.budget import BudgetSpent, Meter
 from logitext.models.interface import Answer, Brief, Connection, Model, Question, Reading, Unknown
 
 _Reply = bool | float | Decimal | Reading | Unknown | None
-Judge = Callable[[Question], _Reply | Awaitable[_Reply]]
-Write = Callable[[Brief], str | Awaitable[str | None] | None]
-Chat = Callable[[Sequence[str]], str | Awaitable[str | None] | None]
+_Judge = Callable[[Question], _Reply | Awaitable[_Reply]]
+_Write = Callable[[Brief], str | Awaitable[str | None] | None]
+_Chat = Callable[[Sequence[str]], str | Awaitable[str | None] | None]
 _Asked = TypeVar("_Asked")
 
 
@@ -32,10 +33,10 @@ class FunctionModel(Model):
 
     def __init__(
         self,
-        judge: Judge | None = None,
-        write: Write | None = None,
+        judge: _Judge | None = None,
+        write: _Write | None = None,
         *,
-        chat: Chat | None = None,
+        chat: _Chat | None = None,
         name: str | None = None,
         concurrency: int = 1,
     ) -> None:
@@ -56,14 +57,20 @@ class FunctionModel(Model):
         return self._identity
 
     def connect(self, meter: Meter) -> AbstractAsyncContextManager[Connection]:
-        return nullcontext(_Calls(*self._functions, meter))
+        return nullcontext(_Calls(*self._functions, meter, self.judging_width))
 
 
 class _Calls:
     def __init__(
-        self, judge: Judge | None, write: Write | None, chat: Chat | None, meter: Meter
+        self,
+        judge: _Judge | None,
+        write: _Write | None,
+        chat: _Chat | None,
+        meter: Meter,
+        width: int,
     ) -> None:
         self._judge, self._write, self._chat, self._meter = judge, write, chat, meter
+        self._places = asyncio.Semaphore(width)
 
     async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
         if self._judge is None:
@@ -90,7 +97,11 @@ class _Calls:
         except BudgetSpent as spent:
             return Unknown(str(spent))
         reply = function(asked)
-        return await reply if iscoroutine(reply) else reply
+        if not iscoroutine(reply):
+            return reply
+        with closing(reply):  # in case it is cancelled while it waits for a place
+            async with self._places:
+                return await reply
 
 
 def _answer(question: Question, reply: Any) -> Answer:

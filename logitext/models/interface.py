@@ -153,6 +153,9 @@ class Model(ABC):
         """The exact version of the judge, for the audit trail, as far as it is known yet."""
         return None
 
+    def recall(self, revision: str) -> None:  # noqa: B027
+        """Hear which revision last answered, for a judge that tells it only in its replies."""
+
     def estimate(self, questions: Sequence[Question]) -> Usage:
         """What `Connection.judge` would use, without loading or asking anything."""
         return Usage(requests=len(questions))

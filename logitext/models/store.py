@@ -4,6 +4,7 @@ Every value is a JSON list of the time it was last written and its content. The 
 
     format                            the version of this layout
     a:<judge>:<text>[+<text>...]      the probability of each question about those texts
+    r:<judge>                         the revision that a server last gave
     c:<dialogue>                      a model's reply about a policy
     w:<shelf>:<number>                texts that a model wrote for one attempt
     n:<shelf>                         how many numbers that shelf has used
@@ -30,6 +31,8 @@ from logitext.errors import StoreError
 
 FORMAT = 1
 _DATABASE = "cache.db"
+_DATED = ("a:", "c:", "w:")
+"""The entries that hold a model's work. The others only help to find it."""
 
 
 def digest(*parts: str) -> str:
@@ -126,7 +129,7 @@ class Store:
         return self._erase(lambda key, date, content: True)
 
     def erase_before(self, moment: float) -> int:
-        return self._erase(lambda key, date, content: date < moment and key[0] in "acw")
+        return self._erase(lambda key, date, content: date < moment and key.startswith(_DATED))
 
     def forget(self, texts: Iterable[str]) -> int:
         """Erase all answers about these texts, and whatever was written as or from one of them."""
@@ -152,7 +155,7 @@ class Store:
                 for key, date, content in self._entries():
                     if doomed(key, date, content):
                         self._cache.delete(key)
-                        erased += key[0] in "aw"
+                        erased += key.startswith(_DATED)
             # SQLite leaves deleted rows in the file until it is rebuilt.
             with closing(sqlite3.connect(self.folder / _DATABASE, timeout=60)) as database:
                 database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")

@@ -1,70 +1,53 @@
 """Get the answer to a question once: from memory, from the store, or else from the judge."""
 
 import asyncio
-import json
-from collections import Counter, OrderedDict
+import hashlib
+from collections import OrderedDict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
+from decimal import Decimal
 from typing import Any
 
-from logitext.language.document import Document, Leaf
+from logitext.language.document import Document
 from logitext.models.interface import Question, Reading, Unknown
 from logitext.models.store import Store, digest
 from logitext.solver.run import Run
+from logitext.solver.wording import Wording, Wordings
 
 # Enough for repeats of a message to meet each other even when there is no store.
 _RECORDS_IN_MEMORY = 8192
 
 Stored = Any
-"""A probability; or for a number, its digits (`None` if unstated) and the confidence."""
-
-
-@dataclass(frozen=True, slots=True)
-class Wording:
-    """A question without its texts. The key holds all else that the judge is shown."""
-
-    key: str
-    leaf: Leaf
-    facts: tuple[tuple[str, bool], ...]
-    context: str
-    lead: str
-
-
-class Wordings:
-    def __init__(self, doc: Document, *, reads_prose: bool) -> None:
-        self._reads_prose = reads_prose
-        self._context_key = cache(digest)
-        leads = {(leaf.clause, leaf.texts, leaf.context, leaf.lead) for leaf in doc.leaves.values()}
-        self._lookalikes = Counter(lead[:-1] for lead in leads)
-        self._wordings: dict[tuple[str, tuple[bool, ...]], Wording] = {}
-
-    def of(self, leaf: Leaf, told: tuple[bool, ...] = ()) -> Wording:
-        """How a leaf is asked when its conditions have these values."""
-        if (leaf.name, told) not in self._wordings:
-            facts = tuple(zip((phrase for phrase, _ in leaf.conditions), told, strict=True))
-            lead = leaf.lead if self._lookalikes[leaf.clause, leaf.texts, leaf.context] > 1 else ""
-            # A lone text goes unnamed, so that renaming its variable asks nothing anew.
-            several = len(leaf.texts) > 1
-            phrases = [phrase if several else phrase[0] for phrase in leaf.phrases]
-            shown = [leaf.clause, phrases, leaf.texts if several else (), facts, lead]
-            shown += [leaf.type, leaf.examples]
-            context = leaf.context if self._reads_prose else ""
-            key = digest(self._context_key(context), json.dumps(shown))[:16]
-            self._wordings[leaf.name, told] = Wording(key, leaf, facts, context, lead)
-        return self._wordings[leaf.name, told]
+"""A probability; or for a number, its sealed digits (`None` if unstated) and the confidence."""
 
 
 class Record:
     """The answers of one judge about one text, or about several that are read together."""
 
-    __slots__ = ("answers", "asking", "key", "rehearsed")
+    __slots__ = ("answers", "asking", "key", "rehearsed", "secret")
 
-    def __init__(self, key: str, stored: dict[str, Stored]) -> None:
+    def __init__(self, key: str, stored: dict[str, Stored], secret: str) -> None:
         self.key = key
         self.answers = stored
         self.asking: asyncio.Event | None = None
         self.rehearsed: tuple[str, ...] = ()
+        self.secret = secret
+
+    def add(self, key: str, answer: float | Reading) -> None:
+        if isinstance(answer, Reading):
+            digits = None if answer.number is None else str(answer.number).encode()
+            self.answers[key] = [digits and self._seal(key, digits).hex(), answer.confidence]
+        else:
+            self.answers[key] = float(answer)
+
+    def reading(self, key: str) -> Reading:
+        sealed, confidence = self.answers[key]
+        digits = sealed and self._seal(key, bytes.fromhex(sealed)).decode()
+        return Reading(Decimal(digits) if digits else None, confidence)
+
+    def _seal(self, key: str, digits: bytes) -> bytes:
+        """Hide or reveal. A number is part of its text, so only that text may unlock it."""
+        pad = hashlib.shake_256(f"{self.secret}{self.key}{key}".encode()).digest(len(digits))
+        return bytes(a ^ b for a, b in zip(digits, pad, strict=True))
 
 
 Ask = tuple[Wording, Record]
@@ -79,14 +62,19 @@ class Answers:
         self._store = run.store_for(identity)
         self._judge = digest(identity or "")[:16]
         self.wording = Wordings(doc, reads_prose=run.model.reads_prose).of
+        self._reads_numbers = bool(doc.quantities)
         self._records: OrderedDict[str, Record] = OrderedDict()
+        self._revision = self._store.read(f"r:{self._judge}") if self._store else None
+        if self._revision:
+            run.model.recall(self._revision)
 
     def record(self, texts: Sequence[str]) -> Record:
         key = f"a:{self._judge}:{'+'.join(map(digest, texts))}"
         record = self._records.get(key)
         if record is None:
             stored = self._store.read(key) if self._store else None
-            record = self._records[key] = Record(key, stored or {})
+            secret = digest("secret", *texts) if self._reads_numbers else ""
+            record = self._records[key] = Record(key, stored or {}, secret)
             if len(self._records) > _RECORDS_IN_MEMORY:
                 self._records.popitem(last=False)
         return record
@@ -113,10 +101,8 @@ class Answers:
         for wording, record in asks:
             record.rehearsed += (wording.key,)
         if asks:
-            estimate, usage = (
-                self._run.model.estimate(self._questions(asks, texts)),
-                self._run.usage,
-            )
+            usage = self._run.usage
+            estimate = self._run.model.estimate(self._questions(asks, texts))
             usage.requests += estimate.requests
             usage.input_tokens += estimate.input_tokens
             usage.output_tokens += estimate.output_tokens
@@ -146,17 +132,15 @@ class Answers:
         for (key, record), answer in zip(needed, answers, strict=True):
             if isinstance(answer, Unknown):
                 failures[key, record] = answer
-            elif isinstance(answer, Reading):
-                number = None if answer.number is None else str(answer.number)
-                record.answers[key] = [number, answer.confidence]
             else:
-                record.answers[key] = answer
+                record.add(key, answer)
         self._run.usage.judged += len(needed) - len(failures)
         if self._store and len(failures) < len(needed):
             for record in records:
                 self._save(self._store, record)
         return failures
 
-    @staticmethod
-    def _save(store: Store, record: Record) -> None:
+    def _save(self, store: Store, record: Record) -> None:
         store.update(record.key, lambda stored: (stored or {}) | record.answers)
+        if self._run.model.remote and (revision := self._run.model.revision()) != self._revision:
+            self._revision = store.update(f"r:{self._judge}", lambda _: revision)

@@ -26,14 +26,20 @@ def wait_for(work: Awaitable[_T]) -> _T:
 def iterate(steps: AsyncGenerator[_T]) -> Generator[_T]:
     with Loop() as loop:
         try:
-            while True:
-                try:
-                    step = loop.run(anext(steps))
-                except StopAsyncIteration:
-                    return
+            while (step := loop.run(next_of(steps))) is not None:
                 yield step
         finally:
-            loop.run(steps.aclose())
+            loop.run(_close(steps))
+
+
+# A generator belongs to the loop that is running when it is first touched, and in Jupyter that
+# would be the caller's. So it is touched only from inside ours.
+async def next_of(steps: AsyncGenerator[_T]) -> _T | None:
+    return await anext(steps, None)
+
+
+async def _close(steps: AsyncGenerator[_T]) -> None:
+    await steps.aclose()
 
 
 class Loop:

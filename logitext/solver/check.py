@@ -8,14 +8,15 @@ from logitext.errors import InputError
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document
 from logitext.solver.classify import Row
-from logitext.solver.conversations.cover import CRITERION, ConversationCover
+from logitext.solver.conversations.cover import CRITERION, ConversationCoverer
 from logitext.solver.coverage.author import Voice
-from logitext.solver.coverage.cover import Cover, MessageCover, Request, write_one
+from logitext.solver.coverage.cover import Cover, Request
 from logitext.solver.coverage.criteria.criterion import Criterion
 from logitext.solver.coverage.criteria.cubes import Regions
 from logitext.solver.coverage.criteria.every import Every
 from logitext.solver.coverage.criteria.mcdc import Mcdc
 from logitext.solver.coverage.criteria.tway import TWay
+from logitext.solver.coverage.messages import MessageCoverer, write_one
 from logitext.solver.coverage.space import Space
 from logitext.solver.result import Result
 from logitext.solver.run import Options, Run, require_number
@@ -42,6 +43,7 @@ def begin_check(
     doc: Document, given: Mapping[str, object] | None, cover: bool | str, options: CheckOptions
 ) -> Coroutine[Any, Any, Result] | Cover:
     values = check_given(doc, given)
+    doc.require_outputs()
     if not cover:
         doc.require_timeless("`check`")
     rounds, strength = options.pop("rounds", 5), options.pop("strength", None)
@@ -50,8 +52,12 @@ def begin_check(
     require_number("rounds", rounds, least=1)
     if strength is not None and cover != "pairwise":
         raise InputError("`strength` is for the criterion `pairwise`")
-    if own_messages is not None and (not cover or isinstance(own_messages, str)):
-        raise InputError("`seed_with` is a list of messages, and is for a cover")
+    if own_messages is not None:
+        # A DataFrame would be iterated by the names of its columns.
+        is_one_thing = isinstance(own_messages, str | Mapping) or hasattr(own_messages, "columns")
+        if not cover or is_one_thing or not isinstance(own_messages, Iterable):
+            raise InputError("`seed_with` is a list or a column of messages, and is for a cover")
+        own_messages = iter(own_messages)
 
     request, run = Request(doc, values, rounds, voice), Run(cast(Options, options))
     if doc.memories:
@@ -62,9 +68,9 @@ def begin_check(
             )
         if own_messages is not None:
             raise InputError("a cover of conversations cannot be seeded with messages")
-        return ConversationCover(request, run)
+        return Cover(ConversationCoverer(request, run))
     if cover:
-        return MessageCover(request, run, _criterion(cover, strength), own_messages or ())
+        return Cover(MessageCoverer(request, run, _criterion(cover, strength), own_messages or ()))
     return _solve(request, run)
 
 

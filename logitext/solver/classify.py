@@ -3,24 +3,21 @@
 from collections.abc import (
     AsyncGenerator,
     AsyncIterable,
-    AsyncIterator,
     Coroutine,
-    Generator,
     Iterable,
-    Iterator,
     Mapping,
 )
-from contextlib import aclosing, closing
+from contextlib import aclosing
 from typing import Any
 
 from logitext.errors import InputError
 from logitext.language.document import Document, Value
 from logitext.logic.conflicts import find_conflict
 from logitext.models.budget import Usage
-from logitext.solver.blocking import iterate
 from logitext.solver.judging import Judge, Judging
 from logitext.solver.pipeline import in_order
 from logitext.solver.run import Run
+from logitext.solver.streams import Stream
 from logitext.solver.values import check_given, read_message
 from logitext.solver.verdict import Verdict
 
@@ -37,7 +34,7 @@ def check_given_to_all(doc: Document, given: Mapping[str, Value]) -> None:
         raise InputError(str(conflict))
 
 
-class Classification(Iterator[Verdict], AsyncIterator[Verdict]):
+class Classification(Stream[Verdict]):
     """One verdict for each message, in order. Nothing is read or asked until it is iterated.
 
     Rows that a spent budget or the time limit leaves unjudged come back unknown, with that cause.
@@ -52,6 +49,7 @@ class Classification(Iterator[Verdict], AsyncIterator[Verdict]):
     ) -> None:
         self._given = check_given(doc, given)
         doc.require_timeless("classifying")
+        doc.require_outputs()
         if isinstance(messages, str | bytes | Mapping):
             raise InputError("`messages` is a list or a stream: put a single message in a list")
         if not isinstance(messages, Iterable | AsyncIterable):
@@ -60,40 +58,10 @@ class Classification(Iterator[Verdict], AsyncIterator[Verdict]):
         self.doc = doc
         self.model = run.model
         self.usage = run.usage
-        self._run = run
-        self._messages = messages
-        self._blocking = self._verdicts()
-        self._asynchronous = self._averdicts()
-
-    def __iter__(self) -> Iterator[Verdict]:
-        return self._blocking
-
-    def __next__(self) -> Verdict:
-        return next(self._blocking)
-
-    async def __anext__(self) -> Verdict:
-        return await anext(self._asynchronous)
-
-    def close(self) -> None:
-        """Stop early, and cancel what is in flight."""
-        self._blocking.close()
-
-    async def aclose(self) -> None:
-        await self._asynchronous.aclose()
-
-    async def batches(self) -> AsyncGenerator[list[Verdict]]:
-        """The verdicts in runs, each as soon as it is ready."""
-        async with self._run as run:
-            judge = Judge(self.doc, run)
-
-            def start(row: Row) -> Verdict | Coroutine[Any, Any, Verdict]:
-                judging = Judging(judge, read_message(self.doc, row, self._given))
-                asks = judging.next_asks()
-                return judging.finish(asks) if asks else judging.verdict()
-
-            async with aclosing(in_order(self._messages, start, run.model.judging_width)) as runs:
-                async for verdicts in runs:
-                    yield verdicts
+        self._run, self._messages = run, messages
+        self.batches = _batches(doc, messages, self._given, run)
+        """The same verdicts in runs, each as soon as it is ready."""
+        super().__init__(self.batches)
 
     async def estimate(self) -> Usage:
         """Read the messages and ask nothing: at most what classifying them would use.
@@ -110,13 +78,21 @@ class Classification(Iterator[Verdict], AsyncIterator[Verdict]):
                 pass
         return self.usage
 
-    def _verdicts(self) -> Generator[Verdict]:
-        with closing(iterate(self.batches())) as batches:
-            for batch in batches:
-                yield from batch
 
-    async def _averdicts(self) -> AsyncGenerator[Verdict]:
-        async with aclosing(self.batches()) as batches:
-            async for batch in batches:
-                for verdict in batch:
-                    yield verdict
+async def _batches(
+    doc: Document,
+    messages: Iterable[Row] | AsyncIterable[Row],
+    given: Mapping[str, Value],
+    run: Run,
+) -> AsyncGenerator[list[Verdict]]:
+    async with run:
+        judge = Judge(doc, run)
+
+        def start(row: Row) -> Verdict | Coroutine[Any, Any, Verdict]:
+            judging = Judging(judge, read_message(doc, row, given))
+            asks = judging.next_asks()
+            return judging.finish(asks) if asks else judging.verdict()
+
+        async with aclosing(in_order(messages, start, run.model.judging_width)) as runs:
+            async for verdicts in runs:
+                yield verdicts

@@ -7,24 +7,24 @@ answers and on the Booleans that it is told, so the order of asking never change
 
 from collections.abc import Mapping, Sequence
 from copy import copy
-from decimal import Decimal
 from itertools import product
 
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Leaf, Value
-from logitext.language.formulas import TRUE, Formula, Scalar, Values
+from logitext.language.formulas import TRUE, Scalar, Values
 from logitext.language.numbers import as_quantity
-from logitext.logic.changes import cheapest_change
 from logitext.logic.conflicts import find_conflict
 from logitext.logic.groups import Group
 from logitext.logic.theory import allows, theory_of
 from logitext.models.interface import Unknown
 from logitext.models.tuning import Tuning
-from logitext.solver.answers import Answers, Ask, Failures, Record, Stored, Wording
+from logitext.solver.answers import Answers, Ask, Failures, Record
 from logitext.solver.planner import Planner
+from logitext.solver.repair import repair
 from logitext.solver.run import Run
 from logitext.solver.values import Message
-from logitext.solver.verdict import Findings, Verdict, cost_of_changing
+from logitext.solver.verdict import Findings, Verdict
+from logitext.solver.wording import Wording
 
 _Told = Mapping[str, Value | None]
 _Finding = tuple[Scalar, float]
@@ -207,15 +207,17 @@ class Judging:
         return not self._unanswered([group])
 
     def _unanswered(self, groups: Sequence[Group]) -> list[Ask]:
-        return [
-            (wording, record)
-            for group in groups
-            for told in [self._told(group, self._found.values)]
-            for leaf in group.leaves
-            if leaf.name not in self._found.values and (record := self._record(leaf.texts))
-            for wording in self._wordings(leaf, told)
-            if wording.key not in record.answers and (wording.key, record) not in self._failures
-        ]
+        asks: list[Ask] = []
+        values = self._found.values
+        for group in groups:
+            told = self._told(group, values)
+            for leaf in group.leaves:
+                if leaf.name not in values and (record := self._record(leaf.texts)):
+                    for wording in self._wordings(leaf, told):
+                        key = wording.key
+                        if key not in record.answers and (key, record) not in self._failures:
+                            asks.append((wording, record))
+        return asks
 
     def _told(self, group: Group, values: Values) -> _Told:
         names = group.waits_for + group.circular
@@ -257,8 +259,12 @@ class Judging:
                     findings.fail(leaf.name, answer.cause)
                 else:
                     findings.values[leaf.name], findings.probabilities[leaf.name] = answer
-        if group.constraint is not TRUE:
-            _repair(findings, group.constraint.given(self._found.values))
+        if findings.causes and (limit := self._judge.run.stopped):
+            # The group was not judged whole, and the missing answers might have overturned these.
+            for name in list(findings.values):
+                findings.fail(name, findings.causes.get(name, limit))
+        elif group.constraint is not TRUE:
+            repair(self._judge.doc, findings, group.constraint.given(self._found.values))
         return findings
 
     def _answer(self, leaf: Leaf, told: _Told) -> _Finding | Unknown:
@@ -269,7 +275,7 @@ class Judging:
         for wording in self._wordings(leaf, told):
             if wording.key not in record.answers:
                 return self._failures[wording.key, record]
-            finding = self._interpret(leaf, record.answers[wording.key])
+            finding = self._interpret(wording, record)
             if isinstance(finding, Unknown):
                 return finding
             findings.append(finding)
@@ -278,17 +284,18 @@ class Judging:
             return Unknown(f"its answer depends on {unknown}, which is unknown")
         return min(findings, key=lambda finding: abs(finding[1] - 0.5))
 
-    def _interpret(self, leaf: Leaf, answer: Stored) -> _Finding | Unknown:
+    def _interpret(self, wording: Wording, record: Record) -> _Finding | Unknown:
+        leaf = wording.leaf
         if leaf.type == "bool":
-            probability = self._judge.tuning.adjust(leaf.name, answer)
+            probability = self._judge.tuning.adjust(leaf.name, record.answers[wording.key])
             return probability >= 0.5, probability
-        digits, confidence = answer
-        if digits is None:
+        reading = record.reading(wording.key)
+        if reading.number is None:
             return Unknown(f"the text does not state `{leaf.name}`")
-        number = as_quantity(Decimal(digits), self._judge.doc.quantities[leaf.name])
+        number = as_quantity(reading.number, self._judge.doc.quantities[leaf.name])
         if number is None:
-            return Unknown(f"`{leaf.name}` was read as {digits}, which is not a whole number")
-        return number, confidence
+            return Unknown(f"`{leaf.name}` was read as {reading.number}, not a whole number")
+        return number, reading.confidence
 
     def _record(self, names: tuple[str, ...]) -> Record | None:
         """`None` if one of these texts cannot be judged."""
@@ -300,25 +307,3 @@ class Judging:
 
     def _fault(self, names: tuple[str, ...]) -> str:
         return next(self._message.faults[name] for name in names if name in self._message.faults)
-
-
-def _repair(findings: Findings, constraint: Formula) -> None:
-    """Make the likeliest change that satisfies the constraint. A tie leaves its leaves unknown."""
-    if allows(constraint, tuple(findings.values.items())):
-        return
-    judged = {name: value for name, value in findings.values.items() if isinstance(value, bool)}
-    costs = {name: cost_of_changing(findings.probabilities[name]) for name in judged}
-    numbers = {n: v for n, v in findings.values.items() if v is not None and n not in judged}
-    if allows(constraint, tuple(numbers.items())):
-        constraint = constraint.given(numbers)
-    else:  # a number has no opposite to change to
-        for name in numbers:
-            findings.fail(name, f"the reading of {listed(numbers)} breaks a constraint")
-    change = cheapest_change(constraint, judged, costs)
-    assert change is not None, "the given values were checked against the constraints at the start"
-    for name in judged:
-        if name in change.tied:
-            rivals = listed(other for other in judged if other in change.tied)
-            findings.fail(name, f"the answers for {rivals} break a constraint and are equally sure")
-        elif name in change.flipped:
-            findings.values[name] = not judged[name]

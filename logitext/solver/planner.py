@@ -21,12 +21,10 @@ _Estimate = tuple[float, float]
 
 class Planner:
     def __init__(self, theory: Theory) -> None:
-        self._costs = {
-            atom: float(cost)
-            for group in theory.groups
-            for cost in [sum(_OVERHEAD + len(leaf.clause) for leaf in group.leaves)]
-            for atom in group.atoms
-        }
+        self._costs: dict[str, float] = {}
+        for group in theory.groups:
+            cost = sum(_OVERHEAD + len(leaf.clause) for leaf in group.leaves)
+            self._costs |= dict.fromkeys(group.atoms, cost)
         self._seen: Counter[tuple[str, bool]] = Counter()
         self._observations = 0
         self._next_revision = 16

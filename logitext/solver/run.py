@@ -3,7 +3,7 @@
 import asyncio
 import os
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack
 from typing import Self, TypedDict, TypeVar
 
@@ -16,6 +16,7 @@ from logitext.models.naming import resolve_model
 from logitext.models.store import Store, digest
 from logitext.models.tuning import Tuning
 from logitext.models.tuning_file import TuningChoice, find_tuning
+from logitext.solver.pipeline import together
 
 _T = TypeVar("_T")
 
@@ -98,8 +99,27 @@ class Run:
         return self.meter.spent
 
     async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
+        if self.timeout is not None and not self.model.remote:
+            return await self._judge_apart(questions, self.timeout)
         answers = await self._ask(self.model, lambda connection: connection.judge(questions))
         return [answers] * len(questions) if isinstance(answers, Unknown) else answers
+
+    async def _judge_apart(self, questions: Sequence[Question], timeout: float) -> list[Answer]:
+        """Each question is a request of its own, so the time limit need not lose those answered."""
+        answers: dict[int, Answer] = {}
+
+        async def ask(connection: Connection, places: Iterable[int]) -> None:
+            for place in places:
+                if self.elapsed < timeout:
+                    (answers[place],) = await connection.judge([questions[place]])
+
+        async def ask_all(connection: Connection) -> None:
+            places, width = iter(range(len(questions))), self.model.judging_width
+            await together([ask(connection, places) for _ in questions[:width]])
+
+        await self._ask(self.model, ask_all)
+        late = Unknown(str(self.stopped))
+        return [answers.get(place, late) for place in range(len(questions))]
 
     async def write(self, brief: Brief) -> Sequence[str] | Unknown:
         texts = await self._ask(self.writer, lambda connection: connection.write(brief))

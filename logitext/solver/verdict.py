@@ -1,21 +1,18 @@
 """What a message was found to be, and why."""
 
-import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from logitext.errors import InputError, NoValue
 from logitext.language.document import Document, Value
 from logitext.language.formulas import TRUE, Formula, Scalar
 from logitext.logic.arithmetic import Comparisons
-from logitext.logic.cases import essential, forced, ways
+from logitext.logic.cases import TooHard, essential, forced, ways
 from logitext.logic.changes import cheapest_change
 from logitext.logic.reasons import reason
 from logitext.logic.theory import Outlook, Theory
 from logitext.solver.values import unknown_variable
-
-# No judge is surer than this, whatever it says; it keeps a plain yes or no finite.
-_SUREST = 1 - 1e-6
 
 
 class NoSuchValue(NoValue, KeyError):
@@ -46,12 +43,6 @@ class Findings:
 
 def _unasked(name: str) -> NoSuchValue:
     return NoSuchValue(f"`{name}` is unasked, as no output needed it; `check` asks everything")
-
-
-def cost_of_changing(probability: float) -> int:
-    """The answer's log-odds, so that the cheapest change is the likeliest one."""
-    sureness = min(max(probability, 1 - probability), _SUREST)
-    return 1 + round(1000 * math.log(sureness / (1 - sureness)))
 
 
 class Verdict(Mapping[str, Value | None]):
@@ -178,7 +169,7 @@ class Verdict(Mapping[str, Value | None]):
 
         A number that was read appears as the comparison that it would have to change. It also
         gives the values that unasked and unknown leaves would then need. It is `None` if the
-        variable is unknown or no judgement could change it.
+        variable is unknown or no change is found.
         """
         name = self._named(name)
         if (value := self[name]) is None:
@@ -195,7 +186,9 @@ class Verdict(Mapping[str, Value | None]):
         judged = {n: v for n, v in {**values, **truths}.items() if isinstance(v, bool)}
         # One more leaf outweighs any difference in sureness.
         costs = {n: 1000 * len(judged) + round(999 * self._sureness(n)) + 1 for n in judged}
-        change = cheapest_change(rules & otherwise, judged, costs)
+        change = None
+        with suppress(TooHard):
+            change = cheapest_change(rules & otherwise, judged, costs)
         if change is None:
             return None
         changed = {n: not v for n, v in judged.items() if n in change.flipped}

@@ -20,6 +20,9 @@ async def verify(doc: Document, given: Mapping[str, Value], run: Run) -> Result:
     verdict = await Judge(doc, run).in_full(read_message(doc, texts | inputs, {}))
     judged = {n: v for n, v in verdict.atoms.items() if v is not None and n in doc.leaves}
     if required and (conflict := find_conflict(doc, required, judged)):
+        # Where it can, the proof rests on what the judge said and not on a repair of it.
+        untouched = {name: value for name, value in judged.items() if name not in verdict.repaired}
+        conflict = find_conflict(doc, required, untouched) or conflict
         return Result("unsat", run.usage, verdict, conflict=conflict)
 
     for name in (*doc.outputs, *required):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from logitext.language.document import Document, Leaf
 from logitext.logic.sat import satisfiable
-from logitext.solver.answers import Wordings
+from logitext.solver.wording import Wordings
 
 
 @dataclass(frozen=True, slots=True)

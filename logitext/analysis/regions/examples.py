@@ -9,7 +9,8 @@ from logitext.language.document import Rule
 from logitext.language.formulas import TRUE, Formula
 from logitext.logic.regions import Cases, Decomposition, Region
 from logitext.solver.coverage.author import Voice
-from logitext.solver.coverage.cover import Request, write_one
+from logitext.solver.coverage.cover import Request
+from logitext.solver.coverage.messages import write_one
 from logitext.solver.run import Run
 
 _V = TypeVar("_V")

@@ -99,6 +99,9 @@ class OpenAIModel(Model):
     def revision(self) -> str | None:
         return self._dialect.revision
 
+    def recall(self, revision: str) -> None:
+        self._dialect.revision = self._dialect.revision or revision
+
     def estimate(self, questions: Sequence[Question]) -> Usage:
         total = Usage()
         for batch in batches(questions):

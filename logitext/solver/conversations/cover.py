@@ -16,7 +16,8 @@ from logitext.solver.conversations.following import Follower, Lane
 from logitext.solver.conversations.machine import Machine
 from logitext.solver.conversations.scripts import Plotter, Script, label_of
 from logitext.solver.conversations.turn import Turn
-from logitext.solver.coverage.cover import Cover, Request, write_one
+from logitext.solver.coverage.cover import Coverer, Request
+from logitext.solver.coverage.messages import write_one
 from logitext.solver.coverage.report import Case, Fate, Report, Target
 from logitext.solver.result import Result
 from logitext.solver.run import Run
@@ -33,11 +34,11 @@ class Conversation(Result):
     turns: Sequence[Turn] = ()
 
 
-class ConversationCover(Cover):
+class ConversationCoverer(Coverer):
     """Yields each `Conversation` as it is written, and then holds the `report`."""
 
     def __init__(self, request: Request, run: Run) -> None:
-        self._request, self._run = request, run
+        super().__init__(request, run)
         self._machine = machine = Machine(request.doc)
         doc, bits = request.doc, tuple(machine.owner)
         self._alone = replace(
@@ -55,9 +56,8 @@ class ConversationCover(Cover):
         self._written: dict[frozenset[tuple[str, Value]], Mapping[str, Value] | Unknown] = {}
         self._targets: dict[str, Target] = {}
         self._cases: list[Case] = []
-        super().__init__(doc, run, self._write_all())
 
-    def _account(self, stopped: str | None) -> Report | None:
+    def account(self, stopped: str | None) -> Report | None:
         if not self._targets:
             return None
         counts = Counter(target.fate for target in self._targets.values())
@@ -77,7 +77,7 @@ class ConversationCover(Cover):
             usage=self.usage,
         )
 
-    async def _write_all(self) -> AsyncGenerator[Result]:
+    async def find(self) -> AsyncGenerator[Result]:
         async with self._run as run:
             scripts = list(self._scripts())
             follower = Follower(self._machine, {}, run)
@@ -90,7 +90,7 @@ class ConversationCover(Cover):
                 elif not run.stopped:
                     fate: Fate = "refused" if found.refused else "failed"
                     self._targets[script.label] = Target(script.label, fate, cause=found.cause)
-            self._report = self._account(run.stopped)
+            self.report = self.account(run.stopped)
 
     def _scripts(self) -> Iterator[Script]:
         doc, given = self.doc, self._request.given

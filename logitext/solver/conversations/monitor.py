@@ -27,7 +27,7 @@ from weakref import WeakValueDictionary
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.models.budget import Usage
-from logitext.solver.blocking import Loop
+from logitext.solver.blocking import Loop, next_of
 from logitext.solver.classify import Row, check_given_to_all
 from logitext.solver.conversations.following import Follower, Judged, Lane
 from logitext.solver.conversations.machine import Machine
@@ -36,6 +36,7 @@ from logitext.solver.conversations.state import State
 from logitext.solver.conversations.turn import Key, Turn
 from logitext.solver.pipeline import in_order
 from logitext.solver.run import Options, Run
+from logitext.solver.streams import detached
 from logitext.solver.values import check_given
 
 _T = TypeVar("_T")
@@ -112,17 +113,20 @@ class Monitor:
         with self:
             batches = self._judged(events)
             try:
-                while batch := self._wait(anext(batches, None)):
+                while batch := self._wait(next_of(batches)):
                     yield from map(self._hand_over, batch)
             finally:
                 self._wait(batches.aclose())
 
-    async def awatch(self, events: Iterable[Event] | AsyncIterable[Event]) -> AsyncGenerator[Turn]:
+    def awatch(self, events: Iterable[Event] | AsyncIterable[Event]) -> AsyncGenerator[Turn]:
         """`watch` for `async for`. The events may arrive asynchronously too."""
-        async with aclosing(self._judged(events)) as batches:
-            async for batch in batches:
-                for judged in batch:
-                    yield self._hand_over(judged)
+
+        async def lazily() -> AsyncGenerator[Iterable[Turn]]:
+            async with aclosing(self._judged(events)) as batches:
+                async for batch in batches:
+                    yield map(self._hand_over, batch)
+
+        return detached(lazily())
 
     async def batches(
         self, events: Iterable[Event] | AsyncIterable[Event]

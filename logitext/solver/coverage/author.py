@@ -74,11 +74,12 @@ class Author:
             if isinstance(texts, Unknown):
                 return texts
             drafts = [drafts[0] | {variable: text} for text in texts]
-        return [self._keep(Draft(texts, wanted)) for texts in drafts]
+        private = any(witness and witness.private for witness in (aim.start, *history))
+        return [self._keep(Draft(texts, wanted, private)) for texts in drafts]
 
     async def verify(self, draft: Draft) -> Witness | Unknown:
         inputs = {name: draft.wanted.get(name, 0) for name in self._inputs}
-        return await self._witness({**draft.texts, **inputs})
+        return await self._witness({**draft.texts, **inputs}, private=draft.private)
 
     async def verify_own(self, row: object) -> Witness | Unknown:
         """One of the user's messages. Its inputs are false or zero unless it gives them."""
@@ -87,9 +88,11 @@ class Author:
             self._private.add(text)
         self._remember(message.texts)
         inputs = {name: message.values.get(name, 0) for name in self._inputs}
-        return await self._witness({**message.texts, **inputs}, seeded=True)
+        return await self._witness({**message.texts, **inputs}, seeded=True, private=True)
 
-    async def _witness(self, row: dict[str, object], *, seeded: bool = False) -> Witness | Unknown:
+    async def _witness(
+        self, row: dict[str, object], *, private: bool, seeded: bool = False
+    ) -> Witness | Unknown:
         message = read_message(self._judge.doc, row | self._given.values, self._given.texts)
         verdict = await self._judge.in_full(message)
         for cause in verdict.unknown.values():
@@ -100,7 +103,7 @@ class Author:
         seeded = seeded or any(texts[name] in self._private for name in self._readers)
         atoms = verdict.atoms
         numbers = {q.name: n for q in self._space.quantities if (n := atoms[q.name]) is not None}
-        return Witness(texts, self._space.assignment(atoms), verdict, numbers, seeded)
+        return Witness(texts, self._space.assignment(atoms), verdict, numbers, seeded, private)
 
     def _brief(
         self,
@@ -142,7 +145,8 @@ class Author:
         ] or _POOR_TEXTS
 
     def _keep(self, draft: Draft) -> Draft:
-        if self._shelf and not any(map(self._private.is_quoted_in, draft.texts.values())):
+        quotes = any(map(self._private.is_quoted_in, draft.texts.values()))
+        if self._shelf and not draft.private and not quotes:
             self._shelf.add(draft)
         return draft
 

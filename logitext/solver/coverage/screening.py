@@ -19,7 +19,8 @@ _ABOUT_THE_TASK = re.compile(
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
+    """Chinese and Japanese have no spaces, so there each character counts as a word."""
+    return re.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+", text.casefold())
 
 
 class Screen:
@@ -86,7 +87,7 @@ class Private:
             return False
         words = _words(text)
         runs = (run for size in range(1, _QUOTATION + 1) for run in _runs(words, size))
-        return not self._runs.isdisjoint(runs) or any(whole in text for whole in self._whole)
+        return not self._runs.isdisjoint(runs)
 
 
 def _runs(words: list[str], size: int) -> Iterable[tuple[str, ...]]:

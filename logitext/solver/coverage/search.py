@@ -5,12 +5,11 @@ text counts for the values that it really has, and failures steer the next targe
 target proves nothing about it, so nothing here is ever reported as unsat.
 """
 
-import asyncio
 import math
 from collections.abc import AsyncGenerator, Coroutine, Iterable, Iterator, Sequence
 from contextlib import aclosing
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from logitext.models.interface import Unknown
 from logitext.solver.coverage.author import Author
@@ -18,7 +17,7 @@ from logitext.solver.coverage.criteria.criterion import Aim, Criterion, Found
 from logitext.solver.coverage.experience import LEAST_STRIKES
 from logitext.solver.coverage.shelf import Draft
 from logitext.solver.coverage.witnesses import Witness
-from logitext.solver.pipeline import in_order
+from logitext.solver.pipeline import in_order, together
 from logitext.solver.run import Run
 
 # The budget of a run that sets no limit of its own. A remote model's texts cost money.
@@ -30,7 +29,6 @@ DEFAULT_REMOTE_TEXTS = 500
 _FRUITLESS_TEXTS = 128
 _MOST_TEXTS_A_REQUEST = 4
 
-_T = TypeVar("_T")
 _Outcomes = Sequence[Witness | Unknown]
 
 
@@ -66,7 +64,7 @@ class Search:
                     yield found
 
         for wave in self._waves():
-            outcomes = await _together([self._attempt(aim, len(wave)) for aim in wave])
+            outcomes = await together([self._attempt(aim, len(wave)) for aim in wave])
             self._experience.under_way.clear()
             for aim, each in zip(wave, outcomes, strict=True):
                 for found in self._learn(aim, each):
@@ -137,7 +135,7 @@ class Search:
         return [drafts] if isinstance(drafts, Unknown) else await self._verify(drafts)
 
     async def _verify(self, drafts: Sequence[Draft]) -> _Outcomes:
-        return await _together([self._author.verify(draft) for draft in drafts])
+        return await together([self._author.verify(draft) for draft in drafts])
 
     def _see(self, outcome: Witness | Unknown) -> Sequence[Found]:
         if isinstance(outcome, Unknown):
@@ -176,15 +174,3 @@ class Search:
             self._experience.fail(aim.cube, closest)
         self.criterion.review(aim, hit=hit, gained=bool(found))
         return found
-
-
-async def _together(works: Sequence[Coroutine[Any, Any, _T]]) -> Sequence[_T]:
-    if len(works) == 1:
-        return [await works[0]]
-    tasks = [asyncio.create_task(work) for work in works]
-    try:
-        return await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)

@@ -15,6 +15,7 @@ class Draft:
     texts: Mapping[str, str]
     wanted: Mapping[str, Scalar | str]
     """A number that comes back from the store is its digits."""
+    private: bool = False
 
 
 class Shelf:

@@ -70,6 +70,7 @@ class Space:
             for name in doc.outputs
         }
         self._possible: dict[Cube, bool] = {}
+        self._numbers: dict[Cube, Mapping[str, Scalar] | None] = {}
 
     @cached_property
     def solver(self) -> Solver:
@@ -104,7 +105,10 @@ class Space:
         values = self.values(cube)
         if not self.quantities:
             return values
-        numbers = self.comparisons.numbers(values, self.quantities)
+        compared = cube.within(self.mask(self.comparisons.by_name))
+        if compared not in self._numbers:
+            self._numbers[compared] = self.comparisons.numbers(values, self.quantities)
+        numbers = self._numbers[compared]
         return None if numbers is None else {**values, **numbers}
 
     def full(self, assignment: int) -> Cube:

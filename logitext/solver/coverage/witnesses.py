@@ -21,6 +21,8 @@ class Witness:
     numbers: Mapping[str, Scalar]
     seeded: bool = False
     """The user's own message."""
+    private: bool = False
+    """It is one of the user's messages or was written from one, so it is never stored."""
     number: int = 0
     """Its place in the suite, from 1; 0 while no target needs it."""
 

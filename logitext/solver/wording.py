@@ -1,0 +1,46 @@
+"""How a leaf is put to a judge, and the key that its answer is stored under."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+
+from logitext.language.document import Document, Leaf
+from logitext.models.store import digest
+
+
+@dataclass(frozen=True, slots=True)
+class Wording:
+    """A question without its texts. The key holds all else that the judge is shown."""
+
+    key: str
+    leaf: Leaf
+    facts: tuple[tuple[str, bool], ...]
+    context: str
+    lead: str
+
+
+class Wordings:
+    def __init__(self, doc: Document, *, reads_prose: bool) -> None:
+        self._reads_prose = reads_prose
+        self._context_key = cache(digest)
+        self._leads: defaultdict[object, set[str]] = defaultdict(set)
+        """What comes before each of the clauses that would otherwise look alike."""
+        for leaf in doc.leaves.values():
+            self._leads[leaf.clause, leaf.texts, leaf.context].add(leaf.lead)
+        self._wordings: dict[tuple[str, tuple[bool, ...]], Wording] = {}
+
+    def of(self, leaf: Leaf, told: tuple[bool, ...] = ()) -> Wording:
+        """How a leaf is asked when its conditions have these values."""
+        if (leaf.name, told) not in self._wordings:
+            facts = tuple(zip((phrase for phrase, _ in leaf.conditions), told, strict=True))
+            lead = leaf.lead if len(self._leads[leaf.clause, leaf.texts, leaf.context]) > 1 else ""
+            # A lone text goes unnamed, so that renaming its variable asks nothing anew.
+            several = len(leaf.texts) > 1
+            phrases = leaf.phrases if several else [phrase for phrase, _ in leaf.phrases]
+            shown = [leaf.clause, phrases, leaf.texts if several else (), facts, lead]
+            shown += [leaf.type, leaf.examples]
+            context = leaf.context if self._reads_prose else ""
+            key = digest(self._context_key(context), json.dumps(shown))[:16]
+            self._wordings[leaf.name, told] = Wording(key, leaf, facts, context, lead)
+        return self._wordings[leaf.name, told]
