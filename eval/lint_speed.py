@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 RUNS = 3
-BULLYING = Path(__file__).parent.parent / "benchmarks/cmod/bullying.lt"
+DRUGS = Path(__file__).parent.parent / "benchmarks/cmod/drugs.lt"
 GOALS = {"proved": "Implies(rule0, remove or c199)", "refuted": "Implies(c0, remove)"}
 
 
@@ -41,7 +41,7 @@ def seconds(*arguments: str | Path) -> float:
 
 
 def main() -> None:
-    print(f"lint, {BULLYING.name}: {seconds('lint', BULLYING):.2f} s")
+    print(f"lint, {DRUGS.name}: {seconds('lint', DRUGS):.2f} s")
     with tempfile.TemporaryDirectory() as folder:
         for name, over_time in (("200 clauses", False), ("200 clauses, 10 windows", True)):
             (path := Path(folder) / "large.lt").write_text(large_policy(over_time=over_time))

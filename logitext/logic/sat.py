@@ -46,10 +46,13 @@ class Solver:
             z3, context = _z3()
             self._solver = z3.SimpleSolver(ctx=context)
             self._solver.set(ctrl_c=False, rlimit=_MOST_EFFORT)
+        # A variable that is freed and made again would be a new one to Z3.
+        self._kept: list[Formula] = []
         self.require(formula)
 
     def require(self, formula: Formula) -> None:
         with _lock:
+            self._kept.append(formula)
             self._solver.assert_exprs(_term(formula))
 
     def allows(self, assumed: Iterable[Formula]) -> bool:
