@@ -220,3 +220,17 @@ def test_a_picture_that_cannot_be_written_is_bad_input(tmp_path, name):
 
     assert result.exit_code == 2
     assert "x.svg" in result.stderr
+
+
+@pytest.mark.parametrize(("limit", "summarised"), [(3, ("p",)), (4, ("p",)), (5, ()), (10**30, ())])
+def test_definitions_are_opened_just_when_all_regions_fit(limit, summarised):
+    found = lt.regions(policy("a b c", "p = a or b\nx = p and c"), limit=limit)
+
+    assert (found.summarised, len(found)) == (summarised, 3 if summarised else 5)
+
+
+def test_the_flips_of_a_diff_are_not_drawn():
+    doc = policy("a", "x = a")
+
+    with pytest.raises(lt.InputError, match="the result of `regions`"):
+        lt.draw(lt.diff(doc, doc).outputs["x"])

@@ -22,6 +22,7 @@ from logitext.cli.options import (
 from logitext.errors import InputError
 from logitext.formats.cells import printable
 from logitext.formats.diagram import draw
+from logitext.formats.writing import write_bytes
 from logitext.language.loading import load
 from logitext.solver.run import Options
 
@@ -74,7 +75,7 @@ def regions(
     )
     print_report(found, as_json)
     if picture:
-        _save(found, picture)
+        write_bytes(picture, draw(found).encode())
     if found.usage:
         report_usage(counted(len(found), "region"), found.usage, time.monotonic() - started)
     raise SystemExit(Exit.INCOMPLETE if any(each.no_example for each in found) else Exit.DONE)
@@ -85,10 +86,3 @@ def print_report(report: Regions | Diff, as_json: bool) -> None:
         click.echo(json.dumps(report.as_dict(), default=str))
     else:
         click.echo("\n".join(map(printable, str(report).split("\n"))))
-
-
-def _save(found: Regions, picture: Path) -> None:
-    try:
-        picture.write_text(draw(found), encoding="utf-8")
-    except OSError as error:
-        raise InputError(f"cannot write {picture}: {str(error.strerror).lower()}") from None

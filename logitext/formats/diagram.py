@@ -46,7 +46,8 @@ class _Box:
 
 def draw(found: Decomposition[Value]) -> str:
     """The result of `regions` as the text of an SVG file."""
-    if not isinstance(found, Decomposition):
+    # The flips of a diff are a decomposition too, but they do not form one tree.
+    if not isinstance(found, Decomposition) or not hasattr(found, "output"):
         raise InputError(f"expected the result of `regions`, not a {type(found).__name__}")
     boxes = _boxes(found)
     tops, bottom = {}, _MARGIN // 2

@@ -5,6 +5,7 @@ the constraints. A condition is one of those, or a definition that is kept close
 """
 
 import re
+import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -88,6 +89,13 @@ def paths(
     the space, and together they cover all of it that has a verdict. A variable whose value
     follows from those before it is not asked.
     """
+    return (path for path in _walk(verdicts, space) if path is not None)
+
+
+def _walk(
+    verdicts: Mapping[_V, Formula], space: Formula
+) -> Iterator[tuple[_V, dict[str, bool]] | None]:
+    """The paths, and a `None` wherever one forks."""
     solver = None if space is TRUE else Solver(space)
     whole = [*verdicts.values(), ~any_of(verdicts.values())]
     labels = list(verdicts)
@@ -114,7 +122,11 @@ def paths(
                 rests = {at: case(rest, name, value) for at, rest in left.items()}
                 if still := possible(rests, answered):
                     sides.append((still, answered))
-            pending += sides if len(sides) > 1 else [(sides[0][0], values)]
+            if len(sides) > 1:
+                pending += sides
+                yield None
+            else:
+                pending.append((sides[0][0], values))
         elif first < len(labels):
             yield labels[first], values
 
@@ -144,16 +156,18 @@ class Cases:
         return all_of(part if holds else ~part for part, holds in parts)
 
     def fit(self, verdicts: Mapping[_V, Formula], closed: Collection[str], limit: int) -> bool:
-        """Whether there are no more regions than the limit."""
+        """Whether there are no more regions than the limit. Every case must have a verdict."""
         opened, ties = self._opened(verdicts, closed)
-        return next(islice(paths(opened, self._guided & ties), limit, None), None) is None
+        # Each fork adds a region, and counting them spares walking a long path to its end.
+        forks = (step for step in _walk(opened, self._guided & ties) if step is None)
+        return len(_first(limit, forks)) < limit
 
     def decompose(
         self, verdicts: Mapping[_V, Formula], closed: Collection[str], limit: int
     ) -> Decomposition[_V]:
         """The first regions up to the limit, with exact counts of them and of the rest."""
         opened, ties = self._opened(verdicts, closed)
-        found = list(islice(paths(opened, self._guided & ties), limit + 1))
+        found = _first(limit + 1, paths(opened, self._guided & ties))
         regions = tuple(self._region(verdict, values) for verdict, values in found[:limit])
         counts = {v: total(r.count for r in regions if r.verdict == v) for v in verdicts}
         unlisted: dict[_V, int | None] = {}
@@ -202,6 +216,10 @@ class Cases:
             return " ".join(equation[1].split())
         joint = "; and " if len(conjuncts(rule.formula)) > 1 else "; or "
         return joint.join(self._words(item) or item for item in rule.formula.names)
+
+
+def _first(most: int, items: Iterable[_V]) -> list[_V]:
+    return list(islice(items, min(most, sys.maxsize)))
 
 
 def _ordered_scores(formulas: Iterable[Formula]) -> Formula:
