@@ -4,6 +4,7 @@ import math
 import random
 from collections import Counter
 
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 from hypothesis import given
@@ -246,6 +247,7 @@ def test_a_replay_that_may_ask_asks_only_what_the_store_lacks():
         ("new.lt", {}, "expected a document"),
         (policy("a", "x = once(a)"), {}, "monitor"),
         (NEW, {"on": "messages.csv"}, "list or a stream"),
+        (NEW, {"on": pd.DataFrame({"M": ["a", "b"]})}, "no DataFrame"),
         (NEW, {"ask": True}, "to replay"),
         (NEW, {"on": ["a"], "given": {"cc": True}}, "did you mean `c`"),
         (policy("z"), {"on": ["a"]}, "no output in common"),
@@ -287,6 +289,16 @@ def test_the_command_takes_values_for_all_rows(run):
     result = run("diff old.lt new.lt --on rows.csv --column M=body --set age=20 --ask")
 
     assert "2 of 3 messages change" in result.stdout
+
+
+def test_a_column_for_one_versions_input_does_not_answer_the_others_clause(run, tmp_path):
+    (tmp_path / "old.lt").write_text(source("a", "x = a and b", "b"))
+    (tmp_path / "new.lt").write_text(source("a b", "x = a and b"))
+    (tmp_path / "rows.csv").write_text("M,b\nis a,yes\n")
+
+    result = run("diff old.lt new.lt --on rows.csv --ask")
+
+    assert "x: true -> false (not b)" in result.stdout
 
 
 def test_check_fails_unless_the_versions_are_equivalent(run):

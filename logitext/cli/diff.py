@@ -7,9 +7,8 @@ from pathlib import Path
 
 import click
 
-from logitext import api
-from logitext.analysis.diff.compare import LIMIT
-from logitext.analysis.diff.replay import for_each_version
+from logitext.analysis.diff.compare import LIMIT, compare
+from logitext.analysis.diff.replay import Rows, for_each_version
 from logitext.analysis.diff.report import Diff
 from logitext.cli.options import (
     FILE,
@@ -27,6 +26,7 @@ from logitext.errors import InputError
 from logitext.formats.messages import MessageColumns, wanted_columns
 from logitext.language.document import Document, Value
 from logitext.language.loading import load
+from logitext.solver.blocking import wait_for
 from logitext.solver.run import Options
 
 
@@ -78,8 +78,10 @@ def diff(
     if chosen and on is None:
         raise InputError("--column is for the file that --on names")
     rows = None if on is None else _messages(docs, reading, on, chosen, given)
-    found = api.diff(
-        *docs, limit=limit, examples=examples, on=rows, given=given, ask=ask, **options
+    found = wait_for(
+        compare(
+            *docs, limit=limit, examples=examples, on=rows, given=given, ask=ask, options=options
+        )
     )
     print_report(found, as_json)
     if found.replay and found.replay.unasked:
@@ -95,15 +97,15 @@ def _messages(
     file: str,
     chosen: Mapping[str, str],
     given: Mapping[str, Value],
-) -> Iterator[dict[str, object]]:
-    """Each row, with what either version reads of it."""
+) -> Iterator[Rows]:
+    """Each row as each version reads it: one's input must not stand in for the other's clause."""
     table = reading.open(file, [name for doc in docs for name in wanted_columns(doc, chosen)])
     sample, once = [row.cells for row in table.sample], cache(note)
     before, after = (
         MessageColumns(doc, table.columns, sample, chosen=own, given=given, notify=once)
         for doc, own in zip(docs, for_each_version(*docs, chosen), strict=True)
     )
-    return (before.message(row.cells) | after.message(row.cells) for row in table)
+    return (Rows(before.message(row.cells), after.message(row.cells)) for row in table)
 
 
 def _status(found: Diff, check: bool) -> Exit:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from logitext.analysis.diff.edits import edits, prose_changed
 from logitext.analysis.diff.matching import match
 from logitext.analysis.diff.outputs import Comparison
-from logitext.analysis.diff.replay import replay
+from logitext.analysis.diff.replay import Rows, replay
 from logitext.analysis.diff.report import Diff
 from logitext.analysis.regions.examples import with_examples
 from logitext.errors import InputError
@@ -24,7 +24,7 @@ async def compare(
     *,
     limit: int,
     examples: bool,
-    on: Iterable[Row] | None,
+    on: Iterable[Row | Rows] | None,
     given: Mapping[str, object] | None,
     ask: bool,
     options: Options,

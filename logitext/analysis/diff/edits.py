@@ -44,11 +44,11 @@ def _clauses(old: Document, new: Document, matching: Matching) -> Iterator[Edit]
 def _told_apart(old: Document, new: Document, name: str) -> tuple[str, str]:
     """The clause in both versions, with as much else as it takes to show a difference."""
     before, after = old.leaves[name], new.leaves[name]
+    if before.clause != after.clause:
+        return before.clause, after.clause
     for was, now in zip(_aspects(before), _aspects(after), strict=True):
         if was != now:
             return f"{before.clause} {was}".strip(), f"{after.clause} {now}".strip()
-        if before.clause != after.clause:
-            return before.clause, after.clause
     told = ", ".join(variable for _, variable in after.conditions)
     reason = f"told of `{told}`, which has changed" if told else "told from its twin in another way"
     return before.clause, f"{after.clause} ({reason})"
@@ -58,7 +58,7 @@ def _aspects(leaf: Leaf) -> list[str]:
     where = " and ".join(f'"{words}" is {name}' for words, name in leaf.phrases + leaf.conditions)
     examples = (f'{"like" if holds else "unlike"} "{text}"' for text, holds in leaf.examples)
     reads = f"where {where}" if where else f"(of {', '.join(leaf.texts)})"
-    return ["", f"({leaf.type})", " ".join(examples), reads, f"(after: {leaf.lead})"]
+    return [f"({leaf.type})", " ".join(examples), reads, f"(after: {leaf.lead})"]
 
 
 def _variables(old: Document, new: Document, same: Mapping[str, str]) -> Iterator[Edit]:

@@ -3,7 +3,7 @@
 from collections.abc import AsyncGenerator, Iterable, Mapping
 from contextlib import aclosing
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from logitext.analysis.diff.matching import same_texts
 from logitext.errors import InputError
@@ -16,6 +16,13 @@ from logitext.solver.values import check_given, read_message
 from logitext.solver.verdict import Verdict
 
 _T = TypeVar("_T")
+
+
+class Rows(NamedTuple):
+    """One message, where each version reads it in its own way."""
+
+    old: Row
+    new: Row
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +69,7 @@ async def replay(
     old: Document,
     new: Document,
     outputs: Mapping[str, str],
-    messages: Iterable[Row],
+    messages: Iterable[Row | Rows],
     given: Mapping[str, object] | None,
     ask: bool,
     run: Run,
@@ -70,6 +77,8 @@ async def replay(
     """`outputs` holds the old name of each output to compare."""
     if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
         raise InputError("`on` is a list or a stream of messages")
+    if hasattr(messages, "columns"):  # It would be iterated by the names of its columns.
+        raise InputError('`on` takes no DataFrame; pass a column, or `.to_dict("records")`')
     if not outputs:
         raise InputError("the two versions have no output in common, so no verdict can change")
     if not isinstance(given, Mapping | None):
@@ -79,12 +88,11 @@ async def replay(
     for judge, own in zip(judges, values, strict=True):
         check_given_to_all(judge.doc, own)
 
-    async def both(numbered: tuple[int, Row]) -> Replayed:
+    async def both(numbered: tuple[int, Row | Rows]) -> Replayed:
         number, row = numbered
-        rows = for_each_version(old, new, row) if isinstance(row, Mapping) else (row, row)
         verdicts, needs_asking = [], False
         # In turn, so that what is asked for the old version is in the store for the new.
-        for judge, cells, own in zip(judges, rows, values, strict=True):
+        for judge, cells, own in zip(judges, _rows(old, new, row), values, strict=True):
             message = read_message(judge.doc, cells, own)
             judging = Judging(judge, message)
             asks = judging.next_asks()
@@ -100,6 +108,12 @@ async def replay(
             for replayed in batch:
                 _tally(found, replayed, outputs)
     return found
+
+
+def _rows(old: Document, new: Document, row: Row | Rows) -> Rows:
+    if isinstance(row, Mapping):
+        return Rows(*for_each_version(old, new, row))
+    return row if isinstance(row, Rows) else Rows(row, row)
 
 
 def flips_of(replayed: Replayed, outputs: Mapping[str, str]) -> dict[str, str]:
