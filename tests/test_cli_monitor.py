@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from logitext import Monitor
 from logitext.cli import main
 from tests.fake_openai import FakeOpenAI
 from tests.policies import source
@@ -82,6 +83,45 @@ def test_a_state_carries_conversations_from_one_run_to_the_next(second):
     assert "already holds every row" in run("monitor p.lt second.csv --state s").stderr
 
 
+@pytest.mark.parametrize(
+    "second", [ROWS, ROWS[:2], [ROWS[0], *ROWS[2:]]], ids=["line finished", "older", "row deleted"]
+)
+def test_a_log_whose_rows_have_changed_is_not_taken_in_twice(second):
+    table("log.csv", [*ROWS[:2], "1,hel"])
+    run("monitor p.lt log.csv --state s")
+    saved = Path("s").read_bytes()
+    table("log.csv", second)
+
+    result = run("monitor p.lt log.csv --state s")
+
+    assert (result.exit_code, Path("s").read_bytes()) == (2, saved)
+    assert "count twice" in result.stderr
+
+
+def test_rows_that_a_log_gains_during_a_run_are_taken_in_once(monkeypatch):
+    def grow_and_save(monitor, path):
+        table("chats.csv", [*ROWS, "2,hello"])
+        save(monitor, path)
+
+    save = Monitor.save
+    monkeypatch.setattr(Monitor, "save", grow_and_save)
+
+    runs = [records(run("monitor p.lt chats.csv --state s --json")) for _ in range(2)]
+
+    assert [r["message_number"] for r in runs[0] + runs[1] if r["chat"] == "2"] == [1, 2, 3]
+
+
+def test_a_file_without_rows_keeps_the_place_in_the_log():
+    table("empty.csv", [])
+    run("monitor p.lt chats.csv --state s")
+    run("monitor p.lt empty.csv --state s")
+    table("chats.csv", [*ROWS, "2,hello"])
+
+    found = records(run("monitor p.lt chats.csv --state s --json"))
+
+    assert [record["message_number"] for record in found] == [3]
+
+
 def test_a_file_that_a_budget_cuts_short_can_be_run_again():
     assert run("monitor p.lt chats.csv --state s --max-requests 1").exit_code == 3
 
@@ -111,6 +151,7 @@ def test_a_stream_that_is_terminated_saves_what_it_has_answered():
         ("monitor p.lt chats.csv --state chats.csv", "not a saved state"),
         ("monitor p.lt chats.csv --state no/s", "cannot write"),
         ("monitor p.lt chats.csv --state s.csv -o s.csv", "both the state and the results"),
+        ("monitor p.lt chats.csv --state s -o ./chats.csv", "would lose the rows"),
         ("classify p.lt chats.csv", "use `logitext monitor`"),
         ("cover p.lt --criterion mcdc", "name no criterion"),
         ("cover p.lt -o suite.html", "cannot hold conversations"),

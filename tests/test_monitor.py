@@ -6,6 +6,7 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
+import pandas as pd
 import pytest
 from hypothesis import given
 
@@ -236,6 +237,28 @@ def test_a_forgotten_conversation_starts_anew():
     assert (len(monitor), 7 in monitor, monitor.step(7, "no")["x"]) == (0, False, False)
 
 
+def test_a_stream_forgets_at_the_place_that_it_has_read_to():
+    monitor = monitor_of("a", "x = once(a)")
+
+    def events():
+        yield from [(7, "a"), (7, "no")]
+        monitor.forget(7)
+        yield 7, "no"
+
+    found = [(turn.number, turn["x"]) for turn in monitor.watch(events())]
+
+    assert (found, monitor.step(7, "no").number) == ([(1, True), (2, True), (1, False)], 2)
+
+
+@pytest.mark.parametrize("dtype", [None, "Int64", "string"])
+def test_a_gap_in_a_column_of_keys_spoils_only_its_own_row(dtype):
+    monitor, keys = monitor_of("a", "x = once(a)"), pd.Series([7, None, 7], dtype=dtype)
+
+    turns = monitor.watch(zip(keys, ["a", "a", "no"], strict=True))
+
+    assert ([turn["x"] for turn in turns], 7 in monitor) == ([True, None, True], True)
+
+
 def test_the_state_stays_small_and_holds_no_text(tmp_path):
     monitor, sizes = monitor_of("a b", "x = since(not b, a) or once(within(4, a and b))"), []
 
@@ -300,6 +323,7 @@ def test_a_spoilt_state_is_refused_and_the_monitor_keeps_its_own(tmp_path, spoil
     ("call", "cause"),
     [
         (lambda monitor: monitor.step(1.5, "a"), "a text or a whole number"),
+        (lambda monitor: monitor.step(2.0**53, "a"), "lost digits"),
         (lambda monitor: list(monitor.watch(["hi"])), "a pair"),
         (lambda monitor: list(monitor.watch("hi")), "a list or a stream"),
         (lambda monitor: [monitor.step(1, "a") for _ in monitor.watch([(1, "a")])], "watching"),

@@ -54,8 +54,7 @@ def cover_conversations(
                     for write in sinks:
                         write(row)
                 if not sinks:
-                    text = "\n".join(conversation_lines(doc, found))
-                    click.echo(text.encode(sys.stdout.encoding, "backslashreplace"))
+                    click.echo("\n".join(conversation_lines(doc, found)))
                 sys.stdout.flush()
 
             asyncio.run(_follow(cover, send))

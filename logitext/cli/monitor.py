@@ -79,6 +79,8 @@ def monitor(
     check_targets(file, results=output, review=None)
     if state and output and state.resolve() == Path(output).resolve():
         raise InputError(f"{state} cannot hold both the state and the results")
+    if state and output and file != "-" and Path(output).exists() and Path(output).samefile(file):
+        raise InputError(f"{file} would lose the rows that --state skips; write to another file")
     run = TableMonitoring(
         doc, table, key=key, state=state, columns=chosen, given=given, options=options, notify=note
     )

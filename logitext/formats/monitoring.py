@@ -127,12 +127,20 @@ class TableMonitoring:
         """Skip what the state holds already: the rows of its last file, if this one has grown."""
         if self._is_pipe:
             return
-        mark = ""
-        for count, row in enumerate(self.table, 1):
-            mark = digest(mark, as_json(self._event(row)))
-            self._bookmark = f"{count}:{mark}"
-            if self._bookmark == self.monitor.bookmark:
+        saved = self._bookmark = self.monitor.bookmark
+        first = rows = ""
+        for count, row in enumerate(self._rows(), 1):
+            first = first or digest(as_json(dict(row.cells)))
+            rows = digest(rows, as_json(self._event(row)))
+            self._bookmark = f"{first}:{rows}"
+            if str(saved).endswith(f":{rows}"):
                 self._skipped = count
+        if not self._skipped and str(saved).startswith(f"{first}:"):
+            raise InputError(
+                f"{self.table.name} starts like the last file that {state} took in, but not with "
+                "all its rows, so messages would count twice; pass only the new rows, or pipe "
+                "the file to - if all are new"
+            )
         if self._skipped and not self.size:
             raise InputError(
                 f"{state} already holds every row of {self.table.name}; to see their verdicts "
@@ -141,8 +149,12 @@ class TableMonitoring:
         if self._skipped:
             self._notify(f"skipping the first rows ({self._skipped:,}), which {state} holds")
 
+    def _rows(self) -> Iterator[Row]:
+        """Rows that a log gains during the run are left for the next, as the bookmark has it."""
+        return islice(self.table, self.table.size)
+
     def _events(self) -> Iterator[Event]:
-        for row in islice(self.table, self._skipped, None):
+        for row in islice(self._rows(), self._skipped, None):
             self._waiting.append(row)
             yield self._event(row)
 

@@ -18,7 +18,7 @@ from logitext.solver.conversations.scripts import Plotter, Script, label_of
 from logitext.solver.conversations.turn import Turn
 from logitext.solver.coverage.cover import Coverer, Request
 from logitext.solver.coverage.messages import write_one
-from logitext.solver.coverage.report import Case, Fate, Report, Target
+from logitext.solver.coverage.report import Case, Report, Target
 from logitext.solver.result import Result
 from logitext.solver.run import Run
 
@@ -66,7 +66,7 @@ class ConversationCoverer(Coverer):
             covered=counts["covered"],
             impossible=counts["impossible"],
             suspect=0,
-            refused=counts["refused"],
+            refused=0,
             failed=counts["failed"],
             not_reached=counts["not reached"],
             seeded=0,
@@ -88,8 +88,7 @@ class ConversationCoverer(Coverer):
                     self._keep(script, found)
                     yield found
                 elif not run.stopped:
-                    fate: Fate = "refused" if found.refused else "failed"
-                    self._targets[script.label] = Target(script.label, fate, cause=found.cause)
+                    self._targets[script.label] = Target(script.label, "failed", cause=found.cause)
             self.report = self.account(run.stopped)
 
     def _scripts(self) -> Iterator[Script]:

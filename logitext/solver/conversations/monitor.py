@@ -46,6 +46,7 @@ Event = tuple[Key, Row]
 
 # Messages that wait for their own conversation must not keep the others from the model.
 _READ_AHEAD = 4096
+_EXACT_FLOATS = 2**53
 
 
 class Monitor:
@@ -137,7 +138,10 @@ class Monitor:
                 yield list(map(self._hand_over, batch))
 
     def forget(self, conversation: Key) -> None:
-        """Drop a conversation that has ended. Its key then begins a new one."""
+        """Drop a conversation that has ended. Its key then begins a new one.
+
+        Messages that a stream has already read still belong to the old one.
+        """
         if (key := _name_of(conversation)) is not None:
             with self._lock:
                 self._states.pop(key, None)
@@ -247,13 +251,18 @@ class Monitor:
 
 
 def _name_of(conversation: object) -> str | None:
-    """`7` and `"7"` are one conversation, as a table cannot tell them apart."""
+    """`7`, `7.0` and `"7"` are one conversation, as a table cannot tell them apart."""
     if isinstance(conversation, str):
         return conversation or None
     if isinstance(conversation, Integral):
         return str(conversation)
-    if conversation is None:
+    # pandas has several words for no value, and turns whole numbers beside a gap into floats.
+    if str(conversation) in ("None", "nan", "<NA>"):
         return None
+    if isinstance(conversation, float) and conversation.is_integer():
+        if abs(conversation) >= _EXACT_FLOATS:
+            raise InputError(f"the key {conversation} has lost digits as a float; read it as text")
+        return str(int(conversation))
     kind = type(conversation).__name__
     raise InputError(f"a conversation's key is a text or a whole number, not a {kind}")
 
