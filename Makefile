@@ -11,7 +11,7 @@ test: $(VENV)/.dev
 	$(BIN)/pytest --ignore tests/heavy
 
 # The tests that need large installs, such as PyTorch for the reference runtime.
-test-heavy: $(VENV)/.dev $(VENV)/.reference
+test-heavy: $(VENV)/.dev $(VENV)/.reference $(VENV)/.ray
 	$(BIN)/pytest tests/heavy
 
 lint: $(VENV)/.dev

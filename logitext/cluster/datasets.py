@@ -1,0 +1,77 @@
+"""Classify a Ray dataset."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from itertools import chain
+
+import pyarrow as pa
+from ray.data import Dataset
+
+from logitext.cluster.job import Job, ordered
+from logitext.errors import InputError
+from logitext.formats.columns import as_keyword
+from logitext.formats.messages import MessageColumns
+from logitext.formats.results import ResultColumns
+from logitext.formats.rows import LOOK_AHEAD
+from logitext.language.document import Document
+from logitext.models.budget import Usage
+from logitext.solver.judging import Judge
+from logitext.solver.run import Options
+from logitext.solver.values import check_given
+from logitext.solver.verdict import Findings, Verdict
+
+
+class DatasetClassification:
+    """A verdict for each row, in order; or, from `to_dataset`, all of them beside their rows."""
+
+    def __init__(
+        self,
+        doc: Document,
+        dataset: Dataset,
+        columns: Mapping[str, object] | None,
+        given: Mapping[str, object] | None,
+        actors: int | None,
+        options: Options,
+    ) -> None:
+        values = check_given(doc, given)
+        if not isinstance(columns, Mapping | None):
+            raise InputError('`columns` maps variables to columns, as in {"M": "text"}')
+        chosen = {name: str(column) for name, column in (columns or {}).items()}
+        self._job = Job(doc, values, options, actors)
+        self._dataset = dataset
+        sample = [dict(row) for row in ordered(dataset).limit(LOOK_AHEAD).iter_rows()]
+        names = list(dict.fromkeys(chain.from_iterable(sample)))
+        source = MessageColumns(doc, names, sample, chosen=chosen, given=values, advice=as_keyword)
+        self._read = partial(_messages, source)
+        self._write = partial(_beside, ResultColumns(doc, names))
+
+    def __iter__(self) -> Iterator[Verdict]:
+        return chain.from_iterable(self._job.verdicts(self._dataset, self._read))
+
+    @property
+    def usage(self) -> Usage:
+        """What all actors have used so far."""
+        return self._job.usage()
+
+    def to_dataset(self) -> Dataset:
+        """The data with the result columns added. Like any dataset, it runs when it is consumed."""
+        return self._job.apply(self._dataset, self._read, self._write)
+
+
+def _messages(source: MessageColumns, batch: pa.Table) -> Iterator[dict[str, object]]:
+    used = [name for name in batch.column_names if name in source.by_variable.values()]
+    return map(source.message, batch.select(used).to_pylist())
+
+
+def _beside(
+    columns: ResultColumns, batch: pa.Table, found: list[Findings], judge: Judge
+) -> pa.Table:
+    """The types are stated, as a batch of unknown rows would give Arrow nothing to go by."""
+    types = dict.fromkeys(columns.ours, pa.string())
+    for name, (value, confidence, _) in columns.by_output.items():
+        types[value] = pa.string() if name in judge.doc.choices else pa.bool_()
+        types[confidence] = pa.float64()
+    rows = [columns.cells(Verdict(judge.theory, findings)) for findings in found]
+    for name, kind in types.items():
+        batch = batch.append_column(name, pa.array([row[name] for row in rows], kind))
+    return batch

@@ -1,0 +1,117 @@
+"""Send a policy, its model and its limits to a pool of actors, and take verdicts back."""
+
+import os
+import pickle
+from collections.abc import Generator, Mapping
+from pathlib import Path
+
+import pyarrow as pa
+import ray
+from ray.data import ActorPoolStrategy, Dataset
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from logitext.cluster.ledger import Ledger
+from logitext.cluster.worker import Read, Worker, Write
+from logitext.errors import InputError, LogitextError
+from logitext.language.document import Document, Value
+from logitext.logic.theory import theory_of
+from logitext.models.budget import Usage
+from logitext.solver.classify import check_given_to_all
+from logitext.solver.judging import Judge
+from logitext.solver.run import Options, Run, require_number
+from logitext.solver.verdict import Findings, Verdict
+
+_LEAST_BATCH = 256
+_WIDTHS_A_BATCH = 4
+"""A model idles while a batch's last answers come in, so a batch must fill it several times."""
+_LEDGER_CALLS = 100_000
+"""Each actor may have a call waiting for tokens, and those that free some need room too."""
+
+
+class Job:
+    """Making one checks the options and needs no cluster. Its limits span all that it runs."""
+
+    def __init__(
+        self, doc: Document, given: Mapping[str, Value], options: Options, actors: int | None
+    ) -> None:
+        run = Run(options)
+        doc.require_timeless("classifying")
+        check_given_to_all(doc, given)
+        if actors is not None:
+            require_number("actors", actors, least=1)
+        try:
+            ray.cloudpickle.dumps(run.model)
+        except (TypeError, pickle.PicklingError) as error:
+            raise InputError(f"the model cannot be sent to other processes: {error}") from None
+        self.doc = doc
+        self.batch_size = max(_LEAST_BATCH, _WIDTHS_A_BATCH * run.model.judging_width)
+        self.revision = run.model.revision()
+        """The judge's version, as stated with the verdicts that came last."""
+        self._given = given
+        self._actors = actors
+        self._tuning = run.tuning_for(doc)
+        # Settled here, as an actor has other files, variables and another working directory.
+        self._options = options.copy()
+        self._options.update({"model": run.model, "writer": None, "tuning": self._tuning})
+        if isinstance(cache := options.get("cache"), str | os.PathLike) and cache:
+            self._options["cache"] = Path(os.path.expandvars(cache)).expanduser().absolute()
+        self._ledger: ray.actor.ActorHandle | None = None
+
+    def usage(self) -> Usage:
+        usage: Usage = ray.get(self._ledger.usage.remote()) if self._ledger else Usage()
+        return usage
+
+    def apply(self, dataset: Dataset, read: Read, write: Write) -> Dataset:
+        """A lazy dataset of what `write` makes of each batch, in order."""
+        self._ledger = self._ledger or self._open_ledger()
+        cpus = int(ray.cluster_resources().get("CPU", 0))
+        actors = self._actors or max(1, cpus - 1)
+        # A block goes to one actor, and is done again in full if that dies.
+        blocks = ordered(dataset).repartition(target_num_rows_per_block=self.batch_size)
+        return blocks.map_batches(
+            Worker,
+            fn_constructor_args=(self.doc, self._given, self._options, self._ledger, read, write),
+            batch_size=None,
+            batch_format="pyarrow",
+            compute=ActorPoolStrategy(size=actors),
+            # Actors that held every CPU would wait for ever on the tasks that feed them.
+            num_cpus=1 if actors < cpus else 0,
+        )
+
+    def verdicts(self, dataset: Dataset, read: Read) -> Generator[list[Verdict]]:
+        """Bring the verdicts to this process, in runs and in order."""
+        theory, thresholds = theory_of(self.doc), self._tuning.thresholds
+        packed = self.apply(dataset, read, _pack)
+        try:
+            for batch in packed.iter_batches(batch_size=None, batch_format="pyarrow"):
+                for found, self.revision in map(pickle.loads, batch["found"].to_pylist()):
+                    yield [
+                        Verdict(theory, Findings(**each, thresholds=thresholds)) for each in found
+                    ]
+        except ray.exceptions.RayTaskError as error:
+            if isinstance(error.cause, LogitextError):
+                raise error.cause from None
+            raise
+
+    def _open_ledger(self) -> ray.actor.ActorHandle:
+        # Beside the driver, so that losing any other machine does not lose the budget.
+        here = NodeAffinitySchedulingStrategy(ray.get_runtime_context().get_node_id(), soft=True)
+        actor = ray.remote(num_cpus=0, max_concurrency=_LEDGER_CALLS, scheduling_strategy=here)(
+            Ledger
+        )
+        return actor.remote(self._options.get("max_requests"), self._options.get("max_tokens"))
+
+
+def ordered(dataset: Dataset) -> Dataset:
+    """A copy that keeps its rows in order and our errors as they are."""
+    dataset = Dataset.copy(dataset, _deep_copy=True)
+    dataset.context.execution_options.preserve_order = True
+    dataset.context.raise_original_map_exception = True
+    return dataset
+
+
+def _pack(batch: pa.Table, found: list[Findings], judge: Judge) -> pa.Table:
+    """A verdict holds formulas, which do not survive pickling; what it is made from does."""
+    fields = ("values", "probabilities", "causes", "void")
+    plain = [{name: getattr(findings, name) for name in fields} for findings in found]
+    return pa.table({"found": [pickle.dumps((plain, judge.run.model.revision()))]})
