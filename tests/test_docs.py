@@ -51,7 +51,8 @@ def test_the_examples_run(page):
             for line in re.findall(r"^logitext (.*)", code.replace("\\\n", ""), re.MULTILINE):
                 arguments = shlex.split(line, comments=True)
                 result = CliRunner().invoke(main, arguments, catch_exceptions=False)
-                assert result.exit_code == 0 or "--min-accuracy" in line, (line, result.output)
+                expected = 1 if "--min-accuracy" in line else 0  # this judge is no good
+                assert result.exit_code == expected, (line, result.output)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

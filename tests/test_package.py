@@ -16,7 +16,16 @@ from tests.fake_openai import FakeOpenAI
 from tests.policies import source
 
 ROOT = Path(__file__).parent.parent
-LAYERS = [["language"], ["logic", "models"], ["solver"], ["analysis", "formats"], ["api"], ["cli"]]
+LAYERS = [
+    ["language"],
+    ["logic", "models"],
+    ["solver"],
+    ["analysis", "formats"],
+    ["cluster"],
+    ["api"],
+    ["server"],
+    ["cli"],
+]
 
 
 def python(code, folder=ROOT):
@@ -101,7 +110,9 @@ def test_the_wheel_carries_the_grammar_and_the_examples(tmp_path):
 def test_starting_up_loads_nothing_heavy():
     heavy = {"aiohttp", "numpy", "onnxruntime", "openai", "pandas", "torch", "z3"}
 
-    assert python(f"import sys, logitext.cli; print({heavy} & set(sys.modules))") == "set()\n"
+    start = "import sys, logitext.cli.classify; from logitext import *"
+
+    assert python(f"{start}; print({heavy} & set(sys.modules))") == "set()\n"
 
 
 def test_a_missing_extra_gives_the_command_that_installs_it():
@@ -123,4 +134,5 @@ def test_imports_run_one_way_and_one_module_knows_z3():
                 assert path.name == "sat.py"
             if isinstance(node, ast.ImportFrom) and own in level:
                 top, used, *_ = f"{node.module}.".split(".")
+                used = used or node.names[0].name
                 assert top != "logitext" or used == own or level.get(used, -1) < level[own], path

@@ -1,38 +1,56 @@
 """The `logitext` command. Each subcommand reads its arguments, calls the library and prints."""
 
+import errno
 import io
 import os
 import sys
 import warnings
-from typing import Any
+from importlib import import_module
+from typing import Any, NoReturn
 
 import click
 
-from logitext.cli.cache import cache
-from logitext.cli.check import check
-from logitext.cli.classify import classify
-from logitext.cli.cover import cover
-from logitext.cli.diff import diff
-from logitext.cli.init import init
-from logitext.cli.lint import lint
-from logitext.cli.monitor import monitor
-from logitext.cli.options import Exit
-from logitext.cli.prove import prove
-from logitext.cli.regions import regions
-from logitext.cli.serve import serve
-from logitext.cli.tables import note
-from logitext.cli.test import test
-from logitext.cli.tune import tune
+from logitext.cli.exits import Exit
 from logitext.errors import LogitextError, StaleTuning
 from logitext.language.diagnostics import DocumentError
+
+# Each is the function of its name in the module of its name, which is imported only to be run.
+_COMMANDS = {
+    "init": "Copy example policies and messages.",
+    "classify": "Give each message in a file a verdict, with its reason.",
+    "check": "Explain the verdict on one message, or write a message.",
+    "monitor": "Follow conversations, with a verdict after each message.",
+    "cover": "Write test messages that cover a policy.",
+    "test": "Score a policy on labelled rows.",
+    "tune": "Fit the clauses' thresholds to labelled rows.",
+    "annotate": "Draft a document from a plain policy.",
+    "lint": "Find mistakes, dead rules and broken goals.",
+    "prove": "Prove a goal, or find a message that breaks it.",
+    "regions": "List the ways in which an output is decided.",
+    "diff": "Say what an edit changes.",
+    "serve": "Serve policies over HTTP, with a workbench.",
+    "cache": "Show the store of answers, or erase from it.",
+}
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
     """One plain line, without Python's file name and source."""
+    from logitext.cli.tables import note
+
     note(str(message))
 
 
 class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
+        return getattr(import_module(f"{__name__}.{name}"), name) if name in _COMMANDS else None
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             # A redirected stream on Windows is cp1252, which lacks most letters of a message.
@@ -47,10 +65,19 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("interrupted", err=True)
             ctx.exit(Exit.INCOMPLETE)
-        except BrokenPipeError:
-            # The reader, such as `head`, has had enough. Python would complain again on exit.
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            ctx.exit(Exit.INCOMPLETE)
+        except BrokenPipeError:  # the reader, such as `head`, has had enough
+            _stop_printing(ctx)
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+            click.echo("error: cannot print the results: the disk is full", err=True)
+            _stop_printing(ctx)
+
+
+def _stop_printing(ctx: click.Context) -> NoReturn:
+    # Or else Python would try the unwritten output again on exit, and complain.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    ctx.exit(Exit.INCOMPLETE)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -66,18 +93,3 @@ def main() -> None:
 
     Exit status: 0 done, 1 the answer is no, 2 bad input, 3 incomplete.
     """
-
-
-main.add_command(init)
-main.add_command(check)
-main.add_command(classify)
-main.add_command(monitor)
-main.add_command(cover)
-main.add_command(test)
-main.add_command(tune)
-main.add_command(serve)
-main.add_command(lint)
-main.add_command(prove)
-main.add_command(regions)
-main.add_command(diff)
-main.add_command(cache)

@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 
 from logitext.analysis.annotate import drafting
+from logitext.cli.exits import Exit
 from logitext.cli.options import (
     FILE,
-    Exit,
     counted,
     json_option,
     model_options,

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from logitext import api
+from logitext.api import checking
+from logitext.cli.exits import Exit
 from logitext.cli.options import (
-    Exit,
     json_option,
     model_options,
     policy_argument,
@@ -53,7 +53,7 @@ def check(
     started = time.monotonic()
     doc = load(policy)
     given = read_settings(doc, settings)
-    result = api.check(doc, given, rounds=rounds, style=style, **options)
+    result = checking.check(doc, given, rounds=rounds, style=style, **options)
     if as_json:
         values = {name: value for name, value in given.items() if name not in doc.texts}
         trail = AuditTrail(doc, resolve_model(options["model"]), values)

@@ -11,8 +11,8 @@ from pathlib import Path
 import click
 
 from logitext.cli.delivery import deliver, printer
+from logitext.cli.exits import Exit
 from logitext.cli.options import (
-    Exit,
     counted,
     json_option,
     model_options,

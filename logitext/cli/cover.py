@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, cast
 import click
 
 from logitext.cli.cover_conversations import cover_conversations
+from logitext.cli.exits import Exit
 from logitext.cli.options import (
     FILE,
-    Exit,
     counted,
     json_option,
     model_options,

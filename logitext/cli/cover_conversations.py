@@ -11,8 +11,9 @@ from typing import cast
 
 import click
 
-from logitext import api
-from logitext.cli.options import Exit, counted, report_usage
+from logitext.api import checking
+from logitext.cli.exits import Exit
+from logitext.cli.options import counted, report_usage
 from logitext.cli.tables import note
 from logitext.errors import IncompleteCover, InputError, Unsatisfiable
 from logitext.formats.suites.conversations import ConversationColumns, conversation_lines
@@ -42,7 +43,7 @@ def cover_conversations(
         if path.suffix.lower() in (".yaml", ".yml", ".html", ".htm"):
             raise InputError(f"{path} cannot hold conversations; write a table such as .csv")
     started, columns = time.monotonic(), ConversationColumns(doc)
-    cover = api.acheck(doc, given, criterion or True, **options)
+    cover = checking.acheck(doc, given, criterion or True, **options)
     targets: list[str | Path] = [*outputs, *["-"] * as_json]
     try:
         with ExitStack() as files:

@@ -35,8 +35,7 @@ def printer(doc: Document, shown: Sequence[str], size: int | None) -> Sink:
 
     def print_batch(batch: Batch) -> None:
         unprinted.extend(line for row, verdict in batch for line in listing.lines(row, verdict))
-        encoding = sys.stdout.encoding
-        print("\n".join(unprinted).encode(encoding, "backslashreplace").decode(encoding))
+        print("\n".join(unprinted))
         unprinted.clear()
 
     return print_batch

@@ -10,9 +10,9 @@ import click
 from logitext.analysis.diff.compare import LIMIT, compare
 from logitext.analysis.diff.replay import Rows, for_each_version
 from logitext.analysis.diff.report import Diff
+from logitext.cli.exits import Exit
 from logitext.cli.options import (
     FILE,
-    Exit,
     json_option,
     model_options,
     read_pairs,

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from logitext import api
-from logitext.cli.options import FILE, Exit, json_option
+from logitext.api import proving
+from logitext.cli.exits import Exit
+from logitext.cli.options import FILE, json_option
 from logitext.formats.cells import as_json as to_json
 from logitext.formats.cells import printable
 
@@ -22,7 +23,7 @@ def lint(policies: tuple[Path, ...], as_json: bool) -> None:
     \b
       logitext lint forum.lt
     """
-    reports = {policy: api.lint(policy) for policy in policies}
+    reports = {policy: proving.lint(policy) for policy in policies}
     for policy, findings in reports.items():
         if as_json:
             click.echo(to_json({"policy": str(policy), **findings.as_dict()}))

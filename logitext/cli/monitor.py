@@ -13,9 +13,9 @@ from typing import Any
 import click
 
 from logitext.cli.delivery import deliver, printer
+from logitext.cli.exits import Exit
 from logitext.cli.options import (
     FILE,
-    Exit,
     counted,
     json_option,
     model_options,

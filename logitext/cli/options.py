@@ -1,8 +1,7 @@
-"""What the commands share: options, exit statuses and the closing line."""
+"""What the commands share: options and the closing line."""
 
 import functools
 from collections.abc import Callable, Iterable
-from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +16,6 @@ from logitext.solver.run import Options
 from logitext.solver.values import check_given, read_scalar
 
 FILE = click.Path(dir_okay=False, path_type=Path)
-
-
-class Exit(IntEnum):
-    DONE = 0
-    NO = 1
-    BAD_INPUT = 2
-    INCOMPLETE = 3
 
 
 policy_argument = click.argument("policy", type=FILE)

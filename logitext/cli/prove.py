@@ -5,8 +5,9 @@ from pathlib import Path
 
 import click
 
-from logitext import api
-from logitext.cli.options import Exit, json_option, model_options, policy_argument, report_usage
+from logitext.api import proving
+from logitext.cli.exits import Exit
+from logitext.cli.options import json_option, model_options, policy_argument, report_usage
 from logitext.formats.cells import as_json as to_json
 from logitext.formats.cells import printable
 from logitext.language.loading import load
@@ -37,7 +38,7 @@ def prove(
       logitext prove forum.lt "An advert is never removed." --write
     """
     started = time.monotonic()
-    proof = api.prove(load(policy), goal, english=english, write=write, **options)
+    proof = proving.prove(load(policy), goal, english=english, write=write, **options)
     if as_json:
         click.echo(to_json(proof.as_dict()))
     else:

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import click
 
-from logitext import api
 from logitext.analysis.diff.report import Diff
 from logitext.analysis.regions.decompose import LIMIT
 from logitext.analysis.regions.report import Regions
+from logitext.api import comparing
+from logitext.cli.exits import Exit
 from logitext.cli.options import (
     FILE,
-    Exit,
     counted,
     json_option,
     model_options,
@@ -70,7 +70,7 @@ def regions(
     if picture and picture.suffix.lower() != ".svg":
         raise InputError(f"the picture is an SVG, so name it `{picture.stem}.svg`")
     doc = load(policy)
-    found = api.regions(
+    found = comparing.regions(
         doc, output, assume=assume, opaque=opaque, limit=limit, examples=examples, **options
     )
     print_report(found, as_json)

@@ -9,8 +9,9 @@ import click
 
 from logitext.analysis.scores import Scores
 from logitext.analysis.testing import Assessment, WrongRow, assess
+from logitext.cli.exits import Exit
 from logitext.cli.labelled import FORMAT, Task, print_table, scores_record, task_options
-from logitext.cli.options import Exit, counted, json_option, model_options, report_usage
+from logitext.cli.options import counted, json_option, model_options, report_usage
 from logitext.cli.tables import note
 from logitext.formats.cells import as_text, printable
 from logitext.formats.listing import fitted

@@ -9,8 +9,9 @@ from pathlib import Path
 import click
 
 from logitext.analysis import tuning
+from logitext.cli.exits import Exit
 from logitext.cli.labelled import FORMAT, Task, print_table, scores_record, task_options
-from logitext.cli.options import FILE, Exit, counted, json_option, model_options, report_usage
+from logitext.cli.options import FILE, counted, json_option, model_options, report_usage
 from logitext.errors import InputError
 from logitext.solver.run import Options, Run
 

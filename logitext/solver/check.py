@@ -74,6 +74,12 @@ def begin_check(
     return _solve(request, run)
 
 
+def begin_cover(
+    doc: Document, given: Mapping[str, object], criterion: str, options: CheckOptions
+) -> Cover:
+    return cast(Cover, begin_check(doc, given, criterion, options.copy()))
+
+
 async def _solve(request: Request, run: Run) -> Result:
     async with run:
         if all(name in request.given for name in request.doc.texts):

@@ -27,6 +27,8 @@ class Result(Mapping[str, Value]):
     cause: str = ""
     conflict: Conflict | None = None
     """The proof, when unsat."""
+    refused: bool = False
+    """The writer declined to write it."""
     covers: tuple[str, ...] = ()
     """In a cover, the targets that it met when it was found."""
 

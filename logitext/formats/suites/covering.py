@@ -7,14 +7,13 @@ from collections.abc import Callable, Mapping
 from contextlib import aclosing, nullcontext
 from dataclasses import asdict
 
-from logitext import api
 from logitext.errors import IncompleteCover, NoValue, Unsatisfiable
 from logitext.formats.rows import Notify
 from logitext.formats.suites.progress import Progress
 from logitext.formats.suites.records import Suite
 from logitext.language.document import Document, Value
 from logitext.models.naming import resolve_model
-from logitext.solver.check import CheckOptions
+from logitext.solver.check import CheckOptions, begin_cover
 from logitext.solver.coverage.cover import Cover
 from logitext.solver.result import Result
 
@@ -53,7 +52,7 @@ class Covering:
 
     def _follow(self, criterion: str, remark: str = "") -> None:
         earlier = self._cover
-        self._cover = api.acheck(self._doc, self._given, criterion, **self._options)
+        self._cover = begin_cover(self._doc, self._given, criterion, self._options)
         if earlier:
             # Judging a given text may have cost something already.
             for name, used in asdict(earlier.usage).items():

@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
-from logitext import api
+from logitext.api import proving
 from logitext.errors import InputError
 from logitext.language.diagnostics import MOST_SHOWN, Diagnostic, Severity
 from logitext.server.flags import Flags
@@ -60,7 +60,7 @@ class Preview(BaseModel):
 
 
 def preview(policy: Policy, text: str) -> Preview:
-    findings = api.lint(text=text, name=policy.path.name, folder=policy.path.parent)
+    findings = proving.lint(text=text, name=policy.path.name, folder=policy.path.parent)
     errors_first = sorted(findings, key=lambda finding: finding.severity != "error")
     remarks = list(map(Remark.of, errors_first[:MOST_SHOWN]))
     try:

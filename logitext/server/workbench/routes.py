@@ -7,7 +7,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from logitext import api
+from logitext.api import comparing
 from logitext.errors import LogitextError
 from logitext.formats.cells import as_json
 from logitext.language.document import Document, Value
@@ -126,7 +126,7 @@ def _changes(
 ) -> dict[str, object]:
     can_replay = messages and not set(old.outputs).isdisjoint(new.outputs)
     try:
-        return api.diff(old, new, on=messages if can_replay else None, **options).as_dict()
+        return comparing.diff(old, new, on=messages if can_replay else None, **options).as_dict()
     except LogitextError as error:  # The file is saved by now, so this is no failure to save.
         return {"error": str(error)}
 

@@ -10,7 +10,7 @@ from contextlib import aclosing
 from pathlib import Path
 from typing import cast
 
-from logitext import api
+from logitext.api import checking
 from logitext.errors import IncompleteCover, LogitextError, NoValue
 from logitext.formats.cells import as_json
 from logitext.formats.rows import ignore
@@ -33,7 +33,7 @@ class Job:
         self._doc = doc
         self._judge = resolve_model(options.get("model"))
         self._writer = resolve_model(options.get("writer") or self._judge)
-        self._cover = api.acheck(doc, None, criterion, **options)
+        self._cover = checking.acheck(doc, None, criterion, **options)
         self._failure: str | None = None
         self.task = asyncio.create_task(self._run())
 

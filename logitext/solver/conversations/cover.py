@@ -18,7 +18,7 @@ from logitext.solver.conversations.scripts import Plotter, Script, label_of
 from logitext.solver.conversations.turn import Turn
 from logitext.solver.coverage.cover import Coverer, Request
 from logitext.solver.coverage.messages import write_one
-from logitext.solver.coverage.report import Case, Report, Target
+from logitext.solver.coverage.report import Case, Fate, Report, Target
 from logitext.solver.result import Result
 from logitext.solver.run import Run
 
@@ -66,7 +66,7 @@ class ConversationCoverer(Coverer):
             covered=counts["covered"],
             impossible=counts["impossible"],
             suspect=0,
-            refused=0,
+            refused=counts["refused"],
             failed=counts["failed"],
             not_reached=counts["not reached"],
             seeded=0,
@@ -88,7 +88,8 @@ class ConversationCoverer(Coverer):
                     self._keep(script, found)
                     yield found
                 elif not run.stopped:
-                    self._targets[script.label] = Target(script.label, "failed", cause=found.cause)
+                    fate: Fate = "refused" if found.refused else "failed"
+                    self._targets[script.label] = Target(script.label, fate, cause=found.cause)
             self.report = self.account(run.stopped)
 
     def _scripts(self) -> Iterator[Script]:
@@ -149,7 +150,9 @@ class ConversationCoverer(Coverer):
             given = {**self._always, **values}
             result = await write_one(replace(request, doc=self._alone, given=given), self._run)
             names = (*self.doc.texts, *self.doc.inputs)
-            self._written[key] = {n: result[n] for n in names} if result else Unknown(result.why)
+            self._written[key] = (
+                {n: result[n] for n in names} if result else Unknown(result.why, result.refused)
+            )
         return self._written[key]
 
     def _keep(self, script: Script, found: Conversation) -> None:

@@ -6,6 +6,7 @@ from collections.abc import (
     Iterable,
 )
 from contextlib import aclosing
+from dataclasses import replace
 
 from logitext.errors import NoValue, Unsatisfiable
 from logitext.logic.conflicts import find_conflict
@@ -32,7 +33,8 @@ async def write_one(request: Request, run: Run) -> Result:
         async for witness, _ in findings:
             return Result("sat", run.usage, witness.verdict, witness.texts)
     cause = search.stopped or search.last_trouble or "none had the values"
-    return _undecided(run, f"no such text was found (attempts: {search.attempts:,}): {cause}")
+    result = _undecided(run, f"no such text was found (attempts: {search.attempts:,}): {cause}")
+    return replace(result, refused=bool(search.criterion.experience.refusals))
 
 
 class MessageCoverer(Coverer):

@@ -1,0 +1,106 @@
+from .analysis.annotate.drafting import Draft
+from .analysis.diff.report import Diff
+from .analysis.lint.findings import Finding, Findings
+from .analysis.prove import Proof
+from .analysis.regions.report import Regions
+from .analysis.testing import Assessment
+from .analysis.tuning import Tuned
+from .api.annotating import aannotate, annotate
+from .api.checking import acheck, check
+from .api.classifying import aclassify, classify
+from .api.comparing import adiff, aregions, diff, regions
+from .api.proving import aprove, lint, prove
+from .api.scoring import atest, atune, test, tune
+from .errors import (
+    IncompleteCover,
+    InputError,
+    LogitextError,
+    MissingExtra,
+    ModelError,
+    NoValue,
+    StaleTuning,
+    StoreError,
+    Unsatisfiable,
+)
+from .formats.diagram import draw
+from .language.diagnostics import Diagnostic, DocumentError
+from .language.document import Document
+from .language.loading import load, parse
+from .models.budget import Usage
+from .models.function import FunctionModel
+from .models.interface import Attempt, Brief, Model, Question, Reading, Unknown
+from .models.local import LocalModel
+from .models.remote import OpenAIModel
+from .models.tuning import Tuning
+from .solver.classify import Classification
+from .solver.conversations.cover import Conversation
+from .solver.conversations.monitor import Monitor
+from .solver.conversations.turn import Turn
+from .solver.coverage.cover import Cover
+from .solver.coverage.report import Report
+from .solver.explanation import explain
+from .solver.result import Result
+from .solver.verdict import Verdict
+
+__all__ = [
+    "Assessment",
+    "Attempt",
+    "Brief",
+    "Classification",
+    "Conversation",
+    "Cover",
+    "Diagnostic",
+    "Diff",
+    "Document",
+    "DocumentError",
+    "Draft",
+    "Finding",
+    "Findings",
+    "FunctionModel",
+    "IncompleteCover",
+    "InputError",
+    "LocalModel",
+    "LogitextError",
+    "MissingExtra",
+    "Model",
+    "ModelError",
+    "Monitor",
+    "NoValue",
+    "OpenAIModel",
+    "Proof",
+    "Question",
+    "Reading",
+    "Regions",
+    "Report",
+    "Result",
+    "StaleTuning",
+    "StoreError",
+    "Tuned",
+    "Tuning",
+    "Turn",
+    "Unknown",
+    "Unsatisfiable",
+    "Usage",
+    "Verdict",
+    "aannotate",
+    "acheck",
+    "aclassify",
+    "adiff",
+    "annotate",
+    "aprove",
+    "aregions",
+    "atest",
+    "atune",
+    "check",
+    "classify",
+    "diff",
+    "draw",
+    "explain",
+    "lint",
+    "load",
+    "parse",
+    "prove",
+    "regions",
+    "test",
+    "tune",
+]

@@ -1,0 +1,101 @@
+"""`classify`, for whatever holds the messages."""
+
+import sys
+from collections.abc import AsyncIterable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Protocol, Unpack, cast, overload
+
+from logitext.errors import InputError
+from logitext.language.document import Document
+from logitext.solver.classify import Classification, Row
+from logitext.solver.run import Options, Run
+
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+    from logitext.cluster import DatasetClassification
+    from logitext.formats.frames import FrameClassification
+
+    class RayDataset(Protocol):
+        """Spelled out, so that `classify` keeps its types where Ray is not installed."""
+
+        def map_batches(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+@overload
+def classify(
+    doc: Document,
+    messages: "DataFrame | Series[Any]",
+    *,
+    columns: Mapping[str, object] | None = None,
+    given: Mapping[str, object] | None = None,
+    **options: Unpack[Options],
+) -> "FrameClassification": ...
+@overload
+def classify(
+    doc: Document,
+    messages: "RayDataset",
+    *,
+    columns: Mapping[str, object] | None = None,
+    given: Mapping[str, object] | None = None,
+    actors: int | None = None,
+    **options: Unpack[Options],
+) -> "DatasetClassification": ...
+@overload
+def classify(
+    doc: Document,
+    messages: Iterable[Row],
+    *,
+    given: Mapping[str, object] | None = None,
+    **options: Unpack[Options],
+) -> Classification: ...
+def classify(
+    doc: Document,
+    messages: Any,
+    *,
+    columns: Mapping[str, object] | None = None,
+    given: Mapping[str, object] | None = None,
+    actors: int | None = None,
+    **options: Unpack[Options],
+) -> "Classification | DatasetClassification":
+    """Iterate over a verdict for each message, in order, asking only the leaves that matter.
+
+    A message is a text, or a mapping from variables to values. `given` holds values for all of
+    them; a leaf that is given is not judged.
+
+    For a pandas DataFrame or Series, `columns` maps variables to columns that their names do not
+    find, and `.to_frame()` on the result gives the data back with the verdicts beside it. A Ray
+    dataset is classified by a pool of `actors`, and has `.to_dataset()` for that.
+    """
+    if _is_ray_dataset(messages):
+        from logitext.cluster import DatasetClassification
+
+        return DatasetClassification(doc, messages, columns, given, actors, options)
+    if actors is not None:
+        raise InputError("`actors` is for a Ray dataset")
+    return aclassify(doc, messages, columns=columns, given=given, **options)
+
+
+def _is_ray_dataset(messages: object) -> bool:
+    return "ray.data" in sys.modules and isinstance(messages, sys.modules["ray.data"].Dataset)
+
+
+def aclassify(
+    doc: Document,
+    messages: "Iterable[Row] | AsyncIterable[Row] | DataFrame | Series[Any]",
+    *,
+    columns: Mapping[str, object] | None = None,
+    given: Mapping[str, object] | None = None,
+    **options: Unpack[Options],
+) -> Classification:
+    """`classify` for `async for`. The messages may arrive asynchronously too."""
+    if _is_ray_dataset(messages):
+        raise InputError("Ray runs a dataset itself: use `classify`, not `aclassify`")
+    # pandas is slow to import, and whoever has a DataFrame has imported it already.
+    if "pandas" in sys.modules:
+        from logitext.formats.frames import FrameClassification, is_frame
+
+        if is_frame(messages):
+            return FrameClassification(doc, messages, columns, given, Run(options))
+    if columns is not None:
+        raise InputError("`columns` is for a DataFrame; key other messages by their variables")
+    return Classification(doc, cast("Iterable[Row]", messages), given, Run(options))

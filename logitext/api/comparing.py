@@ -1,0 +1,88 @@
+"""`regions` and `diff`: the cases of one policy, and of two side by side."""
+
+from collections.abc import Iterable, Mapping
+from typing import Unpack
+
+from logitext.analysis.diff import compare
+from logitext.analysis.diff.report import Diff
+from logitext.analysis.regions import decompose
+from logitext.analysis.regions.report import Regions
+from logitext.language.document import Document
+from logitext.solver.blocking import wait_for
+from logitext.solver.classify import Row
+from logitext.solver.run import Options, Run
+
+
+def regions(
+    doc: Document,
+    output: str | None = None,
+    *,
+    assume: str | None = None,
+    opaque: Iterable[str] = (),
+    limit: int = decompose.LIMIT,
+    examples: bool = False,
+    **options: Unpack[Options],
+) -> Regions:
+    """Cut all cases into disjoint regions, each with its conditions, verdict and exact count.
+
+    Only cases in which `assume` holds count. `opaque` definitions are not expanded, nor are others
+    if there would be more than `limit` regions. A model is used only to write `examples`.
+    """
+    return wait_for(
+        aregions(
+            doc, output, assume=assume, opaque=opaque, limit=limit, examples=examples, **options
+        )
+    )
+
+
+async def aregions(
+    doc: Document,
+    output: str | None = None,
+    *,
+    assume: str | None = None,
+    opaque: Iterable[str] = (),
+    limit: int = decompose.LIMIT,
+    examples: bool = False,
+    **options: Unpack[Options],
+) -> Regions:
+    """`regions` for `await`."""
+    run = Run(options) if examples or options else None
+    return await decompose.decompose(doc, output, assume, opaque, limit, run if examples else None)
+
+
+def diff(
+    old: Document,
+    new: Document,
+    *,
+    limit: int = compare.LIMIT,
+    examples: bool = False,
+    on: Iterable[Row] | None = None,
+    given: Mapping[str, object] | None = None,
+    ask: bool = False,
+    **options: Unpack[Options],
+) -> Diff:
+    """What an edit changes: the clauses, how each output compares, and the regions that flip.
+
+    Up to `limit` regions are listed for each flip, with `examples` if asked. The messages in `on`
+    are judged by both versions from the store; only with `ask` is the model asked what it lacks.
+    """
+    return wait_for(
+        adiff(old, new, limit=limit, examples=examples, on=on, given=given, ask=ask, **options)
+    )
+
+
+async def adiff(
+    old: Document,
+    new: Document,
+    *,
+    limit: int = compare.LIMIT,
+    examples: bool = False,
+    on: Iterable[Row] | None = None,
+    given: Mapping[str, object] | None = None,
+    ask: bool = False,
+    **options: Unpack[Options],
+) -> Diff:
+    """`diff` for `await`."""
+    return await compare.compare(
+        old, new, limit=limit, examples=examples, on=on, given=given, ask=ask, options=options
+    )
