@@ -5,10 +5,11 @@ Z3's objects may not be used from two threads, so there is one context behind on
 
 import threading
 from collections.abc import Iterable, Sequence
+from ctypes import c_int
 from decimal import Decimal
 from functools import cache, lru_cache
 from types import ModuleType
-from typing import Any
+from typing import Any, TypeGuard
 from weakref import WeakKeyDictionary
 
 from logitext.errors import LogitextError
@@ -17,6 +18,7 @@ from logitext.language.formulas import (
     Comparison,
     Formula,
     Gate,
+    Not,
     Quantity,
     Variable,
     disjuncts,
@@ -24,6 +26,9 @@ from logitext.language.formulas import (
 
 # Z3's own measure of effort, about a minute's worth. Unlike a time limit, it is repeatable.
 _MOST_EFFORT = 500_000_000
+# Dead ends in one search, after which scores are spelt out as sums: some milliseconds' worth.
+_FEW_CONFLICTS = 300
+_ANY_CONFLICTS = (1 << 32) - 1
 _DECIMAL_PLACES = (0, 2, 6, 40)
 
 _lock = threading.RLock()
@@ -45,9 +50,10 @@ class Solver:
         with _lock:
             z3, context = _z3()
             self._solver = z3.SimpleSolver(ctx=context)
-            self._solver.set(ctrl_c=False, rlimit=_MOST_EFFORT)
+            self._solver.set(ctrl_c=False, rlimit=_MOST_EFFORT, max_conflicts=_FEW_CONFLICTS)
         # A variable that is freed and made again would be a new one to Z3.
         self._kept: list[Formula] = []
+        self._summed: set[Gate] = set()
         self.require(formula)
 
     def require(self, formula: Formula) -> None:
@@ -57,15 +63,9 @@ class Solver:
 
     def allows(self, assumed: Iterable[Formula]) -> bool:
         with _lock:
-            z3, context = _z3()
-            terms = [_term(formula) for formula in assumed]
-            # The C call, because the wrapper's checks cost several times the solving.
-            answer = z3.Z3_solver_check_assumptions(
-                context.ref(), self._solver.solver, len(terms), _array(terms)
-            )
-            if answer == z3.Z3_L_UNDEF:
+            if (answer := self._decide(list(assumed))) is None:
                 raise LogitextError("the document's logic is too hard for Z3 to decide")
-            return bool(answer == z3.Z3_L_TRUE)
+            return answer
 
     def grant(self, required: Iterable[Formula], wishes: Sequence[Formula]) -> list[bool] | None:
         """Which wishes hold when each is granted, in order, if those before it leave room.
@@ -90,17 +90,14 @@ class Solver:
         return granted
 
     def example(
-        self, assumed: Iterable[Formula], quantities: Sequence[Quantity]
+        self, assumed: Sequence[Formula], quantities: Sequence[Quantity]
     ) -> dict[str, int | Decimal] | None:
         """Values for the quantities, with as few decimal places as will do."""
         with _lock:
             z3, _ = _z3()
             for places in _DECIMAL_PLACES:
                 scaled = {q: _number(q) * 10**places for q in quantities if not q.whole}
-                if (
-                    self._solver.check(*map(_term, assumed), *map(z3.IsInt, scaled.values()))
-                    == z3.sat
-                ):
+                if self._decide(assumed, *map(z3.IsInt, scaled.values())):
                     model = self._solver.model()
                     found = {q: model.eval(_number(q), model_completion=True) for q in quantities}
                     return {
@@ -120,6 +117,34 @@ class Solver:
             if not self.allows(rest):
                 core = rest
         return core
+
+    def _decide(self, assumed: Sequence[Formula], *more: Any) -> bool | None:
+        """`None` if Z3 gives up.
+
+        Z3 is quick with one score, but to see that a score of 20 is also one of 15 it would try
+        every subset. Arithmetic sees that at once and is slow at the rest, so it comes second.
+        """
+        terms = [*map(_term, assumed), *more]
+        if (answer := self._check(terms)) is not None:
+            return answer
+        nodes = (node for formula in (*self._kept, *assumed) for node in formula.nodes)
+        for node in nodes:
+            if is_score(node) and node not in self._summed:
+                self._summed.add(node)
+                self._solver.assert_exprs(_term(node) == _as_arithmetic(node))
+        self._solver.set(max_conflicts=_ANY_CONFLICTS)
+        try:
+            return self._check(terms)
+        finally:
+            self._solver.set(max_conflicts=_FEW_CONFLICTS)
+
+    def _check(self, terms: list[Any]) -> bool | None:
+        z3, context = _z3()
+        # The C call, because the wrapper's checks cost several times the solving.
+        answer = z3.Z3_solver_check_assumptions(
+            context.ref(), self._solver.solver, len(terms), _array(terms)
+        )
+        return None if answer == z3.Z3_L_UNDEF else bool(answer == z3.Z3_L_TRUE)
 
 
 @cache
@@ -152,13 +177,30 @@ def _translate(node: Formula, terms: list[Any]) -> Any:
         return z3.BoolRef(z3.Z3_mk_not(context.ref(), terms[0].as_ast()), context)
     if not terms:
         return z3.BoolVal(node.needs_all, context)
-    if node.needs_all or node.bound == 1:
+    if not is_score(node):
         join = z3.Z3_mk_and if node.needs_all else z3.Z3_mk_or
         return z3.BoolRef(join(context.ref(), len(terms), _array(terms)), context)
     if sum(node.weights) < 1 << 31:  # Z3's pseudo-Boolean weights are C integers
-        return z3.PbGe(list(zip(terms, node.weights, strict=True)), node.bound)
-    weighted = zip(terms, node.weights, strict=True)
-    return z3.Sum([z3.If(term, weight, 0, context) for term, weight in weighted]) >= node.bound
+        weights = (c_int * len(terms))(*node.weights)
+        score = z3.Z3_mk_pbge(context.ref(), len(terms), _array(terms), weights, node.bound)
+        return z3.BoolRef(score, context)
+    return _as_arithmetic(node)
+
+
+def is_score(node: Formula) -> TypeGuard[Gate]:
+    """A gate that is neither an `and` nor an `or`."""
+    return isinstance(node, Gate) and not node.needs_all and node.bound != 1
+
+
+def _as_arithmetic(gate: Gate) -> Any:
+    """A term and its negation count by the same 0 or 1, so that all scores share their unknowns."""
+    z3, context = _z3()
+    parts, bound = [], gate.bound
+    for weight, term in zip(gate.weights, gate.terms, strict=True):
+        if isinstance(term, Not):
+            bound, weight, term = bound - weight, -weight, ~term
+        parts.append(weight * z3.If(_terms[term], 1, 0, context))
+    return z3.Sum(parts) >= bound
 
 
 def _number(quantity: Quantity) -> Any:
