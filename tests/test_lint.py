@@ -156,6 +156,13 @@ LIST = "{{forsome [[a cat]] or [[a dog]]}}"
         (clause("it names pets such as {{forsome [[cats]] or [[any other pet]]}}"), []),
         (clause(f"it looks like {LIST}"), []),
         (clause(f"it is like {LIST}"), []),
+        (clause(f"it treats other members like {LIST}"), []),
+        (clause(f"it mocks a post for including {LIST}"), []),
+        (clause(f"it shows, without consent, {LIST}"), []),
+        (clause(f"it shows (not in jest) {LIST}"), []),
+        (clause(f"it shows, whether or not in jest, {LIST}"), []),
+        (clause(f"it makes a no-refund sale of {LIST}"), []),
+        (clause(f"it does not, in any way, name {LIST}"), ["negated-list"]),
         (clause(f"it says that someone would like {LIST}"), []),
         (clause(f"it doesn’t name {LIST}"), ["negated-list"]),
         (clause(f"it is short and never names {LIST} near {LIST}"), ["negated-list"] * 2),
@@ -175,6 +182,27 @@ def test_a_phrase_must_be_whole_words_of_some_item():
     assert found(text) == [("absent-phrase", '"it"')]
 
 
+@pytest.mark.parametrize("marks", [('"!!!"', '"???"'), ("?", "!"), ("1.5", "15")])
+def test_clauses_about_different_punctuation_are_no_duplicates(marks):
+    one, other = (f"[[it ends in {each}]]" for each in marks)
+
+    assert found(f"```(M:str)``` {{{{let a = {one}}}}} {{{{let b = {other}}}}}") == []
+
+
+def test_a_dead_rung_and_an_outweighed_clause_are_found_in_a_long_score():
+    names = [f"c{n}" for n in range(40)]
+    score = " + ".join(f"{10 * (1 + n % 3)} * {name}" for n, name in enumerate(names))
+    ladder = '"ban" if 300 <= score else "hide" if score >= 200 else "warn" if score >= 250'
+
+    assert found(
+        source(["slight", *names], f'score = slight + {score}\nx = {ladder} else "ok"')
+    ) == [
+        ("idle-clause", "slight"),
+        ("never-true", "x"),
+        ("consumed-rule", "score >= 250"),
+    ]
+
+
 def test_the_same_words_about_another_text_are_no_duplicate():
     text = """```(M:str, R:str)``` {{let a = [[it is rude]] where "it" is M}}
     {{let b = [[it is rude]] where "it" is R}} {{let c = [[It is  rude.]] where "it" is R}}"""
@@ -186,6 +214,7 @@ def test_the_same_words_about_another_text_are_no_duplicate():
     "code",
     [
         "x = a or b or a  # lint: ignore consumed-rule because the law repeats it",
+        "x = a or b or a  # lint: ignore consumed-rule, overlap, since the law repeats it",
         "# lint: ignore overlap, consumed-rule\nx = (a or b\n or a)",
     ],
 )

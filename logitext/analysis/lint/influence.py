@@ -7,9 +7,12 @@ from logitext.analysis.lint.subject import Subject
 from logitext.language.document import Document
 from logitext.language.formulas import TRUE, Formula, all_of, any_of, variable
 from logitext.language.numbers import amount_of
-from logitext.logic.cases import independent_parts
+from logitext.logic.cases import case, depends_on, independent_parts
 from logitext.logic.conversations import sources
-from logitext.logic.sat import Solver
+from logitext.logic.sat import Solver, is_score, satisfiable
+
+# Terms in a score of which Z3 can try every subset at once.
+_SHORT_SCORE = 10
 
 
 def idle_clauses(subject: Subject) -> Iterator[Finding]:
@@ -57,10 +60,20 @@ def _deciders(subject: Subject, formula: Formula, known: set[str]) -> set[str]:
         }
     if formula.reads_once or not atoms:
         return set(atoms)
+    if any(is_score(node) and len(node.terms) > _SHORT_SCORE for node in formula.nodes):
+        # Z3 is slow to see that two long scores are equal, unless they share their terms.
+        return {name for name in atoms if _tips(doc, formula, name)}
     # Two copies of the formula that disagree, held to the same value for every atom but one.
     solver = Solver(formula ^ formula.renamed({name: _twin(name) for name in atoms}))
     same = {name: _agrees_with_twin(doc, name) for name in atoms}
     return {name for name in atoms if solver.allows(same[n] for n in atoms if n != name)}
+
+
+def _tips(doc: Document, formula: Formula, atom: str) -> bool:
+    if atom in doc.quantities:
+        return depends_on(formula, atom)
+    # With the atom gone, Z3 can see that the other weights have a common factor.
+    return satisfiable(case(formula, atom, True) ^ case(formula, atom, False))
 
 
 def _ever_decides(subject: Subject, formula: Formula, atom: str) -> bool:

@@ -8,12 +8,13 @@ from logitext.analysis.lint.findings import SEVERITIES, Finding, Findings, findi
 from logitext.language.diagnostics import MISTAKE, Source, Span, closest
 from logitext.language.scanner import Kind, scan
 
+_KNOWN = [code for code in SEVERITIES if code != MISTAKE]
+# After the first code, a plain word starts the author's reason.
 _COMMENT = re.compile(
-    r"(?:#|<!--)[ \t]*lint:[ \t]*ignore\b((?:[ \t]*,?[ \t]*(?<![\w-])\w+(?:-\w+)*)?"
-    r"(?:[ \t]*,[ \t]*\w+(?:-\w+)*)*)"
+    r"(?:#|<!--)[ \t]*lint:[ \t]*ignore\b((?:[ \t,]+\w+(?:-\w+)*)?"
+    rf"(?:[ \t]*,[ \t]*(?:\w+(?:-\w+)+|(?:{'|'.join(SEVERITIES)})\b))*)"
 )
 _CODE = re.compile(r"[\w-]+")
-_KNOWN = [code for code in SEVERITIES if code != MISTAKE]
 
 
 def sift(findings: Iterable[Finding], source: Source) -> Findings:

@@ -68,7 +68,8 @@ class Subject:
             except Undecided as cause:
                 is_last = len(self._undecided) + 1 == _MOST_UNDECIDED
                 what = "this and what follows were" if is_last else "this was"
-                hint = "shorter windows and fewer operators over time make fewer states"
+                simpler = "shorter windows, fewer operators over time or " * bool(self.updates)
+                hint = f"{simpler}simpler comparisons may let it be decided"
                 message = f"{what} not checked in full: {cause}"
                 self._undecided.append(finding("undetermined", about, message, hint))
         return None

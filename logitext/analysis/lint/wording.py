@@ -9,16 +9,24 @@ from logitext.language.clauses import Clause, Listing, Reference
 from logitext.language.document import Leaf
 
 _INTRODUCES_EXAMPLES = re.compile(
-    r"(\bsuch as|\bfor (?:example|instance)|\be\.g\.?|\bincluding|\bnot limited to"
-    r"|\bexamples(?: include| are)?|(?:(?<=[,(])|(?<=s)(?<!look.)(?<!sound.)(?<!seem.)"
-    r"(?<!feel.)(?<!read.)(?<!\bact.)(?<!\b.s)(?<!\bwas)) ?\blike)[\s,:(]*$"
+    r"(\bsuch as|\bfor (?:example|instance)|\be\.g\.?|(?<!\bfor )(?<!\bby )\bincluding"
+    r"|\bnot limited to|\bexamples(?: include| are)?|(?<=[,(s]) ?\blike)[\s,:(]*$"
+)
+# "it treats members like ..." compares, whereas "it names pets like ..." gives examples.
+_COMPARES = re.compile(
+    r"\b(?:(?:looks|sounds|seems|feels|reads|acts|behaves|smells|.s|was)"
+    r"|treat(?:s|ed|ing)?(?: \w+){1,3}) like\s*$"
 )
 _TRAILS_OFF = r"(etc\b|and so (?:on|forth)\b|(?:and|or) (?:the like|similar)\b|among others\b)"
 _CATCH_ALL = re.compile(r"\b(?:other|another|similar|else|any such|the like)\b")
 _NEGATION = re.compile(
+    r"(?<!whether or )"
     r"\b(not|no|never|without|neither|none|nobody|nothing|cannot|lacks|fails to|\w+n['’]t)\b"
-    r"(?! only\b| limited\b)"
+    r"(?! only\b| limited\b|-)"
 )
+_ASIDE = re.compile(r"\([^()]*\)|, (?:without|with no)\b[^,]*,")
+# Punctuation that stands alone or in quotes is what the clause is about.
+_PUNCTUATION = re.compile(r"(?<=\S)(?<![.,;:!?])[.,;:!?]+(?!\S)")
 _NEW_STATEMENT = re.compile(r"[;.]\s|\b(?:and|but)\b")
 _REPORTED = re.compile(r"\b(?:that|who|which|says|claims|tells|asks|warns|urges)\b")
 
@@ -27,7 +35,7 @@ def duplicates(subject: Subject) -> Iterator[Finding]:
     seen: dict[object, Leaf] = {}
     # Those of used files first, as it is this file's copy that should go.
     for leaf in sorted(subject.doc.leaves.values(), key=lambda x: x.name in subject.definitions):
-        words = " ".join(re.findall(r"[^\s.,;:!?]+(?:[.,:]\d+)*", leaf.clause.casefold()))
+        words = " ".join(_PUNCTUATION.sub("", leaf.clause.casefold()).split())
         bound = frozenset((p.casefold(), name) for p, name in (*leaf.phrases, *leaf.conditions))
         if len(leaf.texts) == 1 and not leaf.conditions:
             bound = frozenset()
@@ -91,16 +99,20 @@ def _cue_for_examples(listing: Listing, lead: str) -> str | None:
         return None
     dropped = " ".join(part.span.words for part in parts if part.kind == "WORDS")
     cue = (
-        _INTRODUCES_EXAMPLES.search(listing.before.casefold())
-        or _INTRODUCES_EXAMPLES.search(lead.casefold())
+        _introduction(listing.before.casefold())
+        or _introduction(lead.casefold())
         or re.search(rf"\b{_TRAILS_OFF}", dropped.casefold())
         or re.match(rf"[\s,]*{_TRAILS_OFF}", listing.after.casefold())
     )
     return cue[1].strip() if cue else None
 
 
+def _introduction(words: str) -> re.Match[str] | None:
+    return None if _COMPARES.search(words) else _INTRODUCES_EXAMPLES.search(words)
+
+
 def _negation(before: str) -> str | None:
     """One in what the text is said to say, as in "it claims that nobody likes ...", is harmless."""
-    statement = _NEW_STATEMENT.split(before.casefold())[-1]
+    statement = _NEW_STATEMENT.split(_ASIDE.sub("", before.casefold()))[-1]
     found = _NEGATION.search(_REPORTED.split(statement)[0])
     return found[1] if found else None
