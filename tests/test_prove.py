@@ -112,3 +112,18 @@ def test_the_command_tells_its_answer_by_its_status(tmp_path, goal, status, answ
     assert plain.exit_code == as_json.exit_code == status
     assert plain.stdout.startswith(answer)
     assert json.loads(as_json.stdout)["status"].startswith(answer)
+
+
+@pytest.mark.parametrize("option", ['"needs review"', "'needs review'", "“needs review”"])
+def test_an_option_of_two_words_does_not_make_a_formula_english(option):
+    doc = policy("a", 'action = "needs review" if a else "allow"')
+
+    proof = lt.prove(doc, f"Implies(a, action == {option})", model=NEVER_ASKED)
+
+    assert proof and proof.requirement is None
+
+
+def test_a_conversation_shows_what_a_constraint_makes_true():
+    doc = policy("massacre threat", "x = previously(massacre)\nImplies(massacre, threat)")
+
+    assert "1. massacre, threat\n    2. nothing" in str(lt.prove(doc, "not x"))

@@ -20,7 +20,7 @@ _MEANING_WIDTH = 160
 
 _WORD = r"(?!(?:and|or|not|if|else|assert)\b)[^\W\d][\w']*"
 _TWO_WORDS = re.compile(rf"\b{_WORD}\s+{_WORD}")
-_NOT_PROSE = re.compile(r'"[^"]*"|#.*')
+_NOT_PROSE = re.compile(r"""["“”][^"“”]*["“”]|(?<!\w)'[^']*'(?!\w)|#.*""")
 _FENCED = re.compile(r"```(?:\w*\n)?(.+?)```|`(.+?)`", re.DOTALL)
 
 _TASK = """\

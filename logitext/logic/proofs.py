@@ -56,8 +56,11 @@ def refute(doc: Document, goal: Goal) -> Refutation | None:
         return None
 
     read = set(sources(formulas, updates))
-    names = [name for name in (*doc.leaves, *doc.inputs) if name in read]
-    needed = [{name: values[name] for name in names} for values in conversation]
+    # What a constraint makes true is kept too, as whatever is left out is taken to be false.
+    needed = [
+        {n: values[n] for n in (*doc.leaves, *doc.inputs) if n in read or values.get(n) is True}
+        for values in conversation
+    ]
     if len(needed) == 1 and not goal.branchings:
         needed = [decisive(doc, ~formulas[0].given(dict.fromkeys(updates, False)), needed[0])]
     return Refutation(conversation, tuple(needed))
