@@ -17,7 +17,7 @@ def private(tmp_path_factory):
 @pytest.fixture(scope="module")
 def public(tmp_path_factory):
     path = write(tmp_path_factory.mktemp("public"))
-    with serving([path], token=TOKEN, allowed_hosts=["Moderation.example"]) as client:
+    with serving([path], token=TOKEN, allowed_hosts=["Moderation.example:8000"]) as client:
         yield client
 
 
@@ -59,6 +59,14 @@ def test_without_the_token_only_the_pages_and_health_answer(public, offered):
     assert public.post("/v1/moderations", json={"input": "x"}, headers=headers).status_code == 401
     for path in ("/health", "/docs", "/openapi.json", "/static/docs.js"):
         assert public.get(path, headers=headers).status_code == 200
+
+
+@pytest.mark.parametrize("path", ["/", "/health", "/static/docs.js"])
+def test_a_stranger_cannot_take_a_place_in_the_queue_by_posting_to_an_open_page(
+    private, public, path
+):
+    assert code(public.post(path)) == (401, "invalid_api_key")
+    assert code(private.post(path, headers={"Sec-Fetch-Site": "cross-site"})) == (403, "forbidden")
 
 
 def test_a_server_for_other_machines_has_no_workbench_unless_asked(public):

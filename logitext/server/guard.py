@@ -38,7 +38,8 @@ class Guard:
     def __init__(self, app: ASGIApp, settings: Settings, most_in_hand: int) -> None:
         self._app = app
         self._settings = settings
-        self._names = {"localhost", *map(str.lower, [settings.host, *settings.allowed_hosts])}
+        names = ["localhost", settings.host, *settings.allowed_hosts]
+        self._names = set(map(_hostname, names)) - {""}
         self._room = most_in_hand
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -65,11 +66,13 @@ class Guard:
     async def _admit(self, request: Request, send: Send) -> None:
         path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
         self._check_host(request.headers.get("host", ""))
-        if path not in _PAGES:
+        # Any other request takes a place in the queue, so none is open to strangers.
+        only_reads = request.method in ("GET", "HEAD")
+        if not (only_reads and path in _PAGES):
             _check_site(request.headers)
-        if path not in _OPEN and not path.startswith("/static/"):
+        if not (only_reads and (path in _OPEN or path.startswith("/static/"))):
             self._check_caller(request)
-        if request.method in ("GET", "HEAD"):  # so health and metrics answer under any load
+        if only_reads:  # so health and metrics answer under any load
             return await self._app(request.scope, request.receive, send)
 
         if not self._room:
