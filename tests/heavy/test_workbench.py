@@ -143,6 +143,25 @@ def test_an_edit_made_elsewhere_is_overwritten_only_on_request(page, tmp_path):
         assert path.read_text() == STRICTER
 
 
+def test_a_save_on_its_way_is_neither_repeated_nor_credited_to_another_policy(page, tmp_path):
+    path, held = write(tmp_path), []
+    with serving([path, write(tmp_path, name="other")]) as client:
+        visit(page, client)
+        edit(page, STRICTER)
+        page.route("**/policies/forum", lambda route: held.append(route), times=1)
+        click(page, "Save")
+        edit(page, f"{STRICTER}More.")
+        expect(page.locator("#document")).to_contain_text("More.")
+        expect(page.locator("#save")).to_be_disabled()
+        expect(page.locator("#policy")).to_be_disabled()
+
+        held[0].continue_()
+        click(page, "Done")
+        click(page, "Save")
+        click(page, "Done")
+        assert path.read_text() == f"{STRICTER}More."
+
+
 def test_a_phone_gives_the_token_switches_policy_and_never_scrolls_sideways(page, tmp_path):
     paths = [write(tmp_path), write(tmp_path, source([f"leaf{n}" for n in range(9)]), "wide")]
     page.set_viewport_size({"width": 360, "height": 740})

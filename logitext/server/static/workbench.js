@@ -13,6 +13,7 @@ const RECENT_MESSAGES = 20;
 /** The open policy: its name and URL, its file as last read or saved, its last draft without errors. */
 let policy = null;
 let isValid = false;
+let isSaving = false;
 let tried = [];
 
 const isEdited = () => Boolean(policy) && editor.text() !== policy.file.text;
@@ -30,7 +31,8 @@ const reporting = (work) => async (...given) => {
 
 function showState() {
   byId("state").textContent = isEdited() ? "Edited" : "Saved";
-  byId("save").disabled = !isValid || !isEdited();
+  byId("save").disabled = isSaving || !isValid || !isEdited();
+  byId("policy").disabled = isSaving; // the reply's tag must go to the policy that was saved
   byId("generate").disabled = !isValid && !suite.isRunning();
 }
 
@@ -93,13 +95,21 @@ async function open(name) {
   suite.clear();
   editor.setText(policy.file.text);
   showState();
+  judge(0); // drops a verdict that is still on its way for the other policy
   check(0);
 }
 
 async function save() {
   if (byId("save").disabled) return;
-  byId("save").disabled = true;
+  const theirs = await write();
+  if (theirs) await settleConflict(theirs);
+}
+
+/** Resolves to the file on disk if someone has changed it, in which case nothing is written. */
+async function write() {
   const text = editor.text();
+  isSaving = true;
+  showState();
   try {
     const json = { text, tag: policy.file.tag, messages: [...tried, ...suite.messages()] };
     const { tag, changes } = await call(policy.url, { method: "PUT", json });
@@ -109,8 +119,9 @@ async function save() {
     if (error.code !== "conflict") throw error;
     const theirs = await call(policy.url);
     if (theirs.tag === policy.file.tag) throw error;
-    await settleConflict(theirs);
+    return theirs;
   } finally {
+    isSaving = false;
     showState();
   }
 }
