@@ -16,9 +16,10 @@ from click.testing import CliRunner
 
 import logitext as lt
 from logitext.cli import main
+from logitext.server.policies import Policy
 from tests.fake_openai import FakeOpenAI, error
 from tests.policies import source
-from tests.serving import FORUM, TOKEN, code, eventually, moderate, serving, write
+from tests.serving import FORUM, TOKEN, code, eventually, judge, moderate, serving, write
 
 CHAT = source("rude quoted", "remove = rude and not quoted and not trusted", "trusted")
 
@@ -38,6 +39,10 @@ def official(client):
 
 def is_flagged(client, text):
     return moderate(client, text).json()["results"][0]["flagged"]
+
+
+def served(client):
+    return client.get("/v1/models").json()["data"][0]
 
 
 def metric(client, name):
@@ -95,6 +100,7 @@ def test_an_undecided_message_is_an_error_that_keeps_the_other_results(official)
     [
         ('x = "allow" if a else "remove" if b else "allow"', [], ["b"]),
         ('y = "ok" if a else "bad" if b else "ok"\nx = "worse" if a else y', [], ["a", "b"]),
+        ('x = If(a, "ok", z3.If(b, "bad", "ok"))', [], ["b"]),
         ('x = "remove" if a else "review" if b else "allow"', ["x=remove"], ["a"]),
         ("fine = not a\nother = b", ["fine=false"], ["a"]),
         ("one = a\nother = b", ["other"], ["b"]),
@@ -103,6 +109,24 @@ def test_an_undecided_message_is_an_error_that_keeps_the_other_results(official)
 def test_what_flags_a_message(tmp_path, logic, flags, flagged):
     with serving([write(tmp_path, source("a b", logic))], flags=flags) as client:
         assert [text for text in ("a", "b", "neither") if is_flagged(client, text)] == flagged
+
+
+def test_the_last_else_is_followed_through_used_files(tmp_path):
+    write(tmp_path, source("a b", 'y = "ok" if a else "bad" if b else "ok"'), "base")
+    write(tmp_path, source("c", 'use "base.lt" as b\ny = b.y\nx = "worse" if c else y'), "shared")
+    path = write(tmp_path, source("", 'use "shared.lt" as shared\naction = shared.x'))
+
+    with serving([path]) as client:
+        assert served(client)["flagged"] == {"action": ["worse", "bad"]}
+
+
+def test_a_flag_applies_to_an_output_that_an_edit_adds(tmp_path):
+    paths = [write(tmp_path), write(tmp_path, source("a", "fine = not a"), "other")]
+    with serving(paths, flags=["fine=false"]) as client:
+        paths[0].write_text(source("rude", "fine = not rude"))
+        eventually(lambda: "fine" in served(client)["outputs"])
+
+        assert served(client)["flagged"] == {"fine": [False]}
 
 
 def test_classify_gives_reasons_and_unknowns(client):
@@ -223,12 +247,13 @@ def test_a_request_that_takes_too_long_gives_up_its_place(tmp_path, held):
 
 def test_the_server_outlives_a_failure_of_its_model_and_keeps_its_budget(tmp_path):
     with (
-        FakeOpenAI(lambda *_: True, intercept=lambda _: error(402, "No credit.")) as remote,
+        FakeOpenAI(lambda *_: True, intercept=lambda _: error(402, "Not (one) token.")) as remote,
         serving([write(tmp_path)], remote.model(), max_requests=2) as client,
     ):
         failed = moderate(client, "one")
         assert code(failed) == (503, "unavailable")
-        assert "no credit" in failed.text
+        # Other clients get this reply too, so it leaves out what the provider said of the text.
+        assert failed.json()["error"]["message"].endswith("the account has no credit (HTTP 402)")
         assert client.get("/health").json()["problems"] == ["the model is failing"]
 
         remote.intercept = lambda _: None
@@ -242,12 +267,48 @@ def test_an_edit_reloads_and_a_broken_one_leaves_the_last_good_one_serving(tmp_p
     with serving([path]) as client:
         path.write_text(FORUM.replace("if rude", "if rood"))
         eventually(lambda: client.get("/health").json()["status"] == "degraded")
-        assert "unknown variable `rood`" in client.get("/v1/models").json()["data"][0]["problem"]
+        assert "unknown variable `rood`" in served(client)["problem"]
         assert is_flagged(client, "rude")
 
         path.write_text(FORUM.replace("if rude", "if not rude"))
         eventually(lambda: not is_flagged(client, "rude"))
         assert client.get("/health").json()["status"] == "ok"
+
+
+@pytest.mark.parametrize("text", ["", "```(M:str)```\n# Rules"])
+def test_a_file_that_is_emptied_does_not_let_every_message_pass(tmp_path, text):
+    path = write(tmp_path)
+    with serving([path]) as client:
+        path.write_text(text)
+        eventually(lambda: served(client)["problem"])
+
+        assert "no clause or definition" in served(client)["problem"]
+        assert is_flagged(client, "threat")
+
+
+def test_an_unforeseen_failure_to_read_does_not_end_the_reloading(tmp_path, monkeypatch):
+    path = write(tmp_path)
+    with serving([path]) as client:
+        with monkeypatch.context() as patched:
+            patched.setattr("logitext.server.policies.load", lambda _: 1 / 0)
+            path.write_text(FORUM.replace("if rude", "if not rude"))
+            eventually(lambda: "ZeroDivisionError" in str(served(client)["problem"]))
+
+        eventually(lambda: not is_flagged(client, "rude"))
+
+
+def test_a_file_that_changes_as_it_is_read_is_not_served(tmp_path, monkeypatch):
+    path = write(tmp_path)
+    policy = Policy(path, lt.FunctionModel(judge), None, [])
+
+    def load_half(path):
+        path.write_text(source("threat"))
+        return lt.load(path)
+
+    monkeypatch.setattr("logitext.server.policies.load", load_half)
+    asyncio.run(policy.reload())
+
+    assert policy.version.doc.outputs == ("action",)
 
 
 def test_an_edit_of_a_used_file_or_a_new_tuning_reloads_too(tmp_path):
@@ -281,8 +342,9 @@ def test_an_edit_of_a_used_file_or_a_new_tuning_reloads_too(tmp_path):
         (FORUM.replace("if rude", "if rood"), [], "unknown variable `rood`"),
         (source("rude", "rude == True\nnot rude"), [], "not rude"),
         (source("rude", "again = rude and previously(rude)"), [], "logitext monitor"),
+        ("Only prose.", [], "no clause or definition"),
     ],
-    ids=["host", "proxy", "option", "output", "twice", "broken", "contradictory", "temporal"],
+    ids=["host", "proxy", "option", "output", "twice", "broken", "conflict", "temporal", "prose"],
 )
 def test_the_command_refuses_to_start_with_the_cause(tmp_path, text, arguments, words):
     result = CliRunner().invoke(main, ["serve", str(write(tmp_path, text)), *arguments])

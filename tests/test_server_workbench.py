@@ -144,6 +144,24 @@ def test_a_broken_text_is_not_saved_nor_one_over_an_edit_made_elsewhere(client, 
     assert path.read_text() == STRICTER
 
 
+@pytest.mark.parametrize(
+    ("text", "tuning", "words"),
+    [
+        ("", None, "no clause or definition"),
+        (source("", 'use "forum.lt" as old\nx = old.rude'), None, "would use itself"),
+        (STRICTER, "{", "forum.tuning.json is damaged"),
+    ],
+    ids=["empty", "itself", "tuning"],
+)
+def test_a_text_that_would_not_be_served_is_not_saved(client, path, text, tuning, words):
+    if tuning:
+        path.with_suffix(".tuning.json").write_text(tuning)
+
+    assert words in preview(client, text)["remarks"][0]["message"]
+    assert words in save(client, text).json()["error"]["message"]
+    assert path.read_text() == FORUM
+
+
 def test_a_suite_streams_and_downloads_as_the_cover_command_writes_it(client):
     reply = client.post(f"{URL}/suites", json={"text": FORUM, "criterion": "all"})
     first, *events = map(json.loads, reply.text.splitlines())

@@ -33,8 +33,8 @@ class Desk:
         self.usage = self._run.usage
         self.capacity = settings.max_queue or max(_SHORTEST_QUEUE, 2 * self.model.judging_width)
         self.in_hand = 0
-        self.trouble: str | None = None
-        """Why the model failed, until it answers again."""
+        self.is_failing = False
+        """The model has failed, and has not answered since."""
         self._timeout = settings.timeout
         self._places = asyncio.Semaphore(self.model.judging_width)
         self._judges: WeakKeyDictionary[Version, Judge] = WeakKeyDictionary()
@@ -87,8 +87,8 @@ class Desk:
             return judging.verdict()
         async with self._places:
             verdict = await judging.finish(asks)
-        if self.trouble and verdict.known:
-            self.trouble = None
+        if verdict.known:
+            self.is_failing = False
         return verdict
 
     @asynccontextmanager
@@ -102,9 +102,9 @@ class Desk:
         self._users[run] += 1
         try:
             yield run
-        except ModelError as error:
+        except ModelError:
             if run is self._run:
-                self._begin_again(error)
+                self._begin_again()
             raise
         finally:
             self.in_hand -= messages
@@ -113,11 +113,11 @@ class Desk:
                 del self._users[run]
                 await run.__aexit__()
 
-    def _begin_again(self, error: ModelError) -> None:
-        if self.trouble is None:
+    def _begin_again(self) -> None:
+        if not self.is_failing:
             # Not its words: a provider's error can quote the text that it was sent.
             _log.error("the model failed; the replies with status 503 say why")
-        self.trouble = str(error)
+        self.is_failing = True
         meter, self._run = self._run.meter, Run(self.options)
         self._run.meter, self._run.usage = meter, meter.usage  # a budget is for the server's life
         self._judges.clear()

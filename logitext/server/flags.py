@@ -4,9 +4,11 @@ from collections.abc import Iterable, Mapping
 
 from logitext.errors import InputError
 from logitext.language.diagnostics import listed
-from logitext.language.document import Document, Value, option_name
-from logitext.language.scanner import Kind, Piece
-from logitext.language.syntax import parse_piece
+from logitext.language.document import Document, Value
+from logitext.language.expressions import spread
+from logitext.language.linking import Project
+from logitext.language.loading import resolve_again
+from logitext.language.outline import Equation
 from logitext.solver.values import check_given, read_truth
 
 Flags = Mapping[str, tuple[Value, ...]]
@@ -14,7 +16,8 @@ Flags = Mapping[str, tuple[Value, ...]]
 
 def default_flags(doc: Document) -> Flags:
     """A Boolean that is true, and a choice that has any value but that of its last `else`."""
-    harmless = {n: _last_else(doc, n) if n in doc.choices else False for n in doc.outputs}
+    project = resolve_again(doc.source, doc.used).project
+    harmless = {n: _last_else(project, n) if n in doc.choices else False for n in doc.outputs}
     return {n: tuple(o for o in doc.options(n) if o != value) for n, value in harmless.items()}
 
 
@@ -35,13 +38,13 @@ def output_of(choice: str) -> str:
     return choice.partition("=")[0].strip()
 
 
-def _last_else(doc: Document, choice: str) -> str:
+def _last_else(project: Project, choice: str) -> str:
     """Not simply the last option: a ladder may name its last value earlier too."""
-    last = doc.choices[choice][-1]
-    rule = doc.definitions[option_name(choice, last)]
-    value = parse_piece(Piece(Kind.STATEMENT, rule.span)).children[-1]
-    while value.kind == "conditional":
-        value = value.children[-1]
+    equation = project.definitions[choice]
+    assert isinstance(equation, Equation)
+    value = equation.statement.children[-1]
+    while value.kind in ("conditional", "call"):  # the only call that gives a choice is `If`
+        value = spread(value.children[1:])[-1]
     if value.kind == "option":
         return value.children[0].text[1:-1]
-    return _last_else(doc, value.text) if value.text in doc.choices.keys() - {choice} else last
+    return _last_else(project, project.name_of(value))

@@ -45,7 +45,7 @@ class Metrics:
         desk = self._desk
         yield GaugeMetricFamily("logitext_queue_messages", "Messages in hand.", desk.in_hand)
         yield GaugeMetricFamily("logitext_queue_limit", "The most in hand.", desk.capacity)
-        yield GaugeMetricFamily("logitext_model_failing", "The model failed.", bool(desk.trouble))
+        yield GaugeMetricFamily("logitext_model_failing", "The model failed.", desk.is_failing)
         usage = CounterMetricFamily("logitext_usage", "Use of the model.", labels=["kind"])
         for kind, used in asdict(desk.usage).items():
             usage.add_metric([kind], used)

@@ -44,8 +44,12 @@ class Policy:
         self.name = path.stem
         self.path = path.absolute()
         self.flag_choices = [choice for choice in flags if output_of(choice) in doc.outputs]
-        self._model, self._tuning = model, tuning
-        self.version = self._version(doc, tuning)
+        """Those that apply from the start. No edit may take their outputs away."""
+        self._model, self._tuning, self._flags = model, tuning, flags
+        self._tuning_file = (
+            Path(tuning) if isinstance(tuning, str | os.PathLike) else file_beside(doc)
+        )
+        self.version = self._version(doc)
         self.problem: str | None = None
         """Why the file as it now stands is not being served."""
         self._seen: _Stamp = ()
@@ -55,7 +59,12 @@ class Policy:
     def draft(self, text: str) -> Version:
         """What would be served if this text were saved."""
         doc = parse(text, name=self.path.name, folder=self.path.parent)
-        return self._version(doc, self.version.tuning)
+        # It has been given the old text of its own file; once saved, it would use itself.
+        if any(source.path == self.path.resolve() for source in doc.used.values()):
+            raise InputError(
+                f"{self.path.name} would use itself; move what is shared to a new file"
+            )
+        return self._version(doc)
 
     async def look(self) -> None:
         """Reload once the files have stopped changing: half of a policy may be a valid one."""
@@ -67,31 +76,35 @@ class Policy:
 
     async def reload(self) -> None:
         async with self._reloading:
+            before = self._stamp()
             try:
-                version = await asyncio.to_thread(self._read)
-            except LogitextError as error:
-                if self.problem != str(error):
-                    _log.warning("still serving the last good `%s`:\n%s", self.name, error)
-                self.problem = str(error)
+                version = await asyncio.to_thread(lambda: self._version(load(self.path)))
+            except Exception as error:  # Not only ours: any other would end the watch for good.
+                problem = str(error) if isinstance(error, LogitextError) else repr(error)
+                if self.problem != problem:
+                    _log.warning("still serving the last good `%s`:\n%s", self.name, problem)
+                self.problem = problem
+                return
+            if self._stamp() != before:  # It may have read half of an edit. A later look reloads.
                 return
             if self.problem or _contents(version) != _contents(self.version):
                 _log.info("reloaded `%s`", self.name)
                 self.version, self.problem = version, None
 
-    def _read(self) -> Version:
-        return self._version(load(self.path), self._tuning)
-
-    def _version(self, doc: Document, tuning: TuningChoice) -> Version:
+    def _version(self, doc: Document) -> Version:
         doc.require_timeless("the server")
+        doc.require_outputs()  # An emptied file is a valid document, and would flag nothing.
         check_given_to_all(doc, {})  # Contradictory constraints would leave all undecided.
-        flags = chosen_flags(doc, self.flag_choices) or default_flags(doc)
+        choices = [c for c in self._flags if c in self.flag_choices or output_of(c) in doc.outputs]
+        flags = chosen_flags(doc, choices) or default_flags(doc)
+        tuning, file = self._tuning, self._tuning_file
+        if tuning in (None, True) and file and file.exists():
+            tuning = file  # A draft has no path to find it by.
         return Version(doc, find_tuning(doc, self._model, tuning), flags)
 
     def _stamp(self) -> _Stamp:
-        doc, tuning = self.version.doc, self._tuning
-        thresholds = Path(tuning) if isinstance(tuning, str | os.PathLike) else file_beside(doc)
-        used = (source.path for source in doc.used.values())
-        return tuple(_state(path) for path in (self.path, thresholds, *used) if path)
+        used = (source.path for source in self.version.doc.used.values())
+        return tuple(_state(path) for path in (self.path, self._tuning_file, *used) if path)
 
 
 class Policies:

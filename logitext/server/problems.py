@@ -1,5 +1,6 @@
 """Every way in which a request fails, in OpenAI's error format so that its clients can read it."""
 
+import re
 from enum import Enum
 from typing import Any
 
@@ -36,6 +37,8 @@ _HEADERS = {
     Code.BUSY: {"Retry-After": "1"},
     Code.UNAVAILABLE: {"Retry-After": "1"},
 }
+# Every request in hand gets the error that ends a run, and these words may quote one's message.
+_PROVIDERS_WORDS = re.compile(r"(?<=\(HTTP \d{3}): .*(?=\))")
 
 
 class Problem(Exception):
@@ -91,7 +94,7 @@ def _as_problem(error: Exception) -> Problem:
         case HTTPException():
             known = (code for code in Code if code.value[0] == error.status_code)
             return Problem(next(known, Code.BAD_REQUEST), error.detail.lower())
-    return Problem(Code.UNAVAILABLE, str(error))
+    return Problem(Code.UNAVAILABLE, _PROVIDERS_WORDS.sub("", str(error)))
 
 
 def _invalid(error: RequestValidationError) -> Problem:

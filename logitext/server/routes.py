@@ -74,7 +74,7 @@ def routes(policies: Policies, desk: Desk, metrics: Metrics) -> APIRouter:
     async def health() -> Health:
         """Say what needs attention. The status is 200 regardless: a restart would mend none."""
         troubles = {
-            "the model is failing": desk.trouble,
+            "the model is failing": desk.is_failing,
             "the budget is spent": desk.spent,
             "a policy's latest edit is broken": any(policy.problem for policy in policies),
         }
