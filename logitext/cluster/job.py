@@ -36,6 +36,7 @@ class Job:
     ) -> None:
         run = Run(options)
         doc.require_timeless("classifying")
+        doc.require_outputs()
         check_given_to_all(doc, given)
         if actors is not None:
             require_number("actors", actors, least=1)

@@ -176,6 +176,8 @@ def test_bad_input_is_refused_before_the_job_starts():
 
     with pytest.raises(lt.InputError, match="cannot be sent"):
         lt.classify(DOC, dataset, model=lt.FunctionModel(lambda _: lock.locked()))
+    with pytest.raises(lt.InputError, match="no clause or definition"):
+        lt.classify(lt.parse("```(M:str)``` Only prose."), dataset, model=model)
     with pytest.raises(lt.InputError, match="`actors` must be"):
         lt.classify(DOC, dataset, model=model, actors=0)
     with pytest.raises(lt.InputError, match="body"):
