@@ -141,6 +141,7 @@ def test_a_second_draft_asks_nothing_anew():
 HAZARDS = [
     *["{{", "}}", "[[", "]]", "{", "}", "[", "]", "\\", "`", "```", "````", "\ufeff", "é😀"],
     *["\n```\n", "\n```python\n", "\n```json\n", "\n```prose\n", "\n```(M:str)\n", "~~~\n"],
+    *["~", "~~~", "\n~~~python\n", " lt ", "prose-", "py"],
     *["<!--", "-->", "<!---->", "{{let x = [[y]]}}", "\n", "\r\n", "\r", "\n\n", "\n- ", "\n# "],
     *["**", "|", ", ", ". ", ":", " ", "(", ")", '"', " or ", " and ", " unless ", " if "],
     *["it sells cats", "Do not ", "dogs", " is allowed", "not", "they are"],
@@ -166,6 +167,30 @@ def test_what_looks_like_markup_stays_prose():
     assert "x = [[1]] ``` [[Wiki]]" in draft.doc.prose
     assert "\n" not in draft.text.replace("\r\n", "")
     assert unmark(draft.text) == text
+
+
+@pytest.mark.parametrize("fence", ["~~~python", "~~~ py", "~~~~z3", "~~~prose-lt", "~~~json"])
+def test_a_block_between_tildes_stays_prose(fence):
+    text = f"Hide it if it is rude.\n\n{fence}\nif ~x: print(1)\n~~~\n"
+
+    draft = by_structure(text)
+
+    assert (clauses(draft), draft.doc.outputs) == (["it is rude"], ("flagged",))
+    assert unmark(draft.text) == text
+
+
+def test_a_doubt_does_not_close_a_comment_that_the_policy_left_open():
+    draft = by_structure("Toys --> are allowed.\n\nDo not spam. <!--\n\nDo not lie.")
+
+    assert verdict(draft, "lie")
+
+
+@pytest.mark.parametrize("rule", ["Spam isn’t allowed.", "We don’t allow Spam."])
+def test_a_curly_apostrophe_reads_like_a_straight_one(rule):
+    draft = by_structure(f"{rule} Toys are allowed.")
+
+    assert verdict(draft, "Spam")
+    assert not verdict(draft, "Spam", "Toys")
 
 
 def test_a_capable_model_picks_the_clauses_and_the_logic():

@@ -24,13 +24,14 @@ _FENCED = (
 )
 _TICKS = rf"(?P<ticks>`(?:(?:{_SPACER})*`){{2,}})"
 _BRACKETS = r"(?P<brackets>\{\{|\}\}|\[\[|\]\])"
-_MISTAKABLE = re.compile(f"{_FENCED}|{_TICKS}|{_BRACKETS}")
+_TILDES = r"~~~(?=(?P<after_tildes>[ \t]*[A-Za-z]\w*))"
+_MISTAKABLE = re.compile(f"{_FENCED}|{_TICKS}|{_BRACKETS}|{_TILDES}")
 _INSERTED = re.compile(
-    rf"{_FENCED}|{_TICKS}|\\{_BRACKETS}"
+    rf"{_FENCED}|{_TICKS}|\\{_BRACKETS}|(?P<tildes>~~~){_TAG}-"
     r"|\{\{(?:let [\w:]+ = |forsome |forall )|\[\[|\]\](?!\])|\}\}"
 )
 _LOGIC = re.compile(r"(\r\n|\n)```\(M:str\)\1(?:(?!```).)*+```\1\Z", re.DOTALL)
-_HIDDEN = re.compile(r"<!--(?:(?!<!--)[\s\S])*?-->|(?m:^~~~[^~]*^~~~)|\A\ufeff")
+_HIDDEN = re.compile(r"<!--(?:(?!<!--)[\s\S])*?-->|(?ms:^~~~(?!~+$).*?^~~~)|\A\ufeff")
 
 
 def mark_up(text: str, plan: Plan) -> str:
@@ -40,7 +41,7 @@ def mark_up(text: str, plan: Plan) -> str:
         line
         for doubt in plan.doubts
         for line in textwrap.wrap(
-            re.sub("`+", "`", " ".join(f"CHECK {doubt}".split())),
+            _inert(f"CHECK {doubt}"),
             _WIDTH,
             initial_indent="# ",
             subsequent_indent="#   ",
@@ -69,7 +70,7 @@ def readable(text: str) -> str:
 def obstacle(text: str, mark: Mark) -> str | None:
     """What keeps this mark from being made, such as a bracket that would run into ours."""
     start, end = mark.phrase.place
-    if re.search("```|<!--", text[start:end]):
+    if re.search("```|<!--", text[start:end]) or "~~~" in text[max(0, start - 3) : end + 2]:
         return "it runs across a code block or a comment"
     while start and text[start - 1] in "{}[]\\`":
         start -= 1
@@ -81,6 +82,11 @@ def obstacle(text: str, mark: Mark) -> str | None:
     except DocumentError as error:
         return error.diagnostics[0].message
     return None if unmark(piece) == text[start:end] else "it starts or ends at a bracket"
+
+
+def _inert(words: str) -> str:
+    """On one line, with nothing that would close a code block or a comment."""
+    return re.sub("-+>", "->", re.sub("`+", "`", " ".join(words.split())))
 
 
 def _binding(mark: Mark, origin: int) -> Iterator[_Insertion]:
@@ -114,6 +120,9 @@ def _disarming(text: str) -> Iterator[_Insertion]:
             yield found.start(), "\\"
         elif found["ticks"]:
             yield from ((at, _SPACER) for at in range(*found.span())[1:] if text[at] == "`")
+        elif tag := found["after_tildes"]:
+            if tag.startswith(_TAG) or _reads_as_logic(f"~~~{tag}\n"):
+                yield found.end(), f"{_TAG}-"
         elif (found["tag"] or "").startswith(_TAG) or _reads_as_logic(found[0]):
             yield found.end("fence"), f"{_TAG}-" if found["tag"] else _TAG
 
@@ -127,4 +136,4 @@ def _restored(found: re.Match[str]) -> str:
         return re.sub(rf"\A(`+){_TAG}-?", r"\1", found[0])
     if found["ticks"]:
         return found[0].replace(f"{_SPACER}`", "`")
-    return found["brackets"] or ""
+    return found["brackets"] or found["tildes"] or ""

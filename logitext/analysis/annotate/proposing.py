@@ -58,7 +58,8 @@ async def propose(text: str, run: Run | None) -> Plan:
 
 class _Proposal:
     def __init__(self, text: str) -> None:
-        self._original, self._text = text, readable(text)
+        # The cue words are spelt with a straight apostrophe.
+        self._original, self._text = text, readable(text).replace("’", "'")
         self._doubts: list[Doubt] = []
         self._labels: dict[Phrase, str] = {}
         self._items: dict[Sentence | None, list[Sentence]] = defaultdict(list)
