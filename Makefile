@@ -10,7 +10,7 @@ demo: $(VENV)/.local
 test: $(VENV)/.dev
 	$(BIN)/pytest --ignore tests/heavy
 
-# The tests that need large installs, such as PyTorch for the reference runtime.
+# The tests that need large installs: Chromium, Ray, PyTorch and the default models.
 test-heavy: $(VENV)/.dev $(VENV)/.reference $(VENV)/.ray
 	$(BIN)/pytest tests/heavy
 

@@ -18,8 +18,8 @@ from logitext.cli.options import (
     policy_argument,
     report_usage,
 )
+from logitext.drafts import replace_file
 from logitext.errors import InputError
-from logitext.formats.writing import write_bytes
 from logitext.solver.run import Options, Run
 
 FORMAT = 1
@@ -58,7 +58,7 @@ def annotate(
     draft = asyncio.run(drafting.draft(text, method, Run(options)))
     if output:
         _require_free(output, policy, force)  # Again, as the model may have taken minutes.
-        write_bytes(output, draft.text.encode())
+        replace_file(output, [draft.text.encode()])
     if as_json:
         click.echo(json.dumps(_record(draft, output)))
     elif output:

@@ -19,10 +19,10 @@ from logitext.cli.options import (
     policy_argument,
     report_usage,
 )
+from logitext.drafts import replace_file
 from logitext.errors import InputError
 from logitext.formats.cells import printable
 from logitext.formats.diagram import draw
-from logitext.formats.writing import write_bytes
 from logitext.language.loading import load
 from logitext.solver.run import Options
 
@@ -75,7 +75,7 @@ def regions(
     )
     print_report(found, as_json)
     if picture:
-        write_bytes(picture, draw(found).encode())
+        replace_file(picture, [draw(found).encode()])
     if found.usage:
         report_usage(counted(len(found), "region"), found.usage, time.monotonic() - started)
     raise SystemExit(Exit.INCOMPLETE if any(each.no_example for each in found) else Exit.DONE)

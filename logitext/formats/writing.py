@@ -2,14 +2,13 @@
 
 import csv
 import io
-import secrets
-import shutil
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
+from logitext.drafts import FileDraft, cannot_write, writing_to
 from logitext.errors import InputError
 from logitext.formats.cells import as_json, defused
 from logitext.formats.rows import Notify, ignore, unused_name
@@ -60,61 +59,27 @@ def write_table(
             writer.write(row)
         except OSError as error:
             written = 0  # The draft ends within a row, so none of it is worth keeping.
-            raise _cannot_write(target, error) from None
+            raise cannot_write(target, error) from None
         written += 1
 
     def finish(destination: Path) -> None:
-        with _blaming(target):
+        with writing_to(target):
             writer.close()
-            file.close()
-            if path.exists():
-                shutil.copymode(path, draft)
-            draft.replace(destination)
+        draft.publish(destination)
 
-    with _draft_of(path, target) as (draft, file):
-        writer = _writer(format, file, columns, lambda note: notify(f"{target}: {note}"))
+    with FileDraft(target) as draft:
+        writer = _writer(format, draft.file, columns, lambda note: notify(f"{target}: {note}"))
         try:
             yield write
         except BaseException:
             if written:
-                finish(kept := _partial_path(path) if path.exists() else path)
+                finish(kept := partial_path(path) if path.exists() else path)
                 notify(f"stopped early; the finished rows ({written:,}) are in {kept}")
             else:
                 with suppress(OSError):
                     writer.close()
             raise
         finish(path)
-
-
-def write_bytes(target: Path, content: bytes) -> None:
-    """The file holds either all of it, or what it held before."""
-    path = target.resolve()
-    with _draft_of(path, target) as (draft, file), _blaming(target):
-        file.write(content)
-        file.close()
-        draft.replace(path)
-
-
-@contextmanager
-def _draft_of(path: Path, target: str | Path) -> Iterator[tuple[Path, BinaryIO]]:
-    """A hidden file beside `path`, which is deleted unless the block has renamed it."""
-    draft = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.tmp")
-    with _blaming(target):
-        mode = 0o666
-        if path.exists():
-            if not path.is_file():
-                raise InputError(f"cannot write {target}: it is not a file")
-            # Learn now, not after the run, that it is read-only or open in Excel.
-            path.open("ab").close()
-            mode = path.stat().st_mode
-        draft.touch(mode, exist_ok=False)
-        file = draft.open("wb")
-    try:
-        yield draft, file
-    finally:
-        with suppress(OSError):  # A full disk has been reported by now.
-            file.close()
-        draft.unlink(missing_ok=True)
 
 
 class _Writer(Protocol):
@@ -212,20 +177,8 @@ def _print_json(row: Mapping[str, object]) -> None:
     sys.stdout.buffer.write(f"{as_json(row)}\n".encode())
 
 
-def _partial_path(path: Path) -> Path:
+def partial_path(path: Path) -> Path:
     def beside(stem: str) -> Path:
         return path.with_name(stem + path.suffix)
 
     return beside(unused_name(f"{path.stem}.partial", lambda stem: beside(stem).exists()))
-
-
-def _cannot_write(target: str | Path, error: OSError) -> InputError:
-    return InputError(f"cannot write {target}: {(error.strerror or str(error)).lower()}")
-
-
-@contextmanager
-def _blaming(target: str | Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise _cannot_write(target, error) from None

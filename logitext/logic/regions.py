@@ -9,7 +9,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice, pairwise
+from itertools import islice
 from typing import Generic, TypeVar
 
 from logitext.language.document import Document, Value
@@ -17,7 +17,6 @@ from logitext.language.formulas import (
     FALSE,
     TRUE,
     Formula,
-    Gate,
     all_of,
     any_of,
     conjuncts,
@@ -141,7 +140,6 @@ class Cases:
         self._comparisons = Comparisons([*defined, allowed])
         self._space = self._over_atoms(allowed) & self._comparisons.consistent
         self._atoms = len(doc.atoms) - len(doc.quantities) + len(self._comparisons.by_name)
-        self._guided = self._space & self._over_atoms(_ordered_scores([*defined, allowed]))
         self._count = Counting(_COUNTING_EFFORT)
 
     def allow(self, formula: Formula = TRUE) -> bool:
@@ -159,7 +157,7 @@ class Cases:
         """Whether there are no more regions than the limit. Every case must have a verdict."""
         opened, ties = self._opened(verdicts, closed)
         # Each fork adds a region, and counting them spares walking a long path to its end.
-        forks = (step for step in _walk(opened, self._guided & ties) if step is None)
+        forks = (step for step in _walk(opened, self._space & ties) if step is None)
         return len(_first(limit, forks)) < limit
 
     def decompose(
@@ -167,7 +165,7 @@ class Cases:
     ) -> Decomposition[_V]:
         """The first regions up to the limit, with exact counts of them and of the rest."""
         opened, ties = self._opened(verdicts, closed)
-        found = _first(limit + 1, paths(opened, self._guided & ties))
+        found = _first(limit + 1, paths(opened, self._space & ties))
         regions = tuple(self._region(verdict, values) for verdict, values in found[:limit])
         counts = {v: total(r.count for r in regions if r.verdict == v) for v in verdicts}
         unlisted: dict[_V, int | None] = {}
@@ -183,7 +181,7 @@ class Cases:
 
     @cached_property
     def _solver(self) -> Solver:
-        return Solver(self._guided)
+        return Solver(self._space)
 
     def _over_atoms(self, formula: Formula) -> Formula:
         return self._comparisons.abstract(self.doc.expand(formula))
@@ -220,16 +218,3 @@ class Cases:
 
 def _first(most: int, items: Iterable[_V]) -> list[_V]:
     return list(islice(items, min(most, sys.maxsize)))
-
-
-def _ordered_scores(formulas: Iterable[Formula]) -> Formula:
-    """That a score which reaches one bound reaches each lower one. Z3 would try every subset."""
-    scores: dict[object, set[Gate]] = {}
-    for node in (node for formula in formulas for node in formula.nodes):
-        if isinstance(node, Gate):
-            scores.setdefault((node.weights, node.terms), set()).add(node)
-    return all_of(
-        lower | ~higher
-        for gates in scores.values()
-        for lower, higher in pairwise(sorted(gates, key=lambda gate: gate.bound))
-    )

@@ -26,7 +26,7 @@ class BudgetSpent(Exception):
 class Meter:
     """The limits of one run. They hold exactly, because a request is charged before it is sent.
 
-    Each `await admit(most)` that returns must be followed by one `settle(most, ...)`.
+    An `await admit(most)` that reserves tokens must be followed by one `settle(most, ...)`.
     """
 
     def __init__(self, max_requests: int | None = None, max_tokens: int | None = None) -> None:

@@ -2,10 +2,10 @@
 
 import json
 import os
-import secrets
 from collections.abc import Mapping
 from pathlib import Path
 
+from logitext.drafts import replace_file
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.models.interface import Model
@@ -66,16 +66,7 @@ def write_tuning(path: Path, tuning: Tuning, evidence: Mapping[str, object]) -> 
             for name, threshold in tuning.thresholds.items()
         },
     }
-    path = path.resolve()
-    draft = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.tmp")
-    try:
-        try:
-            draft.write_text(json.dumps(record, indent=2, ensure_ascii=False) + "\n", "utf-8")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {str(error.strerror).lower()}") from None
+    replace_file(path, [json.dumps(record, indent=2, ensure_ascii=False).encode(), b"\n"])
 
 
 def _is_newer(record: object) -> bool:

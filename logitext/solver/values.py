@@ -48,9 +48,10 @@ def read_message(doc: Document, row: object, given: Mapping[str, Value]) -> Mess
     """A text, or a mapping whose other keys are ignored. A bad value spoils only its own row."""
     if isinstance(row, str) or not hasattr(row, "keys"):
         unfilled = [name for name in doc.texts if name not in given]
-        if len(unfilled) != 1:
-            wanted = listed(unfilled or doc.inputs) or "its values"
-            raise InputError(f"this document takes each message as a mapping of {wanted}")
+        if not unfilled:
+            raise InputError("no text variable is left for the message, so give it as a mapping")
+        if len(unfilled) > 1:
+            raise InputError(f"this document takes each message as a mapping of {listed(unfilled)}")
         row = {unfilled[0]: row}
     cells: Mapping[str, object] = {**row, **given}  # type: ignore[dict-item]
 

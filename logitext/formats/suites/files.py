@@ -1,21 +1,18 @@
 """Save a suite in the format of a file's ending, without risking a file that exists."""
 
-import secrets
-import shutil
-import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from logitext.drafts import FileDraft, replace_file, writing_to
 from logitext.errors import InputError
 from logitext.formats.cells import as_json
-from logitext.formats.rows import Notify, unused_name
+from logitext.formats.rows import Notify
 from logitext.formats.suites.page import page
 from logitext.formats.suites.promptfoo import promptfoo_tests
 from logitext.formats.suites.records import Suite, SuiteColumns, report_record
-from logitext.formats.writing import output_format, write_table
+from logitext.formats.writing import output_format, partial_path, write_table
 
 _Save = Callable[[Suite, Path, Notify], None]
 
@@ -48,8 +45,8 @@ class SuiteFile:
         """
         if self._needs_cases and not suite.report.cases:
             return None
-        path = self.path if may_replace or not self.path.exists() else _beside(self.path)
-        with _blaming(path):
+        path = self.path if may_replace or not self.path.exists() else partial_path(self.path)
+        with writing_to(path):
             self._save(suite, path, notify)
         return path
 
@@ -58,20 +55,12 @@ def check_files(files: Sequence[SuiteFile], sources: Iterable[Path]) -> None:
     """Learn before the search, and not after it, that a file cannot or must not be written."""
     used = list(sources)
     for path in (file.path for file in files):
-        with _blaming(path):
+        with writing_to(path):
             if any(_is_same(path, other) for other in used):
                 raise InputError(f"{path} is named twice and would be lost; choose another name")
-            if path.exists():
-                if not path.is_file():
-                    raise InputError(f"cannot write {path}: it is not a file")
-                path.open("ab").close()
-            tempfile.TemporaryFile(dir=path.resolve().parent).close()
+            with FileDraft(path):
+                pass
         used.append(path)
-
-
-def _beside(path: Path) -> Path:
-    free = unused_name(f"{path.stem}.partial", lambda stem: path.with_stem(stem).exists())
-    return path.with_stem(free)
 
 
 def _is_same(one: Path, other: Path) -> bool:
@@ -89,16 +78,7 @@ def _as_table(suite: Suite, path: Path, notify: Notify) -> None:
 
 def _as_text(render: Callable[[Suite], Iterable[str]]) -> _Save:
     def save(suite: Suite, path: Path, notify: Notify) -> None:
-        path = path.resolve()
-        draft = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.tmp")
-        try:
-            with draft.open("x", encoding="utf-8", newline="") as file:
-                if path.exists():
-                    shutil.copymode(path, draft)
-                file.writelines(render(suite))
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
+        replace_file(path, (piece.encode() for piece in render(suite)))
 
     return save
 
@@ -108,11 +88,3 @@ _SAVE_BY_ENDING: dict[str, _Save] = {
     **dict.fromkeys([".yaml", ".yml"], _as_text(promptfoo_tests)),
     **dict.fromkeys([".html", ".htm"], _as_text(lambda suite: [page(suite)])),
 }
-
-
-@contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {(error.strerror or str(error)).lower()}") from None

@@ -15,7 +15,7 @@ from logitext.language.loading import MAX_CHARACTERS
 from logitext.server.desk import Desk
 from logitext.server.policies import Policies
 from logitext.server.verdicts import Outcome, Values
-from logitext.server.workbench.editing import read_file, replace_file
+from logitext.server.workbench.editing import read_file, save_edit
 from logitext.server.workbench.previews import Preview, preview
 from logitext.server.workbench.suites import Suites
 from logitext.solver.run import Options
@@ -73,7 +73,7 @@ def workbench_routes(policies: Policies, desk: Desk) -> APIRouter:
         """Replace a policy's file, and say what that flips. A text with errors is refused."""
         policy = policies.named(name)
         await asyncio.to_thread(policy.draft, edit.text)
-        old, tag = policy.version.doc, replace_file(policy.path, edit.text, edit.tag)
+        old, tag = policy.version.doc, save_edit(policy.path, edit.text, edit.tag)
         await policy.reload()
         changes = await asyncio.to_thread(
             _changes, old, policy.version.doc, edit.messages, desk.options

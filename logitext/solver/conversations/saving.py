@@ -5,14 +5,13 @@ The file is JSON Lines: a header, a line for each conversation, and a checksum o
 
 import hashlib
 import json
-import os
-import tempfile
 from collections.abc import Iterator
 from decimal import Decimal
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from logitext.drafts import replace_file
 from logitext.errors import InputError
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document
@@ -33,24 +32,14 @@ class Saved(NamedTuple):
 
 
 def write_states(path: Path, machine: Machine, saved: Saved) -> None:
-    """Whatever happens meanwhile, the file is either the old one or the whole new one."""
-    target = path.resolve()
-    if target.exists() and not target.is_file():
-        raise InputError(f"cannot write {path}: it is not a file")
-    try:
-        with tempfile.TemporaryDirectory(prefix=".logitext-", dir=target.parent) as folder:
-            draft, checksum = Path(folder, "state"), hashlib.sha256()
-            draft.touch(0o600)
-            with draft.open("wb") as file:
-                for line in _lines(machine, saved):
-                    checksum.update(line)
-                    file.write(line)
-                file.write(_line(checksum.hexdigest()))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {str(error.strerror).lower()}") from None
+    def checked_lines() -> Iterator[bytes]:
+        checksum = hashlib.sha256()
+        for line in _lines(machine, saved):
+            checksum.update(line)
+            yield line
+        yield _line(checksum.hexdigest())
+
+    replace_file(path, checked_lines(), mode=0o600)
 
 
 def read_states(path: Path, machine: Machine) -> Saved:

@@ -6,15 +6,14 @@ from typing import Any
 
 import numpy as np
 import pytest
+import torch
+import transformers
 
 from logitext.models.local.checkpoint import Checkpoint
 from logitext.models.local.deberta import Deberta
 from logitext.models.local.loading import load
 from logitext.models.local.network import Floats, LanguageModel, Prompt, Stop
 from tests.test_local import DEBERTA, FILLER, FOOD, LLAMA, SPORT, T5
-
-torch = pytest.importorskip("torch", reason="needs the `reference` extra")
-transformers = pytest.importorskip("transformers", reason="needs the `reference` extra")
 
 # The longest reaches the positions that are grouped logarithmically.
 TEXTS = [FOOD, "ok", SPORT, "Send me £20 or else!", FOOD + " " + FILLER * 16 + SPORT]
