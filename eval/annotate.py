@@ -1,15 +1,16 @@
 """Remove the markup from the fifteen benchmarks, draft it again, and compare the two.
 
-python -m eval.annotate --data FOLDER
+python -m eval.annotate --data FOLDER [--split scoring]
 """
 
 import argparse
 import re
 from dataclasses import astuple, dataclass
 from pathlib import Path
+from typing import get_args
 
 import logitext as lt
-from eval.tasks import TASKS, Task
+from eval.tasks import TASKS, Split, Task
 from logitext.analysis.annotate.markup import unmark
 from logitext.language.clauses import Clause, expand
 from logitext.language.scanner import Kind, scan
@@ -84,11 +85,11 @@ def recovered(originals: list[Leaf], drafted: list[Leaf]) -> int:
     return len(matches)
 
 
-def score(task: Task, data: Path | None, count: int, model: str | None) -> Score:
+def score(task: Task, data: Path | None, split: Split, count: int, model: str | None) -> Score:
     text, leaves = plain(task.doc)
     draft = lt.annotate(text, model=model)
     drafted = plain(draft.doc)[1]
-    rows = task.rows(data, "development")
+    rows = task.rows(data, split)
     messages = sorted((row.text for row in rows), key=lambda row: max(len(row), SHORT))[:count]
 
     def verdicts(doc: lt.Document, output: str) -> list[object]:
@@ -115,13 +116,15 @@ def score(task: Task, data: Path | None, count: int, model: str | None) -> Score
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder of rows; by default, the hub")
+    parser.add_argument("--split", choices=get_args(Split), default="development")
     parser.add_argument("--rows", type=int, default=15, help="for each task")
     parser.add_argument("--model")
     arguments = parser.parse_args()
     print("task", *Score.__annotations__, sep="\t")
     scores = []
     for task in TASKS.values():
-        scores.append(astuple(score(task, arguments.data, arguments.rows, arguments.model)))
+        found = score(task, arguments.data, arguments.split, arguments.rows, arguments.model)
+        scores.append(astuple(found))
         print(task.name, *map(int, scores[-1]), sep="\t", flush=True)
     print("all", *map(sum, zip(*scores, strict=True)), sep="\t")
 

@@ -66,6 +66,13 @@ def verdict(draft, *holding):
         ),
         ("| Rule | Why |\n|---|---|\n| Threats of harm | Law |", ["Threats of harm"]),
         ("Hide it if it is rude.\n<!-- Or if it is dull. -->", ["it is rude"]),
+        ("Hide it if:\n- Tone: it is rude\n- Size: it is long", ["it is rude", "it is long"]),
+        ("Hide it if:\n- Links to: shops", ["Links to: shops"]),
+        ("Hide it if it asks us to vote or share.", ["it asks us to vote", "it asks us to share"]),
+        ("Hide it if it is rude. Say why, if possible, in a note.", ["it is rude"]),
+        ("Hide one where it is rude, or where it is long.", ["it is rude", "it is long"]),
+        ("Children read this, so we restrict posts that show gore.", ["show gore"]),
+        ("Users receive mail only if they sign up. Hide it if it is rude.", ["it is rude"]),
     ],
 )
 def test_clauses_and_lists_are_found_by_their_wording(text, expected):
@@ -118,6 +125,98 @@ def test_the_judge_finds_rules_without_cue_words_and_drops_procedure():
 
     assert clauses(draft) == ["Gossip has no place here"]
     assert [doubt.line for doubt in draft.doubts] == [1, 2, 3]
+
+
+def test_what_sets_the_scene_is_no_rule_but_what_elaborates_is():
+    text = "Each entry is a recipe. Hide it if it is rude. Name-calling is typical."
+
+    draft = by_structure(text, lambda question: question.name == "describes")
+
+    assert clauses(draft) == ["it is rude", "Name-calling is typical"]
+    assert '"Each entry is a recipe." was read as no rule' in draft.text
+
+
+def test_such_a_message_narrows_the_rule_before_it():
+    draft = by_structure("It is an advert if it names a price. Such a post is hidden if it is new.")
+
+    assert verdict(draft, "it names a price", "it is new")
+    assert not verdict(draft, "it names a price")
+    assert not verdict(draft, "it is new")
+
+
+def test_such_a_message_narrows_nothing_if_it_is_only_described():
+    draft = by_structure("Hide it if it begs. Such a post asks when it will be paid.")
+
+    assert verdict(draft, "it begs")
+
+
+@pytest.mark.parametrize("opening", ["A link is allowed", "The second rule does not apply"])
+def test_an_exception_that_names_an_item_excuses_only_that(opening):
+    draft = by_structure(
+        f"Hide it if:\n- Tone: it is rude\n- Links: it has a URL\n\n{opening} if it is ours."
+    )
+
+    assert verdict(draft, "it has a URL")
+    assert not verdict(draft, "it has a URL", "it is ours")
+    assert verdict(draft, "it is rude", "it is ours")
+
+
+def test_a_denial_of_exceptions_is_no_rule():
+    text = "Hide it if it is rude. There are no exceptions."
+
+    draft = by_structure(text, lambda question: question.name == "bars")
+
+    assert clauses(draft) == ["it is rude"]
+    assert "may limit an exception" in draft.text
+
+
+def test_an_unless_is_kept_when_its_sentence_has_no_rule_of_its_own():
+    draft = by_structure("Hide it if it is rude.\n\nAll that is abuse, unless it is a quotation.")
+
+    assert verdict(draft, "it is rude")
+    assert not verdict(draft, "it is rude", "it is a quotation")
+
+
+@pytest.mark.parametrize(
+    ("opening", "deed"), [("Links are allowed", "Links"), ("You may post links", "post links")]
+)
+def test_what_is_allowed_only_if_is_barred_otherwise(opening, deed):
+    draft = by_structure(f"{opening} only if they are relevant. Hide it if it is rude.")
+
+    assert verdict(draft, deed)
+    assert not verdict(draft, deed, "they are relevant")
+    assert verdict(draft, "it is rude", "they are relevant")
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("We remove posts that are not in English.", "not_english"),
+        ("Hide it if it doesn’t cite sources.", "not_cite_sources"),
+        ("Hide it if it has no title.", "no_title"),
+        ("Hide it if it is not.", "not_clause"),
+        ("- **No spam.** Repeated links", "spam"),
+    ],
+)
+def test_a_name_says_what_holds_when_it_is_true(text, name):
+    assert list(by_structure(text).doc.leaves) == [name]
+
+
+@pytest.mark.parametrize("comment", ["<!-- use ``` here -->", "<!--\n```\nHide it if old.\n-->"])
+def test_backticks_in_a_comment_leave_it_a_comment(comment):
+    text = f"{comment}\nHide it if it is rude.\n\n```\nx = 1\n```\n"
+
+    draft = by_structure(text)
+
+    assert draft.text.startswith(comment)
+    assert (clauses(draft), unmark(draft.text)) == (["it is rude"], text)
+    assert "-->" not in draft.doc.prose
+
+
+def test_a_stray_fence_does_not_reach_past_a_comment_with_backticks():
+    text = "Hide it if it is rude.\n\n```\n<!-- ```` -->\n```\n"
+
+    assert unmark(by_structure(text).text) == text
 
 
 def test_a_judge_that_gives_no_answer_leaves_a_draft_that_says_so():

@@ -11,6 +11,7 @@ from logitext.analysis.annotate.plan import OUTPUT, Phrase
 
 _WIDTH = 96
 _VAGUE = english.FUNCTION_WORDS | {"message", "post", "text", "other", "own", "all", "what"}
+_CONTRACTED = re.compile(r"\b(?:\w+n't|cannot)\b")
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,9 +82,23 @@ class Names:
     def __init__(self) -> None:
         self._taken = {OUTPUT}
 
+    def after_title(self, title: str, fallback: str) -> str:
+        """What stands under "No spam" holds when there is spam, so the negation goes."""
+        return self.make(english.NEGATION.sub("", _CONTRACTED.sub("", title.lower())), fallback)
+
     def make(self, words: str, fallback: str) -> str:
-        found = re.findall(r"\b[a-z]{2,20}\b", words.lower())
-        stem = "_".join([word for word in found if word not in _VAGUE][:2]) or fallback
+        """From the first two words that say something, and any negation of them."""
+        found = re.findall(r"\b[a-z]{2,20}\b", _CONTRACTED.sub("not", words.lower()))
+        kept: list[str] = []
+        telling = 0
+        for word in found:
+            if english.NEGATION.fullmatch(word):
+                kept.append(word)
+            elif word not in _VAGUE:
+                kept.append(word)
+                if (telling := telling + 1) == 2:
+                    break
+        stem = "_".join(kept if telling else [*kept, fallback])
         name, number = stem, 1
         while name in self._taken or keyword.iskeyword(name):
             number += 1

@@ -30,7 +30,9 @@ _NOT_A_CONDITION = "".join(
 )
 _IF_FIRST = _frame(rf"\A\W*(?:{_IF}|where) (?P<it>.+?)(?:,? then |,(?! (?:and|or)\b)[^,]*\Z)")
 _COLON = _frame(r"\A[^:\"“]+[^:\d]:[*_]* (?P<it>.*\w.*)")
-_IF_LAST = _frame(rf"{_NOT_A_CONDITION}\b{_IF}(?: and only if)?\b[*_,]* (?P<it>.+)")
+_HEDGE = r"(?:any|so|possible|necessary|needed|applicable|appropriate)\s*(?:[,.;)]|\Z)"
+_IF_LAST = _frame(rf"{_NOT_A_CONDITION}\b{_IF}(?: and only if)?\b(?! {_HEDGE})[*_,]* (?P<it>.+)")
+_WHERE = _frame(r"\bwhere (?P<it>(?:it|they) \w+ .+)")
 _ORDER = _frame(
     r"\A\W*(?:please |you )?(?:do not|don.t|never|(?:\w+ )?(?:must|may|shall) not"
     r"|no(?!.*\b(?:is|are|was|were|has|have)\b)) (?P<it>.+)"
@@ -39,7 +41,7 @@ _RELATIVE = _frame(rf"\A\W*(?:\w+ ){{1,3}}(?:that|which|who) (?P<it>.+?){_VERDIC
 _SUBJECT = _frame(rf"\A(?:no )?(?P<it>.+?){_VERDICT}")
 _OBJECT = _frame(
     r"\b(?:we|moderators|staff)(?: [\w']+){0,2}? "
-    r"(?:remove|delete|hide|block|flag|reject|allow|permit|prohibit|ban|forbid|tolerate) "
+    r"(?:remove|delete|hide|block|flag|reject|allow|permit|prohibit|ban|forbid|restrict|tolerate) "
     r"(?:(?:\w+ ){1,3}(?:that|which|who) )?(?P<it>.+)"
 )
 _MEANING = _frame(r"\b(?:includes?|covers?|means|is defined as|appl(?:y|ies) to) (?P<it>.+)")
@@ -58,12 +60,17 @@ _FRAMES = (
     _SUBJECT,
     _MEANING,
     _DESCRIPTION,
+    _WHERE,
 )
 # After a lead such as "We remove posts that:", an item is a condition unless it is a whole rule.
 _ITEM_FRAMES = (_OBJECT, _ORDER, _RELATIVE, _SUBJECT)
 _UNLESS = re.compile(
     rf"\(?\b(?:unless|(?:except|but\s+not)(?:\s+(?:{_IF}|where|for))?)\b", re.IGNORECASE
 )
+_ONLY_IF = _frame(rf"(?<!\band\s)\bonly {_IF}\b")
+_PEOPLE = r"(?:you|members|users|people|readers|customers|visitors)"
+_LEAVE = _frame(rf"\A\W*{_PEOPLE} (?:may|can) (?!not\b|be\b)(?P<it>.+)")
+_OF_PEOPLE = _frame(rf"\A\W*{_PEOPLE} (?!(?:{'|'.join(sorted(english.AUXILIARIES))}|get|who)\b)")
 # "No spam" as a heading, or "You must not:" before a list.
 _BAN = re.compile(
     r"\A\W*no\b|\b(?:do not|don.t|never|(?:must|may) not)(?: \w+)?:\W*\Z", re.IGNORECASE
@@ -90,6 +97,8 @@ def find_cues(text: str, sentence: Stretch, *, is_led: bool = False) -> Cues:
             exception = Stretch(exception.start, close)
         elif not english.WORD.search(text, *main) and (comma := text.rfind(",", *exception)) > 0:
             main, exception = Stretch(comma + 1, sentence.end), Stretch(exception.start, comma)
+    elif prerequisite := _prerequisite(text, sentence):
+        return prerequisite
     words = main.of(text)
     for frame in _ITEM_FRAMES if is_led else _FRAMES:
         if found := frame.search(words):
@@ -98,6 +107,22 @@ def find_cues(text: str, sentence: Stretch, *, is_led: bool = False) -> Cues:
             condition = Stretch(main.start + start, main.start + end)
             return Cues(condition, exception, True, frame is not _ORDER and exempts(around))
     return Cues(main, exception, False, False)
+
+
+def _prerequisite(text: str, sentence: Stretch) -> Cues | None:
+    """`X is allowed only if Y` bars X unless Y. Of what people do, `only if` announces nothing."""
+    only = _ONLY_IF.search(text, *sentence)
+    if not only:
+        return None
+    main, needed = Stretch(sentence.start, only.start()), Stretch(only.end(), sentence.end)
+    if leave := _LEAVE.search(main.of(text)):
+        return Cues(Stretch(main.start + leave.start("it"), main.end), needed, True, False)
+    cues = find_cues(text, main)
+    if cues.exempts and _ALLOWS.search(text, *main):
+        return Cues(cues.condition, needed, True, False)
+    if not cues.announced and _OF_PEOPLE.search(main.of(text)):
+        return Cues(sentence, None, False, False)
+    return None
 
 
 def exempts(words: str) -> bool:

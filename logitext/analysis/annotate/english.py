@@ -74,6 +74,14 @@ def opens_with_verb(text: str) -> bool:
     return first_verb(re.sub(r"\A\W*(?:(?:also|only|merely|just|\w+ly)\s+)?", "", text)) == 0
 
 
+def goes_on_from(statement: str, part: str) -> bool:
+    """It opens with a second verb of one subject, unlike `buy` in `it asks to sell or buy`."""
+    if not opens_with_verb(part):
+        return False
+    found, verb = words(statement), first_verb(statement)
+    return verb is None or found[verb] not in THIRD_PERSON or words(part)[0] not in BASE_VERBS
+
+
 def opens_with_subject(text: str) -> bool:
     found = words(text)
     if len(found) > 1 and found[0] in PRONOUNS - {"someone", "somebody", "anyone"}:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from logitext.analysis.annotate import english
 from logitext.analysis.annotate.plan import Stretch
 
 _DEEPEST_LIST = 6
@@ -21,6 +22,7 @@ _BLOCK = re.compile(
     re.MULTILINE,
 )
 _LABEL = re.compile(r"\s*(\*\*|__)(?P<label>[^*_\n]{1,60}?)(?:[.:]\1|\1\s?[.:–—-])\s+(?=\S)")
+_PLAIN_LABEL = re.compile(r"(?P<label>\w[\w '-]{0,40}):\s+(?=\w)")
 _LEADS_ON = re.compile(r"(?::|\b(?:if|when|that|following|below)\.?)[*_\s]*\Z")
 _CARRIES_ON = re.compile(r"\s*(?:and|but|unless|except)\b")
 _SENTENCE = re.compile(
@@ -39,7 +41,7 @@ class Sentence:
     paragraph: int
     """A list is in the paragraph that leads into it."""
     label: str = ""
-    """Words in bold that name it, as in `**Spam.** Repeated links`."""
+    """Words that name it, as in `**Spam.** Repeated links` or `- Spam: it repeats a link`."""
     is_item: bool = False
     """It opens an item of a list, or is a row of a table."""
     lead: "Sentence | None" = None
@@ -66,7 +68,8 @@ def sentences(text: str) -> Iterator[Sentence]:
         leads = [each for each in leads if each[0] < depth]
         paragraph += not is_item
         label = ""
-        if labelled := _LABEL.match(text, start, end):
+        labelled = _LABEL.match(text, start, end)
+        if labelled := labelled or (_plain_label(text, start, end) if is_item else None):
             start, label = labelled.end(), labelled["label"]
         for found in _SENTENCE.finditer(text, start, end):
             lead = leads[-1][1] if is_item and leads else None
@@ -76,6 +79,14 @@ def sentences(text: str) -> Iterator[Sentence]:
             is_item, label = False, ""
             if len(leads) < _DEEPEST_LIST and _LEADS_ON.search(found[0]):
                 leads.append((depth, sentence))
+
+
+def _plain_label(text: str, start: int, end: int) -> re.Match[str] | None:
+    """Only before a whole statement, as a fragment may need the words before its colon."""
+    found = _PLAIN_LABEL.match(text, start, end)
+    if not found or re.search(r"(?i)\b(?:if|when|unless|except\w*|allowed)\b", found["label"]):
+        return None
+    return found if english.opens_with_subject(text[found.end() : end]) else None
 
 
 def _longest_cell(text: str, row: re.Match[str]) -> Stretch | None:

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from logitext.analysis.annotate.plan import Mark, Phrase, Plan
 from logitext.language.diagnostics import DocumentError, Source
 from logitext.language.loading import parse
-from logitext.language.scanner import scan
+from logitext.language.scanner import COMMENT, scan
 
 _Insertion = tuple[int, str]
 
@@ -20,7 +20,7 @@ _WIDTH = 100
 _TAG = "prose"
 _SPACER = "<!---->"
 _FENCED = (
-    r"(?P<fence>`{3,}+)(?P<tag>[A-Za-z][\w+#.-]*)?[ \t]*[\r\n](?:(?!```)[\s\S])*+(?P=fence)(?!`)"
+    r"(?P<fence>`{3,}+)(?P<tag>[A-Za-z][\w+#.-]*)?[ \t]*[\r\n](?:(?!```)[^\0])*+(?P=fence)(?!`)"
 )
 _TICKS = rf"(?P<ticks>`(?:(?:{_SPACER})*`){{2,}})"
 _BRACKETS = r"(?P<brackets>\{\{|\}\}|\[\[|\]\])"
@@ -29,6 +29,10 @@ _MISTAKABLE = re.compile(f"{_FENCED}|{_TICKS}|{_BRACKETS}|{_TILDES}")
 _INSERTED = re.compile(
     rf"{_FENCED}|{_TICKS}|\\{_BRACKETS}|(?P<tildes>~~~){_TAG}-"
     r"|\{\{(?:let [\w:]+ = |forsome |forall )|\[\[|\]\](?!\])|\}\}"
+)
+# To the scanner, no comment starts inside any of the others.
+_COMMENTS = re.compile(
+    rf"{_FENCED}|{_TICKS}|\{{\{{[^\n{{}}\[\]]*\}}\}}|(?P<comment>{COMMENT.pattern})"
 )
 _LOGIC = re.compile(r"(\r\n|\n)```\(M:str\)\1(?:(?!```).)*+```\1\Z", re.DOTALL)
 _HIDDEN = re.compile(r"<!--(?:(?!<!--)[\s\S])*?-->|(?ms:^~~~(?!~+$).*?^~~~)|\A\ufeff")
@@ -54,7 +58,12 @@ def mark_up(text: str, plan: Plan) -> str:
 
 def unmark(draft: str) -> str:
     """The policy that a draft was made from."""
-    return _INSERTED.sub(_restored, _LOGIC.sub("", draft))
+    marked = _LOGIC.sub("", draft)
+    parts, done = [], 0
+    for found in _INSERTED.finditer(_without_commented_ticks(marked)):
+        parts += [marked[done : found.start()], _restored(found)]
+        done = found.end()
+    return "".join([*parts, marked[done:]])
 
 
 def readable(text: str) -> str:
@@ -63,7 +72,8 @@ def readable(text: str) -> str:
     def blank(found: re.Match[str]) -> str:
         return re.sub(r"[^\r\n]", " ", found[0])
 
-    shown = _MISTAKABLE.sub(lambda found: blank(found) if found["fence"] else found[0], text)
+    shown = _without_commented_ticks(text)
+    shown = _MISTAKABLE.sub(lambda found: blank(found) if found["fence"] else found[0], shown)
     return _HIDDEN.sub(blank, shown).replace("\r\n", " \n").replace("\r", "\n")
 
 
@@ -114,8 +124,18 @@ def _inserted(text: str, insertions: list[_Insertion]) -> str:
     return "".join([*parts, text[done:]])
 
 
+def _without_commented_ticks(text: str) -> str:
+    """They open no block, and a spacer among them would end their comment.
+
+    NULs take their place, which keeps the offsets, and keeps a fence from reaching past them.
+    """
+    return _COMMENTS.sub(
+        lambda found: found[0].replace("```", "\0\0\0") if found["comment"] else found[0], text
+    )
+
+
 def _disarming(text: str) -> Iterator[_Insertion]:
-    for found in _MISTAKABLE.finditer(text):
+    for found in _MISTAKABLE.finditer(_without_commented_ticks(text)):
         if found["brackets"]:
             yield found.start(), "\\"
         elif found["ticks"]:

@@ -9,7 +9,7 @@ from logitext.analysis.annotate.conditions import Condition, joined
 from logitext.analysis.annotate.plan import Phrase, Stretch
 
 _JOINT = re.compile(
-    r"(?P<pause>[,;])?\s+(?P<word>and/or|and|or|but)\s+(?:(?:if|when|that|whether)\s+)?"
+    r"(?P<pause>[,;])?\s+(?P<word>and/or|and|or|but)\s+(?:(?:if|when|where|that|whether)\s+)?"
     r"|(?P<bare>[,;])\s+(?:(?:if|when)\s+)?"
 )
 _ENCLOSED = re.compile(r'\([^()]*\)|"[^"]*"|“[^“”]*”|`[^`]*`')
@@ -44,7 +44,8 @@ class _Cutter:
 
     def _verbs(self, place: Stretch) -> Phrase:
         """`it insults someone or asks for money`"""
-        parts, needs_all = self._split(place, english.opens_with_verb)
+        whole = place.of(self._text)
+        parts, needs_all = self._split(place, lambda part: english.goes_on_from(whole, part))
         verb = english.first_verb(parts[0].of(self._text))
         if len(parts) == 1 or verb is None:
             return self._nouns(place)

@@ -7,7 +7,7 @@ are exceptions and which are neither. A message is flagged if a rule holds and n
 import asyncio
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from logitext.analysis.annotate import english
@@ -34,6 +34,17 @@ _SOME = re.compile(r"\b(?:at least|at most|exactly|two|three|\d+) (?:\w+ ){0,2}o
 _AND_LIST = re.compile(r",?\s+and\b[^,]{0,50}\Z")
 _ENDS_IN_AND = re.compile(r"\band\s*\Z")
 _EXCEPTIONS = re.compile(r"\A\W*(?:exceptions?|exemptions?)\W*\Z", re.IGNORECASE)
+_NO_EXCEPTION = re.compile(
+    r"\b(?:no|not|never|none|nothing)\s+(?:\w+\s+){0,2}(?:exception|exemption|excuse|justifie)s?\b",
+    re.IGNORECASE,
+)
+_REFERS_BACK = re.compile(
+    r"\W*such\s[^,]*?\b(?:is|are|be)\s.*?(?:\b(?:if|when)\b|:\W*\Z)", re.IGNORECASE | re.DOTALL
+)
+_ORDINALS = {"first": 0, "second": 1, "third": 2, "last": -1}
+_NTH_ITEM = re.compile(
+    rf"\bthe ({'|'.join(_ORDINALS)}) (?:of these|rule|item|point|case|ground|reason|condition)\b"
+)
 _MOST_CHARACTERS = 1_500  # in a sentence, which with its list must fit the judge's window
 _LONG_WORDS = 25
 _QUOTED_WORDS = 8
@@ -68,6 +79,8 @@ class _Proposal:
                 self._doubt(sentence.place, f"{self._quoted(sentence)} is too long to be read")
             else:
                 self._items[sentence.lead].append(sentence)
+        self._excuses: dict[Sentence, list[Condition]] = defaultdict(list)
+        """Exceptions to single items of lists."""
         self.heads = self._items[None]
         """The sentences that no other leads into."""
 
@@ -80,9 +93,7 @@ class _Proposal:
 
     def plan(self, roles: list[Role | Unknown]) -> Plan:
         known = [role if isinstance(role, Role) else Role() for role in roles]
-        rules = [
-            rule for pair in zip(self.heads, known, strict=True) if (rule := self._rule(*pair))
-        ]
+        rules = self._rules(known)
         if not rules:
             rules = self._last_resort()
         elif all(rule.exempts for rule in rules):
@@ -91,7 +102,9 @@ class _Proposal:
 
         names = Names()
         named = {
-            phrase: names.make(self._labels.get(phrase) or phrase.place.of(self._text), "clause")
+            phrase: names.after_title(self._labels[phrase], "clause")
+            if phrase in self._labels
+            else names.make(phrase.place.of(self._text), "clause")
             for rule in rules
             for phrase in phrases(rule.condition)
         }
@@ -110,8 +123,72 @@ class _Proposal:
             next((role.cause for role in roles if isinstance(role, Unknown)), None),
         )
 
-    def _rule(self, sentence: Sentence, role: Role) -> _Rule | None:
-        cues = find_cues(self._text, sentence.place)
+    def _rules(self, roles: list[Role]) -> list[_Rule]:
+        cues = {sentence: find_cues(self._text, sentence.place) for sentence in self.heads}
+        preamble: set[Sentence] = set()
+        for _, group in groupby(self.heads, lambda each: (each.section, each.paragraph)):
+            paragraph = list(group)
+            cued = (
+                n for n, each in enumerate(paragraph) if cues[each].announced or self._items[each]
+            )
+            preamble.update(paragraph[: next(cued, 0)])
+        rules: list[_Rule] = []
+        # Backwards, so that an exception to one item is known by the time its list is read.
+        for sentence, role in reversed(list(zip(self.heads, roles, strict=True))):
+            rule = self._rule(sentence, cues[sentence], role, sentence in preamble)
+            if rule and rule.exempts and (item := self._item_meant(sentence, cues[sentence])):
+                self._excuses[item].insert(0, rule.condition)
+                self._doubt(
+                    sentence.place, f"{self._quoted(sentence)} excuses only {self._quoted(item)}"
+                )
+            elif rule:
+                rules.append(rule)
+        return self._narrowed(rules[::-1])
+
+    def _narrowed(self, rules: list[_Rule]) -> list[_Rule]:
+        """In "A post is an advert if X. Such a post is hidden if Y", X alone is not enough."""
+        before = dict(zip(self.heads[1:], self.heads, strict=False))
+        kept: list[_Rule] = []
+        for rule in rules:
+            if (
+                kept
+                and kept[-1].sentence == before.get(rule.sentence)
+                and not (rule.exempts or kept[-1].exempts)
+                and _REFERS_BACK.match(rule.sentence.place.of(self._text))
+            ):
+                both = joined([kept[-1].condition, rule.condition], needs_all=True)
+                kept[-1] = replace(rule, condition=both or rule.condition)
+                self._doubt(
+                    rule.sentence.place, f"{self._quoted(rule.sentence)} narrows the rule before it"
+                )
+            else:
+                kept.append(rule)
+        return kept
+
+    def _item_meant(self, exception: Sentence, cues: Cues) -> Sentence | None:
+        """The item of the list above that an exception names, by its place or by its label."""
+        leads = [
+            lead
+            for lead in self.heads
+            if self._items[lead]
+            and lead.section == exception.section
+            and lead.place.start < exception.place.start
+        ]
+        if not leads or exempts(leads[-1].place.of(self._text)):
+            return None
+        items = [item for item in self._items[leads[-1]] if item.is_item]
+        words = " ".join(english.words(self._text[exception.place.start : cues.condition.start]))
+        if nth := _NTH_ITEM.search(words):
+            return next(iter(items[_ORDINALS[nth[1]] :]), None)
+        named = [
+            item
+            for item in items
+            if (label := " ".join(english.words(item.label)).removesuffix("s"))
+            and re.search(rf"\b{re.escape(label)}s?\b", words)
+        ]
+        return named[0] if len(named) == 1 else None
+
+    def _rule(self, sentence: Sentence, cues: Cues, role: Role, is_preamble: bool) -> _Rule | None:
         is_listed = sentence.is_item or bool(self._items[sentence])
         if cues.announced:
             is_exempt = cues.exempts or bool(_EXCEPTIONS.search(sentence.heading))
@@ -119,14 +196,26 @@ class _Proposal:
         elif is_listed:
             frame = sentence.heading if sentence.is_item else cues.condition.of(self._text)
             hint = Part.EXCEPTION if exempts(frame) else Part.RULE
+        elif _NO_EXCEPTION.search(self._text, *sentence.place):
+            self._doubt(sentence.place, f"{self._quoted(sentence)} may limit an exception")
+            return None
         else:
             hint = Part.NEITHER
         has_verb = english.first_verb(cues.condition.of(self._text)) is not None
-        part, is_sure = role.part(hint, names_a_deed=is_listed or has_verb)
+        part, is_sure = role.part(hint, names_a_deed=is_listed or has_verb, is_preamble=is_preamble)
+        if part is Part.NEITHER and cues.exception and self._sums_up(cues, role):
+            proviso = self._read(cues.exception)
+            return _Rule(sentence, proviso, True) if proviso else None
         if not is_sure:
             self._doubt(sentence.place, f"{self._quoted(sentence)} was read as {part.value}")
         condition = None if part is Part.NEITHER else self._condition(sentence, cues)
         return _Rule(sentence, condition, part is Part.EXCEPTION) if condition else None
+
+    def _sums_up(self, cues: Cues, role: Role) -> bool:
+        """As "All of that is spam, unless X" does: no rule of its own, but X is not to be lost."""
+        words = cues.condition.of(self._text)
+        is_aside = role.is_procedure or role.is_penalty
+        return not (is_aside or exempts(words)) and bool({"is", "are"} & {*english.words(words)})
 
     def _condition(self, sentence: Sentence, cues: Cues) -> Condition | None:
         listed = self._list(sentence)
@@ -138,7 +227,9 @@ class _Proposal:
             own = self._read(Stretch(cues.condition.start, link.start())) if link else None
             return joined([own, listed], needs_all=True)
         own = self._read(cues.condition)
-        if isinstance(own, Phrase) and sentence.label:
+        # A label such as "What they do" is a caption, and would make a poor name.
+        is_name = english.PRONOUNS.isdisjoint(english.words(sentence.label))
+        if isinstance(own, Phrase) and sentence.label and is_name:
             self._labels[own] = sentence.label
         return unless(own, self._read(cues.exception) if cues.exception else None)
 
@@ -155,7 +246,8 @@ class _Proposal:
             cues = find_cues(self._text, item.place, is_led=True)
             if item.is_item:
                 is_contrary = cues.exempts and not exempts(words)
-                (exceptions if is_contrary else rules).append(self._condition(item, cues))
+                condition = unless(self._condition(item, cues), joined(self._excuses[item]))
+                (exceptions if is_contrary else rules).append(condition)
             else:
                 provisos.append(self._read(cues.condition))
                 exceptions.append(self._read(cues.exception) if cues.exception else None)
@@ -184,7 +276,7 @@ class _Proposal:
                 local.append(self._except(own, exceptions, "its paragraph"))
                 wider += [] if own else exceptions
             if section := self._except(joined(local), wider, "its section"):
-                sections[names.make(paragraph[0].sentence.heading, "rule")] = section
+                sections[names.after_title(paragraph[0].sentence.heading, "rule")] = section
             else:
                 general += wider
         if len(sections) == 1:

@@ -36,7 +36,7 @@ class Role:
     is_procedure: bool = False
     is_penalty: bool = False
 
-    def part(self, cue: Part, *, names_a_deed: bool) -> tuple[Part, bool]:
+    def part(self, cue: Part, *, names_a_deed: bool, is_preamble: bool) -> tuple[Part, bool]:
         """Weigh what the sentence's wording suggests. Also says whether the two agree."""
         # "Repeat offenders are banned" is about people, but "Anyone who sells pets" names a deed.
         if (self.is_procedure and not self.bars) or (self.is_penalty and not names_a_deed):
@@ -44,6 +44,9 @@ class Role:
         if cue is not Part.NEITHER:
             # The wording is the better guide to which way a rule points.
             return cue, not (self.allows if cue is Part.RULE else self.bars and not self.allows)
+        if is_preamble and not self.bars:
+            # What sets the scene is true of every message, so as a rule it would flag them all.
+            return Part.NEITHER, not (self.is_rule or self.describes)
         if self.allows:
             return (Part.EXCEPTION if self.is_rule else Part.NEITHER), not self.is_rule
         if self.bars or self.describes:
