@@ -156,7 +156,7 @@ def test_a_terminal_shows_the_rate_and_the_time_left(start, server):
 
 
 def test_the_command_starts_without_the_heavy_libraries():
-    code = "import sys, logitext.cli; print(*sys.modules)"
+    code = "import sys, logitext.cli.classify; print(*sys.modules)"
 
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import time
 from dataclasses import asdict
 
@@ -13,6 +14,7 @@ from logitext.cli.exits import Exit
 from logitext.cli.labelled import FORMAT, Task, print_table, scores_record, task_options
 from logitext.cli.options import counted, json_option, model_options, report_usage
 from logitext.cli.tables import note
+from logitext.errors import InputError
 from logitext.formats.cells import as_text, printable
 from logitext.formats.listing import fitted
 from logitext.language.document import Document
@@ -53,6 +55,8 @@ def test(
       logitext test forum.lt labelled.csv
       logitext test forum.lt export.xlsx --label action=decision --min-accuracy 0.9
     """
+    if min_accuracy is not None and math.isnan(min_accuracy):
+        raise InputError("--min-accuracy is a share from 0 to 1")
     started, run = time.monotonic(), Run(options)
     with task.progress() as progress:
         result = asyncio.run(assess(task.doc, task.labelled, task.given, run, progress))

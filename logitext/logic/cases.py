@@ -26,6 +26,8 @@ from logitext.logic.sat import satisfiable
 
 # Each term that counting subtracts doubles its work.
 _MOST_SUBTRACTED = 4
+# Subtracting need not shrink a formula. With this few variables, splitting is sure to be quick.
+_FEW_VARIABLES = 12
 
 _T = TypeVar("_T")
 _Value = TypeVar("_Value", bound=Scalar)
@@ -155,7 +157,7 @@ def _share(formula: Formula) -> Recursion[Fraction]:
     # A long `or` ties everything together, but its negation falls apart. So subtract that.
     wide = [term for term in conjuncts(formula) if 3 * len(term.names) > len(formula.names)]
     ors = [term for term in wide if term is not formula and len(conjuncts(_spread(~term))) > 1]
-    if ors and len(wide) <= _MOST_SUBTRACTED:
+    if ors and len(wide) <= _MOST_SUBTRACTED and len(formula.names) > _FEW_VARIABLES:
         rest = all_of(term for term in formula.terms if term is not ors[0])
         return (yield rest) - (yield rest & ~ors[0])
     # The variable that most terms share is the one most likely to split them apart.
