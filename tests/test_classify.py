@@ -291,3 +291,11 @@ def test_leaving_a_loop_early_cleans_up_in_silence(hold, caplog):
         gc.collect()
 
     assert caplog.records == []
+
+
+def test_constraints_that_break_only_together_through_an_unknown_leaf_get_the_least_change():
+    doc = policy("a c d", "Implies(a, c)\nImplies(d, a and not c)")
+
+    (verdict,) = verdicts(doc, ["hi"], answers(a=None, c=0.02, d=0.55))
+
+    assert verdict.repaired == {"d": False}

@@ -63,12 +63,10 @@ def cheapest_change(
 def _to_branch_on(formula: Formula, values: Mapping[str, bool]) -> str | None:
     """Of the variables in what is broken, the one that is likeliest to split the rest apart."""
     terms = conjuncts(formula)
-    broken = [term for term in terms if not satisfiable(term.given(values))] or terms
-    shortest = min(broken, key=lambda term: len(term.names))
-    if len(shortest.names) == 1:  # there is no choice about it
-        broken = [shortest]
+    broken = [term for term in terms if not satisfiable(term.given(values))]
+    lone = [term for term in broken if len(term.names) == 1]  # there is no choice about these
     uses = Counter(name for term in terms for name in term.names)
-    names = (name for term in broken for name in term.names if name in values)
+    names = (name for term in lone or broken or terms for name in term.names if name in values)
     return max(names, key=uses.__getitem__, default=None)
 
 
