@@ -57,7 +57,7 @@ Failures = dict[tuple[str, Record], Unknown]
 
 class Answers:
     def __init__(self, doc: Document, run: Run) -> None:
-        self._run = run
+        self.run = run
         identity = run.model.judge_identity()
         self._store = run.store_for(identity)
         self._judge = digest(identity or "")[:16]
@@ -101,8 +101,8 @@ class Answers:
         for wording, record in asks:
             record.rehearsed += (wording.key,)
         if asks:
-            usage = self._run.usage
-            estimate = self._run.model.estimate(self._questions(asks, texts))
+            usage = self.run.usage
+            estimate = self.run.model.estimate(self._questions(asks, texts))
             usage.requests += estimate.requests
             usage.input_tokens += estimate.input_tokens
             usage.output_tokens += estimate.output_tokens
@@ -122,7 +122,7 @@ class Answers:
         for record in records:
             record.asking = done
         try:
-            answers = await self._run.judge(self._questions(list(needed.values()), texts))
+            answers = await self.run.judge(self._questions(list(needed.values()), texts))
         finally:
             for record in records:
                 record.asking = None
@@ -134,7 +134,7 @@ class Answers:
                 failures[key, record] = answer
             else:
                 record.add(key, answer)
-        self._run.usage.judged += len(needed) - len(failures)
+        self.run.usage.judged += len(needed) - len(failures)
         if self._store and len(failures) < len(needed):
             for record in records:
                 self._save(self._store, record)
@@ -142,5 +142,5 @@ class Answers:
 
     def _save(self, store: Store, record: Record) -> None:
         store.update(record.key, lambda stored: (stored or {}) | record.answers)
-        if self._run.model.remote and (revision := self._run.model.revision()) != self._revision:
+        if self.run.model.remote and (revision := self.run.model.revision()) != self._revision:
             self._revision = store.update(f"r:{self._judge}", lambda _: revision)

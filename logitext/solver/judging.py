@@ -1,34 +1,24 @@
 """Judge one message, treating the model as a lazy theory.
 
 The logic says which leaves can still change an output. Stored answers are used first, the rest are
-asked for, and asking stops when the outputs are forced. A group's values depend only on its own
-answers and on the Booleans that it is told, so the order of asking never changes a verdict.
+asked for, and asking stops when the outputs are forced.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import copy
-from itertools import product
 
-from logitext.language.diagnostics import listed
-from logitext.language.document import Document, Leaf, Value
-from logitext.language.formulas import TRUE, Scalar, Values
-from logitext.language.numbers import as_quantity
+from logitext.language.document import Document
+from logitext.language.formulas import TRUE
 from logitext.logic.conflicts import find_conflict
 from logitext.logic.groups import Group
 from logitext.logic.theory import allows, theory_of
-from logitext.models.interface import Unknown
 from logitext.models.tuning import Tuning
-from logitext.solver.answers import Answers, Ask, Failures, Record
+from logitext.solver.answers import Answers, Ask
+from logitext.solver.evidence import Evidence
 from logitext.solver.planner import Planner
-from logitext.solver.repair import repair
 from logitext.solver.run import Run
 from logitext.solver.values import Message
 from logitext.solver.verdict import Findings, Verdict
-from logitext.solver.wording import Wording
-
-_Told = Mapping[str, Value | None]
-_Finding = tuple[Scalar, float]
-"""A leaf's value, and the judge's probability."""
 
 
 class Judge:
@@ -75,11 +65,8 @@ class Judging:
         self._judge = judge
         self._message = message
         self._lazy = lazy
-        self._found = Findings(
-            dict(message.values), thresholds=judge.tuning.thresholds, granted=message.granted
-        )
-        self._records: dict[tuple[str, ...], Record | None] = {}
-        self._failures: Failures = {}
+        self._evidence = Evidence(judge.theory, judge.answers, judge.tuning, message)
+        self._found = self._evidence.found
         self._asked: list[Ask] = []
 
         for name, fault in message.faults.items():
@@ -92,7 +79,8 @@ class Judging:
     def again(self, judge: Judge) -> "Judging":
         """Start afresh, repeating no question: not even one that went unanswered."""
         fresh = Judging(judge, self._message, lazy=self._lazy)
-        fresh._records, fresh._failures = self._records, self._failures
+        fresh._evidence.records = self._evidence.records
+        fresh._evidence.failures = self._evidence.failures
         return fresh
 
     def next_asks(self) -> list[Ask]:
@@ -107,7 +95,7 @@ class Judging:
             groups = judge.theory.groups
         else:
             return []
-        return self._unanswered(self._ready(groups))
+        return self._evidence.unanswered(self._ready(groups))
 
     async def finish(self, asks: list[Ask] | None = None) -> Verdict:
         await self.ask(asks)
@@ -119,7 +107,7 @@ class Judging:
         asks = asks or self.next_asks()
         while asks:
             self._asked += asks
-            self._failures |= await judge.answers.ask(asks, self._message.texts)
+            self._evidence.failures.update(await judge.answers.ask(asks, self._message.texts))
             if self._lazy:
                 for wording, record in asks:
                     if isinstance(raw := record.answers.get(wording.key), float):
@@ -138,7 +126,7 @@ class Judging:
             waiting = [group for group in groups if group.waits_for and self._open(group.waits_for)]
             at_once = [group for group in groups if group not in waiting]
             for step in (at_once, *([group] for group in waiting)):
-                judge.answers.rehearse(self._unanswered(step), self._message.texts)
+                judge.answers.rehearse(self._evidence.unanswered(step), self._message.texts)
         self.verdict()
 
     def verdict(self) -> Verdict:
@@ -177,9 +165,10 @@ class Judging:
     def _take_answers(self) -> None:
         """Give a value to every leaf whose group has all its answers."""
         found = self._found
-        values, tuning = found.values, self._judge.tuning
+        values, tuning, failures = found.values, self._judge.tuning, self._evidence.failures
+        # Leaves that stand alone are the usual case, and the whole cost of a run from the store.
         for texts, leaves in self._judge.simple.items():
-            record = self._record(texts)
+            record = self._evidence.record(texts)
             answers = record.answers if record else {}
             for name, key in leaves:
                 if name in values:
@@ -190,120 +179,15 @@ class Judging:
                     values[name] = probability >= 0.5
                     found.probabilities[name] = probability
                 elif record is None:
-                    found.fail(name, self._fault(texts))
-                elif self._failures and (failure := self._failures.get((key, record))):
+                    found.fail(name, self._evidence.fault(texts))
+                elif failures and (failure := failures.get((key, record))):
                     found.fail(name, failure.cause)
 
         # Settling one group can make another ready.
         while complete := next(filter(self._is_complete, self._judge.linked), None):
-            found.include(self._settle(complete))
-
-    def _is_judged(self, group: Group) -> bool:
-        return all(leaf.name in self._found.values for leaf in group.leaves)
+            found.include(self._evidence.settle(complete))
 
     def _is_complete(self, group: Group) -> bool:
-        if self._is_judged(group) or (group.waits_for and self._open(group.waits_for)):
+        if self._evidence.is_judged(group) or (group.waits_for and self._open(group.waits_for)):
             return False
-        return not self._unanswered([group])
-
-    def _unanswered(self, groups: Sequence[Group]) -> list[Ask]:
-        asks: list[Ask] = []
-        values = self._found.values
-        for group in groups:
-            told = self._told(group, values)
-            for leaf in group.leaves:
-                if leaf.name not in values and (record := self._record(leaf.texts)):
-                    for wording in self._wordings(leaf, told):
-                        key = wording.key
-                        if key not in record.answers and (key, record) not in self._failures:
-                            asks.append((wording, record))
-        return asks
-
-    def _told(self, group: Group, values: Values) -> _Told:
-        names = group.waits_for + group.circular
-        return (
-            self._judge.theory.outlook(names, values, self._found.granted).values if names else {}
-        )
-
-    def _wordings(self, leaf: Leaf, told: _Told) -> list[Wording]:
-        """The one way to ask a leaf, or both ways for each Boolean that has no value."""
-        if not leaf.conditions:
-            return [self._judge.answers.wording(leaf)]
-        names = list(dict.fromkeys(name for _, name in leaf.conditions))
-        options = [(True, False) if told[name] is None else (told[name] is True,) for name in names]
-        return [
-            self._judge.answers.wording(
-                leaf, tuple(way[names.index(n)] for _, n in leaf.conditions)
-            )
-            for way in product(*options)
-        ]
-
-    def _settle(self, group: Group) -> Findings:
-        """A group that is told its own values is read again until they and it agree."""
-        told = self._told(group, self._found.values)
-        cautious = findings = self._read(group, told)
-        for _ in range(len(group.circular) + 1):
-            settled = self._told(group, self._found.values | findings.values)
-            if settled == told:
-                return findings
-            told = settled
-            findings = self._read(group, told)
-        return cautious
-
-    def _read(self, group: Group, told: _Told) -> Findings:
-        findings = Findings()
-        for leaf in group.leaves:
-            if leaf.name not in self._found.values:
-                answer = self._answer(leaf, told)
-                if isinstance(answer, Unknown):
-                    findings.fail(leaf.name, answer.cause)
-                else:
-                    findings.values[leaf.name], findings.probabilities[leaf.name] = answer
-        if findings.causes and (limit := self._judge.run.stopped):
-            # The group was not judged whole, and the missing answers might have overturned these.
-            for name in list(findings.values):
-                findings.fail(name, findings.causes.get(name, limit))
-        elif group.constraint is not TRUE:
-            repair(self._judge.doc, findings, group.constraint.given(self._found.values))
-        return findings
-
-    def _answer(self, leaf: Leaf, told: _Told) -> _Finding | Unknown:
-        record = self._record(leaf.texts)
-        if record is None:
-            return Unknown(self._fault(leaf.texts))
-        findings = []
-        for wording in self._wordings(leaf, told):
-            if wording.key not in record.answers:
-                return self._failures[wording.key, record]
-            finding = self._interpret(wording, record)
-            if isinstance(finding, Unknown):
-                return finding
-            findings.append(finding)
-        if len({value for value, _ in findings}) > 1:
-            unknown = listed(name for _, name in leaf.conditions if told[name] is None)
-            return Unknown(f"its answer depends on {unknown}, which is unknown")
-        return min(findings, key=lambda finding: abs(finding[1] - 0.5))
-
-    def _interpret(self, wording: Wording, record: Record) -> _Finding | Unknown:
-        leaf = wording.leaf
-        if leaf.type == "bool":
-            probability = self._judge.tuning.adjust(leaf.name, record.answers[wording.key])
-            return probability >= 0.5, probability
-        reading = record.reading(wording.key)
-        if reading.number is None:
-            return Unknown(f"the text does not state `{leaf.name}`")
-        number = as_quantity(reading.number, self._judge.doc.quantities[leaf.name])
-        if number is None:
-            return Unknown(f"`{leaf.name}` was read as {reading.number}, not a whole number")
-        return number, reading.confidence
-
-    def _record(self, names: tuple[str, ...]) -> Record | None:
-        """`None` if one of these texts cannot be judged."""
-        if names not in self._records:
-            texts = [text for name in names if (text := self._message.texts.get(name))]
-            whole = len(texts) == len(names)
-            self._records[names] = self._judge.answers.record(texts) if whole else None
-        return self._records[names]
-
-    def _fault(self, names: tuple[str, ...]) -> str:
-        return next(self._message.faults[name] for name in names if name in self._message.faults)
+        return not self._evidence.unanswered([group])
