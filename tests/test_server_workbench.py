@@ -135,6 +135,12 @@ def test_saving_keeps_a_files_link_permissions_and_line_ends(tmp_path):
     assert sorted(tmp_path.iterdir()) == [link, real]
 
 
+def test_a_file_in_another_encoding_is_not_opened_for_editing(client, path):
+    path.write_bytes(f"Café. {FORUM}".encode("cp1252"))
+
+    assert code(client.get(URL)) == (409, "conflict")
+
+
 def test_a_broken_text_is_not_saved_nor_one_over_an_edit_made_elsewhere(client, path):
     opened = client.get(URL).json()
     path.write_text(STRICTER)

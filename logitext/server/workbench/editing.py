@@ -11,7 +11,10 @@ from logitext.server.problems import Code, Problem
 def read_file(path: Path) -> tuple[str, str]:
     """The text as it stands, mistakes and all, and the tag that a later save must quote."""
     content = _content(path)
-    return content.decode("utf-8-sig", "replace").replace("\r\n", "\n"), _tag(content)
+    try:
+        return content.decode("utf-8-sig").replace("\r\n", "\n"), _tag(content)
+    except UnicodeDecodeError:  # saving it back would lose the letters that could not be read
+        raise Problem(Code.CONFLICT, f"{path.name} is not UTF-8; save it again as UTF-8") from None
 
 
 def save_edit(path: Path, text: str, tag: str) -> str:
