@@ -20,7 +20,7 @@ from logitext.solver.coverage.messages import MessageCoverer, write_one
 from logitext.solver.coverage.space import Space
 from logitext.solver.result import Result
 from logitext.solver.run import Options, Run, require_number
-from logitext.solver.values import check_given
+from logitext.solver.values import check_given, has_columns
 from logitext.solver.verify import verify
 
 CRITERIA = ("mcdc", "regions", "pairwise", "all")
@@ -53,8 +53,7 @@ def begin_check(
     if strength is not None and cover != "pairwise":
         raise InputError("`strength` is for the criterion `pairwise`")
     if own_messages is not None:
-        # A DataFrame would be iterated by the names of its columns.
-        is_one_thing = isinstance(own_messages, str | Mapping) or hasattr(own_messages, "columns")
+        is_one_thing = isinstance(own_messages, str | Mapping) or has_columns(own_messages)
         if not cover or is_one_thing or not isinstance(own_messages, Iterable):
             raise InputError("`seed_with` is a list or a column of messages, and is for a cover")
         own_messages = iter(own_messages)

@@ -121,6 +121,15 @@ def _fault_of_text(text: object) -> str | None:
     return "is empty" if not text or text.isspace() else None
 
 
+def is_missing(cell: object) -> bool:
+    """It is one of the ways in which Python and pandas say that there is no value."""
+    return str(cell) in ("None", "nan", "<NA>")
+
+
+def has_columns(messages: object) -> bool:
+    """A table that would be iterated by the names of its columns, and not by its rows."""
+    return hasattr(messages, "columns")
+
+
 def _is_blank(cell: object) -> bool:
-    """Nothing, or one of the ways in which Python and pandas say so."""
-    return not cell.strip() if isinstance(cell, str) else str(cell) in ("None", "nan", "<NA>")
+    return not cell.strip() if isinstance(cell, str) else is_missing(cell)

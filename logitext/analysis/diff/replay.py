@@ -12,7 +12,7 @@ from logitext.solver.classify import Row, check_given_to_all
 from logitext.solver.judging import Judge, Judging
 from logitext.solver.pipeline import in_order
 from logitext.solver.run import Run
-from logitext.solver.values import check_given, read_message
+from logitext.solver.values import check_given, has_columns, read_message
 from logitext.solver.verdict import Verdict
 
 _T = TypeVar("_T")
@@ -77,7 +77,7 @@ async def replay(
     """`outputs` holds the old name of each output to compare."""
     if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
         raise InputError("`on` is a list or a stream of messages")
-    if hasattr(messages, "columns"):  # It would be iterated by the names of its columns.
+    if has_columns(messages):
         raise InputError('`on` takes no DataFrame; pass a column, or `.to_dict("records")`')
     if not outputs:
         raise InputError("the two versions have no output in common, so no verdict can change")

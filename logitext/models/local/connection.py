@@ -3,7 +3,7 @@
 import asyncio
 import concurrent.futures
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import cached_property
 from typing import TypeVar
 
@@ -60,34 +60,33 @@ class LocalConnection:
         prompts = self._judge.result().prompts(question)
         if isinstance(prompts, Unknown):
             return prompts
-        tokens = sum(prompt.size for prompt in prompts)
-        try:
-            await self._meter.admit(tokens)
-        except BudgetSpent as spent:
-            return Unknown(str(spent))
-        used = None
-        try:
-            passages = [self._judgements.submit(prompt, prompt.size) for prompt in prompts]
-            probability = max(await asyncio.gather(*passages))
-            used = (tokens, 0)
-        finally:
-            self._meter.settle(tokens, used)
-        return probability
 
-    async def _draft(
-        self, batcher: Batcher[T, Draft], job: T, size: int, room: int
-    ) -> str | Unknown:
+        async def weigh() -> tuple[float, int]:
+            passages = [self._judgements.submit(prompt, prompt.size) for prompt in prompts]
+            return max(await asyncio.gather(*passages)), 0
+
+        return await self._request(weigh, sum(prompt.size for prompt in prompts), room=0)
+
+    async def _request(
+        self, work: Callable[[], Awaitable[tuple[T, int]]], size: int, room: int
+    ) -> T | Unknown:
+        """Meter work that reads `size` tokens. It returns how many it wrote, at most `room`."""
         try:
             await self._meter.admit(size + room)
         except BudgetSpent as spent:
             return Unknown(str(spent))
         used = None
         try:
-            draft = await batcher.submit(job, size + room)
-            used = (size, draft.tokens)
+            result, written = await work()
+            used = (size, written)
         finally:
             self._meter.settle(size + room, used)
-        return draft.text
+        return result
+
+    async def _draft(
+        self, batcher: Batcher[T, Draft], job: T, size: int, room: int
+    ) -> str | Unknown:
+        return await self._request(lambda: batcher.submit(job, size + room), size, room)
 
     @cached_property
     def _judge(self) -> asyncio.Future[Judge]:

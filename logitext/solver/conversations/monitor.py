@@ -37,7 +37,7 @@ from logitext.solver.conversations.turn import Key, Turn
 from logitext.solver.pipeline import in_order
 from logitext.solver.run import Options, Run
 from logitext.solver.streams import detached
-from logitext.solver.values import check_given
+from logitext.solver.values import check_given, is_missing
 
 _T = TypeVar("_T")
 _Lanes = WeakValueDictionary[str, Lane]
@@ -257,7 +257,7 @@ def _name_of(conversation: object) -> str | None:
     if isinstance(conversation, Integral):
         return str(conversation)
     # pandas has several words for no value, and turns whole numbers beside a gap into floats.
-    if str(conversation) in ("None", "nan", "<NA>"):
+    if is_missing(conversation):
         return None
     if isinstance(conversation, float) and conversation.is_integer():
         if abs(conversation) >= _EXACT_FLOATS:
