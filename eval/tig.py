@@ -58,7 +58,7 @@ async def logitext(setup: Setup, task: Task) -> Log:
         drafts = [[await recall(text) for text in model.judged] for model in watched]
     notes: list[Record] = [
         {
-            "round": model.writes if result else None,
+            "round": model.rounds if result else None,
             "cached": cached,
             "rounds": setup.rounds,
             "calls": model.writes + model.judgements,

@@ -234,6 +234,14 @@ def test_the_writer_writes_what_is_wanted() -> None:
     assert not any('"' in text or "\n" in text for text in texts)
 
 
+def test_the_writer_gives_as_many_different_texts_as_are_welcome() -> None:
+    meter = Meter()
+
+    texts = write(LLAMA, replace(brief("food"), count=3), meter=meter)
+
+    assert len(set(texts)) == meter.usage.requests == 3
+
+
 def test_a_brief_and_a_seed_give_one_text_in_any_company() -> None:
     together = write(LLAMA, brief("sport", 1), brief("food", 2), brief("food", 3))
 

@@ -72,10 +72,10 @@ async def open_models(setup: Setup, *, to_write: bool = True) -> AsyncIterator[M
 
 
 class Watched(lt.Model):
-    """The models, for one run. `max_requests` then limits only its requests to write."""
+    """The models, for one run. `max_requests` then limits only its rounds of writing."""
 
     def __init__(self, models: Models, width: int | None = None) -> None:
-        self.writes = self.judgements = 0
+        self.rounds = self.writes = self.judgements = 0
         self.judged: dict[str, None] = {}
         """The texts that the judge has answered about, in order."""
         self._models, self._meter = models, Meter()
@@ -107,7 +107,8 @@ class Watched(lt.Model):
             await self._meter.admit()
         except BudgetSpent as spent:
             return lt.Unknown(str(spent))
-        self.writes += 1
+        self.rounds += 1
+        self.writes += 1 if self._models.writer.remote else brief.count
         with self._models.clock.busy("writing"):
             return await self._models.writing.write(brief)
 

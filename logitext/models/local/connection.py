@@ -39,11 +39,16 @@ class LocalConnection:
 
     async def write(self, brief: Brief) -> Sequence[str] | Unknown:
         writer = await asyncio.shield(self._writer)
-        task = writer.task(brief)
-        if isinstance(task, Unknown):
-            return task
-        text = await self._draft(self._drafts, task, task.size, MOST_TOKENS)
-        return text if isinstance(text, Unknown) else [text]
+
+        async def write(number: int) -> str | Unknown:
+            task = writer.task(brief, number)
+            if isinstance(task, Unknown):
+                return task
+            return await self._draft(self._drafts, task, task.size, MOST_TOKENS)
+
+        drafts = await asyncio.gather(*map(write, range(brief.count)))
+        texts = [draft for draft in drafts if isinstance(draft, str)]
+        return texts or drafts[0]
 
     async def chat(self, turns: Sequence[str], most_tokens: int) -> str | Unknown:
         writer = await asyncio.shield(self._writer)

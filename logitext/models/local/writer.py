@@ -62,10 +62,11 @@ class Writer:
     def __init__(self, network: LanguageModel, vocabulary: Vocabulary) -> None:
         self._network, self._vocabulary = network, vocabulary
 
-    def task(self, brief: Brief) -> Task | Unknown:
+    def task(self, brief: Brief, number: int = 0) -> Task | Unknown:
+        """Each `number` gives another of the brief's texts."""
         # Callers that keep one seed for a whole run still get a new text for each new brief.
         about = (brief.seed, dict(brief.wanted), tuple(brief.attempts), brief.start)
-        chance = random.Random(ascii(about))
+        chance = random.Random(ascii(about) + "+" * number)
         asked = request(brief, chance)
         opening = self._vocabulary.encode(f'"{asked.before}')
         prompt, foil = (
