@@ -2,6 +2,8 @@
 
 import asyncio
 import itertools
+import random
+from collections import Counter
 
 import pytest
 
@@ -11,6 +13,7 @@ from tests.policies import Recorder, perfect_model, perfect_writer, policy, says
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitext.IncompleteCover")
 CRIMES = "genocide violence threat spam"
+SIX = ["ant", "bee", "cow", "dog", "eel", "fox"]
 LOGIC = "bad = (genocide and not violence) or (threat and spam)"
 
 
@@ -146,6 +149,129 @@ def test_a_language_models_echoes_and_near_copies_are_discarded():
         "Lovely serv",
         "Three weeks",
     ]
+
+
+def prose_model(most_clauses, refused=(), **options):
+    """Stands for a language model that gets only so many of the wanted leaves into a text."""
+    chance = random.Random(0)
+
+    def write(brief):
+        if refused and all(map(brief.wanted.get, refused)):
+            return lt.Unknown("not those together", refused=True)
+        said = list(filter(brief.wanted.get, brief.wanted))[:most_clauses]
+        return " ".join([*said, f"{chance.getrandbits(48):x}"])
+
+    model = lt.FunctionModel(says, write, **options)
+    model.verbatim = False
+    return model
+
+
+def test_a_writer_that_manages_one_clause_at_a_time_has_its_texts_joined():
+    doc = policy(SIX, "bad = ant and not bee")
+
+    results = list(lt.check(doc, {"bad": True}, cover=True, model=prose_model(1)))
+
+    sizes = Counter(sum(result[leaf] for leaf in SIX) for result in results)
+    assert (sizes[1], sizes[2], sizes[3]) == (1, 4, 6)
+    for result in results:
+        assert {leaf for leaf in SIX if result[leaf]} == set(result["M"].split()) & set(SIX)
+
+
+def test_joined_texts_are_stored_like_written_ones():
+    doc, model = policy(SIX, "bad = ant and not bee"), prose_model(1, name="kept")
+    first = [result["M"] for result in lt.check(doc, {"bad": True}, cover=True, model=model)]
+
+    second = lt.check(doc, {"bad": True}, cover=True, model=model)
+
+    assert [result["M"] for result in second] == first
+    assert (second.usage.written, second.usage.judged) == (0, 0)
+
+
+def test_a_writer_that_hits_its_targets_writes_every_text_whole():
+    cover = lt.check(policy(SIX), cover=True, model=prose_model(6))
+
+    assert ["." in result["M"] for result in cover] == [False] * 64
+
+
+def test_texts_that_are_taken_as_they_are_are_never_joined():
+    model = prose_model(1)
+    model.verbatim = True
+
+    assert len(list(lt.check(policy(SIX), cover=True, model=model))) == 7
+
+
+def test_a_users_message_is_never_part_of_a_joined_text():
+    own = [f"{leaf} mine" for leaf in SIX]
+
+    texts = [r["M"] for r in lt.check(policy(SIX), cover=True, model=prose_model(1), seed_with=own)]
+
+    assert not any("mine" in text for text in texts)
+    assert len(texts) > 32
+
+
+def test_what_the_writer_refuses_is_not_pieced_together():
+    cover = lt.check(policy(SIX), cover=True, model=prose_model(1, refused=("ant", "bee")))
+
+    assert sum(result["ant"] and result["bee"] for result in cover) == 0
+    assert cover.report.refused > 0
+
+
+def test_refusals_do_not_set_off_joining():
+    model = prose_model(6, refused=("ant", "bee"))
+
+    cover = lt.check(policy(SIX), {"ant": True, "bee": True}, cover=True, model=model)
+
+    assert list(cover) == []
+    assert (cover.report.refused, cover.usage.written) == (16, 0)
+
+
+def test_a_joined_text_has_the_inputs_of_its_target():
+    doc = policy(SIX[:3], "bad = ant and bee and new and age > 3", inputs="new, age:int")
+
+    results = list(lt.check(doc, {"bad": True}, cover=True, model=prose_model(1)))
+
+    assert [(result["new"], result["age"]) for result in results] == [(True, 4)] * 2
+
+
+def judged_as_written(*texts, **options):
+    """Each text is its own probability for `a`. Every text leaves `b` in doubt."""
+    replies = iter(texts)
+    return lt.FunctionModel(
+        lambda question: float(question.texts["M"]) if question.name == "a" else 0.4,
+        lambda _: next(replies, None),
+        **options,
+    )
+
+
+@pytest.mark.parametrize(
+    ("texts", "best", "written"),
+    [
+        (["0.99", "0.999"], "0.99", 1),
+        (["0.6", "0.98", "0.99"], "0.98", 2),
+        (["0.1", "0.6", "0.8", "0.7", "0.99"], "0.8", 4),
+        (["0.6", "0.2", "0.1", "0.99"], "0.6", 3),
+        (["0.6"], "0.6", 1),
+    ],
+)
+def test_a_text_that_only_just_convinces_the_judge_gets_two_more_tries(texts, best, written):
+    result = lt.check(policy("a b", "bad = a or b"), {"bad": True}, model=judged_as_written(*texts))
+
+    assert (result["M"], result.usage.written) == (best, written)
+
+
+def test_a_limit_does_not_lose_a_text_that_was_to_be_bettered():
+    model = judged_as_written("0.6", "0.99")
+
+    assert lt.check(policy("a"), {"a": True}, model=model, max_requests=2)["M"] == "0.6"
+
+
+def test_the_clearest_text_comes_back_from_the_store_and_none_is_written():
+    model = judged_as_written("0.6", "0.8", "0.7", "0.99", name="kept")
+    lt.check(policy("a"), {"a": True}, model=model)
+
+    again = lt.check(policy("a"), {"a": True}, model=model)
+
+    assert (again["M"], again.usage.written) == ("0.8", 0)
 
 
 def test_style_and_examples_reach_the_writer():

@@ -42,6 +42,12 @@ class Author:
             self._private.add(text)
         self._screen = None if run.writer.verbatim else Screen(doc, own)
 
+        self.joinable = None
+        """The one text to write, if it is prose with no number to state: two make another."""
+        if self._screen and len(self._leaves) == 1:
+            ((variable, names),) = self._leaves.items()
+            self.joinable = variable if doc.quantities.keys().isdisjoint(names) else None
+
         identity = run.writer.writer_identity()
         store = run.store_for(identity)
         style = [str(identity), voice.style, str(run.seed), *self._readers]
@@ -59,6 +65,8 @@ class Author:
         wanted = self._space.wanted(aim.cube)
         if wanted is None:
             return Unknown("no decimal numbers have these values")
+        if self.joinable and aim.parts:
+            return self._join(self.joinable, aim.parts, wanted)
         base = history[-1] if history else aim.start
         stale = [
             variable
@@ -105,6 +113,16 @@ class Author:
         numbers = {q.name: n for q in self._space.quantities if (n := atoms[q.name]) is not None}
         return Witness(texts, self._space.assignment(atoms), verdict, numbers, seeded, private)
 
+    def _join(
+        self, variable: str, parts: Sequence[Witness], wanted: Mapping[str, Scalar]
+    ) -> list[Draft] | Unknown:
+        texts = self._admit([" ".join(_closed(part.texts[variable]) for part in parts)])
+        if isinstance(texts, Unknown):
+            return texts
+        # No leaf was asked of the writer, so a later run that replays this text blames none.
+        inputs = {name: wanted[name] for name in self._inputs if name in wanted}
+        return [self._keep(Draft({variable: text}, inputs)) for text in texts]
+
     def _brief(
         self,
         variable: str,
@@ -135,13 +153,14 @@ class Author:
 
     async def _write(self, brief: Brief) -> Sequence[str] | Unknown:
         texts = await self._judge.run.write(brief)
-        if isinstance(texts, Unknown):
-            return texts
+        return texts if isinstance(texts, Unknown) else self._admit(texts, is_edit=brief.edit)
+
+    def _admit(self, texts: Sequence[str], *, is_edit: bool = False) -> Sequence[str] | Unknown:
         return [
             text
             for text in texts
             if text not in self._private
-            and (not self._screen or self._screen.admit(text, is_edit=brief.edit))
+            and (not self._screen or self._screen.admit(text, is_edit=is_edit))
         ] or _POOR_TEXTS
 
     def _keep(self, draft: Draft) -> Draft:
@@ -154,3 +173,8 @@ class Author:
         if self._screen:
             for text in texts.values():
                 self._screen.remember(text)
+
+
+def _closed(text: str) -> str:
+    """So that its last sentence does not run on into the next text."""
+    return f"{text}." if text[-1].isalnum() else text

@@ -28,13 +28,15 @@ async def write_one(request: Request, run: Run) -> Result:
     if isinstance(begun, Result):
         return begun
     author, space = begun
-    search = Search(run, author, AnyOne(space, run.seed), request.rounds)
-    async with aclosing(search.run(())) as findings:
-        async for witness, _ in findings:
-            return Result("sat", run.usage, witness.verdict, witness.texts)
+    one = AnyOne(space, run.seed, required=request.given.keys() - request.doc.texts)
+    search = Search(run, author, one, request.rounds)
+    async for _ in search.run(()):
+        pass
+    if one.best:
+        return Result("sat", run.usage, one.best.verdict, one.best.texts)
     cause = search.stopped or search.last_trouble or "none had the values"
     result = _undecided(run, f"no such text was found (attempts: {search.attempts:,}): {cause}")
-    return replace(result, refused=bool(search.criterion.experience.refusals))
+    return replace(result, refused=bool(one.experience.refusals))
 
 
 class MessageCoverer(Coverer):

@@ -41,6 +41,8 @@ class Search:
         self.suite: list[Witness] = []
         self._run, self._author, self.criterion, self._rounds = run, author, criterion, rounds
         self._experience = criterion.experience
+        if author.joinable:
+            criterion.allow_joins(author.joinable)
         self._gains = self._fruitless = self._textless = self._replayed = 0
 
     async def run(self, own_messages: Iterable[object]) -> AsyncGenerator[Found]:
@@ -141,7 +143,7 @@ class Search:
         if isinstance(outcome, Unknown):
             self.last_trouble = outcome.cause
             return ()
-        found = self.criterion.credit(outcome) if self._experience.see(outcome) else ()
+        found = self.criterion.see(outcome)
         for witness, _ in found:
             self.suite.append(witness)
             witness.number = len(self.suite)
@@ -166,11 +168,11 @@ class Search:
 
         closest = min(witnesses, key=aim.distance, default=None)
         hit = closest is not None and aim.cube.holds_in(closest.bits)
-        if closest is None and self._run.stopped:
-            return found  # cut short, which says nothing about the target
+        if closest is None and (self._run.stopped or aim.parts):
+            return found  # cut short or screened out, which says nothing about the target
         if isinstance(first := outcomes[0], Unknown) and first.refused:
             self._experience.refusals[aim.cube] = first.cause
-        elif not hit:
+        elif not hit and not aim.parts:  # The writer may yet do what a join did not.
             self._experience.fail(aim.cube, closest)
         self.criterion.review(aim, hit=hit, gained=bool(found))
         return found

@@ -37,6 +37,8 @@ class Aim:
     start: Witness | None
     edit: bool = False
     goal: Goal | None = None
+    parts: tuple[Witness, ...] = ()
+    """Texts to join, in place of writing one."""
 
     def distance(self, witness: Witness) -> int:
         return ((witness.bits ^ self.cube.bits) & self.cube.mask).bit_count()
@@ -82,6 +84,12 @@ class Criterion(ABC):
 
     @abstractmethod
     def account(self, *, cut_short: bool) -> Account: ...
+
+    def see(self, witness: Witness) -> Sequence[Found]:
+        return self.credit(witness) if self.experience.see(witness) else ()
+
+    def allow_joins(self, variable: str) -> None:  # noqa: B027
+        """Hear that two texts of this variable, side by side, make another."""
 
     def suspicion(self, cube: Cube) -> Suspicion:
         return Suspicion(self.space.values(cube), self.experience.strikes[cube])

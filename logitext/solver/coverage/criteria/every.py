@@ -7,6 +7,7 @@ from logitext.language.formulas import FALSE, all_of
 from logitext.logic.cases import case, count
 from logitext.logic.sat import satisfiable
 from logitext.solver.coverage.criteria.criterion import Account, Aim, Criterion, Found
+from logitext.solver.coverage.criteria.joins import Joins
 from logitext.solver.coverage.report import Fate, Target
 from logitext.solver.coverage.space import Cube, Space, single_bits
 from logitext.solver.coverage.witnesses import Witness
@@ -19,13 +20,18 @@ _RESPONSE = 0.15
 _HEAVY_FIRST = 0.1
 # A short message cannot say much more than this at once.
 _MOST_TRUE_IN_A_LEAP = 5
+# A text reads better if it is written whole, so a writer that hits this often is left to it.
+_FEW_HITS = 0.25
+# A join is only judged, so it takes about this share of the time of a text that is also written.
+_JOIN_COST = 0.6
 
 
 class Every(Criterion):
     """Steps from the texts that we have, or leaps away from them, whichever has lately paid best.
 
     A good writer hits its steps. A weak one keeps falling back on the same few assignments, and
-    finds more by aiming far off. What neither reaches is found by walking the whole space.
+    finds more by aiming far off, or by having its texts joined. What none of these reaches is found
+    by walking the whole space.
     """
 
     name = "all"
@@ -35,12 +41,22 @@ class Every(Criterion):
         self._possible = count(space.formula, len(space.atoms))
         self._covered = self._seeded = 0
         self._leaps: set[Cube] = set()
-        self._steps_yield, self._leaps_yield = 1.0, 0.8
+        self._joins: Joins | None = None
+        self._steps_yield, self._leaps_yield, self._joins_yield = 1.0, 0.8, 1.0
+        self._hit_rate = 1.0
         self._yields: defaultdict[int, float] = defaultdict(lambda: 1.0)
         """By level, which is the number of true atoms: the share of attempts that gained."""
 
+    def allow_joins(self, variable: str) -> None:
+        self._joins = Joins(self.space, self.experience, variable)
+
     def is_met(self) -> bool:
         return self._covered == self._possible
+
+    def see(self, witness: Witness) -> Sequence[Found]:
+        if self._joins:
+            self._joins.add(witness)
+        return super().see(witness)
 
     def credit(self, witness: Witness) -> Sequence[Found]:
         if not self.space.allows(witness.bits):
@@ -50,6 +66,14 @@ class Every(Criterion):
         return [Found(witness, ())]
 
     def review(self, aim: Aim, *, hit: bool, gained: bool) -> None:
+        if self._joins and aim.parts:
+            self._joins.review(gained=gained)
+            self._joins_yield += _RESPONSE * (gained - self._joins_yield)
+            return
+        if aim.cube.mask != self.space.everything:
+            return
+        if aim.cube not in self.experience.refusals:  # Those are not to be worked around.
+            self._hit_rate += _RESPONSE * (hit - self._hit_rate)
         if aim.cube in self._leaps:
             self._leaps.remove(aim.cube)
             self._leaps_yield += _RESPONSE * (gained - self._leaps_yield)
@@ -70,12 +94,21 @@ class Every(Criterion):
                 levels[level - 1].append((witness, witness.bits))
             taken = len(witnesses.in_order)
             leap_first = not taken or self._leaps_yield > self._steps_yield
-            aim = (self._leap() if leap_first else None) or self._neighbour(levels)
+            join_first = self._joins_yield / _JOIN_COST >= max(self._steps_yield, self._leaps_yield)
+            aim = (
+                (self._join() if join_first else None)
+                or (self._leap() if leap_first else None)
+                or self._neighbour(levels)
+                or self._join()
+            )
             if aim is None and (assignment := next(walk, None)) is not None:
                 aim = self._aim(self.space.full(assignment))
             if aim is None:
                 return
             yield aim
+
+    def _join(self) -> Aim | None:
+        return self._joins.aim() if self._joins and self._hit_rate < _FEW_HITS else None
 
     def _leap(self) -> Aim | None:
         space = self.space

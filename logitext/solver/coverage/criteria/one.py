@@ -1,20 +1,57 @@
 """Any one message that has the given values: what `check` looks for."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 
-from logitext.solver.coverage.criteria.criterion import Aim
+from logitext.solver.coverage.criteria.criterion import Aim, Found
 from logitext.solver.coverage.criteria.every import Every
-from logitext.solver.coverage.space import Cube
+from logitext.solver.coverage.space import Cube, Space
+from logitext.solver.coverage.witnesses import Witness
+
+# A text that only just convinces the judge often fails to convince any other reader.
+_CLEAR = 0.95
+_TRIES_FOR_A_CLEARER_TEXT = 2
 
 
 class AnyOne(Every):
     """Asks the writer for as little as will do, and for whole assignments only as a last resort."""
 
+    def __init__(self, space: Space, seed: int, required: Iterable[str]) -> None:
+        super().__init__(space, seed)
+        self.best: Witness | None = None
+        """Of the texts that have the required values, the one that has them most clearly."""
+        self._required = tuple(required)
+        self._clarity = 0.0
+        self._tries_left = 0
+        """For a clearer one. A stored text gets none, as the run that wrote it has used them."""
+
     def is_met(self) -> bool:
-        return self._covered > 0
+        return self._clarity >= _CLEAR
+
+    def see(self, witness: Witness) -> Sequence[Found]:
+        if self.space.allows(witness.bits) and (clarity := self._weigh(witness)) > self._clarity:
+            self.best, self._clarity = witness, clarity
+        return super().see(witness)
+
+    def review(self, aim: Aim, *, hit: bool, gained: bool) -> None:
+        super().review(aim, hit=hit, gained=gained)
+        self.experience.tries[aim.cube] += hit  # It is only aimed at again if the text was unclear.
+        if self._tries_left:
+            self._tries_left -= 1
+        elif gained:
+            self._tries_left = _TRIES_FOR_A_CLEARER_TEXT
 
     def aims(self) -> Iterator[Aim]:
-        if self.experience.trusts_nothing:
-            yield from super().aims()
-        elif way := self._way_to(Cube()):
-            yield self._aim(way)
+        if self.experience.trusts_nothing and not self.best:
+            yield from takewhile(lambda _: not self.best, super().aims())
+        elif (self._tries_left or not self.best) and (way := self._way_to(Cube())):
+            # The nearest text would be the unclear one, in which there is nothing to mend.
+            yield Aim(way, None) if self.best else self._aim(way)
+
+    def _weigh(self, witness: Witness) -> float:
+        """How sure the judge is of the weakest written leaf that the required values rest on."""
+        verdict = witness.verdict
+        assert verdict is not None
+        reasons = (leaf for name in self._required for leaf in verdict.reason(name))
+        chances = (verdict.probabilities.get(leaf, 1) for leaf in reasons if leaf in self.space.bit)
+        return min((max(p, 1 - p) for p in chances), default=1.0)
