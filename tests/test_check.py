@@ -165,7 +165,7 @@ def test_the_example_in_the_shape_of_the_papers_figure_has_every_assignment_it_s
 
     results = list(lt.check(doc, given, cover=True, model=perfect_model()))
 
-    assert len(doc.leaves) == 12
+    assert len(doc.leaves) == 14
     assert len({tuple(result[leaf] for leaf in doc.leaves) for result in results}) == 127 * 2
 
 
