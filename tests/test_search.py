@@ -151,7 +151,7 @@ def test_a_language_models_echoes_and_near_copies_are_discarded():
     ]
 
 
-def prose_model(most_clauses, refused=(), **options):
+def prose_model(most_clauses, refused=(), judge=says, **options):
     """Stands for a language model that gets only so many of the wanted leaves into a text."""
     chance = random.Random(0)
 
@@ -161,7 +161,7 @@ def prose_model(most_clauses, refused=(), **options):
         said = list(filter(brief.wanted.get, brief.wanted))[:most_clauses]
         return " ".join([*said, f"{chance.getrandbits(48):x}"])
 
-    model = lt.FunctionModel(says, write, **options)
+    model = lt.FunctionModel(judge, write, **options)
     model.verbatim = False
     return model
 
@@ -233,6 +233,31 @@ def test_a_joined_text_has_the_inputs_of_its_target():
     assert [(result["new"], result["age"]) for result in results] == [(True, 4)] * 2
 
 
+def test_joins_that_are_near_copies_do_not_end_a_cover():
+    cover = lt.check(policy([*SIX, "gnu", "hen", "imp", "jay"]), cover=True, model=prose_model(1))
+
+    assert len(list(cover)) > 1 + 10 + 45
+    assert "echoed" not in str(cover.report.stopped)
+
+
+def test_joins_that_never_help_are_given_up():
+    model = prose_model(1, judge=lambda question: question.texts["M"].startswith(question.name))
+
+    cover = lt.check(policy(SIX), cover=True, model=model)
+
+    assert len(list(cover)) == 7
+    assert cover.report.stopped is None
+    assert cover.usage.judged // 6 - cover.usage.written <= 3 * 15
+
+
+def test_no_text_is_asked_for_a_leaf_that_was_ruled_out():
+    judge = Recorder()
+
+    list(lt.check(policy(SIX), {"fox": False}, cover=True, model=prose_model(1, judge=judge)))
+
+    assert not any("fox" in question.texts["M"] for question in judge.calls)
+
+
 def judged_as_written(*texts, **options):
     """Each text is its own probability for `a`. Every text leaves `b` in doubt."""
     replies = iter(texts)
@@ -272,6 +297,14 @@ def test_the_clearest_text_comes_back_from_the_store_and_none_is_written():
     again = lt.check(policy("a"), {"a": True}, model=model)
 
     assert (again["M"], again.usage.written) == ("0.8", 0)
+
+
+def test_an_unsure_judge_does_not_make_check_judge_all_that_a_cover_stored():
+    model = lt.FunctionModel(lambda q: 0.8 if says(q) else 0.2, perfect_writer(), name="kept")
+    list(lt.check(policy(SIX), cover=True, model=model))
+    edited = lt.parse(source(SIX).replace("is ant", "has ants"))
+
+    assert lt.check(edited, {"ant": True}, model=model).usage.judged < 32
 
 
 def test_style_and_examples_reach_the_writer():

@@ -65,8 +65,10 @@ class Author:
         wanted = self._space.wanted(aim.cube)
         if wanted is None:
             return Unknown("no decimal numbers have these values")
-        if self.joinable and aim.parts:
-            return self._join(self.joinable, aim.parts, wanted)
+        if self.joinable and aim.joined:
+            # No leaf was asked of the writer, so a later run that replays this text blames none.
+            inputs = {name: wanted[name] for name in self._inputs if name in wanted}
+            return [self._keep(Draft({self.joinable: aim.joined}, inputs))]
         base = history[-1] if history else aim.start
         stale = [
             variable
@@ -84,6 +86,12 @@ class Author:
             drafts = [drafts[0] | {variable: text} for text in texts]
         private = any(witness and witness.private for witness in (aim.start, *history))
         return [self._keep(Draft(texts, wanted, private)) for texts in drafts]
+
+    def admit(self, text: str, *, is_edit: bool = False) -> bool:
+        """Whether a new text will do. If so, later ones must differ from it."""
+        return text not in self._private and (
+            not self._screen or self._screen.admit(text, is_edit=is_edit)
+        )
 
     async def verify(self, draft: Draft) -> Witness | Unknown:
         inputs = {name: draft.wanted.get(name, 0) for name in self._inputs}
@@ -112,16 +120,6 @@ class Author:
         atoms = verdict.atoms
         numbers = {q.name: n for q in self._space.quantities if (n := atoms[q.name]) is not None}
         return Witness(texts, self._space.assignment(atoms), verdict, numbers, seeded, private)
-
-    def _join(
-        self, variable: str, parts: Sequence[Witness], wanted: Mapping[str, Scalar]
-    ) -> list[Draft] | Unknown:
-        texts = self._admit([" ".join(_closed(part.texts[variable]) for part in parts)])
-        if isinstance(texts, Unknown):
-            return texts
-        # No leaf was asked of the writer, so a later run that replays this text blames none.
-        inputs = {name: wanted[name] for name in self._inputs if name in wanted}
-        return [self._keep(Draft({variable: text}, inputs)) for text in texts]
 
     def _brief(
         self,
@@ -153,15 +151,9 @@ class Author:
 
     async def _write(self, brief: Brief) -> Sequence[str] | Unknown:
         texts = await self._judge.run.write(brief)
-        return texts if isinstance(texts, Unknown) else self._admit(texts, is_edit=brief.edit)
-
-    def _admit(self, texts: Sequence[str], *, is_edit: bool = False) -> Sequence[str] | Unknown:
-        return [
-            text
-            for text in texts
-            if text not in self._private
-            and (not self._screen or self._screen.admit(text, is_edit=is_edit))
-        ] or _POOR_TEXTS
+        if isinstance(texts, Unknown):
+            return texts
+        return [text for text in texts if self.admit(text, is_edit=brief.edit)] or _POOR_TEXTS
 
     def _keep(self, draft: Draft) -> Draft:
         quotes = any(map(self._private.is_quoted_in, draft.texts.values()))
@@ -173,8 +165,3 @@ class Author:
         if self._screen:
             for text in texts.values():
                 self._screen.remember(text)
-
-
-def _closed(text: str) -> str:
-    """So that its last sentence does not run on into the next text."""
-    return f"{text}." if text[-1].isalnum() else text

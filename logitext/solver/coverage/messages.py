@@ -66,6 +66,8 @@ class MessageCoverer(Coverer):
                     f"the logic and the given values leave no `{criterion.name}` target: no output "
                     "can change; give fewer values, or use the criterion `regions`"
                 )
+            if author.joinable:
+                criterion.allow_joins(author.joinable, author.admit)
             self._search = search = Search(run, author, criterion, request.rounds)
             async with aclosing(search.run(self._own_messages)) as findings:
                 async for witness, labels in findings:

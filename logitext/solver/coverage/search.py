@@ -27,7 +27,7 @@ DEFAULT_REMOTE_TEXTS = 500
 # Such a run also ends after this many texts in a row that taught it nothing, once only
 # suspect targets are left or the writer has stopped producing.
 _FRUITLESS_TEXTS = 128
-_MOST_TEXTS_A_REQUEST = 4
+MOST_TEXTS_A_REQUEST = 4
 
 _Outcomes = Sequence[Witness | Unknown]
 
@@ -41,8 +41,6 @@ class Search:
         self.suite: list[Witness] = []
         self._run, self._author, self.criterion, self._rounds = run, author, criterion, rounds
         self._experience = criterion.experience
-        if author.joinable:
-            criterion.allow_joins(author.joinable)
         self._gains = self._fruitless = self._textless = self._replayed = 0
 
     async def run(self, own_messages: Iterable[object]) -> AsyncGenerator[Found]:
@@ -125,7 +123,7 @@ class Search:
     def _attempt(self, aim: Aim, beside: int) -> Coroutine[Any, Any, _Outcomes]:
         # More texts for a target that has proved hard, or when the writer has room to spare.
         room = self._run.writer.writing_width // beside
-        count = min(_MOST_TEXTS_A_REQUEST, room if self._experience.tries else 1)
+        count = min(MOST_TEXTS_A_REQUEST, room if self._experience.tries else 1)
         count = max(count, 2 if self._run.writer.remote and self._experience.tries[aim.cube] else 1)
         self.attempts += 1
         seed = hash((self._run.seed, self._replayed + self.attempts)) % 2**31
@@ -168,11 +166,11 @@ class Search:
 
         closest = min(witnesses, key=aim.distance, default=None)
         hit = closest is not None and aim.cube.holds_in(closest.bits)
-        if closest is None and (self._run.stopped or aim.parts):
-            return found  # cut short or screened out, which says nothing about the target
+        if closest is None and self._run.stopped:
+            return found  # cut short, which says nothing about the target
         if isinstance(first := outcomes[0], Unknown) and first.refused:
             self._experience.refusals[aim.cube] = first.cause
-        elif not hit and not aim.parts:  # The writer may yet do what a join did not.
+        elif not hit and not aim.joined:  # The writer may yet do what a join did not.
             self._experience.fail(aim.cube, closest)
         self.criterion.review(aim, hit=hit, gained=bool(found))
         return found

@@ -3,7 +3,7 @@
 import random
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -37,8 +37,8 @@ class Aim:
     start: Witness | None
     edit: bool = False
     goal: Goal | None = None
-    parts: tuple[Witness, ...] = ()
-    """Texts to join, in place of writing one."""
+    joined: str | None = None
+    """A text that was put together from others, so that none need be written."""
 
     def distance(self, witness: Witness) -> int:
         return ((witness.bits ^ self.cube.bits) & self.cube.mask).bit_count()
@@ -88,8 +88,8 @@ class Criterion(ABC):
     def see(self, witness: Witness) -> Sequence[Found]:
         return self.credit(witness) if self.experience.see(witness) else ()
 
-    def allow_joins(self, variable: str) -> None:  # noqa: B027
-        """Hear that two texts of this variable, side by side, make another."""
+    def allow_joins(self, variable: str, admit: Callable[[str], bool]) -> None:  # noqa: B027
+        """Hear that two texts of this variable make another, if `admit` lets it through."""
 
     def suspicion(self, cube: Cube) -> Suspicion:
         return Suspicion(self.space.values(cube), self.experience.strikes[cube])

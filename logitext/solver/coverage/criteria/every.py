@@ -1,7 +1,7 @@
 """`all`: one message for every assignment that the logic allows."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from logitext.language.formulas import FALSE, all_of
 from logitext.logic.cases import case, count
@@ -47,8 +47,8 @@ class Every(Criterion):
         self._yields: defaultdict[int, float] = defaultdict(lambda: 1.0)
         """By level, which is the number of true atoms: the share of attempts that gained."""
 
-    def allow_joins(self, variable: str) -> None:
-        self._joins = Joins(self.space, self.experience, variable)
+    def allow_joins(self, variable: str, admit: Callable[[str], bool]) -> None:
+        self._joins = Joins(self.space, self.experience, variable, admit)
 
     def is_met(self) -> bool:
         return self._covered == self._possible
@@ -66,7 +66,7 @@ class Every(Criterion):
         return [Found(witness, ())]
 
     def review(self, aim: Aim, *, hit: bool, gained: bool) -> None:
-        if self._joins and aim.parts:
+        if self._joins and aim.joined:
             self._joins.review(gained=gained)
             self._joins_yield += _RESPONSE * (gained - self._joins_yield)
             return

@@ -11,6 +11,8 @@ from logitext.solver.coverage.witnesses import Witness
 # A text that only just convinces the judge often fails to convince any other reader.
 _CLEAR = 0.95
 _TRIES_FOR_A_CLEARER_TEXT = 2
+# More than those tries can write, and far fewer than a cover can leave in the store.
+_MOST_TEXTS_COMPARED = 16
 
 
 class AnyOne(Every):
@@ -22,15 +24,17 @@ class AnyOne(Every):
         """Of the texts that have the required values, the one that has them most clearly."""
         self._required = tuple(required)
         self._clarity = 0.0
+        self._compared = 0
         self._tries_left = 0
         """For a clearer one. A stored text gets none, as the run that wrote it has used them."""
 
     def is_met(self) -> bool:
-        return self._clarity >= _CLEAR
+        return self._clarity >= _CLEAR or self._compared >= _MOST_TEXTS_COMPARED
 
     def see(self, witness: Witness) -> Sequence[Found]:
         if self.space.allows(witness.bits) and (clarity := self._weigh(witness)) > self._clarity:
             self.best, self._clarity = witness, clarity
+        self._compared += self.best is not None
         return super().see(witness)
 
     def review(self, aim: Aim, *, hit: bool, gained: bool) -> None:
