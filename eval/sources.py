@@ -38,8 +38,18 @@ class Source:
     def _lines(self, path: Path) -> list[Row]:
         if not path.is_file():
             raise InputError(f"there is no file `{path}`")
-        records = map(json.loads, path.read_bytes().splitlines())
-        return [Row(each["id"], each["text"], each[self.column]) for each in records]
+        lines = enumerate(path.read_bytes().splitlines(), 1)
+        return [self._row(line, f"{path}, line {n}") for n, line in lines if line.strip()]
+
+    def _row(self, line: bytes, place: str) -> Row:
+        try:
+            record = json.loads(line)
+        except ValueError as error:
+            raise InputError(f"{place} is not JSON") from error
+        match record:
+            case {"id": str(name), "text": str(text), self.column: bool(label)}:
+                return Row(name, text, label)
+        raise InputError(f"{place} needs the texts `id` and `text`, and a Boolean `{self.column}`")
 
 
 def legalbench(task: str) -> Source:

@@ -47,6 +47,16 @@ def test_missing_rows_are_named(empty_folder: bool, tmp_path: Path) -> None:
         TASKS["fraud"].rows(tmp_path if empty_folder else None, "development")
 
 
+@pytest.mark.parametrize("line", ["{", "[]", '{"id": "b", "text": "hi", "label": "no"}'])
+def test_a_bad_row_is_named_by_its_line(line: str, tmp_path: Path) -> None:
+    (tmp_path / "moderation").mkdir()
+    good = '{"id": "a", "text": "hi", "label": false}'
+    (tmp_path / "moderation" / "smishing.jsonl").write_text(f"{good}\n\n{line}")
+
+    with pytest.raises(lt.InputError, match=r"smishing\.jsonl, line 3"):
+        TASKS["fraud"].rows(tmp_path, "scoring")
+
+
 @pytest.mark.parametrize(
     ("claim", "second", "expected"),
     [(75_000, None, False), (75_001, None, True), (40_000, 35_000, False), (40_000, 35_001, True)],
