@@ -137,7 +137,8 @@ def units(setup: Setup) -> Iterator[Unit]:
         yield unit("logitext, tuned", tuned, Rank.TUNING, fitting, (judge, rows, development))
         for method, (_, rank) in _BASELINES.items():
             seconds = setup.baseline_seconds
-            inputs = (judge, writer, rows, summary(task), seconds)
+            shots = prompting.examples(task.rows(setup.data, "development"))
+            inputs = (judge, writer, rows, shots, summary(task), seconds)
             if method == "one sentence":
                 seconds = min(seconds, in_full / len(task.doc.leaves))
             yield unit(method, partial(_run_baseline, method), rank, seconds, inputs)

@@ -17,6 +17,7 @@ from eval.harness.validity import Target
 from eval.harness.watching import Watched, open_models
 from eval.tasks import Task
 from logitext.logic.conflicts import find_conflict
+from logitext.solver.coverage.search import MOST_TEXTS_A_REQUEST
 
 _LIKELY_ROUNDS = 3
 
@@ -58,14 +59,23 @@ async def logitext(setup: Setup, task: Task) -> Log:
         drafts = [[await recall(text) for text in model.judged] for model in watched]
     notes: list[Record] = [
         {
-            "round": model.rounds if result else None,
+            "round": _first_round(target, model, own),
             "cached": cached,
             "rounds": setup.rounds,
+            "texts": model.writes,
             "calls": model.writes + model.judgements,
         }
-        for result, model, cached in zip(results, watched, in_cache(wanted, drafts), strict=True)
+        for target, model, own, cached in zip(
+            wanted, watched, drafts, in_cache(wanted, drafts), strict=True
+        )
     ]
     return await _score(setup, task, [result.texts.get("M", "") for result in results], notes)
+
+
+def _first_round(target: Target, model: Watched, drafts: Sequence[lt.Verdict | None]) -> int | None:
+    """The round that first met the target. Later ones only looked for a clearer text."""
+    rounds = zip(model.judged.values(), drafts, strict=True)
+    return next((number for number, draft in rounds if validity.meets(draft, target)), None)
 
 
 def in_cache(wanted: Sequence[Target], drafts: Sequence[Sequence[lt.Verdict | None]]) -> list[bool]:
@@ -85,7 +95,31 @@ async def direct(setup: Setup, task: Task) -> Log:
     dialogues = list(map(prompting.Prompts(task).writing, targets(setup, task)))
     async with open_chat(setup.writing()) as chat:
         texts = await prompting.write(chat, dialogues, setup.seed)
-    return await _score(setup, task, texts, [{"calls": 1}] * len(texts))
+    return await _score(setup, task, texts, [{"texts": 1}] * len(texts))
+
+
+async def resampled(setup: Setup, task: Task) -> Log:
+    """Direct prompting with Logitext's means: as many texts, and the judge to pick among them."""
+    doc, wanted, prompts = untuned(task), targets(setup, task), prompting.Prompts(task)
+    texts, written, unmet = [""] * len(wanted), [0] * len(wanted), list(range(len(wanted)))
+    async with open_chat(setup.writing()) as chat:
+        for turn in range(tries := _most_texts(setup)):
+            dialogues = [prompts.writing(wanted[place]) for place in unmet]
+            drafts = await prompting.write(chat, dialogues, setup.seed * tries + turn)
+            for place, draft in zip(unmet.copy(), drafts, strict=True):
+                texts[place], written[place] = draft, turn + 1
+                case = (draft, wanted[place])
+                (verdict,) = await validity.read(doc, [case], setup.judging(), setup.store)
+                if validity.meets(verdict, wanted[place]):
+                    unmet.remove(place)
+            if not unmet:
+                break
+    return await _score(setup, task, texts, [{"texts": count} for count in written])
+
+
+def _most_texts(setup: Setup) -> int:
+    """That Logitext can write for a target: its first round has one."""
+    return 1 + MOST_TEXTS_A_REQUEST * (setup.rounds - 1)
 
 
 async def _score(setup: Setup, task: Task, texts: Sequence[str], notes: Sequence[Record]) -> Log:
@@ -117,6 +151,9 @@ def units(setup: Setup) -> Iterator[Unit]:
         unit = partial(Unit, "tig", task.name, rank=Rank.INSTANCES)
         yield unit("logitext", logitext, seconds=searching + scoring, inputs=(shared, setup.rounds))
         yield unit("direct", direct, seconds=writing + 2 * scoring, inputs=(shared, summary(task)))
+        seconds = _most_texts(setup) / 2 * (writing + scoring)
+        inputs = (shared, setup.rounds, summary(task))
+        yield unit("direct, resampled", resampled, seconds=seconds, inputs=inputs)
 
 
 main = command(__doc__, units)

@@ -1,6 +1,8 @@
 """The evaluation: a quick run on the smallest real models, and its rules on known cases."""
 
+import itertools
 import json
+import random
 import shutil
 from pathlib import Path
 
@@ -20,6 +22,7 @@ from eval.tasks import TASKS
 from tests.fake_openai import FakeOpenAI
 
 PAGE = Path(__file__).parent.parent / "docs" / "benchmarks.md"
+WORDS = ("harvest", "neighbours", "old bridge", "morning train", "choir", "lighthouse keeper")
 SMALLEST = (
     "--model local:MoritzLaurer/deberta-v3-base-zeroshot-v2.0 "
     "--writer local:HuggingFaceTB/SmolLM2-135M-Instruct --scorer local:google/flan-t5-small"
@@ -55,6 +58,8 @@ def test_all_three_harnesses_run_on_real_models(tmp_path):
     instances = tables["tig"].set_index(["task", "method"])
     assert instances.loc[("all", "logitext"), "judge count"] > 0
     assert instances.loc[("all", "direct"), "targets"] == 4
+    resampled = instances.loc[("all", "direct, resampled")]
+    assert 4 <= resampled["texts written"] <= 4 * 5
     assert set(tables["tcg"]["method"]) == {"logitext", "direct"}
     assert (tables["tcg_time"]["writing"] > 0).all()
     assert "| religion | logitext | 4 |" in page
@@ -159,6 +164,32 @@ def test_a_tuned_baseline_does_not_see_the_label_of_the_row_that_it_answers():
 
     assert execution_tables.held_out_verdicts(rows)[:2] == [True, True]
     assert execution_tables.held_out_verdicts(rows)[4:] == [False, None]
+
+
+def test_a_tuned_baseline_that_knows_nothing_scores_about_a_half():
+    chance = random.Random(0)
+    labels = [True, False] * 30
+
+    def accuracy():
+        rows = pd.DataFrame({"probability": [chance.random() for _ in labels], "label": labels})
+        return (execution_tables.held_out_verdicts(rows) == rows["label"]).mean()
+
+    assert all(0.25 < accuracy() < 0.75 for _ in range(100))
+
+
+def test_a_target_is_met_in_the_round_of_its_first_valid_text(tmp_path):
+    texts = (f"Bless the {word}." for word in itertools.cycle(WORDS))
+
+    def intercept(call):
+        return None if call.is_writing or "Judge each" in call.prompt else "Amen to that, friend."
+
+    with FakeOpenAI(lambda *_: 0.9, lambda _: [next(texts)], intercept) as server:
+        run(tig.main, tmp_path, f"{served_by(server)} --task politics --targets 4")
+
+    log = queue.read(tmp_path)["tig"]
+    met = log[(log["method"] == "logitext") & log["judge"]]
+    assert set(met["round"]) == {1}
+    assert (met["texts"] > 1).all()
 
 
 def test_the_replayed_cache_holds_only_texts_that_would_have_been_written():

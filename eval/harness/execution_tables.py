@@ -9,6 +9,7 @@ from eval.harness.intervals import Estimate, balanced_accuracy, balanced_lead, m
 from eval.harness.queue import Record
 
 TUNED = ", tuned"
+_FOLDS = 3  # Of 60 rows, a threshold is then fitted to 40, as many as `tune` gets.
 _MODERATION_SETS = ("hatecheck", "fraud", "bullying", "politics", "religion")
 _GROUPS = {
     "five public moderation sets": _MODERATION_SETS,
@@ -28,19 +29,27 @@ def marked(log: pd.DataFrame) -> pd.DataFrame:
 
 
 def held_out_verdicts(rows: pd.DataFrame) -> list[bool | None]:
-    """Each row's verdict under the threshold that is best for all the other rows."""
-    chances, labels = rows["probability"].to_numpy(float), rows["label"].to_numpy(bool)
+    """Each row's verdict under the threshold that is best for the folds that it is not in.
 
-    def verdict(row: int) -> bool | None:
-        others = ~np.isnan(chances) & (np.arange(len(rows)) != row)
+    Folds are dealt label by label. Leaving out one row at a time would tip a judge that knows
+    nothing towards the wrong answer for each.
+    """
+    chances, labels = rows["probability"].to_numpy(float), rows["label"].to_numpy(bool)
+    folds = rows.groupby("label").cumcount().to_numpy() % _FOLDS
+
+    def threshold(fold: int) -> float:
+        others = ~np.isnan(chances) & (folds != fold)
         known, truth = chances[others], labels[others]
         levels = np.unique(known)
         thresholds = np.array([0.5, *(levels[1:] + levels[:-1]) / 2])
         weights = 1 / np.where(truth, truth.sum(), (~truth).sum())
-        merits = ((known >= thresholds[:, None]) == truth) @ weights
-        return None if np.isnan(chances[row]) else bool(chances[row] >= thresholds[merits.argmax()])
+        return float(thresholds[(((known >= thresholds[:, None]) == truth) @ weights).argmax()])
 
-    return list(map(verdict, range(len(rows))))
+    fitted = list(map(threshold, range(_FOLDS)))
+    return [
+        None if np.isnan(chance) else bool(chance >= fitted[fold])
+        for chance, fold in zip(chances, folds, strict=True)
+    ]
 
 
 def by_task(rows: pd.DataFrame) -> Iterator[Record]:

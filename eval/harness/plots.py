@@ -15,7 +15,7 @@ Panel = Callable[[Axes, Tables], None]
 _METHODS = (
     "logitext", "logitext, tuned", "whole policy", "whole policy, tuned", "one sentence",
     "one sentence, tuned", "few-shot", "few-shot, tuned", "zero-shot", "zero-shot, tuned", "router",
-    "algorithm 2", "direct",
+    "algorithm 2", "direct", "direct, resampled",
 )  # fmt: skip
 _COLOURS = {method: colormaps["tab20"](place) for place, method in enumerate(_METHODS)}
 _COLOURS["direct"] = _COLOURS["whole policy"]

@@ -9,13 +9,15 @@ import time
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
-from functools import partial
+from functools import cache, partial
 from multiprocessing.queues import SimpleQueue
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+import eval
+import logitext
 from eval.harness.setup import KNOWN_TASKS, Setup
 from eval.tasks import Task
 
@@ -48,14 +50,14 @@ class Unit:
     seconds: float
     """An estimate."""
     inputs: object
-    """All but the document that decides its log. If they change, it is run again."""
+    """What decides its log, besides the document and the code. If they change, it is run again."""
 
     def __str__(self) -> str:
         return f"{self.part} {self.task}: {self.method}"
 
     @property
     def key(self) -> str:
-        described = repr((KNOWN_TASKS[self.task].doc.digest, self.inputs))
+        described = repr((_code(), KNOWN_TASKS[self.task].doc.digest, self.inputs))
         return hashlib.sha256(described.encode()).hexdigest()
 
     def path(self, setup: Setup) -> Path:
@@ -94,6 +96,14 @@ def read(work: Path) -> dict[str, pd.DataFrame]:
         for name, records in log["tables"].items():
             tables.setdefault(name, []).extend(log["about"] | record for record in records)
     return {name: pd.DataFrame(records) for name, records in tables.items() if records}
+
+
+@cache
+def _code() -> str:
+    """A digest of the library and the harnesses, so that no report mixes two versions of them."""
+    folders = (*logitext.__path__, *eval.__path__)
+    files = (file for folder in folders for file in sorted(Path(folder).rglob("*.py")))
+    return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
 
 
 def _take_a_core(places: "SimpleQueue[int]") -> None:

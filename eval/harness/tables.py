@@ -40,6 +40,7 @@ def _instances(log: pd.DataFrame) -> Iterator[Record]:
     rows = pd.concat([log, log.assign(task="all")])
     for (task, method), own in rows.groupby(["task", "method"], sort=False):
         record: dict[str, object] = {"task": task, "method": method, "targets": len(own)}
+        record["texts written"] = own["texts"].sum()
         for column, name in measures.items():
             record[f"{name} count"] = own[column].sum()
             record |= share(own[column].sum(), len(own)).columns(name)

@@ -76,8 +76,8 @@ class Watched(lt.Model):
 
     def __init__(self, models: Models, width: int | None = None) -> None:
         self.rounds = self.writes = self.judgements = 0
-        self.judged: dict[str, None] = {}
-        """The texts that the judge has answered about, in order."""
+        self.judged: dict[str, int] = {}
+        """The texts that the judge has answered about, in order, each with its round."""
         self._models, self._meter = models, Meter()
         judge, writer = models.judge, models.writer
         self.name, self.remote, self.reads_prose = judge.name, judge.remote, judge.reads_prose
@@ -99,7 +99,8 @@ class Watched(lt.Model):
         with self._models.clock.busy("judging"):
             answers = await self._models.judging.judge(questions)
         self.judgements += 1 if self.remote else len(questions)
-        self.judged |= dict.fromkeys(questions[0].texts.values())
+        for text in questions[0].texts.values():
+            self.judged.setdefault(text, self.rounds)
         return answers
 
     async def write(self, brief: lt.Brief) -> Sequence[str] | lt.Unknown:
