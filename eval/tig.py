@@ -3,8 +3,10 @@
 import asyncio
 import random
 from collections.abc import Iterator, Sequence
+from contextlib import AsyncExitStack
 from functools import partial
 from itertools import cycle, islice
+from tempfile import TemporaryDirectory
 
 import logitext as lt
 from eval.harness import costs, prompting, validity
@@ -37,26 +39,32 @@ def targets(setup: Setup, task: Task) -> list[Target]:
 
 async def logitext(setup: Setup, task: Task) -> Log:
     doc, wanted = untuned(task), targets(setup, task)
-    async with open_models(setup) as models:
+    async with AsyncExitStack() as stack:
+        models = await stack.enter_async_context(open_models(setup))
         watched = [Watched(models) for _ in wanted]
+        # A store each, or one target could be given another's judgements, unseen and uncounted.
+        stores = [stack.enter_context(TemporaryDirectory()) for _ in wanted]
 
         async def solve(place: int) -> lt.Result:
             return await lt.acheck(
                 doc,
                 wanted[place],
                 model=watched[place],
-                cache=setup.store,
+                cache=stores[place],
                 rounds=setup.rounds,
                 max_requests=setup.rounds,
                 seed=setup.seed * len(wanted) + place,
             )
 
-        async def recall(text: str) -> lt.Verdict | None:
-            result = await lt.acheck(doc, {"M": text}, model=Watched(models), cache=setup.store)
+        async def recall(text: str, store: str) -> lt.Verdict | None:
+            result = await lt.acheck(doc, {"M": text}, model=Watched(models), cache=store)
             return result.verdict
 
         results = await asyncio.gather(*map(solve, range(len(wanted))))
-        drafts = [[await recall(text) for text in model.judged] for model in watched]
+        drafts = [
+            [await recall(text, store) for text in model.judged]
+            for model, store in zip(watched, stores, strict=True)
+        ]
     notes: list[Record] = [
         {
             "round": _first_round(target, model, own),
