@@ -307,6 +307,16 @@ def test_an_unsure_judge_does_not_make_check_judge_all_that_a_cover_stored():
     assert lt.check(edited, {"ant": True}, model=model).usage.judged < 32
 
 
+@pytest.mark.parametrize(("cover", "most"), [(False, 4), ("all", 4), ("mcdc", 1), ("pairwise", 1)])
+def test_spare_texts_are_asked_for_only_where_any_of_them_may_count(cover, most):
+    writer = Recorder(lambda brief: f"#{brief.seed}")
+    model = lt.FunctionModel(says, writer, concurrency=16)
+
+    list(lt.check(policy("a b", "c = a or b"), {} if cover else {"c": True}, cover, model=model))
+
+    assert max(brief.count for brief in writer.calls) == most
+
+
 def test_style_and_examples_reach_the_writer():
     writer = Recorder(perfect_writer())
 

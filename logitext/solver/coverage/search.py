@@ -122,9 +122,10 @@ class Search:
 
     def _attempt(self, aim: Aim, beside: int) -> Coroutine[Any, Any, _Outcomes]:
         # More texts for a target that has proved hard, or when the writer has room to spare.
-        room = self._run.writer.writing_width // beside
-        count = min(MOST_TEXTS_A_REQUEST, room if self._experience.tries else 1)
-        count = max(count, 2 if self._run.writer.remote and self._experience.tries[aim.cube] else 1)
+        writer, tries = self._run.writer, self._experience.tries
+        spares_pay = tries and (writer.remote or self.criterion.uses_spare_texts)
+        count = min(MOST_TEXTS_A_REQUEST, writer.writing_width // beside if spares_pay else 1)
+        count = max(count, 2 if writer.remote and tries[aim.cube] else 1)
         self.attempts += 1
         seed = hash((self._run.seed, self._replayed + self.attempts)) % 2**31
         return self._write_and_verify(aim, count, seed)

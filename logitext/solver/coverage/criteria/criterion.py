@@ -61,6 +61,8 @@ class Account:
 
 class Criterion(ABC):
     name: str
+    uses_spare_texts = False
+    """Several texts for one aim pay for their judging, as any of them may count."""
 
     def __init__(self, space: Space, seed: int) -> None:
         self.space = space

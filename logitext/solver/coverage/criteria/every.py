@@ -35,6 +35,7 @@ class Every(Criterion):
     """
 
     name = "all"
+    uses_spare_texts = True
 
     def __init__(self, space: Space, seed: int) -> None:
         super().__init__(space, seed)
