@@ -57,5 +57,5 @@ class AnyOne(Every):
         verdict = witness.verdict
         assert verdict is not None
         reasons = (leaf for name in self._required for leaf in verdict.reason(name))
-        chances = (verdict.probabilities.get(leaf, 1) for leaf in reasons if leaf in self.space.bit)
-        return min((max(p, 1 - p) for p in chances), default=1.0)
+        written = (leaf for leaf in reasons if leaf in self.space.bit)
+        return min(filter(None, map(verdict.confidence, written)), default=1.0)
