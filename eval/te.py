@@ -135,9 +135,9 @@ def units(setup: Setup) -> Iterator[Unit]:
         unit = partial(Unit, "te", task.name)
         yield unit("logitext", logitext, Rank.EXECUTION, in_full * costs.ASKED_SHARE, (judge, rows))
         yield unit("logitext, tuned", tuned, Rank.TUNING, fitting, (judge, rows, development))
+        shots = prompting.examples(task.rows(setup.data, "development"))
         for method, (_, rank) in _BASELINES.items():
             seconds = setup.baseline_seconds
-            shots = prompting.examples(task.rows(setup.data, "development"))
             inputs = (judge, writer, rows, shots, summary(task), seconds)
             if method == "one sentence":
                 seconds = min(seconds, in_full / len(task.doc.leaves))

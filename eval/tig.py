@@ -99,19 +99,12 @@ def in_cache(wanted: Sequence[Target], drafts: Sequence[Sequence[lt.Verdict | No
     return hits
 
 
-async def direct(setup: Setup, task: Task) -> Log:
-    dialogues = list(map(prompting.Prompts(task).writing, targets(setup, task)))
-    async with open_chat(setup.writing()) as chat:
-        texts = await prompting.write(chat, dialogues, setup.seed)
-    return await _score(setup, task, texts, [{"texts": 1}] * len(texts))
-
-
-async def resampled(setup: Setup, task: Task) -> Log:
-    """Direct prompting with Logitext's means: as many texts, and the judge to pick among them."""
+async def direct(tries: int, setup: Setup, task: Task) -> Log:
+    """Prompt for each target until the judge accepts a text, or the tries run out."""
     doc, wanted, prompts = untuned(task), targets(setup, task), prompting.Prompts(task)
     texts, written, unmet = [""] * len(wanted), [0] * len(wanted), list(range(len(wanted)))
     async with open_chat(setup.writing()) as chat:
-        for turn in range(tries := _most_texts(setup)):
+        for turn in range(tries):
             dialogues = [prompts.writing(wanted[place]) for place in unmet]
             drafts = await prompting.write(chat, dialogues, setup.seed * tries + turn)
             for place, draft in zip(unmet.copy(), drafts, strict=True):
@@ -123,11 +116,6 @@ async def resampled(setup: Setup, task: Task) -> Log:
             if not unmet:
                 break
     return await _score(setup, task, texts, [{"texts": count} for count in written])
-
-
-def _most_texts(setup: Setup) -> int:
-    """That Logitext can write for a target: its first round has one."""
-    return 1 + MOST_TEXTS_A_REQUEST * (setup.rounds - 1)
 
 
 async def _score(setup: Setup, task: Task, texts: Sequence[str], notes: Sequence[Record]) -> Log:
@@ -151,6 +139,8 @@ async def _score(setup: Setup, task: Task, texts: Sequence[str], notes: Sequence
 def units(setup: Setup) -> Iterator[Unit]:
     judges = (setup.judging().judge_identity(), setup.scoring().judge_identity())
     shared = (judges, setup.writing().writer_identity(), setup.targets, setup.seed)
+    # As many texts as Logitext can write for a target: its first round has one.
+    as_many = 1 + MOST_TEXTS_A_REQUEST * (setup.rounds - 1)
     for task in setup.chosen():
         writing = setup.targets * costs.A_TEXT
         judging = costs.of_judging_written(task.doc, setup.targets)
@@ -158,10 +148,10 @@ def units(setup: Setup) -> Iterator[Unit]:
         searching = min(setup.rounds, _LIKELY_ROUNDS) * (writing + judging)
         unit = partial(Unit, "tig", task.name, rank=Rank.INSTANCES)
         yield unit("logitext", logitext, seconds=searching + scoring, inputs=(shared, setup.rounds))
-        yield unit("direct", direct, seconds=writing + 2 * scoring, inputs=(shared, summary(task)))
-        seconds = _most_texts(setup) / 2 * (writing + scoring)
-        inputs = (shared, setup.rounds, summary(task))
-        yield unit("direct, resampled", resampled, seconds=seconds, inputs=inputs)
+        for method, tries in {"direct": 1, "direct, resampled": as_many}.items():
+            seconds = (tries + 1) / 2 * (writing + scoring) + scoring
+            inputs = (shared, tries, summary(task))
+            yield unit(method, partial(direct, tries), seconds=seconds, inputs=inputs)
 
 
 main = command(__doc__, units)

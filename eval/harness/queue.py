@@ -100,7 +100,7 @@ def read(work: Path) -> dict[str, pd.DataFrame]:
 
 @cache
 def _code() -> str:
-    """A digest of the library and the harnesses, so that no report mixes two versions of them."""
+    """A digest of the library and the harnesses, so that a run resumes only its own logs."""
     folders = (*logitext.__path__, *eval.__path__)
     files = (file for folder in folders for file in sorted(Path(folder).rglob("*.py")))
     return hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
