@@ -19,8 +19,12 @@ Type = Literal["bool", "int", "real"]
 
 
 @dataclass(frozen=True, slots=True)
-class Leaf:
-    """A clause that a model judges: the paper's natural language text constraint."""
+class NLTC:
+    """A natural language text constraint: a clause that a model judges (Section 3.2 of the paper).
+
+    The paper's `(v, c, {u: p}, d)` are `name`, `clause`, `phrases` with `conditions`, and
+    `context`. NLTCs are the leaves of the logic, so `Document.leaves` holds them.
+    """
 
     name: str
     clause: str
@@ -69,7 +73,7 @@ class Document:
     texts: tuple[str, ...]
     inputs: tuple[str, ...]
     """Booleans and numbers that the caller gives, or that are chosen when writing."""
-    leaves: Mapping[str, Leaf]
+    leaves: Mapping[str, NLTC]
     definitions: Mapping[str, Rule]
     """Each after those that it reads. A choice has one for each option, under `option_name`."""
     choices: Mapping[str, tuple[str, ...]]

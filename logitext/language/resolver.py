@@ -12,7 +12,7 @@ from logitext.language.diagnostics import (
     Span,
     closest,
 )
-from logitext.language.document import Document, Goal, Leaf, Rule, Type, option_name
+from logitext.language.document import NLTC, Document, Goal, Rule, Type, option_name
 from logitext.language.expressions import (
     CONSTANTS,
     Choice,
@@ -52,7 +52,7 @@ class Resolver:
         }
         self._memories: dict[str, dict[str, Memory]] = {}
         """For each definition that depends on earlier messages, the operators in it."""
-        self._leaves: dict[str, Leaf] = {}
+        self._leaves: dict[str, NLTC] = {}
         self._rules: dict[str, Rule] = {}
         self._constraints: dict[Node, Rule] = {}
         self._goals: list[Goal] = []
@@ -289,7 +289,7 @@ class Resolver:
                 raise _Blocked
             hint = "declare one in a code block: ```(M:str)```"
             raise Mistake(clause.span, f"`{clause.name}` has no text to be judged on", hint)
-        self._leaves[clause.name] = Leaf(
+        self._leaves[clause.name] = NLTC(
             name=clause.name,
             clause=clause.words,
             span=clause.span,

@@ -6,7 +6,7 @@ where that would have a group wait for itself, all those groups become one.
 
 from dataclasses import dataclass
 
-from logitext.language.document import Document, Leaf
+from logitext.language.document import NLTC, Document
 from logitext.language.formulas import Formula, all_of, any_of, variable
 from logitext.logic.cases import independent_parts
 
@@ -14,7 +14,7 @@ from logitext.logic.cases import independent_parts
 @dataclass(frozen=True, eq=False, slots=True)
 class Group:
     atoms: tuple[str, ...]
-    leaves: tuple[Leaf, ...]
+    leaves: tuple[NLTC, ...]
     constraint: Formula
     waits_for: tuple[str, ...]
     """The Booleans that its leaves are told and that other groups settle."""

@@ -12,7 +12,7 @@ from typing import Self
 
 from logitext.errors import InputError, StaleTuning
 from logitext.language.diagnostics import listed
-from logitext.language.document import Document, Leaf
+from logitext.language.document import NLTC, Document
 from logitext.models.interface import Model
 from logitext.models.store import digest
 
@@ -63,7 +63,7 @@ class Tuning:
             _warn(f"ignoring {origin} for {listed(stale)}: the clause has changed or gone")
         return Tuning({name: self.thresholds[old] for name, old in fitted_as.items()})
 
-    def _entry(self, doc: Document, leaf: Leaf) -> str | None:
+    def _entry(self, doc: Document, leaf: NLTC) -> str | None:
         """A threshold follows its clause's words, as reordering a list renames the items."""
         words = _clause_hash(doc, leaf)
         if leaf.name in self.thresholds and self.clauses.get(leaf.name, words) == words:
@@ -71,7 +71,7 @@ class Tuning:
         return next((name for name in self.thresholds if self.clauses.get(name) == words), None)
 
 
-def _clause_hash(doc: Document, leaf: Leaf) -> str:
+def _clause_hash(doc: Document, leaf: NLTC) -> str:
     phrases = [phrase for phrase, _ in leaf.phrases + leaf.conditions]
     texts = leaf.texts if len(doc.texts) > 1 else ()
     return digest(json.dumps([leaf.clause, phrases, texts, leaf.type, leaf.examples]))[:16]

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 
 from logitext.language.diagnostics import listed
-from logitext.language.document import Leaf, Value
+from logitext.language.document import NLTC, Value
 from logitext.language.formulas import TRUE, Scalar, Values
 from logitext.language.numbers import as_quantity
 from logitext.logic.groups import Group
@@ -79,7 +79,7 @@ class Evidence:
         names = group.waits_for + group.circular
         return self._theory.outlook(names, values, self.found.granted).values if names else {}
 
-    def _wordings(self, leaf: Leaf, told: _Told) -> list[Wording]:
+    def _wordings(self, leaf: NLTC, told: _Told) -> list[Wording]:
         """The one way to ask a leaf, or both ways for each Boolean that has no value."""
         if not leaf.conditions:
             return [self._answers.wording(leaf)]
@@ -107,7 +107,7 @@ class Evidence:
             repair(self._theory.doc, findings, group.constraint.given(self.found.values))
         return findings
 
-    def _answer(self, leaf: Leaf, told: _Told) -> _Finding | Unknown:
+    def _answer(self, leaf: NLTC, told: _Told) -> _Finding | Unknown:
         record = self.record(leaf.texts)
         if record is None:
             return Unknown(self.fault(leaf.texts))

@@ -5,7 +5,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import cache
 
-from logitext.language.document import Document, Leaf
+from logitext.language.document import NLTC, Document
 from logitext.models.store import digest
 
 
@@ -14,7 +14,7 @@ class Wording:
     """A question without its texts. The key holds all else that the judge is shown."""
 
     key: str
-    leaf: Leaf
+    leaf: NLTC
     facts: tuple[tuple[str, bool], ...]
     context: str
     lead: str
@@ -30,7 +30,7 @@ class Wordings:
             self._leads[leaf.clause, leaf.texts, leaf.context].add(leaf.lead)
         self._wordings: dict[tuple[str, tuple[bool, ...]], Wording] = {}
 
-    def of(self, leaf: Leaf, told: tuple[bool, ...] = ()) -> Wording:
+    def of(self, leaf: NLTC, told: tuple[bool, ...] = ()) -> Wording:
         """How a leaf is asked when its conditions have these values."""
         if (leaf.name, told) not in self._wordings:
             facts = tuple(zip((phrase for phrase, _ in leaf.conditions), told, strict=True))

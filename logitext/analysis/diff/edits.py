@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from logitext.analysis.diff.joint import Joint
 from logitext.analysis.diff.matching import Matching
 from logitext.analysis.diff.report import Edit
-from logitext.language.document import Document, Leaf, option_name
+from logitext.language.document import NLTC, Document, option_name
 
 
 def edits(joint: Joint, matching: Matching, outputs: Mapping[str, str]) -> Iterator[Edit]:
@@ -54,7 +54,7 @@ def _told_apart(old: Document, new: Document, name: str) -> tuple[str, str]:
     return before.clause, f"{after.clause} ({reason})"
 
 
-def _aspects(leaf: Leaf) -> list[str]:
+def _aspects(leaf: NLTC) -> list[str]:
     where = " and ".join(f'"{words}" is {name}' for words, name in leaf.phrases + leaf.conditions)
     examples = (f'{"like" if holds else "unlike"} "{text}"' for text, holds in leaf.examples)
     reads = f"where {where}" if where else f"(of {', '.join(leaf.texts)})"

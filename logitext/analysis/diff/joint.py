@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from logitext.analysis.diff.matching import former
-from logitext.language.document import Document, Leaf, Rule, Value
+from logitext.language.document import NLTC, Document, Rule, Value
 from logitext.language.formulas import Formula
 from logitext.language.numbers import amount_of
 
@@ -64,7 +64,7 @@ class Joint:
     def _rule(self, rule: Rule) -> Rule:
         return Rule(rule.formula.renamed(self.names), rule.span)
 
-    def _leaf(self, leaf: Leaf) -> Leaf:
+    def _leaf(self, leaf: NLTC) -> NLTC:
         return replace(
             leaf,
             name=self.names[leaf.name],

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from logitext.language.document import Document, Leaf
+from logitext.language.document import NLTC, Document
 from logitext.logic.sat import satisfiable
 from logitext.solver.wording import Wordings
 
@@ -58,7 +58,7 @@ def former(name: str) -> str:
 def _questions(doc: Document, texts: dict[str, str]) -> dict[str, object]:
     wordings = Wordings(doc, reads_prose=False)
 
-    def question(leaf: Leaf) -> object:
+    def question(leaf: NLTC) -> object:
         key = wordings.of(leaf, (True,) * len(leaf.conditions)).key
         return key, tuple(texts.get(name, former(name)) for name in leaf.texts)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from logitext.analysis.lint.findings import Finding, finding
 from logitext.analysis.lint.subject import Subject
 from logitext.language.clauses import Clause, Listing, Reference
-from logitext.language.document import Leaf
+from logitext.language.document import NLTC
 
 _INTRODUCES_EXAMPLES = re.compile(
     r"(\bsuch as|\bfor (?:example|instance)|\be\.g\.?|(?<!\bfor )(?<!\bby )\bincluding"
@@ -32,7 +32,7 @@ _REPORTED = re.compile(r"\b(?:that|who|which|says|claims|tells|asks|warns|urges)
 
 
 def duplicates(subject: Subject) -> Iterator[Finding]:
-    seen: dict[object, Leaf] = {}
+    seen: dict[object, NLTC] = {}
     # Those of used files first, as it is this file's copy that should go.
     for leaf in sorted(subject.doc.leaves.values(), key=lambda x: x.name in subject.definitions):
         words = " ".join(_PUNCTUATION.sub("", leaf.clause.casefold()).split())
