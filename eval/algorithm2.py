@@ -14,10 +14,10 @@ from typing import Unpack
 
 import logitext as lt
 from logitext.language.document import Value
-from logitext.solver.coverage.screening import Screen
-from logitext.solver.coverage.space import Space
+from logitext.logic.space import Space
 from logitext.solver.judging import Judge
 from logitext.solver.run import Options, Run
+from logitext.solver.screening import Screen
 from logitext.solver.values import Message
 
 # Past this many assignments, targets are drawn at random and not from a shuffled list.

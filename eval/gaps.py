@@ -14,7 +14,7 @@ from eval.harness.queue import Log, Rank, Unit
 from eval.harness.setup import Setup
 from eval.tasks import Task
 from eval.tcg import size_of, space_of
-from logitext.solver.coverage.space import Space
+from logitext.logic.space import Space
 
 _REPLIES = 5
 _LISTING = Manner(most_tokens=160, temperature=0.7, opening="[")

@@ -26,10 +26,10 @@ from eval.harness.setup import Setup
 from eval.harness.watching import Clock, Watched, open_models
 from eval.tasks import Task
 from logitext.logic import cases
-from logitext.solver.coverage.screening import Screen
-from logitext.solver.coverage.space import Space
+from logitext.logic.space import Space
 from logitext.solver.judging import Judge
 from logitext.solver.run import Run
+from logitext.solver.screening import Screen
 from logitext.solver.values import Message
 
 # So that a method ends by its own timeout, and still hands over what it had judged by then.

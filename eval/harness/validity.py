@@ -7,7 +7,7 @@ from pathlib import Path
 
 import logitext as lt
 from eval.harness.queue import Record
-from logitext.solver.coverage.screening import Screen
+from logitext.solver.screening import Screen
 
 Target = Mapping[str, bool]
 

@@ -4,8 +4,8 @@ from collections.abc import Coroutine, Mapping
 from typing import Any, Literal, Unpack, overload
 
 from logitext.language.document import Document
+from logitext.solver.arguments import CheckOptions, begin_check
 from logitext.solver.blocking import wait_for
-from logitext.solver.check import CheckOptions, begin_check
 from logitext.solver.coverage.cover import Cover
 from logitext.solver.result import Result
 

@@ -33,7 +33,7 @@ from logitext.formats.suites.own_messages import examples_in, seeds_in
 from logitext.formats.suites.records import Suite, SuiteColumns
 from logitext.language.document import Document
 from logitext.language.loading import load
-from logitext.solver.check import CRITERIA, CheckOptions
+from logitext.solver.arguments import CRITERIA, CheckOptions
 from logitext.solver.result import Result
 from logitext.solver.run import Options
 

@@ -21,7 +21,7 @@ from logitext.formats.suites.records import Suite
 from logitext.formats.writing import write_table
 from logitext.language.document import Document, Value
 from logitext.models.naming import resolve_model
-from logitext.solver.check import CheckOptions
+from logitext.solver.arguments import CheckOptions
 from logitext.solver.conversations.cover import Conversation
 from logitext.solver.coverage.cover import Cover
 

@@ -13,7 +13,7 @@ from logitext.formats.suites.progress import Progress
 from logitext.formats.suites.records import Suite
 from logitext.language.document import Document, Value
 from logitext.models.naming import resolve_model
-from logitext.solver.check import CheckOptions, begin_cover
+from logitext.solver.arguments import CheckOptions, begin_cover
 from logitext.solver.coverage.cover import Cover
 from logitext.solver.result import Result
 

@@ -20,7 +20,7 @@ from logitext.language.document import Document
 from logitext.models.naming import resolve_model
 from logitext.server.policies import Version
 from logitext.server.problems import Code, Problem
-from logitext.solver.check import CheckOptions
+from logitext.solver.arguments import CheckOptions
 from logitext.solver.run import Options
 
 _SUITES_KEPT = 8

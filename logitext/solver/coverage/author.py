@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from logitext.language.formulas import Scalar
+from logitext.logic.space import Space
 from logitext.models.interface import Attempt, Brief, Unknown
 from logitext.solver.coverage.criteria.criterion import Aim
-from logitext.solver.coverage.screening import Private, Screen
 from logitext.solver.coverage.shelf import Draft, Shelf
-from logitext.solver.coverage.space import Space
 from logitext.solver.coverage.witnesses import Witness
 from logitext.solver.judging import Judge
+from logitext.solver.screening import Private, Screen
 from logitext.solver.values import Message, read_message
 
 _POOR_TEXTS = Unknown("the writer only echoed the clauses or repeated an earlier text")

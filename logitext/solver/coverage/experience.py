@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations, islice
 
-from logitext.solver.coverage.space import Cube, Space
+from logitext.logic.space import Cube, Space
 from logitext.solver.coverage.witnesses import Witness, Witnesses
 
 LEAST_STRIKES = 2

@@ -10,13 +10,13 @@ from dataclasses import replace
 
 from logitext.errors import NoValue, Unsatisfiable
 from logitext.logic.conflicts import find_conflict
+from logitext.logic.space import Space
 from logitext.solver.coverage.author import Author
 from logitext.solver.coverage.cover import Coverer, Request
 from logitext.solver.coverage.criteria.criterion import Criterion
 from logitext.solver.coverage.criteria.one import AnyOne
 from logitext.solver.coverage.report import Cases, Report
 from logitext.solver.coverage.search import Search
-from logitext.solver.coverage.space import Space
 from logitext.solver.judging import Judge
 from logitext.solver.result import Result
 from logitext.solver.run import Run

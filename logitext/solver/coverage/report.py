@@ -7,8 +7,8 @@ from typing import Literal
 
 from logitext.language.document import Value
 from logitext.language.formulas import Scalar
+from logitext.logic.space import Space
 from logitext.models.budget import Usage
-from logitext.solver.coverage.space import Space
 from logitext.solver.coverage.witnesses import Witness
 
 Fate = Literal["covered", "impossible", "suspect", "refused", "failed", "not reached"]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from logitext.language.formulas import Scalar
-from logitext.solver.coverage.space import Cube, Space, single_bits
+from logitext.logic.space import Cube, Space, single_bits
 from logitext.solver.verdict import Verdict
 
 # When no direct neighbour is at hand, the nearest text is sought among this many of the latest.

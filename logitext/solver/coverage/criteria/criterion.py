@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from logitext.language.formulas import Formula
 from logitext.logic.sat import Solver
+from logitext.logic.space import Cube, Space
 from logitext.solver.coverage.experience import Experience
 from logitext.solver.coverage.report import Fate, Suspicion, Target
-from logitext.solver.coverage.space import Cube, Space
 from logitext.solver.coverage.witnesses import Witness
 
 # A target can be aimed at in many ways; it gets this many times the tries of any one way.

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from logitext.errors import InputError
 from logitext.logic.cases import count_ways
 from logitext.logic.regions import paths
+from logitext.logic.space import Cube, Space
 from logitext.solver.coverage.criteria.criterion import Aim, Found, Goal, Listed, in_the_way
-from logitext.solver.coverage.space import Cube, Space
 from logitext.solver.coverage.witnesses import Witness
 from logitext.solver.explanation import show, show_values
 

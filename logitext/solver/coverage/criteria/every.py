@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Sequence
 from logitext.language.formulas import FALSE, all_of
 from logitext.logic.cases import case, count
 from logitext.logic.sat import satisfiable
+from logitext.logic.space import Cube, Space, single_bits
 from logitext.solver.coverage.criteria.criterion import Account, Aim, Criterion, Found
 from logitext.solver.coverage.criteria.joins import Joins
 from logitext.solver.coverage.report import Fate, Target
-from logitext.solver.coverage.space import Cube, Space, single_bits
 from logitext.solver.coverage.witnesses import Witness
 from logitext.solver.explanation import show_values
 

@@ -13,9 +13,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 
+from logitext.logic.space import Cube, Space, single_bits
 from logitext.solver.coverage.criteria.criterion import Aim
 from logitext.solver.coverage.experience import Experience
-from logitext.solver.coverage.space import Cube, Space, single_bits
 from logitext.solver.coverage.witnesses import Witness
 
 _MOST_CHARACTERS = 240

@@ -10,9 +10,9 @@ from functools import cached_property
 
 from logitext.language.formulas import Formula, Gate, any_of, at_least, variable
 from logitext.logic.sat import Solver, satisfiable
+from logitext.logic.space import Cube, Space
 from logitext.logic.theory import theory_of
 from logitext.solver.coverage.criteria.criterion import Aim, Found, Goal, Listed, in_the_way
-from logitext.solver.coverage.space import Cube, Space
 from logitext.solver.coverage.witnesses import Witness
 
 # After this many failed edits of every text that could serve, a new text is tried beside them.

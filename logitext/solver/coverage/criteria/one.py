@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 
+from logitext.logic.space import Cube, Space
 from logitext.solver.coverage.criteria.criterion import Aim, Found
 from logitext.solver.coverage.criteria.every import Every
-from logitext.solver.coverage.space import Cube, Space
 from logitext.solver.coverage.witnesses import Witness
 
 # A text that only just convinces the judge often fails to convince any other reader.

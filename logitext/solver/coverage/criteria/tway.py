@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import combinations, count, product
 from math import comb
 
+from logitext.logic.space import Cube, Space, single_bits
 from logitext.solver.coverage.criteria.criterion import Aim
 from logitext.solver.coverage.criteria.cubes import Cubes, require_listable
-from logitext.solver.coverage.space import Cube, Space, single_bits
 from logitext.solver.explanation import show_values
 
 

@@ -7,6 +7,7 @@ from typing import Any, cast
 from logitext.errors import InputError
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document
+from logitext.logic.space import Space
 from logitext.solver.classify import Row
 from logitext.solver.conversations.cover import CRITERION, ConversationCoverer
 from logitext.solver.coverage.author import Voice
@@ -17,7 +18,6 @@ from logitext.solver.coverage.criteria.every import Every
 from logitext.solver.coverage.criteria.mcdc import Mcdc
 from logitext.solver.coverage.criteria.tway import TWay
 from logitext.solver.coverage.messages import MessageCoverer, write_one
-from logitext.solver.coverage.space import Space
 from logitext.solver.result import Result
 from logitext.solver.run import Options, Run, require_number
 from logitext.solver.values import check_given, has_columns
