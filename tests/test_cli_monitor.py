@@ -66,7 +66,7 @@ def test_files_and_json_carry_the_same():
     last = records(run("monitor p.lt chats.csv -o out.csv --json"))[-1]
 
     assert last["scam_earlier"] == [{"message": 1, "name": "love", "value": True}]
-    assert (last["message_number"], last["audit"]["probabilities"]["money"]) == (3, 1.0)
+    assert (last["message_number"], last["audit"]["probabilities"]["money"]) == (3, None)
     assert [row["scam"] for row in rows_of("out.csv")] == ["false"] * 4 + ["true"]
     assert rows_of("out.csv")[-1]["scam_earlier"] == "message 1: love"
 

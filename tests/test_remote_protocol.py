@@ -347,7 +347,9 @@ def test_only_the_model_that_has_it_uses_the_decisions_endpoint_unasked(server: 
 def test_more_questions_than_one_request_takes_are_split(server: FakeOpenAI) -> None:
     asked = [Question("", "it is rude" if n % 7 else "it is", {"M": "Hi"}) for n in range(401)]
 
-    assert judge(server.model(decisions=True), asked) == [bool(n % 7) for n in range(401)]
+    answers = judge(server.model(decisions=True), asked)
+
+    assert list(map(round, answers)) == [bool(n % 7) for n in range(401)]
     assert [len(call.clauses) for call in server.calls] == [400, 1]
 
 

@@ -127,8 +127,9 @@ def _doubts(verdict: Verdict, output: str) -> dict[str, float]:
     if verdict[output] is None:
         left = (doc.formula(output, option).given(verdict.atoms) for option in doc.options(output))
         return {name: 1.0 for formula in left for name in formula.names if name in verdict.unknown}
+    chances = {leaf: 0.5 if p is None else p for leaf, p in verdict.probabilities.items()}
     return {
-        leaf: _LEAST_DOUBT + (probability if value is False else 1 - probability)
+        leaf: _LEAST_DOUBT + (chances[leaf] if value is False else 1 - chances[leaf])
         for leaf, value in verdict.reason(output).items()
-        if (probability := verdict.probabilities.get(leaf)) is not None
+        if leaf in chances
     }

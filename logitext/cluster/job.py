@@ -113,6 +113,6 @@ def ordered(dataset: Dataset) -> Dataset:
 
 def _pack(batch: pa.Table, found: list[Findings], judge: Judge) -> pa.Table:
     """A verdict holds formulas, which do not survive pickling; what it is made from does."""
-    fields = ("values", "probabilities", "causes", "void")
+    fields = ("values", "probabilities", "causes", "void", "exact")
     plain = [{name: getattr(findings, name) for name in fields} for findings in found]
     return pa.table({"found": [pickle.dumps((plain, judge.run.model.revision()))]})

@@ -42,7 +42,8 @@ class Listing:
             if value is None:
                 sure, because = "", verdict.cause(name) or ""
             else:
-                sure = f"{verdict.confidence(name):.2f}"
+                confidence = verdict.confidence(name)
+                sure = "" if confidence is None else f"{confidence:.2f}"
                 because = show_values(verdict.reason(name)) or "the logic alone"
                 if history := verdict.history(name):
                     because += f"; {history}"

@@ -45,11 +45,11 @@ class ResultColumns:
         cells: dict[str, object] = {}
         for name, (value, confidence, reason) in self.by_output.items():
             cells[value] = verdict[name]
-            if (sureness := verdict.confidence(name)) is None:
+            if verdict[name] is None:
                 cells[confidence] = cells[reason] = None
             else:
-                leaves = verdict.reason(name)
-                cells[confidence] = round(sureness, _DIGITS)
+                leaves, sureness = verdict.reason(name), verdict.confidence(name)
+                cells[confidence] = sureness and round(sureness, _DIGITS)
                 cells[reason] = leaves if for_json else show_values(leaves)
         cells[self.cause] = None if verdict.known else verdict.cause()
         return cells

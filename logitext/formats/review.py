@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping
 from logitext.solver.verdict import Verdict
 
 _UNKNOWN = -1.0
+_NO_CONFIDENCE = 0.5
+"""An answer that came with no probability may have been an even chance."""
 
 
 class ReviewQueue:
@@ -26,8 +28,8 @@ class ReviewQueue:
             yield cells, verdict
 
     def offer(self, cells: Mapping[str, object], verdict: Verdict) -> None:
-        confidences = map(verdict.confidence, verdict)
-        least = min((_UNKNOWN if each is None else each for each in confidences), default=1.0)
+        confidences = map(verdict.confidence, verdict) if verdict.known else [_UNKNOWN]
+        least = min((_NO_CONFIDENCE if each is None else each for each in confidences), default=1.0)
         if least < 1:
             self.doubtful += 1
             push = heapq.heappush if len(self) < self._size else heapq.heappushpop

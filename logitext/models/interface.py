@@ -62,7 +62,7 @@ class Reading:
 
 
 Answer = float | Reading | Unknown
-"""The probability that a clause holds (1.0 or 0.0 from a model that only says yes or no)."""
+"""The probability that a clause holds. `Model.exact` says what 0 and 1 mean."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,6 +127,8 @@ class Model(ABC):
     """It costs by the request, so it gets all of a message's open leaves at once."""
     reads_prose: bool = True
     """It is shown the policy's prose, so editing the prose makes its answers stale."""
+    exact: bool = True
+    """Its 0 and 1 are certainties. Otherwise they are a no and a yes with no confidence."""
     verbatim: bool = False
     """Its texts are taken as they are, with no screening for echoes and near-copies."""
     judging_width: int = 1

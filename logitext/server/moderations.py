@@ -90,7 +90,8 @@ def moderations(policy: str, verdicts: Sequence[Verdict], flags: Flags) -> Moder
 def _categories(verdict: Verdict) -> Iterator[tuple[str, bool, float]]:
     """Each category, whether it holds, and the confidence in its output."""
     for name, value in verdict.items():
-        confidence = verdict.confidence(name) or 0.0
+        if (confidence := verdict.confidence(name)) is None:
+            confidence = 1.0  # Clients need a float, so the score is then the category as 1 or 0.
         if options := verdict.doc.choices.get(name):
             yield from ((f"{name}/{option}", option == value, confidence) for option in options)
         else:

@@ -29,7 +29,10 @@ _Finding = tuple[Scalar, float]
 class Evidence:
     def __init__(self, theory: Theory, answers: Answers, tuning: Tuning, message: Message) -> None:
         self.found = Findings(
-            dict(message.values), thresholds=tuning.thresholds, granted=message.granted
+            dict(message.values),
+            thresholds=tuning.thresholds,
+            granted=message.granted,
+            exact=answers.run.model.exact,
         )
         self.records: dict[tuple[str, ...], Record | None] = {}
         """By the text variables that they are about."""

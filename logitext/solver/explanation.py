@@ -33,7 +33,9 @@ def explain(verdict: Verdict, name: str | None = None) -> str:
 def _explain(verdict: Verdict, name: str) -> str:
     if verdict[name] is None:
         return f"{name}: unknown, because {verdict.cause(name)}"
-    lines = [f"{name}: {show(verdict[name])} (confidence {verdict.confidence(name):.2f})"]
+    confidence = verdict.confidence(name)
+    sure = "the judge gave no confidence" if confidence is None else f"confidence {confidence:.2f}"
+    lines = [f"{name}: {show(verdict[name])} ({sure})"]
     if reason := verdict.reason(name):
         lines += ["  because", *_rows(verdict, reason)]
     else:
@@ -49,10 +51,10 @@ def _explain(verdict: Verdict, name: str) -> str:
 
 def _rows(verdict: Verdict, values: Mapping[str, Scalar]) -> list[str]:
     width = max(map(len, values))
-    rows = []
+    rows, probabilities = [], verdict.probabilities
     for name, value in values.items():
-        if name in verdict.probabilities:
-            source = f"p={verdict.probabilities[name]:.2f}"
+        if name in probabilities:
+            source = "judged" if probabilities[name] is None else f"p={probabilities[name]:.2f}"
         elif name in verdict.atoms:
             source = "unknown" if verdict.atoms[name] is None else "given"
         else:

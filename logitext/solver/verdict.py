@@ -1,6 +1,6 @@
 """What a message was found to be, and why."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -30,6 +30,21 @@ class Findings:
     """Why nothing can be said at all."""
     granted: Formula = TRUE
     """What is known of atoms that have no value: in a conversation, its possible states."""
+    exact: bool = True
+    """As `Model.exact`, of the judge."""
+
+    def probability(self, leaf: str) -> float | None:
+        """`None` if the judge answered without one."""
+        probability = self.probabilities[leaf]
+        return probability if self.exact or 0 < probability < 1 else None
+
+    def confidence(self, atom: str) -> float | None:
+        """How sure the judge was of the value that an atom now has. A given value is certain."""
+        if atom not in self.probabilities:
+            return 1.0
+        if (probability := self.probability(atom)) is None:
+            return None
+        return 1 - probability if self.values[atom] is False else probability
 
     def fail(self, name: str, cause: str) -> None:
         self.values[name] = None
@@ -39,6 +54,16 @@ class Findings:
         self.values |= other.values
         self.probabilities |= other.probabilities
         self.causes |= other.causes
+
+
+def weakest(confidences: Iterable[float | None]) -> float | None:
+    """The least of them, which is missing if any is."""
+    least = 1.0
+    for confidence in confidences:
+        if confidence is None:
+            return None
+        least = min(least, confidence)
+    return least
 
 
 def _unasked(name: str) -> NoSuchValue:
@@ -99,9 +124,9 @@ class Verdict(Mapping[str, Value | None]):
         return self._found.values
 
     @property
-    def probabilities(self) -> Mapping[str, float]:
-        """How likely the judge found each leaf that it answered; for a number, its reading."""
-        return self._found.probabilities
+    def probabilities(self) -> Mapping[str, float | None]:
+        """How likely the judge found each leaf that it answered, or `None` if it did not say."""
+        return {leaf: self._found.probability(leaf) for leaf in self._found.probabilities}
 
     @property
     def thresholds(self) -> Mapping[str, float]:
@@ -122,7 +147,7 @@ class Verdict(Mapping[str, Value | None]):
         """The leaves that a constraint turned against the judge, with the values they now have."""
         return {
             name: probability < 0.5
-            for name, probability in self.probabilities.items()
+            for name, probability in self._found.probabilities.items()
             if self._found.values[name] is (probability < 0.5)
         }
 
@@ -136,7 +161,7 @@ class Verdict(Mapping[str, Value | None]):
                 self._reasons[name] = reason(
                     self.doc.formula(name, value),
                     self._found.values,
-                    {leaf: self._sureness(leaf) for leaf in self.probabilities},
+                    {leaf: self._sureness(leaf) for leaf in self._found.probabilities},
                     self._rules,
                 )
         return dict(self._reasons[name])
@@ -146,11 +171,14 @@ class Verdict(Mapping[str, Value | None]):
         return ""
 
     def confidence(self, name: str | None = None) -> float | None:
-        """How sure the judge was of the weakest leaf in the reason; `None` if it is unknown."""
+        """How sure the judge was of the weakest leaf in the reason.
+
+        It is `None` if the value is unknown, or rests on an answer that came with no probability.
+        """
         name = self._named(name)
         if self[name] is None:
             return None
-        return min(map(self._sureness, self.reason(name)), default=1.0)
+        return weakest(map(self._found.confidence, self.reason(name)))
 
     def cause(self, name: str | None = None) -> str | None:
         """Why a variable is unknown, or any output if none is named; `None` if it is known."""
@@ -175,7 +203,7 @@ class Verdict(Mapping[str, Value | None]):
         if (value := self[name]) is None:
             return None
         values = self._found.values
-        given = {n: v for n, v in values.items() if n not in self.probabilities}
+        given = {n: v for n, v in values.items() if n not in self._found.probabilities}
         rules, otherwise = self._rules, ~self.doc.formula(name, value)
         rules, otherwise = rules.given(given), otherwise.given(given)
         comparisons = Comparisons([rules, otherwise])
@@ -212,10 +240,9 @@ class Verdict(Mapping[str, Value | None]):
         return number
 
     def _sureness(self, atom: str) -> float:
-        probability = self._found.probabilities.get(atom)
-        if probability is None:
-            return 1.0
-        return 1 - probability if self._found.values[atom] is False else probability
+        """For ranking leaves, where a missing confidence counts as an even chance."""
+        confidence = self._found.confidence(atom)
+        return 0.5 if confidence is None else confidence
 
     def _named(self, name: str | None) -> str:
         if name is None and len(self) != 1:

@@ -42,6 +42,7 @@ class OpenAIModel(Model):
     """
 
     remote = True
+    exact = False
 
     def __init__(
         self,

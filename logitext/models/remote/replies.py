@@ -19,6 +19,8 @@ _SMALLEST_CUT_PROMPT = 256
 """Half of the smallest context in use. A lower count is a server that does not really count."""
 _BARELY = 0.51
 """The confidence in a verdict that the model wrote against its own probabilities."""
+_LEAST_DOUBT = 1e-9
+"""Keeps a probability off 0 and 1, which mark an answer that came without one."""
 
 _FENCED = re.compile(r"```(?:[a-z]*\n)?(.*)```", re.DOTALL)
 _VERDICT = re.compile(r'(\d{1,9})[ \t.:=)"*-]*(yes|no)\b', re.IGNORECASE)
@@ -191,12 +193,12 @@ def _decision(answer: Any, name: str) -> Answer:
         case {"type": "predicate", "probability": float(probability) | int(probability)} if (
             0 <= probability <= 1 and answer.get("name") in (name, None)
         ):
-            return float(probability)
+            return min(max(probability, _LEAST_DOUBT), 1 - _LEAST_DOUBT)
     raise Trouble(Kind.UNREADABLE, "the model's reply was not in the form asked for")
 
 
 def _confidences(logprobs: Any, words: list[str]) -> list[float]:
-    """How sure the model was of each word; 1.0 where the server's figures do not say."""
+    """How sure the model was of each word; exactly 1 where the server's figures do not say."""
     try:
         tokens = [token for token in logprobs["content"] if _verdict_in(token["token"])]
         tokens = tokens[-len(words) :]  # Any before these belong to its thinking.
@@ -222,7 +224,7 @@ def _confidence(token: Any, chosen: str) -> float:
         # The loser is often not listed. It has at most what is left, and less than any that is.
         chances = list(map(exp, listed.values()))
         against = max(0, min(1 - sum(chances), *chances))
-    return max(_BARELY, in_favour / (in_favour + against))
+    return min(max(_BARELY, in_favour / (in_favour + against)), 1 - _LEAST_DOUBT)
 
 
 @lru_cache(maxsize=4096)

@@ -30,6 +30,7 @@ export const pill = (value, flagged) =>
 /** The judge's probability for the value that a leaf has. */
 export function sureness(name, { values, probabilities }) {
   if (!Object.hasOwn(probabilities, name) || values[name] == null) return null;
+  if (probabilities[name] == null) return null;
   return values[name] === false ? 1 - probabilities[name] : probabilities[name];
 }
 

@@ -48,7 +48,7 @@ class Wish(Draft):
 class Tried(BaseModel):
     outputs: dict[str, Outcome]
     values: dict[str, Value | None]
-    probabilities: dict[str, float]
+    probabilities: dict[str, float | None]
     unknown: dict[str, str]
     repaired: list[str]
 

@@ -94,5 +94,5 @@ class Follower:
         values = found.values
         if found.void:  # its values contradict the logic, so it might have been anything
             values = {a: values[a] if a in machine.owner else None for a in machine.doc.atoms}
-        lane.state = machine.advance(before, values, found.probabilities)
+        lane.state = machine.advance(before, values, found.confidence)
         return Turn(machine, found, conversation, before), lane, lane.state

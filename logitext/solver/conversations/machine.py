@@ -4,7 +4,7 @@ The bits of memory are atoms like any other, and each bit's next value is one mo
 the lazy judge that settles outputs settles the next state too, and asks nothing that neither needs.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, islice, repeat
@@ -16,6 +16,7 @@ from logitext.logic.cases import forced
 from logitext.logic.reasons import reason
 from logitext.logic.theory import theory_of
 from logitext.solver.conversations.state import Bits, Clue, Grounds, State
+from logitext.solver.verdict import weakest
 
 MAX_STATES = 32
 """Past this many possible states, only the bits that they agree on are kept."""
@@ -79,18 +80,16 @@ class Machine:
         self.recalled = lru_cache(maxsize=_REMEMBERED)(self._recalled)
         self._move = lru_cache(maxsize=_REMEMBERED)(self._work_out_move)
 
-    def advance(self, state: State, values: Values, probabilities: Mapping[str, float]) -> State:
+    def advance(
+        self, state: State, values: Values, confidence_in: Callable[[str], float | None]
+    ) -> State:
         """The state after a message. `values` include the bits; what they lack does not matter."""
         known = tuple(map(values.get, self.doc.atoms, repeat(_UNASKED)))
         possible, accounts = self._move(known, self.premises(state.possible).granted)
         turn, before, after = state.turns + 1, state.grounds, []
         for ((atoms, memories), cited), own in zip(accounts, before, strict=True):
-            confidence = 1.0
-            for place in memories:
-                confidence = min(confidence, before[place].confidence)
-            for atom in atoms:
-                if (chance := probabilities.get(atom)) is not None:
-                    confidence = min(confidence, 1 - chance if values[atom] is False else chance)
+            remembered = [before[place].confidence for place in memories]
+            confidence = weakest([*remembered, *map(confidence_in, atoms)])
             if cited is not None:
                 clues = {clue for place in cited.memories for clue in before[place].clues}
                 clues.update(Clue(turn, atom, values[atom]) for atom in cited.atoms)

@@ -167,7 +167,7 @@ class Plotter:
             values = {**dict.fromkeys(machine.doc.atoms), **dict(step), **bits}
             value = machine.theory.outlook((self._output,), values, granted).values[self._output]
             hits.append(None if value is None else value == self._value)
-            state = machine.advance(state, values, {})
+            state = machine.advance(state, values, lambda _: 1.0)
         return hits
 
     def _step(self, values: Mapping[str, Scalar]) -> Step:

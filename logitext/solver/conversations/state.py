@@ -21,7 +21,7 @@ class Clue(NamedTuple):
 class Grounds(NamedTuple):
     """Why one operator remembers what it does, or why that is unknown."""
 
-    confidence: float = 1.0
+    confidence: float | None = 1.0
     clues: tuple[Clue, ...] = ()
 
 

@@ -7,7 +7,7 @@ from logitext.language.formulas import Scalar
 from logitext.solver.conversations.machine import Machine
 from logitext.solver.conversations.state import Clue, State
 from logitext.solver.explanation import show_values
-from logitext.solver.verdict import Findings, Verdict
+from logitext.solver.verdict import Findings, Verdict, weakest
 
 Key = str | int | None
 
@@ -60,7 +60,7 @@ class Turn(Verdict):
         if self[self._named(name)] is None:
             return None
         earlier = (self._before.grounds[place].confidence for place in self._memories(name))
-        return min([*map(self._sureness, super().reason(name)), *earlier], default=1.0)
+        return weakest([*map(self._found.confidence, super().reason(name)), *earlier])
 
     def _memories(self, name: str | None) -> tuple[int, ...]:
         name = self._named(name)
