@@ -24,8 +24,8 @@ from logitext.models.interface import Answer, Attempt, Brief, Question, Unknown
 from logitext.models.remote import OpenAIModel
 from logitext.models.remote.dialect import Dialect
 from logitext.models.remote.endpoint import Endpoint
-from logitext.models.remote.pacing import Window
-from logitext.models.remote.prompts import Prompt
+from logitext.models.remote.pacing import ConcurrencyLimit
+from logitext.models.remote.prompts import ChatPrompt
 from tests.fake_openai import Call, FakeOpenAI, Reply, completion, error
 
 BRIEF = Brief("M", {"a": True, "b": False}, {"a": "it is rude", "b": "it is long"}, count=2)
@@ -288,7 +288,7 @@ def test_the_users_parameters_override_ours_and_are_never_given_up(server: FakeO
 def test_a_request_for_openai_fits_the_sdks_types_and_marks_its_prefix() -> None:
     dialect = Dialect("gpt-6.1-terra", Endpoint.at("https://api.openai.com/v1"), {})
 
-    body = dialect.chat(Prompt("policy", "task", "text"), 50, logprobs=True, top_logprobs=5)
+    body = dialect.chat(ChatPrompt("policy", "task", "text"), 50, logprobs=True, top_logprobs=5)
 
     assert_fits(CompletionCreateParamsNonStreaming, body)
     assert body["max_completion_tokens"] == 50
@@ -374,14 +374,14 @@ def test_a_silently_cut_prompt_is_noticed(server: FakeOpenAI, context: int, word
 
 
 def test_a_server_that_queues_is_sent_no_more_than_it_can_answer_in_time() -> None:
-    window, seconds_each = Window(ceiling=256, patience=30), 2
+    limit, seconds_each = ConcurrencyLimit(ceiling=256, patience=30), 2
 
     for _ in range(100):
-        window.answered(int(window.width), int(window.width) * seconds_each)
-    assert window.width == 15
+        limit.answered(int(limit.width), int(limit.width) * seconds_each)
+    assert limit.width == 15
 
-    window.answered(15, 150)
-    assert window.width == 3
+    limit.answered(15, 150)
+    assert limit.width == 3
 
 
 def test_another_server_gets_its_own_key_and_nothing_of_openais(

@@ -119,7 +119,7 @@ def test_a_hostile_message_is_judged_as_text(server: FakeOpenAI, tmp_path: Path,
         (429, "Daily limit.", {"headers": {"Retry-After": "3600"}}, "a wait of 3,600 s"),
     ],
 )
-def test_trouble_that_no_row_would_escape_stops_the_run_at_once(
+def test_a_failure_that_no_row_would_escape_stops_the_run_at_once(
     server: FakeOpenAI, status: int, message: str, fields: dict[str, Any], expected: str
 ) -> None:
     server.intercept = lambda _: error(status, message, **fields)
@@ -158,7 +158,7 @@ def test_a_server_that_breaks_for_good_stops_the_run(server: FakeOpenAI, tmp_pat
         (400, "Something about this text.", {}),
     ],
 )
-def test_trouble_with_one_text_affects_that_row_alone(
+def test_a_failure_with_one_text_affects_that_row_alone(
     server: FakeOpenAI, status: int, message: str, fields: dict[str, Any]
 ) -> None:
     server.intercept = lambda call: error(status, message, **fields) if row_of(call) == 0 else None

@@ -133,7 +133,7 @@ class _Request:
 
     def body(self) -> Body:
         body = self._dialect.chat(
-            prompts.Prompt("", "", ""),
+            prompts.ChatPrompt("", "", ""),
             _REMOTE_ALLOWANCE * self._manner.most_tokens,
             temperature=self._manner.temperature,
             seed=self._seed % 2**31,

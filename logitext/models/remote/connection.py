@@ -4,13 +4,20 @@ from collections.abc import Sequence
 
 from logitext.models.interface import Answer, Brief, Question, Unknown
 from logitext.models.remote.dialect import Dialect
-from logitext.models.remote.requests import Chat, Decisions, Drafts, Verdicts, batches, request_for
+from logitext.models.remote.requests import (
+    DecisionRequest,
+    DialogueRequest,
+    VerdictRequest,
+    WritingRequest,
+    batches,
+    request_for,
+)
 from logitext.models.remote.sender import Sender
 
 
 class RemoteConnection:
     def __init__(
-        self, sender: Sender, dialect: Dialect, judging: type[Verdicts | Decisions]
+        self, sender: Sender, dialect: Dialect, judging: type[VerdictRequest | DecisionRequest]
     ) -> None:
         self._sender = sender
         self._dialect = dialect
@@ -27,7 +34,7 @@ class RemoteConnection:
         return [answers[position] for position in range(len(questions))]
 
     async def write(self, brief: Brief) -> Sequence[str] | Unknown:
-        return await self._sender.send(Drafts(self._dialect, brief))
+        return await self._sender.send(WritingRequest(self._dialect, brief))
 
     async def chat(self, turns: Sequence[str], most_tokens: int) -> str | Unknown:
-        return await self._sender.send(Chat(self._dialect, turns, most_tokens))
+        return await self._sender.send(DialogueRequest(self._dialect, turns, most_tokens))

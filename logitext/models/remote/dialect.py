@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from logitext.models.remote.endpoint import Endpoint
-from logitext.models.remote.prompts import Prompt
+from logitext.models.remote.prompts import ChatPrompt
 
 if TYPE_CHECKING:
     from openai.types import DecisionCreateParams
@@ -65,7 +65,7 @@ class Dialect:
         """A schema costs tokens, so it is the rule only for a model that mostly fails without."""
         return self.takes_schema and self.unreadable_lead >= _FAILURES_BEFORE_SCHEMA
 
-    def chat(self, prompt: Prompt, answer_tokens: int, **wishes: Any) -> Body:
+    def chat(self, prompt: ChatPrompt, answer_tokens: int, **wishes: Any) -> Body:
         """A chat request with as many of the `wishes` as the server is not known to refuse."""
         wishes["reasoning_effort"] = next(
             (effort for effort in _EFFORTS if f"reasoning_effort={effort}" not in self.refused),
@@ -89,7 +89,7 @@ class Dialect:
         body["messages"] = self._messages(prompt, bool(body.get("prompt_cache_options")))
         return {name: value for name, value in body.items() if value is not None}
 
-    def decision(self, prompt: Prompt, statements: Mapping[str, str]) -> Body:
+    def decision(self, prompt: ChatPrompt, statements: Mapping[str, str]) -> Body:
         """A request to the decisions endpoint, with a predicate for each named statement."""
         request: DecisionCreateParams = {
             "model": self.model,
@@ -148,7 +148,7 @@ class Dialect:
         hosted = self.endpoint.is_openai or self.endpoint.is_azure
         return _ROOM_TO_THINK_AT_OPENAI if hosted else _ROOM_TO_THINK_ELSEWHERE
 
-    def _messages(self, prompt: Prompt, mark_prefix: bool) -> list[ChatCompletionMessageParam]:
+    def _messages(self, prompt: ChatPrompt, mark_prefix: bool) -> list[ChatCompletionMessageParam]:
         if "messages" in self.refused:
             return [{"role": "user", "content": str(prompt)}]
         system: ChatCompletionMessageParam = {

@@ -12,9 +12,9 @@ from logitext.models.budget import Meter, Usage
 from logitext.models.interface import Connection, Model, Question
 from logitext.models.remote.dialect import Dialect
 from logitext.models.remote.endpoint import Endpoint
-from logitext.models.remote.pacing import Window
+from logitext.models.remote.pacing import ConcurrencyLimit
 from logitext.models.remote.prompts import JUDGE_VERSION, WRITER_VERSION
-from logitext.models.remote.requests import Decisions, Verdicts, batches, request_for
+from logitext.models.remote.requests import DecisionRequest, VerdictRequest, batches, request_for
 
 _DEFAULT_CONCURRENCY = 256
 _WRITING_WIDTH = 8
@@ -74,9 +74,9 @@ class OpenAIModel(Model):
         self.judging_width = 2 * concurrency
         self.writing_width = min(concurrency, _WRITING_WIDTH)
         self._timeout = request_timeout
-        self._judging = Decisions if decisions else Verdicts
+        self._judging = DecisionRequest if decisions else VerdictRequest
         self._dialect = Dialect(name, endpoint, _checked(parameters or {}))
-        self._window = Window(concurrency, patience=request_timeout / 4)
+        self._limit = ConcurrencyLimit(concurrency, patience=request_timeout / 4)
 
     def __repr__(self) -> str:
         return f"OpenAIModel({self._dialect.model!r}, base_url={self._dialect.endpoint.address!r})"
@@ -88,7 +88,7 @@ class OpenAIModel(Model):
         from logitext.models.remote.transport import open_transport
 
         async with open_transport(self._dialect.endpoint, meter, self._timeout) as transport:
-            sender = Sender(transport, self._dialect, self._window)
+            sender = Sender(transport, self._dialect, self._limit)
             yield RemoteConnection(sender, self._dialect, self._judging)
 
     def judge_identity(self) -> str:

@@ -13,13 +13,13 @@ from dataclasses import dataclass
 _FIRST_WIDTH = 4
 """Few, since a bad key or a refused parameter fails every request of the first wave."""
 _FIRST_GROWTH = 8
-"""The factor by which each round trip widens the window, until the server first objects."""
+"""The factor by which each round trip raises the limit, until the server first objects."""
 _LATER_GROWTH = 0.05
 """What each answer adds after that. It is also the share of requests that probe the limit."""
 
 
 @dataclass(slots=True)
-class Window:
+class ConcurrencyLimit:
     """How many requests to keep in flight. It outlives runs."""
 
     ceiling: int
@@ -50,15 +50,15 @@ class Window:
         self.width = max(1, min(self.width, in_flight) - 1)
 
     def timed_out(self) -> None:
-        """One lost request says little, but if all are lost the window closes to one."""
+        """One lost request says little, but if all are lost the limit falls to one."""
         self.width = max(1, self.width - 1)
 
 
-class Gate:
-    """Lets the requests of one run through as its `Window` allows, retries first."""
+class RequestQueue:
+    """Lets the requests of one run through as its `ConcurrencyLimit` allows, retries first."""
 
-    def __init__(self, window: Window) -> None:
-        self.window = window
+    def __init__(self, limit: ConcurrencyLimit) -> None:
+        self.limit = limit
         self.in_flight = 0
         self._waiting: deque[asyncio.Future[int]] = deque()
         self._pause: asyncio.TimerHandle | None = None
@@ -89,7 +89,7 @@ class Gate:
         self._admit()
 
     def _admit(self) -> None:
-        while self._waiting and not self._pause and self.in_flight < int(self.window.width):
+        while self._waiting and not self._pause and self.in_flight < int(self.limit.width):
             turn = self._waiting.popleft()
             if not turn.cancelled():
                 self.in_flight += 1

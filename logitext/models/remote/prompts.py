@@ -39,7 +39,7 @@ _WORD = re.compile(r"[\u3040-\ud7af]{1,2}|[^\W_\u3040-\ud7af]{1,16}")
 
 
 @dataclass(frozen=True, slots=True)
-class Prompt:
+class ChatPrompt:
     """A request's words, from those that never change to those that always do."""
 
     policy: str
@@ -76,11 +76,13 @@ def labels_for(questions: Sequence[Question]) -> range:
     return next(labels for labels in choices if planted.isdisjoint(labels))
 
 
-def judging(questions: Sequence[Question], labels: range, *, in_json: bool = False) -> Prompt:
+def judging(questions: Sequence[Question], labels: range, *, in_json: bool = False) -> ChatPrompt:
     """Ask questions that share their context and their texts."""
     lines = [f"{label}. {statement(q)}" for label, q in zip(labels, questions, strict=True)]
     lines += [glossary(questions), _ANSWER_IN_JSON if in_json else _ANSWER_IN_LINES]
-    return Prompt(judging_policy(questions), "\n".join(filter(None, lines)), texts_of(questions))
+    return ChatPrompt(
+        judging_policy(questions), "\n".join(filter(None, lines)), texts_of(questions)
+    )
 
 
 def keys_for(questions: Sequence[Question]) -> list[str]:
@@ -89,10 +91,10 @@ def keys_for(questions: Sequence[Question]) -> list[str]:
     return list(islice((key for n in count(1) if (key := f"n{n}") not in taken), len(questions)))
 
 
-def reading(questions: Sequence[Question], keys: Sequence[str]) -> Prompt:
+def reading(questions: Sequence[Question], keys: Sequence[str]) -> ChatPrompt:
     lines = [f"{key}: {statement(question)}" for key, question in zip(keys, questions, strict=True)]
     task = "\n".join(filter(None, [*lines, glossary(questions), _ANSWER_WITH_NUMBERS]))
-    return Prompt(_with_policy(_READER, questions[0].context), task, texts_of(questions))
+    return ChatPrompt(_with_policy(_READER, questions[0].context), task, texts_of(questions))
 
 
 def judging_policy(questions: Sequence[Question]) -> str:
@@ -124,7 +126,7 @@ def texts_of(questions: Sequence[Question]) -> str:
     return "\n".join(f"Text {variable}: {quote(text)}" for variable, text in texts.items())
 
 
-def writing(brief: Brief) -> Prompt:
+def writing(brief: Brief) -> ChatPrompt:
     """Ask for texts that have the wanted values."""
     task = [
         _listed("This must be true of it:", _clauses(brief, brief.wanted, wanted=True)),
@@ -142,7 +144,7 @@ def writing(brief: Brief) -> Prompt:
             (_reviewed(brief, attempt) for attempt in brief.attempts),
         ),
     ]
-    return Prompt(
+    return ChatPrompt(
         _with_policy(_WRITER, brief.context),
         'Reply with JSON alone: an object whose "messages" is a list of strings.',
         "\n\n".join(filter(None, [_order(brief.count), *task])),

@@ -1,4 +1,4 @@
-"""Read replies strictly: whatever is not plainly an answer raises `Trouble`."""
+"""Read replies strictly: whatever is not plainly an answer raises `RequestFailure`."""
 
 import json
 import re
@@ -12,8 +12,8 @@ from pydantic_core import from_json
 
 from logitext.language.numbers import read_number
 from logitext.models.interface import Answer, Reading, Unknown
-from logitext.models.remote.prompts import Prompt
-from logitext.models.remote.trouble import Kind, Trouble
+from logitext.models.remote.failures import FailureKind, RequestFailure
+from logitext.models.remote.prompts import ChatPrompt
 
 _SMALLEST_CUT_PROMPT = 256
 """Half of the smallest context in use. A lower count is a server that does not really count."""
@@ -55,13 +55,15 @@ def completion(reply: dict[str, Any]) -> Completion:
         case {"choices": [{"message": dict(message)} as choice, *_]}:
             finish = choice.get("finish_reason")
         case _:
-            raise Trouble(Kind.FLAKY, "the server's reply holds no completion")
+            raise RequestFailure(FailureKind.FLAKY, "the server's reply holds no completion")
     if finish == "content_filter":
-        raise Trouble(Kind.DECLINED, "the provider's content filter blocked the reply")
+        raise RequestFailure(
+            FailureKind.DECLINED, "the provider's content filter blocked the reply"
+        )
     if message.get("refusal"):
-        raise Trouble(Kind.DECLINED, "the model refused")
+        raise RequestFailure(FailureKind.DECLINED, "the model refused")
     if finish == "error":
-        raise Trouble(Kind.FLAKY, "the server failed in the middle of its reply")
+        raise RequestFailure(FailureKind.FLAKY, "the server failed in the middle of its reply")
 
     # Some chat templates open the thinking themselves, so only its end is sure to be marked.
     _, closed, text = _text_of(message.get("content")).rpartition("</think>")
@@ -82,9 +84,9 @@ def finished(said: Completion) -> str:
     """Its text, unless that is a refusal, cut off or empty."""
     _check_for_refusal(said.text)
     if said.cut_off:
-        raise Trouble(Kind.UNREADABLE, "the model's reply was cut off")
+        raise RequestFailure(FailureKind.UNREADABLE, "the model's reply was cut off")
     if not said.text:
-        raise Trouble(Kind.UNREADABLE, "the model's reply was empty")
+        raise RequestFailure(FailureKind.UNREADABLE, "the model's reply was empty")
     return said.text
 
 
@@ -96,20 +98,28 @@ def readings(said: Completion, keys: Sequence[str]) -> list[Answer]:
     except (ValueError, RecursionError):
         pairs = None
     if not isinstance(pairs, tuple) or sorted(key for key, _ in pairs) != sorted(keys):
-        raise Trouble(Kind.UNREADABLE, "the model's reply did not give each number exactly once")
+        raise RequestFailure(
+            FailureKind.UNREADABLE, "the model's reply did not give each number exactly once"
+        )
     if any(value is not None and read_number(value) is None for _, value in pairs):
-        raise Trouble(Kind.UNREADABLE, "the model's reply was not in the form asked for")
+        raise RequestFailure(
+            FailureKind.UNREADABLE, "the model's reply was not in the form asked for"
+        )
     return [Reading(read_number(dict(pairs)[key])) for key in keys]
 
 
 def verdicts(said: Completion, labels: range) -> list[float]:
     """Accept one verdict for each label, in any order, with nothing around them but punctuation."""
     if _VERDICT.sub("", finished(said)).strip(_PUNCTUATION):
-        raise Trouble(Kind.UNREADABLE, "the model's reply was not in the form asked for")
+        raise RequestFailure(
+            FailureKind.UNREADABLE, "the model's reply was not in the form asked for"
+        )
     found = _VERDICT.findall(said.text)
     numbers = [int(number) for number, _ in found]
     if sorted(numbers) != list(labels):
-        raise Trouble(Kind.UNREADABLE, "the model's reply did not answer each clause exactly once")
+        raise RequestFailure(
+            FailureKind.UNREADABLE, "the model's reply did not answer each clause exactly once"
+        )
     words = [word.lower() for _, word in found]
     confidences = _confidences(said.tokens, words)
     return [
@@ -122,7 +132,9 @@ def decisions(reply: dict[str, Any], names: Sequence[str]) -> list[Answer]:
     """Read the decisions endpoint, which may refuse one question and answer the rest."""
     answers = reply.get("answers")
     if not isinstance(answers, list) or len(answers) != len(names):
-        raise Trouble(Kind.UNREADABLE, "the model's reply did not answer each clause exactly once")
+        raise RequestFailure(
+            FailureKind.UNREADABLE, "the model's reply did not answer each clause exactly once"
+        )
     return [_decision(answer, name) for answer, name in zip(answers, names, strict=True)]
 
 
@@ -140,10 +152,10 @@ def messages(said: Completion, most: int) -> list[str]:
         case _:
             texts = []
     if not texts:
-        raise Trouble(Kind.UNREADABLE, "the model's reply held no message")
+        raise RequestFailure(FailureKind.UNREADABLE, "the model's reply held no message")
     written = [text for text in dict.fromkeys(texts) if not _declines_to_write(text)]
     if not written:
-        raise Trouble(Kind.DECLINED, "the model refused")
+        raise RequestFailure(FailureKind.DECLINED, "the model refused")
     return written[:most]
 
 
@@ -156,15 +168,15 @@ def tokens_used(reply: Any) -> tuple[int, int] | None:
     return None
 
 
-def check_read_whole(reply: dict[str, Any], prompt: Prompt) -> None:
+def check_read_whole(reply: dict[str, Any], prompt: ChatPrompt) -> None:
     """Notice a server that cut the prompt to fit its context, and answered all the same."""
     read, _ = tokens_used(reply) or (0, 0)
     if read < _SMALLEST_CUT_PROMPT or read >= prompt.likely_tokens():
         return
     fills_a_context = read >= 2048 and read.bit_count() == 1
     if fills_a_context or read < prompt.fewest_tokens():
-        raise Trouble(
-            Kind.TOO_LONG,
+        raise RequestFailure(
+            FailureKind.TOO_LONG,
             f"the server cut the prompt: it read {read:,} of about {prompt.likely_tokens():,} "
             "tokens; give it a longer context",
         )
@@ -178,7 +190,7 @@ def _text_of(content: Any) -> str:
 
 def _check_for_refusal(text: str) -> None:
     if _REFUSAL.match(text[:200]) and not text.startswith(("[", "{")):
-        raise Trouble(Kind.DECLINED, "the model refused")
+        raise RequestFailure(FailureKind.DECLINED, "the model refused")
 
 
 def _declines_to_write(text: str) -> bool:
@@ -194,7 +206,7 @@ def _decision(answer: Any, name: str) -> Answer:
             0 <= probability <= 1 and answer.get("name") in (name, None)
         ):
             return min(max(probability, _LEAST_DOUBT), 1 - _LEAST_DOUBT)
-    raise Trouble(Kind.UNREADABLE, "the model's reply was not in the form asked for")
+    raise RequestFailure(FailureKind.UNREADABLE, "the model's reply was not in the form asked for")
 
 
 def _confidences(logprobs: Any, words: list[str]) -> list[float]:

@@ -8,8 +8,8 @@ from logitext.models.budget import Usage
 from logitext.models.interface import Answer, Brief, Question
 from logitext.models.remote import prompts, replies
 from logitext.models.remote.dialect import Body, Dialect, object_format
-from logitext.models.remote.prompts import Prompt
-from logitext.models.remote.trouble import Kind, Trouble
+from logitext.models.remote.failures import FailureKind, RequestFailure
+from logitext.models.remote.prompts import ChatPrompt
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -27,17 +27,17 @@ _TOP_LOGPROBS = 5
 _WRITING_TEMPERATURE = 0.9
 
 
-class Request(Protocol[T_co]):
+class RemoteRequest(Protocol[T_co]):
     route: str
 
     def body(self) -> Body:
         """Build the next attempt, from all that has been learned of the server by now."""
 
     def read(self, reply: dict[str, Any]) -> T_co:
-        """Return the answer in the reply to the last `body`, or raise `Trouble`."""
+        """Return the answer in the reply to the last `body`, or raise `RequestFailure`."""
 
 
-class Verdicts:
+class VerdictRequest:
     """Judge by chat: numbered statements in, a numbered yes or no for each out."""
 
     route = "chat/completions"
@@ -65,8 +65,8 @@ class Verdicts:
         said = _completion(self._dialect, reply, self._prompt)
         try:
             answers = replies.verdicts(said, self._labels)
-        except Trouble as trouble:
-            if trouble.kind is Kind.UNREADABLE and not (said.cut_off and said.thought):
+        except RequestFailure as failure:
+            if failure.kind is FailureKind.UNREADABLE and not (said.cut_off and said.thought):
                 self._misread = True
                 self._dialect.unreadable_lead += not self._in_json
             raise
@@ -83,14 +83,14 @@ class Verdicts:
         return object_format("verdicts", dict.fromkeys(map(str, self._labels), verdict))
 
 
-class Decisions:
+class DecisionRequest:
     """Judge by OpenAI's decisions endpoint, which returns probabilities and writes nothing."""
 
     route = "decisions"
 
     def __init__(self, dialect: Dialect, questions: Sequence[Question]) -> None:
         self._dialect = dialect
-        self._prompt = Prompt(
+        self._prompt = ChatPrompt(
             prompts.judging_policy(questions),
             prompts.glossary(questions),
             prompts.texts_of(questions),
@@ -110,11 +110,11 @@ class Decisions:
         return answers
 
     def estimate(self) -> Usage:
-        statements = Prompt("", "\n".join(self._statements.values()), "")
+        statements = ChatPrompt("", "\n".join(self._statements.values()), "")
         return Usage(1, self._prompt.likely_tokens() + statements.likely_tokens())
 
 
-class Numbers:
+class NumberRequest:
     """Read numbers by chat. The decisions endpoint has no such question."""
 
     route = "chat/completions"
@@ -142,7 +142,7 @@ class Numbers:
         return Usage(1, self._prompt.likely_tokens(), _TOKENS_A_NUMBER * len(self._keys))
 
 
-class Chat:
+class DialogueRequest:
     """A free reply to a dialogue."""
 
     route = "chat/completions"
@@ -150,7 +150,7 @@ class Chat:
     def __init__(self, dialect: Dialect, turns: Sequence[str], most_tokens: int) -> None:
         self._dialect = dialect
         self._turns = [prompts.defuse(turn) for turn in turns]
-        self._prompt = Prompt("", "", "\n".join(self._turns))
+        self._prompt = ChatPrompt("", "", "\n".join(self._turns))
         self._most_tokens = most_tokens
 
     def body(self) -> Body:
@@ -162,7 +162,7 @@ class Chat:
         return replies.finished(_completion(self._dialect, reply, self._prompt))
 
 
-class Drafts:
+class WritingRequest:
     """Write up to `Brief.count` messages."""
 
     route = "chat/completions"
@@ -197,9 +197,9 @@ class Drafts:
 
 
 def request_for(
-    dialect: Dialect, judging: type[Verdicts | Decisions], batch: Sequence[Question]
-) -> Verdicts | Decisions | Numbers:
-    return (judging if batch[0].type == "bool" else Numbers)(dialect, batch)
+    dialect: Dialect, judging: type[VerdictRequest | DecisionRequest], batch: Sequence[Question]
+) -> VerdictRequest | DecisionRequest | NumberRequest:
+    return (judging if batch[0].type == "bool" else NumberRequest)(dialect, batch)
 
 
 def batches(questions: Sequence[Question]) -> list[list[int]]:
@@ -218,7 +218,7 @@ def batches(questions: Sequence[Question]) -> list[list[int]]:
     ]
 
 
-def _completion(dialect: Dialect, reply: dict[str, Any], prompt: Prompt) -> replies.Completion:
+def _completion(dialect: Dialect, reply: dict[str, Any], prompt: ChatPrompt) -> replies.Completion:
     replies.check_read_whole(reply, prompt)
     said = replies.completion(reply)
     if said.thought and said.cut_off:

@@ -10,17 +10,23 @@ from logitext.errors import ModelError
 from logitext.models.budget import BudgetSpent
 from logitext.models.interface import Unknown
 from logitext.models.remote.dialect import Body, Dialect
-from logitext.models.remote.pacing import Gate, Window
-from logitext.models.remote.requests import Request
+from logitext.models.remote.failures import FailureKind, RequestFailure
+from logitext.models.remote.pacing import ConcurrencyLimit, RequestQueue
+from logitext.models.remote.requests import RemoteRequest
 from logitext.models.remote.transport import Transport
-from logitext.models.remote.trouble import Kind, Trouble
 
 T = TypeVar("T")
 
-_TRIES = {Kind.BUSY: 10, Kind.FLAKY: 4, Kind.UNREACHABLE: 4, Kind.UNREADABLE: 3, Kind.SLOW: 2}
-"""How often one request may meet each kind of trouble. The other kinds would only come again."""
-_ABOUT_THE_TEXT = (Kind.UNREADABLE, Kind.DECLINED, Kind.TOO_LONG)
-"""Trouble that shows the server to be working."""
+_TRIES = {
+    FailureKind.BUSY: 10,
+    FailureKind.FLAKY: 4,
+    FailureKind.UNREACHABLE: 4,
+    FailureKind.UNREADABLE: 3,
+    FailureKind.SLOW: 2,
+}
+"""How often one request may meet each kind of failure. The other kinds would only come again."""
+_ABOUT_THE_TEXT = (FailureKind.UNREADABLE, FailureKind.DECLINED, FailureKind.TOO_LONG)
+"""Failures that show the server to be working."""
 _FIRST_WAIT = 0.25
 _LONGEST_WAIT = 16
 _LONGEST_RETRY_AFTER = 120
@@ -32,22 +38,22 @@ _LONGEST_OUTAGE = 90
 
 
 class Sender:
-    def __init__(self, transport: Transport, dialect: Dialect, window: Window) -> None:
+    def __init__(self, transport: Transport, dialect: Dialect, limit: ConcurrencyLimit) -> None:
         self._transport = transport
         self._dialect = dialect
-        self._gate = Gate(window)
+        self._queue = RequestQueue(limit)
         self._replies = 0
         self._lost = 0
         """Requests given up since the last reply."""
         self._failing_since: float | None = None
         self._stopped: str | None = None
 
-    async def send(self, request: Request[T]) -> T | Unknown:
+    async def send(self, request: RemoteRequest[T]) -> T | Unknown:
         """Return the answer or why there is none; raise `ModelError` if no request can succeed."""
-        met: Counter[Kind] = Counter()
+        met: Counter[FailureKind] = Counter()
         replies_before = None
         while True:
-            async with self._gate.place(retry=replies_before is not None) as in_flight:
+            async with self._queue.place(retry=replies_before is not None) as in_flight:
                 if self._stopped:
                     raise ModelError(self._stopped)
                 if replies_before is None:
@@ -55,82 +61,82 @@ class Sender:
                 body, started = request.body(), monotonic()
                 try:
                     reply = await self._transport.post(request.route, body)
-                    self._gate.window.answered(in_flight, monotonic() - started)
+                    self._queue.limit.answered(in_flight, monotonic() - started)
                     answer = request.read(reply)
                 except BudgetSpent as spent:
                     return Unknown(str(spent))
-                except Trouble as trouble:
-                    if self._adapt(trouble, body):
+                except RequestFailure as failure:
+                    if self._adapt(failure, body):
                         continue
-                    met[trouble.kind] += 1
-                    wait = _wait_after(trouble, met[trouble.kind])
-                    self._take_note(trouble, started, wait)
-                    if met[trouble.kind] >= _TRIES.get(trouble.kind, 1):
-                        return self._give_up(trouble, in_outage=self._replies == replies_before)
+                    met[failure.kind] += 1
+                    wait = _wait_after(failure, met[failure.kind])
+                    self._take_note(failure, started, wait)
+                    if met[failure.kind] >= _TRIES.get(failure.kind, 1):
+                        return self._give_up(failure, in_outage=self._replies == replies_before)
                 else:
                     self._heard_from_model()
                     return answer
             await asyncio.sleep(wait)
 
-    def _adapt(self, trouble: Trouble, sent: Body) -> bool:
-        """If the trouble is a refused parameter, see that it is never sent again."""
-        if trouble.kind not in (Kind.REJECTED, Kind.FORBIDDEN):
+    def _adapt(self, failure: RequestFailure, sent: Body) -> bool:
+        """If the failure is a refused parameter, see that it is never sent again."""
+        if failure.kind not in (FailureKind.REJECTED, FailureKind.FORBIDDEN):
             return False
-        parameter = self._dialect.blamed(sent, trouble.complaint)
+        parameter = self._dialect.blamed(sent, failure.complaint)
         if parameter and not self._dialect.give_up(parameter, sent):
-            self._stop(trouble)
+            self._stop(failure)
         return parameter is not None
 
-    def _take_note(self, trouble: Trouble, started: float, wait: float) -> None:
+    def _take_note(self, failure: RequestFailure, started: float, wait: float) -> None:
         """Draw from one failed attempt what it says about the server."""
-        if trouble.kind in _ABOUT_THE_TEXT:
+        if failure.kind in _ABOUT_THE_TEXT:
             self._heard_from_model()
             return
-        if trouble.kind is not Kind.REJECTED:
+        if failure.kind is not FailureKind.REJECTED:
             self._failing_since = self._failing_since or monotonic()
         if (
-            trouble.kind in (Kind.FATAL, Kind.BAD_KEY, Kind.FORBIDDEN)
-            or (trouble.kind is Kind.UNREACHABLE and not self._replies)
+            failure.kind in (FailureKind.FATAL, FailureKind.BAD_KEY, FailureKind.FORBIDDEN)
+            or (failure.kind is FailureKind.UNREACHABLE and not self._replies)
             or wait > _LONGEST_RETRY_AFTER
             or started - (self._failing_since or started) > _LONGEST_OUTAGE
         ):
-            self._stop(trouble)
-        if trouble.kind is Kind.SLOW:
-            self._gate.window.timed_out()
-        elif trouble.kind is Kind.BUSY:
-            self._gate.window.overloaded(self._gate.in_flight)
-            if self._gate.in_flight == 1:
+            self._stop(failure)
+        if failure.kind is FailureKind.SLOW:
+            self._queue.limit.timed_out()
+        elif failure.kind is FailureKind.BUSY:
+            self._queue.limit.overloaded(self._queue.in_flight)
+            if self._queue.in_flight == 1:
                 # Even one is too many, so the limit is on the rate and only waiting helps.
-                self._gate.pause(wait)
+                self._queue.pause(wait)
 
-    def _give_up(self, trouble: Trouble, *, in_outage: bool) -> Unknown:
+    def _give_up(self, failure: RequestFailure, *, in_outage: bool) -> Unknown:
         if in_outage:
             self._lost += 1
-            if trouble.kind is Kind.UNREACHABLE or self._lost >= _LOST_IN_OUTAGE:
-                self._stop(trouble)
-        return Unknown(trouble.cause, refused=trouble.kind is Kind.DECLINED)
+            if failure.kind is FailureKind.UNREACHABLE or self._lost >= _LOST_IN_OUTAGE:
+                self._stop(failure)
+        return Unknown(failure.cause, refused=failure.kind is FailureKind.DECLINED)
 
     def _heard_from_model(self) -> None:
         self._replies += 1
         self._lost = 0
         self._failing_since = None
 
-    def _stop(self, trouble: Trouble) -> NoReturn:
+    def _stop(self, failure: RequestFailure) -> NoReturn:
         """End the run. Requests that wait their turn raise the same error and are not sent."""
         endpoint = self._dialect.endpoint
-        self._stopped = f"`{self._dialect.model}` at {endpoint.address}: {trouble.cause}"
-        if trouble.kind is Kind.BAD_KEY:
+        self._stopped = f"`{self._dialect.model}` at {endpoint.address}: {failure.cause}"
+        if failure.kind is FailureKind.BAD_KEY:
             self._stopped += f"; check `{endpoint.key_source}`"
-        if trouble.retry_after and trouble.retry_after > _LONGEST_RETRY_AFTER:
-            self._stopped += f"; it asks for a wait of {trouble.retry_after:,.0f} s"
-        self._gate.resume()
+        if failure.retry_after and failure.retry_after > _LONGEST_RETRY_AFTER:
+            self._stopped += f"; it asks for a wait of {failure.retry_after:,.0f} s"
+        self._queue.resume()
         raise ModelError(self._stopped) from None
 
 
-def _wait_after(trouble: Trouble, times: int) -> float:
-    if trouble.kind is Kind.UNREADABLE:
+def _wait_after(failure: RequestFailure, times: int) -> float:
+    if failure.kind is FailureKind.UNREADABLE:
         return 0
-    if trouble.retry_after is not None and trouble.retry_after > 0:
-        return trouble.retry_after
+    if failure.retry_after is not None and failure.retry_after > 0:
+        return failure.retry_after
     # Jitter keeps requests that failed together from coming back together.
     return min(_FIRST_WAIT * 2.0 ** (times - 1), _LONGEST_WAIT) * random.uniform(0.75, 1)

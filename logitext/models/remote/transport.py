@@ -19,8 +19,8 @@ from logitext.errors import ModelError
 from logitext.models.budget import Meter
 from logitext.models.remote.dialect import Body, output_cap
 from logitext.models.remote.endpoint import Endpoint
+from logitext.models.remote.failures import FailureKind, RequestFailure, diagnose
 from logitext.models.remote.replies import tokens_used
-from logitext.models.remote.trouble import Kind, Trouble, diagnose
 
 _CONNECT_SECONDS = 10
 _DEADLINE_STEPS = 20
@@ -39,7 +39,7 @@ class Transport:
         self._key = endpoint.key()
 
     async def post(self, route: str, body: Body) -> dict[str, Any]:
-        """Return the JSON object of a successful reply, or raise `Trouble` or `BudgetSpent`."""
+        """Return the JSON object of a successful reply, or raise `RequestFailure` or `BudgetSpent`."""
         payload = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
         # No token is shorter than a byte, and the JSON outweighs what a chat template adds.
         most_tokens = len(payload) + output_cap(body)
@@ -48,15 +48,15 @@ class Transport:
         try:
             status, headers, reply = await self._exchange(route, payload)
             used = (0, 0) if 300 <= status < 500 or status == 503 else tokens_used(reply)
-        except Trouble as trouble:
-            used = (0, 0) if trouble.kind is Kind.UNREACHABLE else None
+        except RequestFailure as failure:
+            used = (0, 0) if failure.kind is FailureKind.UNREACHABLE else None
             raise
         finally:
             self._meter.settle(most_tokens, used)
         if status != 200 or (isinstance(reply, dict) and reply.get("error")):
             raise diagnose(status, reply, headers, self._key)
         if not isinstance(reply, dict):
-            raise Trouble(Kind.FLAKY, "the server's reply was not JSON")
+            raise RequestFailure(FailureKind.FLAKY, "the server's reply was not JSON")
         return reply
 
     async def _exchange(self, route: str, payload: bytes) -> tuple[int, Mapping[str, str], Any]:
@@ -70,17 +70,27 @@ class Transport:
             ):
                 return response.status, response.headers, await _read(response)
         except aiohttp.ClientConnectorError as error:
-            raise Trouble(Kind.UNREACHABLE, f"cannot connect ({error.os_error})") from None
+            raise RequestFailure(
+                FailureKind.UNREACHABLE, f"cannot connect ({error.os_error})"
+            ) from None
         except aiohttp.ConnectionTimeoutError:
-            raise Trouble(Kind.UNREACHABLE, "cannot connect (timed out)") from None
+            raise RequestFailure(FailureKind.UNREACHABLE, "cannot connect (timed out)") from None
         except aiohttp.ClientHttpProxyError as error:
-            raise Trouble(Kind.UNREACHABLE, f"the proxy answered HTTP {error.status}") from None
+            raise RequestFailure(
+                FailureKind.UNREACHABLE, f"the proxy answered HTTP {error.status}"
+            ) from None
         except aiohttp.InvalidURL:
-            raise Trouble(Kind.FATAL, "its address or its proxy's is not valid") from None
+            raise RequestFailure(
+                FailureKind.FATAL, "its address or its proxy's is not valid"
+            ) from None
         except TimeoutError:
-            raise Trouble(Kind.SLOW, f"no complete reply within {self._timeout:g} s") from None
+            raise RequestFailure(
+                FailureKind.SLOW, f"no complete reply within {self._timeout:g} s"
+            ) from None
         except (aiohttp.ClientError, OSError):
-            raise Trouble(Kind.FLAKY, "the connection to the server was lost") from None
+            raise RequestFailure(
+                FailureKind.FLAKY, "the connection to the server was lost"
+            ) from None
 
 
 @asynccontextmanager
@@ -126,7 +136,7 @@ async def _read(response: aiohttp.ClientResponse) -> Any:
     async for chunk in response.content.iter_any():
         content += chunk
         if len(content) > _LARGEST_REPLY:
-            raise Trouble(Kind.FLAKY, "the server's reply had no end")
+            raise RequestFailure(FailureKind.FLAKY, "the server's reply had no end")
     try:
         return from_json(content)
     except ValueError:

@@ -32,7 +32,7 @@ _NO_MODEL = re.compile(
 _BAD_KEY = re.compile(r"api[_ ]key", re.IGNORECASE)
 
 
-class Kind(Enum):
+class FailureKind(Enum):
     BUSY = auto()
     """Too many requests: slow down and try again."""
     SLOW = auto()
@@ -55,17 +55,17 @@ class Kind(Enum):
 
 
 @dataclass
-class Trouble(Exception):
+class RequestFailure(Exception):
     """An attempt that gave no answer."""
 
-    kind: Kind
+    kind: FailureKind
     cause: str
     complaint: str = ""
     """The server's own words, the parameter that it blames first."""
     retry_after: float | None = None
 
 
-def diagnose(status: int, body: Any, headers: Mapping[str, str], key: str) -> Trouble:
+def diagnose(status: int, body: Any, headers: Mapping[str, str], key: str) -> RequestFailure:
     """Read an error reply. `body` is its JSON, or else its text."""
     error = body.get("error") or body if isinstance(body, dict) else body
     if not isinstance(error, dict):
@@ -76,7 +76,7 @@ def diagnose(status: int, body: Any, headers: Mapping[str, str], key: str) -> Tr
     message = str(error.get("message") or error.get("detail") or "")
     said = _fit_to_show(message.replace(key, "***") if key else message)
     kind, meaning = _meaning(status, f"{error.get('type')} {code} {message}")
-    return Trouble(
+    return RequestFailure(
         kind,
         f"{meaning} (HTTP {status}{said and ': '}{said})",
         complaint=f"{error.get('param') or ''} {message}",
@@ -84,33 +84,36 @@ def diagnose(status: int, body: Any, headers: Mapping[str, str], key: str) -> Tr
     )
 
 
-def _meaning(status: int, words: str) -> tuple[Kind, str]:
+def _meaning(status: int, words: str) -> tuple[FailureKind, str]:
     if 300 <= status < 400:
         # Following it would take the key and the text to a server that the user did not name.
-        return Kind.FATAL, "the server redirects elsewhere; give its new address as the base URL"
+        return (
+            FailureKind.FATAL,
+            "the server redirects elsewhere; give its new address as the base URL",
+        )
     if status == 402 or _NO_MONEY.search(words):
-        return Kind.FATAL, "the account has no credit"
+        return FailureKind.FATAL, "the account has no credit"
     if status == 401:
-        return Kind.BAD_KEY, "the key was refused"
+        return FailureKind.BAD_KEY, "the key was refused"
     if status == 407:
-        return Kind.FATAL, "the proxy wants a login"
+        return FailureKind.FATAL, "the proxy wants a login"
     if status in (404, 405):
-        return Kind.FATAL, "no such model or address; most base URLs end in `/v1`"
+        return FailureKind.FATAL, "no such model or address; most base URLs end in `/v1`"
     if _FILTERED.search(words):
-        return Kind.DECLINED, "the provider's content filter blocked the text"
+        return FailureKind.DECLINED, "the provider's content filter blocked the text"
     if status == 413 or _TOO_LONG.search(words):
-        return Kind.TOO_LONG, "the text is too long for the model"
+        return FailureKind.TOO_LONG, "the text is too long for the model"
     if status in (429, 503, 529):
-        return Kind.BUSY, "the server is too busy"
+        return FailureKind.BUSY, "the server is too busy"
     if status >= 500 or status in (408, 409):
-        return Kind.FLAKY, "the server failed"
+        return FailureKind.FLAKY, "the server failed"
     if status == 403:
-        return Kind.FORBIDDEN, "access was denied"
+        return FailureKind.FORBIDDEN, "access was denied"
     if _BAD_KEY.search(words):
-        return Kind.BAD_KEY, "the key was refused"
+        return FailureKind.BAD_KEY, "the key was refused"
     if _NO_MODEL.search(words) and "param" not in words.lower():
-        return Kind.FATAL, "no such model"
-    return Kind.REJECTED, "the server rejected the request"
+        return FailureKind.FATAL, "no such model"
+    return FailureKind.REJECTED, "the server rejected the request"
 
 
 def _retry_after(headers: Mapping[str, str]) -> float | None:
