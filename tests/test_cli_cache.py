@@ -48,6 +48,38 @@ def test_the_stores_bytes_hold_a_messages_hash_and_none_of_its_words(encoding):
     assert "marmalade".encode(encoding) not in stored_bytes()
 
 
+LETTER = "Hello, Orla Quennell here, on 555-0142. My parcel is late."
+REPLY = "Sorry, Orla Quennell. We will ring 555-0142."
+
+
+def written_in_reply():
+    """Ask for a reply to the letter, and return how many texts had to be written."""
+    doc = lt.parse(
+        '```(Q:str, R:str)``` {{let sorry = [[it apologises to the letter]] where "it" is R '
+        'and "the letter" is Q}}'
+    )
+    writer = Recorder(lambda brief: REPLY)
+    model = lt.FunctionModel(lambda question: True, writer, name="clerk")
+    assert lt.check(doc, {"Q": LETTER, "sorry": True}, model=model)["R"] == REPLY
+    return len(writer.calls)
+
+
+def test_a_reply_to_a_given_text_is_reused_but_cannot_be_read_in_the_store():
+    assert (written_in_reply(), written_in_reply()) == (1, 0)
+
+    assert b"Quennell" not in stored_bytes()
+    assert b"555-0142" not in stored_bytes()
+
+
+@pytest.mark.parametrize("text", [LETTER, REPLY])
+def test_a_reply_is_forgotten_by_its_own_text_or_by_the_given_one(text):
+    written_in_reply()
+
+    cache("--forget", text)
+
+    assert written_in_reply() == 1
+
+
 def test_clear_erases_everything():
     asked_about(TEXTS)
 

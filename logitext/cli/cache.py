@@ -44,7 +44,7 @@ def cache(
 ) -> None:
     """Show the store of answers, or erase from it.
 
-    It holds hashes and probabilities, and the messages that a model wrote. It never holds a
+    It holds hashes and probabilities, and what a model wrote, encrypted. It never holds a
     message that was classified.
 
     \b

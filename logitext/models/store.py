@@ -5,12 +5,14 @@ Every value is a JSON list of the time it was last written and its content. The 
     format                            the version of this layout
     a:<judge>:<text>[+<text>...]      the probability of each question about those texts
     r:<judge>                         the revision that a server last gave
-    c:<dialogue>                      a model's reply about a policy
-    w:<shelf>:<number>                texts that a model wrote for one attempt
-    n:<shelf>                         how many numbers that shelf has used
-    i:<voice>                         which shelves one writer has, and for which clauses
+    d:<dialogue>                      a model's reply about a policy, sealed
+    w:<series>:<number>               texts that a model wrote for one attempt, sealed
+    n:<series>                        how many numbers that series has used
+    v:<voice>                         which series one writer has, and for which clauses
 
 Everything in angle brackets but the number is a hash. A text that was classified is never here.
+A model may repeat anything that it was shown, so what it wrote is sealed under a hash of that. The
+hash is the secret, and <dialogue> or <voice> is in turn the hash of the secret.
 """
 
 import hashlib
@@ -18,7 +20,7 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,10 +30,11 @@ import diskcache
 import platformdirs
 
 from logitext.errors import StoreError
+from logitext.models.sealing import seal
 
-FORMAT = 1
+FORMAT = 2
 _DATABASE = "cache.db"
-_DATED = ("a:", "c:", "w:")
+_DATED = ("a:", "d:", "w:")
 """The entries that hold a model's work. The others only help to find it."""
 
 
@@ -39,6 +42,11 @@ def digest(*parts: str) -> str:
     """A hash that differs for any other parts, or the same characters cut elsewhere."""
     joined = b"\xff".join([part.encode(errors="surrogatepass") for part in parts])
     return hashlib.blake2b(joined, digest_size=16).hexdigest()
+
+
+def written_entry(secret: str, content: Mapping[str, Any]) -> dict[str, object]:
+    """The hashes of the texts stay outside the seal, for `Store.forget` to find."""
+    return {"hashes": [*map(digest, content["texts"].values())], "sealed": seal(secret, content)}
 
 
 def default_folder() -> Path:
@@ -91,7 +99,9 @@ class Store:
             version = self._cache.get("format")
             if version is None:
                 self._cache.add("format", FORMAT, retry=True)
-        if version not in (None, FORMAT):
+            elif version == 1:
+                self._upgrade_format_1()
+        if version not in (None, 1, FORMAT):
             raise StoreError(
                 f"the store in {self.folder} has format {version}, and this Logitext reads format "
                 f"{FORMAT}; upgrade Logitext or choose another cache folder"
@@ -105,13 +115,13 @@ class Store:
         try:
             return _decode(self._cache.get(key))[1]
         except sqlite3.Error as error:
-            raise self._trouble(error) from error
+            raise self._unusable(error) from error
 
     def update(self, key: str, change: Callable[[Any], Any]) -> Any:
         """Store and return what `change` makes of the content, with no other writer in between."""
         with self._reporting(), self._cache.transact(retry=True):
             content = change(self.read(key))
-            self._cache.set(key, json.dumps([int(time.time()), content], separators=(",", ":")))
+            self._cache.set(key, _encode(int(time.time()), content))
         return content
 
     def summary(self) -> Summary:
@@ -136,8 +146,8 @@ class Store:
         hashes = {digest(text) for text in texts}
 
         def concerns(key: str, date: float, content: Any) -> bool:
-            written = content["texts"].values() if key.startswith("w:") else ()
-            return not hashes.isdisjoint([*key.replace("+", ":").split(":"), *map(digest, written)])
+            written = content.get("hashes", ()) if key.startswith("w:") else ()
+            return not hashes.isdisjoint([*key.replace("+", ":").split(":"), *written])
 
         return self._erase(concerns)
 
@@ -156,23 +166,49 @@ class Store:
                     if doomed(key, date, content):
                         self._cache.delete(key)
                         erased += key.startswith(_DATED)
-            # SQLite leaves deleted rows in the file until it is rebuilt.
-            with closing(sqlite3.connect(self.folder / _DATABASE, timeout=60)) as database:
-                database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
+            self._rebuild()
         return erased
+
+    def _upgrade_format_1(self) -> None:
+        """It kept replies and written texts in clear, under `c:<secret>` and `i:<secret>`."""
+        cache = self._cache
+        with cache.transact(retry=True):
+            for key in [key for key in cache if key.startswith(("c:", "i:"))]:
+                (date, content), secret = _decode(cache.pop(key)), key[2:]
+                if key.startswith("c:"):
+                    cache.set(f"d:{digest(secret)}", _encode(date, seal(secret, content)))
+                    continue
+                cache.set(f"v:{digest(secret)}", _encode(date, content))
+                for series in content or ():
+                    for number in range(1, (self.read(f"n:{series}") or 0) + 1):
+                        date, written = _decode(cache.get(entry := f"w:{series}:{number}"))
+                        if written:
+                            cache.set(entry, _encode(date, written_entry(secret, written)))
+        self._rebuild()
+        # Last, so that the next run finishes an upgrade that was killed.
+        cache.set("format", FORMAT, retry=True)
+
+    def _rebuild(self) -> None:
+        """SQLite leaves deleted rows in the file until it is rebuilt."""
+        with closing(sqlite3.connect(self.folder / _DATABASE, timeout=60)) as database:
+            database.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);")
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
         try:
             yield
         except (OSError, sqlite3.Error, diskcache.Timeout) as error:
-            raise self._trouble(error) from error
+            raise self._unusable(error) from error
 
-    def _trouble(self, error: Exception) -> StoreError:
+    def _unusable(self, error: Exception) -> StoreError:
         return StoreError(
             f"cannot use the store in {self.folder}: {error}; choose another cache folder, or "
             "delete this one if it is damaged"
         )
+
+
+def _encode(date: float, content: object) -> str:
+    return json.dumps([date, content], separators=(",", ":"))
 
 
 def _decode(value: object) -> tuple[float, Any]:

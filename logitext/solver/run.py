@@ -13,6 +13,7 @@ from logitext.language.document import Document
 from logitext.models.budget import Meter
 from logitext.models.interface import Answer, Brief, Connection, Model, Question, Unknown
 from logitext.models.naming import resolve_model
+from logitext.models.sealing import seal, unseal
 from logitext.models.store import Store, digest
 from logitext.models.tuning import Tuning
 from logitext.models.tuning_file import TuningChoice, find_tuning
@@ -128,16 +129,17 @@ class Run:
         return texts
 
     async def chat(self, turns: Sequence[str], most_tokens: int) -> str | Unknown:
-        """The writer's reply. It is stored, so no message of the user's may be in the turns."""
+        """The writer's reply. It is stored, sealed under the turns."""
         identity = self.writer.writer_identity()
         store = self.store_for(identity)
-        key = f"c:{digest(str(identity), str(most_tokens), *turns)}"
-        if store and (stored := store.read(key)) is not None:
+        secret = digest(str(identity), str(most_tokens), *turns)
+        key = f"d:{digest(secret)}"
+        if store and (stored := unseal(secret, store.read(key))) is not None:
             self.usage.reused += 1
             return str(stored)
         reply = await self._ask(self.writer, lambda connection: connection.chat(turns, most_tokens))
         if store and isinstance(reply, str):
-            store.update(key, lambda _: reply)
+            store.update(key, lambda _: seal(secret, reply))
         return reply
 
     async def _ask(self, model: Model, ask: Callable[[Connection], Awaitable[_T]]) -> _T | Unknown:

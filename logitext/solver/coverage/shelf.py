@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from logitext.language.document import Document
 from logitext.language.formulas import Scalar
-from logitext.models.store import Store, digest
+from logitext.models.sealing import unseal
+from logitext.models.store import Store, digest, written_entry
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +29,8 @@ class Shelf:
         """`own` are the user's texts that the writer is shown; forgetting one erases the shelf."""
         self._store = store
         self._clauses = {digest(leaf.clause)[:12] for leaf in doc.leaves.values()}
-        self._index = f"i:{digest(*voice, *own)}"
+        self._secret = digest(*voice, *own)
+        self._index = f"v:{digest(self._secret)}"
         self._name = "+".join([digest(self._index, *sorted(self._clauses)), *map(digest, own)])
         self._is_listed = False
 
@@ -38,7 +40,8 @@ class Shelf:
                 len(self._clauses), len(clauses)
             ):
                 for number in range(1, (self._store.read(f"n:{name}") or 0) + 1):
-                    if stored := self._store.read(f"w:{name}:{number}"):
+                    entry = self._store.read(f"w:{name}:{number}") or {}
+                    if stored := unseal(self._secret, entry.get("sealed")):
                         yield Draft(**stored)
 
     def add(self, draft: Draft) -> None:
@@ -48,5 +51,5 @@ class Shelf:
             self._is_listed = True
         number = self._store.update(f"n:{self._name}", lambda count: (count or 0) + 1)
         wanted = {name: v if isinstance(v, bool) else str(v) for name, v in draft.wanted.items()}
-        content = {"texts": dict(draft.texts), "wanted": wanted}
+        content = written_entry(self._secret, {"texts": dict(draft.texts), "wanted": wanted})
         self._store.update(f"w:{self._name}:{number}", lambda _: content)
