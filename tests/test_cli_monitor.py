@@ -84,18 +84,70 @@ def test_a_state_carries_conversations_from_one_run_to_the_next(second):
 
 
 @pytest.mark.parametrize(
-    "second", [ROWS, ROWS[:2], [ROWS[0], *ROWS[2:]]], ids=["line finished", "older", "row deleted"]
+    "second",
+    [[*ROWS[:2], "1,love"], ROWS[:2], [ROWS[0], *ROWS[2:]]],
+    ids=["row replaced", "older", "row deleted"],
 )
 def test_a_log_whose_rows_have_changed_is_not_taken_in_twice(second):
     table("log.csv", [*ROWS[:2], "1,hel"])
     run("monitor p.lt log.csv --state s")
-    saved = Path("s").read_bytes()
+    saved = Path("s").read_bytes().splitlines()[1:-1]
     table("log.csv", second)
 
     result = run("monitor p.lt log.csv --state s")
 
-    assert (result.exit_code, Path("s").read_bytes()) == (2, saved)
+    assert (result.exit_code, Path("s").read_bytes().splitlines()[1:-1]) == (2, saved)
     assert "count twice" in result.stderr
+
+
+def test_a_log_that_is_read_while_a_line_is_half_written_ends_with_the_same_verdicts():
+    log = "\n".join([HEADER, "1,hi", "12,love", "1,money", "12,money", "1,bye", ""])
+    Path("log.csv").write_text(log)
+    whole = [(r["message_number"], r["scam"]) for r in records(run("monitor p.lt log.csv --json"))]
+
+    for cut in [
+        log.index(end) + len(end) for end in ("1,h", "hi\n1", "12,lo", "1,money", "12,mon")
+    ]:
+        Path("log.csv").write_text(log[:cut])
+        early = records(run(f"monitor p.lt log.csv --state s{cut} --json"))
+        Path("log.csv").write_text(log)
+        result = run(f"monitor p.lt log.csv --state s{cut} --json")
+
+        late = [(r["message_number"], r["scam"]) for r in records(result)]
+        assert late == whole[log[: cut + 1].count("\n") - 1 :], log[:cut]
+        assert len(early) + len(late) >= len(whole)
+        assert "2 conversations" in result.stderr
+
+
+def test_a_last_row_with_no_line_break_counts_when_another_file_follows():
+    Path("monday.csv").write_text(f"{HEADER}\n1,love")
+    table("tuesday.csv", ["1,money"])
+    run("monitor p.lt monday.csv --state s")
+
+    assert records(run("monitor p.lt tuesday.csv --state s --json"))[0]["scam"] is True
+
+
+def test_a_new_file_that_starts_like_a_finished_row_is_new():
+    table("monday.csv", ["1,love"])
+    table("tuesday.csv", ["1,love and money"])
+    run("monitor p.lt monday.csv --state s")
+
+    assert records(run("monitor p.lt tuesday.csv --state s --json"))[0]["message_number"] == 2
+
+
+def test_a_second_monitor_on_one_state_is_refused_until_the_first_has_ended():
+    command = [sys.executable, "-m", "logitext", "monitor", "p.lt", "-", "--state", "s", "--json"]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    table("next.csv", ["1,money"])
+    with subprocess.Popen(command, text=True, **pipes) as first:
+        print(json.dumps({"chat": 1, "text": "love"}), file=first.stdin, flush=True)
+        first.stdout.readline()
+        second = run("monitor p.lt next.csv --state s --json")
+        first.communicate()
+
+    assert (first.returncode, second.exit_code, second.stdout) == (0, 2, "")
+    assert "another monitor is using" in second.stderr
+    assert records(run("monitor p.lt next.csv --state s --json"))[0]["scam"] is True
 
 
 def test_rows_that_a_log_gains_during_a_run_are_taken_in_once(monkeypatch):

@@ -271,6 +271,60 @@ def test_the_state_stays_small_and_holds_no_text(tmp_path):
     assert "secret" not in (tmp_path / "state").read_text()
 
 
+def test_a_saved_state_shows_no_key_and_nothing_read_from_a_message(tmp_path):
+    doc = lt.parse("```(M:str)``` {{let account:int = [[it]]}}\n```\nx = once(account > 9)\n```")
+    model, path = lt.FunctionModel(lambda question: question.texts["M"]), tmp_path / "state"
+    monitor = lt.Monitor(doc, model=model)
+    monitor.step("orla@example.com", "4417123456")
+    monitor.save(path)
+    lt.Monitor(doc, model=model).restore(path).save(path)
+
+    turn = lt.Monitor(doc, model=model).restore(path).step("orla@example.com", "1")
+
+    assert turn.earlier() == [(1, "account", 4417123456)]
+    assert "orla@" not in path.read_text()
+    assert "4417123456" not in path.read_text()
+
+
+def test_restored_conversations_are_counted_found_and_forgotten(tmp_path):
+    monitor = monitor_of("a", "x = once(a)")
+    list(monitor.watch((key, "a") for key in (1, 2, 3)))
+    monitor.save(tmp_path / "state")
+    monitor.restore(tmp_path / "state").forget(1)
+    monitor.step(2, "no")
+    monitor.save(tmp_path / "state")
+
+    monitor.restore(tmp_path / "state")
+
+    assert (len(monitor), [key in monitor for key in (1, 2, 3)]) == (2, [False, True, True])
+
+
+@pytest.mark.parametrize("restored", [False, True])
+def test_a_monitor_does_not_save_over_what_another_saved_meanwhile(tmp_path, restored):
+    path, (first, second) = tmp_path / "state", (monitor_of("a", "x = once(a)") for _ in "12")
+    if restored:
+        first.save(path)
+        second.restore(path)
+    first.step("ann", "a")
+    second.step("bob", "a")
+    first.save(path)
+
+    with pytest.raises(lt.InputError, match="another monitor has saved"):
+        second.save(path)
+
+    assert "bob" in second
+    assert "ann" in second.restore(path)
+
+
+def test_a_monitor_that_starts_afresh_replaces_an_older_state(tmp_path):
+    for key in ("ann", "bob"):
+        monitor = monitor_of("a", "x = once(a)")
+        monitor.step(key, "a")
+        monitor.save(tmp_path / "state")
+
+    assert "ann" not in monitor.restore(tmp_path / "state")
+
+
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
@@ -302,8 +356,8 @@ def test_a_state_outlives_edits_to_prose_comments_and_order(tmp_path):
     ("spoil", "cause"),
     [
         (lambda text: text[:-70], "damaged"),
-        (lambda text: text.replace('"chat",1', '"chat",2'), "damaged"),
-        (lambda text: text.replace('"format":1', '"format":2'), "has format 2"),
+        (lambda text: text.replace('\n["', '\n["0'), "damaged"),
+        (lambda text: text.replace('"format":2', '"format":3'), "has format 3"),
         (lambda _: "", "not a saved state"),
         (lambda _: json.dumps([1]), "not a saved state"),
     ],

@@ -85,12 +85,20 @@ def monitor(
         doc, table, key=key, state=state, columns=chosen, given=given, options=options, notify=note
     )
 
-    tally, finished = Tally(doc), False
+    with run.resumed():
+        tally = _deliver_and_save(run, output, as_json=as_json, started=started)
+    raise SystemExit(Exit.INCOMPLETE if tally.unknown else Exit.DONE)
+
+
+def _deliver_and_save(
+    run: TableMonitoring, output: str | None, *, as_json: bool, started: float
+) -> Tally:
+    tally, finished = Tally(run.doc), False
     try:
         with ExitStack() as files:
             targets = dict.fromkeys(filter(None, [output, "-" if as_json else None]))
             sinks = [files.enter_context(run.results_file(target)) for target in targets]
-            sinks = sinks or [printer(doc, run.shown, table.size)]
+            sinks = sinks or [printer(run.doc, run.shown, run.table.size)]
             _run_until_stopped(deliver(run.batches(), run.size, sinks, tally))
         finished = True
     finally:
@@ -100,7 +108,7 @@ def monitor(
                 note(line)
             done = f"{counted(tally.rows, 'message')}, {counted(len(run.monitor), 'conversation')}"
             report_usage(done, run.monitor.usage, time.monotonic() - started)
-    raise SystemExit(Exit.INCOMPLETE if tally.unknown else Exit.DONE)
+    return tally
 
 
 def _run_until_stopped(work: Coroutine[Any, Any, None]) -> None:

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import cast
 
 from logitext.errors import InputError
-from logitext.formats.cells import as_json, as_text, printable
+from logitext.formats.bookmark import Bookmark
+from logitext.formats.cells import as_text, printable
 from logitext.formats.classifying import Batch, Sink
 from logitext.formats.columns import match_columns
 from logitext.formats.messages import MessageColumns
@@ -21,7 +22,6 @@ from logitext.formats.rows import ErrorCell, Notify, Row, fold, ignore
 from logitext.formats.writing import output_format, write_table
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value
-from logitext.models.store import digest
 from logitext.solver.conversations.monitor import Event, Monitor
 from logitext.solver.conversations.turn import Turn
 from logitext.solver.run import Options
@@ -63,12 +63,23 @@ class TableMonitoring:
         self._state, self._given, self._notify = state, given, notify
         self._waiting: deque[Row] = deque()
         self._is_pipe = table.size is None
-        self._skipped, self._bookmark = 0, ""
-        if state:
-            if state.exists():
-                self.monitor.restore(state)
-            self._find_place(state)
-            self.monitor.save(state)  # Learn now, not after the run, that it cannot be written.
+        self._skipped, self._bookmark = 0, Bookmark()
+        self._last: tuple[Row, Turn] | None = None
+
+    @contextmanager
+    def resumed(self) -> Iterator[None]:
+        """Go on from the state, and keep other monitors from it until the block ends."""
+        if self._state is None:
+            yield
+            return
+        with self.monitor.reserve(self._state):
+            if self._state.exists():
+                self.monitor.restore(self._state)
+            # Learn now that it cannot be written. This also seals a state of format 1.
+            self.monitor.save(self._state)
+            if not self._is_pipe:
+                self._find_place(self._state)
+            yield
 
     @property
     def size(self) -> int | None:
@@ -80,7 +91,9 @@ class TableMonitoring:
         due = time.monotonic() + _SAVE_SECONDS
         async with aclosing(self.monitor.batches(events)) as batches:
             async for turns in batches:
-                yield [(self._waiting.popleft(), turn) for turn in turns]
+                batch = [(self._waiting.popleft(), turn) for turn in turns]
+                self._last = batch[-1]
+                yield list(batch)
                 if self._state and self._is_pipe and (began := time.monotonic()) >= due:
                     self.monitor.save(self._state)
                     due = began + max(_SAVE_SECONDS, 10 * (time.monotonic() - began))
@@ -91,7 +104,8 @@ class TableMonitoring:
         if self._is_pipe:
             self.monitor.save(self._state)
         elif finished and not self.monitor.stopped:
-            self.monitor.bookmark = self._bookmark
+            if self._last:
+                self.monitor.bookmark = str(self._final_bookmark(*self._last))
             self.monitor.save(self._state)
         else:
             self._notify(f"left {self._state} as it was, so that this run can be run again")
@@ -125,22 +139,24 @@ class TableMonitoring:
 
     def _find_place(self, state: Path) -> None:
         """Skip what the state holds already: the rows of its last file, if this one has grown."""
-        if self._is_pipe:
-            return
-        saved = self._bookmark = self.monitor.bookmark
-        first = rows = ""
-        for count, row in enumerate(self._rows(), 1):
-            first = first or digest(as_json(dict(row.cells)))
-            rows = digest(rows, as_json(self._event(row)))
-            self._bookmark = f"{first}:{rows}"
-            if str(saved).endswith(f":{rows}"):
-                self._skipped = count
-        if not self._skipped and str(saved).startswith(f"{first}:"):
-            raise InputError(
-                f"{self.table.name} starts like the last file that {state} took in, but not with "
-                "all its rows, so messages would count twice; pass only the new rows, or pipe "
-                "the file to - if all are new"
-            )
+        saved, place = Bookmark.parse(self.monitor.bookmark), Bookmark()
+        for count, row in enumerate(self._rows() if saved.all_rows else ()):
+            before, place = place, place.after(row, self._event(row))
+            if place.all_rows == saved.all_rows:
+                self._skipped, self._bookmark = count + 1, place
+                break
+            if saved.is_completed_by(row, before):
+                self._notify(f"line {row.line} was unfinished in the last run, so it is read anew")
+                self.monitor.states.put_sealed(saved.hashed_key, saved.sealed_state)
+                self._skipped, self._bookmark = count, before
+                break
+        else:
+            if place.first_row and place.first_row == saved.first_row:
+                raise InputError(
+                    f"{self.table.name} starts like the last file that {state} took in, but not "
+                    "with all its rows, so messages would count twice; pass only the new rows, or "
+                    "pipe the file to - if all are new"
+                )
         if self._skipped and not self.size:
             raise InputError(
                 f"{state} already holds every row of {self.table.name}; to see their verdicts "
@@ -149,6 +165,13 @@ class TableMonitoring:
         if self._skipped:
             self._notify(f"skipping the first rows ({self._skipped:,}), which {state} holds")
 
+    def _final_bookmark(self, row: Row, turn: Turn) -> Bookmark:
+        # With no earlier rows to know it by, another log might pass for this one, completed.
+        if not self._bookmark.earlier_rows and _ends_its_line(Path(self.table.name)):
+            return self._bookmark
+        sealed = self.monitor.states.seal(str(turn.conversation or ""), turn.state_before)
+        return self._bookmark.ending_in(row, *sealed)
+
     def _rows(self) -> Iterator[Row]:
         """Rows that a log gains during the run are left for the next, as the bookmark has it."""
         return islice(self.table, self.table.size)
@@ -156,7 +179,10 @@ class TableMonitoring:
     def _events(self) -> Iterator[Event]:
         for row in islice(self._rows(), self._skipped, None):
             self._waiting.append(row)
-            yield self._event(row)
+            event = self._event(row)
+            if self._state and not self._is_pipe:
+                self._bookmark = self._bookmark.after(row, event)
+            yield event
 
     def _event(self, row: Row) -> Event:
         cell = row.cells.get(self._key) if self._key else "all"
@@ -168,6 +194,10 @@ class TableMonitoring:
         """The columns by which a person knows a row."""
         texts = [self.source.by_variable[name] for name in self.source.texts]
         return [self._key, *texts] if self._key else texts
+
+
+def _ends_its_line(file: Path) -> bool:
+    return file.is_file() and file.read_bytes().endswith((b"\n", b"\r"))
 
 
 def _key_column(table: Table, chosen: str | None, notify: Notify) -> str | None:

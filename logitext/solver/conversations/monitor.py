@@ -7,6 +7,7 @@ run ahead. So what is saved at any moment covers exactly the verdicts that were 
 import asyncio
 import os
 import threading
+import time
 from collections.abc import (
     AsyncGenerator,
     AsyncIterable,
@@ -16,7 +17,7 @@ from collections.abc import (
     Iterable,
     Mapping,
 )
-from contextlib import ExitStack, aclosing
+from contextlib import AbstractContextManager, ExitStack, aclosing
 from dataclasses import astuple
 from numbers import Integral
 from operator import add
@@ -31,8 +32,8 @@ from logitext.solver.blocking import Loop, next_of
 from logitext.solver.classify import Row, check_given_to_all
 from logitext.solver.conversations.following import Follower, Judged, Lane
 from logitext.solver.conversations.machine import Machine
-from logitext.solver.conversations.saving import Saved, read_states, write_states
-from logitext.solver.conversations.state import State
+from logitext.solver.conversations.saving import StateFile
+from logitext.solver.conversations.sealed import StatesByKey
 from logitext.solver.conversations.turn import Key, Turn
 from logitext.solver.pipeline import in_order
 from logitext.solver.run import Options, Run
@@ -72,7 +73,9 @@ class Monitor:
         """The limit that the latest call ran into, if any."""
         self._options: Options = {**options, "model": self.model}
         self._machine = Machine(doc)
-        self._states: dict[str, State] = {}
+        self.states = StatesByKey()
+        self._began = time.time_ns()
+        self._files: dict[Path, StateFile] = {}
         self._lanes = _Lanes()
         self._watched: _Lanes | None = None
         self._spent = Usage()
@@ -83,13 +86,15 @@ class Monitor:
         self._lock = threading.RLock()
 
     def __len__(self) -> int:
-        return len(self._states)
+        return len(self.states)
 
     def __bool__(self) -> bool:
         return True
 
     def __contains__(self, conversation: Key) -> bool:
-        return _name_of(conversation) in self._states
+        key = _name_of(conversation)
+        with self._lock:
+            return key is not None and self.states.get(key) is not None
 
     @property
     def usage(self) -> Usage:
@@ -144,23 +149,27 @@ class Monitor:
         """
         if (key := _name_of(conversation)) is not None:
             with self._lock:
-                self._states.pop(key, None)
+                self.states.forget(key)
                 for lanes in (self._lanes, self._watched):
                     if lanes:
                         lanes.pop(key, None)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Replace the file in one step. It holds no text of any message."""
+        """Replace the file in one step, unless another monitor has saved to it meanwhile."""
         with self._lock:
-            write_states(_path(path), self._machine, Saved(self._states, self.bookmark))
+            self._file(path).write(self.states, self.bookmark)
 
     def restore(self, path: str | os.PathLike[str]) -> Self:
         """Take up the saved conversations in place of any others. Other logic's are refused."""
         self._require_no_stream()
         with self._lock:
-            self._states, self.bookmark = read_states(_path(path), self._machine)
+            self.states, self.bookmark = self._file(path).read()
             self._lanes.clear()
         return self
+
+    def reserve(self, path: str | os.PathLike[str]) -> AbstractContextManager[None]:
+        """Inside this block, no other monitor can reserve the file or save to it."""
+        return self._file(path).locked()
 
     async def __aenter__(self) -> Self:
         if not self._users:
@@ -202,6 +211,13 @@ class Monitor:
             if not self._blocks:
                 self._opened.close()
 
+    def _file(self, path: object) -> StateFile:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"expected the name of a file, not a {type(path).__name__}")
+        if (real := Path(os.path.realpath(path))) not in self._files:
+            self._files[real] = StateFile(real, self._machine.doc, self._began)
+        return self._files[real]
+
     def _wait(self, work: Awaitable[_T]) -> _T:
         with self._lock:
             return self._loop.run(work)
@@ -234,7 +250,7 @@ class Monitor:
         conversation, row = event
         key, lane = _name_of(conversation), None
         if key is not None and (lane := lanes.get(key)) is None:
-            lane = lanes[key] = Lane(key, self._states.get(key, self._machine.start))
+            lane = lanes[key] = Lane(key, self.states.get(key) or self._machine.start)
         assert self._follower, "every caller has entered the monitor"
         return self._follower.start(conversation, lane, row)
 
@@ -242,7 +258,7 @@ class Monitor:
         turn, lane, state = judged
         lanes = self._lanes if self._watched is None else self._watched
         if lane and lanes.get(lane.key) is lane:  # or else it was forgotten meanwhile
-            self._states[lane.key] = state
+            self.states.put(lane.key, state)
         return turn
 
     def _require_no_stream(self) -> None:
@@ -265,9 +281,3 @@ def _name_of(conversation: object) -> str | None:
         return str(int(conversation))
     kind = type(conversation).__name__
     raise InputError(f"a conversation's key is a text or a whole number, not a {kind}")
-
-
-def _path(path: object) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"expected the name of a file, not a {type(path).__name__}")
-    return Path(path)

@@ -1,78 +1,102 @@
 """Save the states of conversations, and refuse those that other logic made.
 
 The file is JSON Lines: a header, a line for each conversation, and a checksum of all before it.
+In format 1 a conversation's line was its key and its state in clear; now it is a `SealedState`.
 """
 
 import hashlib
 import json
-from collections.abc import Iterator
-from decimal import Decimal
-from functools import cache
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from logitext.drafts import replace_file
+from logitext.drafts import replace_file, writing_to
 from logitext.errors import InputError
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document
 from logitext.language.formulas import Comparison, Formula, Gate
 from logitext.models.store import digest
-from logitext.solver.conversations.machine import Machine
-from logitext.solver.conversations.state import Bits, Clue, Grounds, State
+from logitext.solver.conversations.sealed import StatesByKey, state_from
 
-FORMAT = 1
+FORMAT = 2
 _KIND = "logitext monitor state"
-_SIGNS = {False: "0", True: "1", None: "?"}
 _MOST_NAMED = 5
 
 
-class Saved(NamedTuple):
-    states: dict[str, State]
-    bookmark: str
+class StateFile:
+    """One monitor's use of a file. It never replaces what another has saved there meanwhile."""
 
+    def __init__(self, path: Path, doc: Document, since: int) -> None:
+        """`since` is when the monitor began, in nanoseconds. It may replace an older state."""
+        from filelock import FileLock
 
-def write_states(path: Path, machine: Machine, saved: Saved) -> None:
-    def checked_lines() -> Iterator[bytes]:
-        checksum = hashlib.sha256()
-        for line in _lines(machine, saved):
-            checksum.update(line)
-            yield line
-        yield _line(checksum.hexdigest())
+        self._path, self._logic = path, _logic_of(doc)
+        self._latest_known_save = since
+        self._lock = FileLock(path.parent / f".{path.name}.lock", 0, thread_local=False)
 
-    replace_file(path, checked_lines(), mode=0o600)
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with writing_to(self._path):
+            self._path.parent.stat()  # The lock would make a folder that is missing.
+            try:
+                self._lock.acquire()
+            except TimeoutError:
+                raise InputError(
+                    f"another monitor is using {self._path}; wait for it to end, or give each "
+                    "monitor a state of its own"
+                ) from None
+        try:
+            yield
+        finally:
+            self._lock.release()
 
+    def write(self, states: StatesByKey, bookmark: str) -> None:
+        with self.locked():
+            if self._saved_at() > self._latest_known_save:
+                raise InputError(
+                    f"another monitor has saved to {self._path} meanwhile, and its conversations "
+                    "would be lost; save to another file"
+                )
+            now = max(time.time_ns(), self._latest_known_save + 1)
+            header = {"kind": _KIND, "format": FORMAT, "saved": now, "salt": states.salt}
+            header |= {"logic": self._logic, "bookmark": bookmark}
+            lines = map(_line, chain([header], states.all_sealed()))
+            replace_file(self._path, _with_checksum(lines), mode=0o600)
+            self._latest_known_save = now
 
-def read_states(path: Path, machine: Machine) -> Saved:
-    try:
-        lines = [line + b"\n" for line in path.read_bytes().splitlines()]
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {str(error.strerror).lower()}") from None
-    header = _header(path, lines)
-    if lines[-1] != _line(hashlib.sha256(b"".join(lines[:-1])).hexdigest()):
-        raise InputError(f"{path} is damaged: it was cut short or edited after it was saved")
-    if changes := _changes(header["logic"], _logic_of(machine.doc)):
-        raise InputError(
-            f"{path} was saved under other logic: {changes}; go back to that policy, or replay "
-            "the conversations into a new state"
-        )
+    def read(self) -> tuple[StatesByKey, str]:
+        """The states and the bookmark."""
+        path = self._path
+        try:
+            lines = [line + b"\n" for line in path.read_bytes().splitlines()]
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {str(error.strerror).lower()}") from None
+        header = _header(path, lines)
+        if lines != list(_with_checksum(lines[:-1])):
+            raise InputError(f"{path} is damaged: it was cut short or edited after it was saved")
+        if changes := _changes(header["logic"], self._logic):
+            raise InputError(
+                f"{path} was saved under other logic: {changes}; go back to that policy, or "
+                "replay the conversations into a new state"
+            )
+        states = StatesByKey(header.get("salt"))
+        for key, *state in map(json.loads, lines[1:-1]):
+            if header["format"] == 1:
+                states.put(key, state_from(state))
+            else:
+                states.put_sealed(key, *state)
+        self._latest_known_save = header.get("saved", 0)
+        return states, header["bookmark"]
 
-    @cache
-    def bits(signs: str) -> tuple[Bits, ...]:
-        return tuple(tuple(None if s == "?" else s == "1" for s in b) for b in signs.split(" "))
-
-    states = {
-        key: State(turns, bits(signs), tuple(Grounds(c, _clues(clues)) for c, clues in grounds))
-        for key, turns, signs, grounds in map(json.loads, lines[1:-1])
-    }
-    return Saved(states, header["bookmark"])
-
-
-def _lines(machine: Machine, saved: Saved) -> Iterator[bytes]:
-    logic = _logic_of(machine.doc)
-    yield _line({"kind": _KIND, "format": FORMAT, "logic": logic, "bookmark": saved.bookmark})
-    for key, (turns, possible, grounds) in list(saved.states.items()):
-        signs = " ".join("".join(map(_SIGNS.__getitem__, bits)) for bits in possible)
-        yield _line([key, turns, signs, grounds])
+    def _saved_at(self) -> int:
+        with suppress(OSError, InputError):
+            if self._path.is_file():
+                with self._path.open("rb") as file:
+                    return int(_header(self._path, [file.readline()]).get("saved", 0))
+        return 0
 
 
 _encode = json.JSONEncoder(separators=(",", ":"), default=str).encode
@@ -82,10 +106,12 @@ def _line(value: object) -> bytes:
     return f"{_encode(value)}\n".encode()
 
 
-def _clues(saved: list[list[Any]]) -> tuple[Clue, ...]:
-    return tuple(
-        Clue(turn, name, Decimal(v) if isinstance(v, str) else v) for turn, name, v in saved
-    )
+def _with_checksum(lines: Iterable[bytes]) -> Iterator[bytes]:
+    checksum = hashlib.sha256()
+    for line in lines:
+        checksum.update(line)
+        yield line
+    yield _line(checksum.hexdigest())
 
 
 def _header(path: Path, lines: list[bytes]) -> dict[str, Any]:
@@ -95,7 +121,7 @@ def _header(path: Path, lines: list[bytes]) -> dict[str, Any]:
         header = None
     if not isinstance(header, dict) or header.get("kind") != _KIND:
         raise InputError(f"{path} is not a saved state of a monitor")
-    if header.get("format") != FORMAT:
+    if header.get("format") not in (1, FORMAT):
         raise InputError(
             f"{path} has format {header.get('format')}, and this Logitext reads {FORMAT}; "
             "use the version that saved it"
