@@ -25,7 +25,6 @@ from logitext.solver.judging import Judge, Judging
 from logitext.solver.labelled import Labelled
 from logitext.solver.pipeline import in_order
 from logitext.solver.run import Run
-from logitext.solver.values import read_message
 from logitext.solver.verdict import Verdict
 
 FOLDS = 10
@@ -85,8 +84,7 @@ async def _cross_validate(
     from logitext.analysis.fitting import fit_thresholds  # numpy is slow to import
 
     judge = Judge(doc, run, Tuning())
-    messages = (read_message(doc, row.message, given) for row in labelled.rows)
-    judgings = [Judging(judge, message, lazy=False) for message in messages]
+    judgings = [judge.begin(row.message, given, lazy=False) for row in labelled.rows]
     verdicts = await _finish(judgings, run, progress)
     before = score(doc, labelled, verdicts)
     untuned = Tuned(

@@ -18,7 +18,7 @@ from logitext.models.budget import Usage
 from logitext.solver.judging import Judge
 from logitext.solver.run import Options
 from logitext.solver.values import check_given
-from logitext.solver.verdict import Findings, Verdict
+from logitext.solver.verdict import Verdict
 
 
 class DatasetClassification:
@@ -64,14 +64,14 @@ def _messages(source: MessageColumns, batch: pa.Table) -> Iterator[dict[str, obj
 
 
 def _beside(
-    columns: ResultColumns, batch: pa.Table, found: list[Findings], judge: Judge
+    columns: ResultColumns, batch: pa.Table, verdicts: list[Verdict], judge: Judge
 ) -> pa.Table:
     """The types are stated, as a batch of unknown rows would give Arrow nothing to go by."""
     types = dict.fromkeys(columns.ours, pa.string())
     for name, (value, confidence, _) in columns.by_output.items():
         types[value] = pa.string() if name in judge.doc.choices else pa.bool_()
         types[confidence] = pa.float64()
-    rows = [columns.cells(Verdict(judge.theory, findings)) for findings in found]
+    rows = list(map(columns.cells, verdicts))
     for name, kind in types.items():
         batch = batch.append_column(name, pa.array([row[name] for row in rows], kind))
     return batch

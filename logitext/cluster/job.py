@@ -111,8 +111,8 @@ def ordered(dataset: Dataset) -> Dataset:
     return dataset
 
 
-def _pack(batch: pa.Table, found: list[Findings], judge: Judge) -> pa.Table:
+def _pack(batch: pa.Table, verdicts: list[Verdict], judge: Judge) -> pa.Table:
     """A verdict holds formulas, which do not survive pickling; what it is made from does."""
     fields = ("values", "probabilities", "causes", "void", "exact")
-    plain = [{name: getattr(findings, name) for name in fields} for findings in found]
+    plain = [{name: getattr(each.findings, name) for name in fields} for each in verdicts]
     return pa.table({"found": [pickle.dumps((plain, judge.run.model.revision()))]})

@@ -1,8 +1,8 @@
 """What each actor runs: one model and one solver, kept from batch to batch."""
 
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import aclosing
-from typing import Any, Protocol
+from typing import Any
 
 import pyarrow as pa
 import ray
@@ -12,20 +12,14 @@ from logitext.cluster.ledger import SharedRun
 from logitext.errors import LogitextError
 from logitext.language.document import Document, Value
 from logitext.solver.blocking import Loop
-from logitext.solver.judging import Judge, Judging
-from logitext.solver.pipeline import in_order
+from logitext.solver.judging import Judge
 from logitext.solver.run import Options
-from logitext.solver.values import read_message
-from logitext.solver.verdict import Findings
+from logitext.solver.verdict import Verdict
 
 Read = Callable[[pa.Table], Iterable[Mapping[str, object]]]
 """Takes the messages out of a batch."""
-
-
-class Write(Protocol):
-    """Makes the batch that an actor hands back."""
-
-    def __call__(self, batch: pa.Table, found: list[Findings], judge: Judge) -> pa.Table: ...
+Write = Callable[[pa.Table, list[Verdict], Judge], pa.Table]
+"""Makes the batch that an actor hands back."""
 
 
 class Worker:
@@ -59,30 +53,18 @@ class Worker:
     async def _classify(self, batch: pa.Table) -> pa.Table:
         # Not in `__init__`, where Ray would report a bad store as the death of an actor.
         run, judge = self._opened = self._opened or await self._open()
-
-        def start(row: Mapping[str, object]) -> Findings | Coroutine[Any, Any, Findings]:
-            judging = Judging(judge, read_message(self._doc, row, self._given))
-            return _finish(judging) if judging.next_asks() else judging.conclude()
-
         try:
-            async with aclosing(
-                in_order(self._read(batch), start, run.model.judging_width)
-            ) as runs:
-                found = [findings async for ready in runs for findings in ready]
+            async with aclosing(judge.verdicts(self._read(batch), self._given)) as runs:
+                verdicts = [verdict async for ready in runs for verdict in ready]
         finally:
             await run.report()
-        return self._write(batch, found, judge)
+        return self._write(batch, verdicts, judge)
 
     async def _open(self) -> tuple[SharedRun, Judge]:
         actor = ray.get_runtime_context().get_actor_id()  # It is the same after a restart.
         head_start = await self._ledger.join.remote(actor)
         run = await SharedRun(self._options, self._ledger, actor, head_start).__aenter__()
         return run, Judge(self._doc, run)
-
-
-async def _finish(judging: Judging) -> Findings:
-    await judging.ask()
-    return judging.conclude()
 
 
 def _as_users_error(error: LogitextError) -> Exception:

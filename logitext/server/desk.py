@@ -15,7 +15,7 @@ from logitext.server.settings import Settings
 from logitext.solver.classify import Row, check_given_to_all
 from logitext.solver.judging import Judge, Judging
 from logitext.solver.run import Options, Run
-from logitext.solver.values import check_given, read_message
+from logitext.solver.values import check_given
 from logitext.solver.verdict import Verdict
 
 _log = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ class Desk:
             if version not in self._judges:
                 self._judges[version] = Judge(doc, run, version.tuning)
             judge = self._judges[version]
-            judgings = [Judging(judge, read_message(doc, row, values), lazy=lazy) for row in rows]
+            judgings = [judge.begin(row, values, lazy=lazy) for row in rows]
             try:
                 async with asyncio.timeout(self._timeout), asyncio.TaskGroup() as group:
                     verdicts = [group.create_task(self._finish(each)) for each in judgings]
@@ -83,10 +83,10 @@ class Desk:
         return [verdict.result() for verdict in verdicts]
 
     async def _finish(self, judging: Judging) -> Verdict:
-        if not (asks := judging.next_asks()):
+        if not judging.needs_asking():
             return judging.verdict()
         async with self._places:
-            verdict = await judging.finish(asks)
+            verdict = await judging.finish()
         if verdict.known:
             self.is_failing = False
         return verdict

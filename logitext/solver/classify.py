@@ -1,24 +1,17 @@
 """Classify a stream of messages, asking only what matters."""
 
-from collections.abc import (
-    AsyncGenerator,
-    AsyncIterable,
-    Coroutine,
-    Iterable,
-    Mapping,
-)
+from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Mapping
 from contextlib import aclosing
-from typing import Any
 
 from logitext.errors import InputError
 from logitext.language.document import Document, Value
 from logitext.logic.conflicts import find_conflict
 from logitext.models.budget import Usage
-from logitext.solver.judging import Judge, Judging
+from logitext.solver.judging import Judge
 from logitext.solver.pipeline import in_order
 from logitext.solver.run import Run
 from logitext.solver.streams import Stream
-from logitext.solver.values import check_given, read_message
+from logitext.solver.values import check_given
 from logitext.solver.verdict import Verdict
 
 Row = str | Mapping[str, object] | None
@@ -72,7 +65,7 @@ class Classification(Stream[Verdict]):
             judge = Judge(self.doc, run)
 
             def count(row: Row) -> None:
-                Judging(judge, read_message(self.doc, row, self._given)).rehearse()
+                judge.begin(row, self._given).rehearse()
 
             async for _ in in_order(self._messages, count, width=1):
                 pass
@@ -85,14 +78,6 @@ async def _batches(
     given: Mapping[str, Value],
     run: Run,
 ) -> AsyncGenerator[list[Verdict]]:
-    async with run:
-        judge = Judge(doc, run)
-
-        def start(row: Row) -> Verdict | Coroutine[Any, Any, Verdict]:
-            judging = Judging(judge, read_message(doc, row, given))
-            asks = judging.next_asks()
-            return judging.finish(asks) if asks else judging.verdict()
-
-        async with aclosing(in_order(messages, start, run.model.judging_width)) as runs:
-            async for verdicts in runs:
-                yield verdicts
+    async with run, aclosing(Judge(doc, run).verdicts(messages, given)) as runs:
+        async for verdicts in runs:
+            yield verdicts

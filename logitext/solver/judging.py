@@ -1,13 +1,14 @@
-"""Judge one message, treating the model as a lazy theory.
+"""Judge messages, treating the model as a lazy theory. `Judge.begin` is the one way in.
 
 The logic says which leaves can still change an output. Stored answers are used first, the rest are
 asked for, and asking stops when the outputs are forced.
 """
 
-from collections.abc import Sequence
+from collections.abc import AsyncGenerator, AsyncIterable, Coroutine, Iterable, Mapping, Sequence
 from copy import copy
+from typing import Any
 
-from logitext.language.document import Document
+from logitext.language.document import Document, Value
 from logitext.language.formulas import TRUE
 from logitext.logic.conflicts import find_conflict
 from logitext.logic.groups import Group
@@ -15,9 +16,10 @@ from logitext.logic.theory import allows, theory_of
 from logitext.models.tuning import Tuning
 from logitext.solver.answers import Answers, Ask
 from logitext.solver.evidence import Evidence
+from logitext.solver.pipeline import in_order
 from logitext.solver.planner import Planner
 from logitext.solver.run import Run
-from logitext.solver.values import Message
+from logitext.solver.values import Message, read_message
 from logitext.solver.verdict import Findings, Verdict
 
 
@@ -47,6 +49,24 @@ class Judge:
             elif group.leaves:
                 self.linked.append(group)
 
+    def begin(
+        self, row: object, given: Mapping[str, Value] | None = None, *, lazy: bool = True
+    ) -> "Judging":
+        """Take up a text, a mapping or a `Message`. If `lazy`, only what matters will be asked."""
+        message = row if isinstance(row, Message) else read_message(self.doc, row, given or {})
+        return Judging(self, message, lazy)
+
+    def verdicts(
+        self, rows: Iterable[object] | AsyncIterable[object], given: Mapping[str, Value]
+    ) -> AsyncGenerator[list[Verdict]]:
+        """A verdict for each row, in order, in runs that come as soon as they are ready."""
+
+        def start(row: object) -> Verdict | Coroutine[Any, Any, Verdict]:
+            judging = self.begin(row, given)
+            return judging.finish() if judging.needs_asking() else judging.verdict()
+
+        return in_order(rows, start, self.run.model.judging_width)
+
     def tuned(self, tuning: Tuning) -> "Judge":
         """The same judge, with the same answers, under other thresholds."""
         other = copy(self)
@@ -55,19 +75,20 @@ class Judge:
 
     async def in_full(self, message: Message) -> Verdict:
         """Judge every leaf, whether or not it matters."""
-        return await Judging(self, message, lazy=False).finish()
+        return await self.begin(message, lazy=False).finish()
 
 
 class Judging:
     """One message on its way to a verdict. Only `finish` and `ask` wait for a model."""
 
-    def __init__(self, judge: Judge, message: Message, *, lazy: bool = True) -> None:
+    def __init__(self, judge: Judge, message: Message, lazy: bool) -> None:
         self._judge = judge
         self._message = message
         self._lazy = lazy
         self._evidence = Evidence(judge.theory, judge.answers, judge.tuning, message)
         self._found = self._evidence.found
         self._asked: list[Ask] = []
+        self._asks: list[Ask] | None = None
 
         for name, fault in message.faults.items():
             if name not in judge.doc.texts:
@@ -78,12 +99,18 @@ class Judging:
 
     def again(self, judge: Judge) -> "Judging":
         """Start afresh, repeating no question: not even one that went unanswered."""
-        fresh = Judging(judge, self._message, lazy=self._lazy)
+        fresh = judge.begin(self._message, lazy=self._lazy)
         fresh._evidence.records = self._evidence.records
         fresh._evidence.failures = self._evidence.failures
         return fresh
 
-    def next_asks(self) -> list[Ask]:
+    def needs_asking(self) -> bool:
+        """Take in the stored answers, and say whether they leave anything for the model."""
+        if self._asks is None:
+            self._asks = self._next_asks()
+        return bool(self._asks)
+
+    def _next_asks(self) -> list[Ask]:
         """What to ask the judge now. Nothing, once the verdict is as settled as it can be."""
         if self._found.void:
             return []
@@ -97,15 +124,14 @@ class Judging:
             return []
         return self._evidence.unanswered(self._ready(groups))
 
-    async def finish(self, asks: list[Ask] | None = None) -> Verdict:
-        await self.ask(asks)
+    async def finish(self) -> Verdict:
+        await self.ask()
         return self.verdict()
 
-    async def ask(self, asks: list[Ask] | None = None) -> None:
+    async def ask(self) -> None:
         """Go on asking until nothing is open."""
         judge = self._judge
-        asks = asks or self.next_asks()
-        while asks:
+        while self.needs_asking() and (asks := self._asks):
             self._asked += asks
             self._evidence.failures.update(await judge.answers.ask(asks, self._message.texts))
             if self._lazy:
@@ -113,12 +139,12 @@ class Judging:
                     if isinstance(raw := record.answers.get(wording.key), float):
                         name = wording.leaf.name
                         judge.planner.observe(name, judge.tuning.adjust(name, raw) >= 0.5)
-            asks = self.next_asks()
+            self._asks = None
 
     def rehearse(self) -> None:
         """Add to the run's usage the most that `finish` would, and ask nothing."""
         judge, values = self._judge, self._found.values
-        if self.next_asks():
+        if self.needs_asking():
             groups = list(judge.theory.outlook(judge.pursued, values).groups_to_ask)
             for group in groups:
                 first = judge.theory.outlook(group.waits_for, values).groups_to_ask

@@ -114,6 +114,10 @@ class Verdict(Mapping[str, Value | None]):
         return self._theory.doc
 
     @property
+    def findings(self) -> Findings:
+        return self._found
+
+    @property
     def known(self) -> bool:
         """Every output has a value."""
         return None not in self._outputs.values()

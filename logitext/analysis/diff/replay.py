@@ -9,7 +9,7 @@ from logitext.analysis.diff.matching import same_texts
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.solver.classify import Row, check_given_to_all
-from logitext.solver.judging import Judge, Judging
+from logitext.solver.judging import Judge
 from logitext.solver.pipeline import in_order
 from logitext.solver.run import Run
 from logitext.solver.values import check_given, has_columns, read_message
@@ -94,10 +94,11 @@ async def replay(
         # In turn, so that what is asked for the old version is in the store for the new.
         for judge, cells, own in zip(judges, _rows(old, new, row), values, strict=True):
             message = read_message(judge.doc, cells, own)
-            judging = Judging(judge, message)
-            asks = judging.next_asks()
-            verdicts.append(await judging.finish(asks) if asks and ask else judging.verdict())
-            needs_asking |= bool(asks) and not ask
+            judging = judge.begin(message)
+            if ask:
+                await judging.ask()
+            needs_asking |= judging.needs_asking()
+            verdicts.append(judging.verdict())
         return Replayed(number, message.texts, verdicts[0], verdicts[1], needs_asking)
 
     found = Replay()

@@ -5,7 +5,6 @@ from collections.abc import Coroutine, Mapping
 from typing import Any
 
 from logitext.language.document import Value
-from logitext.solver.answers import Ask
 from logitext.solver.conversations.machine import Machine
 from logitext.solver.conversations.state import State
 from logitext.solver.conversations.turn import Key, Turn, show_clues
@@ -50,29 +49,21 @@ class Follower:
         message = read_message(machine.doc, row, self._given)
         begun = None
         if not lane.waiting:
-            judging = self._begin(message, lane.state)
-            if not (asks := judging.next_asks()):
-                return self._end(conversation, lane, judging)
-            begun = judging, asks
+            begun = self._begin(message, lane.state)
+            if not begun.needs_asking():
+                return self._end(conversation, lane, begun)
         lane.waiting += 1
         return self._in_turn(conversation, lane, message, begun)
 
     async def _in_turn(
-        self,
-        conversation: Key,
-        lane: Lane,
-        message: Message,
-        begun: tuple[Judging, list[Ask]] | None,
+        self, conversation: Key, lane: Lane, message: Message, begun: Judging | None
     ) -> Judged:
         try:
             async with lane.order:
-                if begun is None:
-                    judging = self._begin(message, lane.state)
-                    begun = judging, judging.next_asks()
-                judging, asks = begun
-                if asks:
+                judging = begun or self._begin(message, lane.state)
+                if judging.needs_asking():
                     async with self._room:
-                        await judging.ask(asks)
+                        await judging.ask()
                 return self._end(conversation, lane, judging)
         finally:
             lane.waiting -= 1
@@ -87,7 +78,7 @@ class Follower:
             message.faults[bit] = (
                 f"`{machine.words[place]}` is in doubt ({clues or 'from earlier'})"
             )
-        return Judging(self._judge, message)
+        return self._judge.begin(message)
 
     def _end(self, conversation: Key, lane: Lane, judging: Judging) -> Judged:
         machine, found, before = self._machine, judging.conclude(), lane.state
