@@ -2,9 +2,12 @@
 
 import ast
 import json
+import re
 import subprocess
 import sys
+import tokenize
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -123,6 +126,17 @@ def test_a_missing_extra_gives_the_command_that_installs_it():
 
     assert output.endswith('-m pip install "logitext[local]"\n')
     assert "Traceback" not in output
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+def test_no_pattern_is_possessive_as_python_before_3_11_5_matches_those_wrongly():
+    for path in (ROOT / "logitext").rglob("*.py"):
+        with path.open("rb") as file:
+            tokens = [token.string for token in tokenize.tokenize(file.readline)]
+        for raw in filter(re.compile("f?rf?[\"'].").match, tokens):
+            with suppress(re.error):  # a piece of a pattern
+                parsed = repr(re._parser.parse(raw))
+                assert "POSSESSIVE" not in parsed, path
 
 
 def test_imports_run_one_way_and_one_module_knows_z3():

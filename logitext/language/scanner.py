@@ -27,7 +27,7 @@ _CLOSERS = {"{{": "}}", "[[": "]]"}
 
 _OUR_TAG = re.compile(_TAGS)
 _OTHER_TAG = re.compile(r"[ \t]*[A-Za-z][\w+#.-]*(?:[ \t]*\n|[ \t]+(?:\{|\w+=[^=]))")
-_GAP = re.compile(r"(?:\s|#[^\n]*)*+")
+_GAP = re.compile(r"(?:\s+|#[^\n]*)*")
 # `(a or b)` opens a constraint, whereas `(M:str)`, `(a, b)` and a lone `(a)` declare.
 _HEADER = re.compile(
     r"(?:\((?=[^()]*[:,])[^()]*\)|\(\s*\w*\s*\)(?=[ \t]*(?:[(#\n]|\Z)))(?:[ \t]*\([^()]*\))?"

@@ -20,7 +20,7 @@ _WIDTH = 100
 _TAG = "prose"
 _SPACER = "<!---->"
 _FENCED = (
-    r"(?P<fence>`{3,}+)(?P<tag>[A-Za-z][\w+#.-]*)?[ \t]*[\r\n](?:(?!```)[^\0])*+(?P=fence)(?!`)"
+    r"(?P<fence>`{3,})(?P<tag>[A-Za-z][\w+#.-]*)?[ \t]*[\r\n](?:(?!```)[^\0])*(?P=fence)(?!`)"
 )
 _TICKS = rf"(?P<ticks>`(?:(?:{_SPACER})*`){{2,}})"
 _BRACKETS = r"(?P<brackets>\{\{|\}\}|\[\[|\]\])"
@@ -34,7 +34,7 @@ _INSERTED = re.compile(
 _COMMENTS = re.compile(
     rf"{_FENCED}|{_TICKS}|\{{\{{[^\n{{}}\[\]]*\}}\}}|(?P<comment>{COMMENT.pattern})"
 )
-_LOGIC = re.compile(r"(\r\n|\n)```\(M:str\)\1(?:(?!```).)*+```\1\Z", re.DOTALL)
+_LOGIC = re.compile(r"(\r\n|\n)```\(M:str\)\1(?:(?!```).)*```\1\Z", re.DOTALL)
 _HIDDEN = re.compile(r"<!--(?:(?!<!--)[\s\S])*?-->|(?ms:^~~~(?!~+$).*?^~~~)|\A\ufeff")
 
 

@@ -18,7 +18,7 @@ _ASIDE = re.compile(
     r"(?:,?\s+(?:such as|for example|for instance|e\.g\.|including|even (?:if|when)|regardless)"
     r"|,\s+(?:like|so|because|since|which|whether|however|whatever)|\s+(?:--|—))(?!\w)"
 )
-_CLOSING = re.compile(r"(?:[\s*_.,;:!?]|(?<=[,;] )(?:and|or)\b|(?<=\s)\([^()]*\))*+\Z")
+_CLOSING = re.compile(r"(?:[\s*_.,;:!?]|(?<=[,;] )(?:and|or)\b|(?<=\s)\([^()]*\))*\Z")
 _MOST_NOUN_WORDS = 6
 
 
