@@ -43,6 +43,13 @@ def test_an_edit_asks_only_what_it_changed(tmp_path, old, new, expected):
     )
 
 
+def test_new_logic_asks_the_clauses_that_the_old_did_not_need_and_no_others(tmp_path):
+    before = asked(tmp_path, messages=["none of them"])
+    after = asked(tmp_path, POLICY.replace(" and ", " or "), messages=["none of them"])
+
+    assert (len(before), sorted(before + after)) == (1, ["a", "b", "c"])
+
+
 def test_another_model_is_asked_anew(tmp_path):
     asked(tmp_path)
 
