@@ -55,10 +55,48 @@ def test_an_empty_frame_gets_the_result_columns():
 def test_a_doubt_about_the_column_is_put_in_pythons_terms():
     frame = pd.DataFrame({"question": ["how so"], "answer": ["just so"]})
 
-    with pytest.raises(lt.InputError, match=r'columns=\{"M": "COLUMN"\}.*`question`, `answer`'):
+    with pytest.raises(lt.InputError, match=r'columns=\{"M": "COLUMN"\}.*`question` .*`answer`'):
         classify(frame)
 
 
-def test_columns_are_refused_for_anything_but_a_frame():
-    with pytest.raises(lt.InputError, match="`columns` is for a DataFrame"):
-        classify([{"text": "hi"}], columns={"M": "text"})
+@pytest.mark.parametrize("hold", [pd.DataFrame, list, iter])
+def test_a_nested_field_is_read_by_its_path(hold):
+    parts = [{"type": "text", "text": "so"}, {"type": "text", "text": "rude"}]
+    rows = [
+        {"text": "hi", "data": {"body": body, "by": {"admin": admin}}}
+        for body, admin in [("rude", False), ("rude", True), ("hi", False), (parts, False)]
+    ]
+
+    verdicts = classify(hold(rows), columns={"M": "data.body", "admin": "data.by.admin"})
+
+    assert [verdict["remove"] for verdict in verdicts] == [True, False, False, True]
+
+
+def test_the_message_is_found_inside_a_column_of_objects():
+    frame = pd.DataFrame([{"channel": "general", "data": {"text": "rude", "admin": False}}])
+
+    assert classify(frame).to_frame()["remove"].tolist() == [True]
+
+
+def test_a_column_that_holds_several_messages_in_a_row_needs_a_position():
+    frame = pd.DataFrame({"status": ["ok"], "turns": [[{"text": "hi"}, {"text": "rude"}]]})
+
+    with pytest.raises(lt.InputError, match=r"a row has a list of `turns\.text`"):
+        classify(frame, columns={"M": "turns.text"})
+    (verdict,) = classify(frame, columns={"M": "turns.-1.text"}, given={"admin": False})
+    assert verdict["remove"] is True
+
+
+@pytest.mark.parametrize("hold", [pd.DataFrame, list])
+def test_a_number_is_read_in_the_notation_of_its_column(hold):
+    doc = policy("rude", "large = amount > 1000", "amount: real")
+    rows = [{"text": "hi", "amount": cell} for cell in ["1.500", *["7"] * 40, "1.500,00"]]
+
+    first, *_ = lt.classify(doc, hold(rows), columns={"M": "text"}, model=perfect_model())
+
+    assert first["large"] is True
+
+
+def test_columns_are_refused_for_plain_texts():
+    with pytest.raises(lt.InputError, match="with `columns`, a message is a mapping"):
+        list(classify(["hi"], columns={"M": "text"}))

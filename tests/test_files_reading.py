@@ -2,19 +2,24 @@
 
 import csv
 import datetime
+import gzip
 import io
 import json
 import tempfile
 from pathlib import Path
 
 import openpyxl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import logitext as lt
 from logitext.errors import InputError
 from logitext.formats.columns import match_columns
 from logitext.formats.reading import read_table
+from tests.policies import source
 
 CLEAN = "id,text,label\n007,NA,a\n8,hello there,b\n9,null,c\n"
 ROWS = [["007", "NA", "a"], ["8", "hello there", "b"], ["9", "null", "c"]]
@@ -103,7 +108,13 @@ def test_whatever_the_csv_module_writes_is_read_back(texts, separator):
         ("a.csv", 'id,text\n1,"hello\n2,"hi"\n', "line 2: a cell opens with a quote"),
         ("a.tsv", 'id\ttext\n1\t"hello\n2\tsize 5"\n', "line 2: the quotes here and on line 3"),
         ("a.csv", "id,text\n1,café\n".encode("cp1252"), "not UTF-8 text.*--encoding"),
-        ("a.csv", "id,text\n1,hi\n".encode("utf-16"), "not UTF-8 text.*--encoding"),
+        ("a.txt", b"\x3f\x04\x20\x00\x40\x04", "not UTF-8 text.*--encoding"),
+        (
+            "a.csv.gz",
+            gzip.compress(CLEAN.encode(), mtime=0)[:-9],
+            "the gzip file is damaged or cut short",
+        ),
+        ("a.parquet", CLEAN, "cannot be read as Parquet"),
         ("a.jsonl", '{"text": "a"}\n\n{"text": "b",}\n', "line 3: not valid JSON"),
         ("a.jsonl", '{"text": "a", "text": "b"}\n', "line 1: .*`text` twice"),
         ("a.jsonl", '{"text": "a"}\n7\n', "line 2: expected an object"),
@@ -131,6 +142,65 @@ def test_a_named_encoding_is_used(tmp_path, encoding):
     path = saved(tmp_path, "id\ttext\n1\tcafé\n".encode(encoding), "unicode.txt")
 
     assert cells(path, encoding=encoding) == [["1", "café"]]
+
+
+@pytest.mark.parametrize("named", [None, "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+def test_a_byte_order_mark_decides_the_encoding(tmp_path, encoding, named):
+    path = saved(tmp_path, "\ufeffcafé\r\nпривет\r\n".encode(encoding), "chat.txt")
+
+    assert cells(path, encoding=named) == [["café"], ["привет"]]
+
+
+def test_a_policy_may_be_utf_16(tmp_path):
+    text = source("rude", "remove = rude") + "Café rules.\n"
+    path = saved(tmp_path, text.replace("\n", "\r\n").encode("utf-16"), "p.lt")
+
+    assert lt.load(path).digest == lt.parse(text).digest
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "A.CSV.GZ", "a.csv", "a.gz"])
+def test_a_gzip_file_is_read_as_what_it_holds(tmp_path, name):
+    assert cells(saved(tmp_path, gzip.compress(CLEAN.encode("utf-16")), name)) == ROWS
+
+
+def test_a_gzip_file_that_unpacks_beyond_reason_is_refused(tmp_path):
+    path = saved(tmp_path, gzip.compress(b"a" * 2**20) * 1000, "a.txt.gz")
+
+    with pytest.raises(InputError, match="unpacks to over 200 times its size"):
+        read_table(path)
+
+
+def test_parquet_gives_the_rows_that_json_would(tmp_path):
+    columns = {"id": ["007", "8"], "text": [b"hi", None], "by": [{"karma": float("nan")}, None]}
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+
+    assert cells(tmp_path / "a.parquet") == [["007", "hi", {"karma": None}], ["8", None, None]]
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        "if you need me, text",
+        "ok, text",
+        "[12:01] ann: call,text",
+        "say my name, text",
+        "id; me; text",
+    ],
+)
+def test_a_line_of_chat_that_ends_in_text_is_not_a_header(tmp_path, first):
+    lines = [first, "I will hurt you, really"]
+
+    assert messages(saved(tmp_path, "\n".join(lines), "chat.log")) == lines
+
+
+@pytest.mark.parametrize(
+    "header", ["id,text", "user_id, text", "ID, Text", "Sent by\ttext", ",text"]
+)
+def test_a_header_is_known_in_a_file_without_an_ending(tmp_path, header):
+    row = "1\thi" if "\t" in header else "1,hi"
+
+    assert messages(saved(tmp_path, f"{header}\n{row}\n", "export")) == ["hi"]
 
 
 def test_an_unknown_encoding_is_named(tmp_path):
@@ -261,8 +331,11 @@ def test_the_only_column_that_can_be_the_message_is_found(row, column):
 @pytest.mark.parametrize(
     ("content", "said"),
     [
-        ("question,answer\nhow so,just so\n", "--column M=COLUMN.*`question`, `answer`"),
-        ("text,text\na,b\n", "`text`, `text_2`"),
+        (
+            "question,answer\nhow so,just so\n",
+            "--column M=COLUMN.*`question` .*how so.*`answer` .*just so",
+        ),
+        ("text,text\na,b\n", "`text` .*`text_2`"),
         ("M,M\na,b\n", "two columns could be `M`"),
         ("id,label\n1,spam\n", "cannot tell which column holds `M`"),
         ("you are all awful\nhello\n", "reads like a message"),

@@ -62,9 +62,9 @@ def classify(
     A message is a text, or a mapping from variables to values. `given` holds values for all of
     them; a leaf that is given is not judged.
 
-    For a pandas DataFrame or Series, `columns` maps variables to columns that their names do not
-    find, and `.to_frame()` on the result gives the data back with the verdicts beside it. A Ray
-    dataset is classified by a pool of `actors`, and has `.to_dataset()` for that.
+    `columns` maps variables to columns or to paths, as in `{"M": "data.text"}`. For a pandas
+    DataFrame or Series, `.to_frame()` on the result gives the data back with the verdicts beside
+    it. A Ray dataset is classified by a pool of `actors`, and has `.to_dataset()` for that.
     """
     if _is_ray_dataset(messages):
         from logitext.cluster import DatasetClassification
@@ -97,5 +97,7 @@ def aclassify(
         if is_frame(messages):
             return FrameClassification(doc, messages, columns, given, Run(options))
     if columns is not None:
-        raise InputError("`columns` is for a DataFrame; key other messages by their variables")
+        from logitext.formats.records import read_records
+
+        messages = read_records(doc, messages, columns, given)
     return Classification(doc, cast("Iterable[Row]", messages), given, Run(options))

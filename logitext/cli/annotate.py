@@ -18,6 +18,7 @@ from logitext.cli.options import (
     policy_argument,
     report_usage,
 )
+from logitext.decoding import read_text
 from logitext.drafts import replace_file
 from logitext.errors import InputError
 from logitext.solver.run import Options, Run
@@ -75,13 +76,7 @@ def annotate(
 def _read(policy: Path) -> str:
     if policy.suffix.lower() == ".lt":
         raise InputError(f"{policy} is a document already; `annotate` takes plain text or Markdown")
-    try:
-        with policy.open(encoding="utf-8", newline="") as file:
-            return file.read(drafting.MAX_CHARACTERS + 1)
-    except OSError as error:
-        raise InputError(f"cannot read {policy}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{policy} is not UTF-8 text; save it again as UTF-8") from None
+    return read_text(policy, drafting.MAX_CHARACTERS + 1)
 
 
 def _require_free(output: Path, policy: Path, force: bool) -> None:

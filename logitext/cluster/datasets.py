@@ -8,8 +8,7 @@ import pyarrow as pa
 from ray.data import Dataset
 
 from logitext.cluster.job import Job, ordered
-from logitext.errors import InputError
-from logitext.formats.columns import as_keyword
+from logitext.formats.columns import as_keyword, chosen_columns
 from logitext.formats.messages import MessageColumns
 from logitext.formats.results import ResultColumns
 from logitext.formats.rows import LOOK_AHEAD
@@ -34,9 +33,7 @@ class DatasetClassification:
         options: Options,
     ) -> None:
         values = check_given(doc, given)
-        if not isinstance(columns, Mapping | None):
-            raise InputError('`columns` maps variables to columns, as in {"M": "text"}')
-        chosen = {name: str(column) for name, column in (columns or {}).items()}
+        chosen = chosen_columns(columns)
         self._job = Job(doc, values, options, actors)
         self._dataset = dataset
         sample = [dict(row) for row in ordered(dataset).limit(LOOK_AHEAD).iter_rows()]
@@ -59,8 +56,7 @@ class DatasetClassification:
 
 
 def _messages(source: MessageColumns, batch: pa.Table) -> Iterator[dict[str, object]]:
-    used = [name for name in batch.column_names if name in source.by_variable.values()]
-    return map(source.message, batch.select(used).to_pylist())
+    return map(source.message, batch.select(source.used(batch.column_names)).to_pylist())
 
 
 def _beside(

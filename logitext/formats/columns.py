@@ -1,21 +1,21 @@
-"""Decide which column holds which variable. A doubt is an error that says what to pass."""
+"""Decide which column or nested field holds which variable. A doubt is an error that says so."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 
 from logitext.errors import InputError
-from logitext.formats.cells import printable
-from logitext.formats.rows import Notify, fold, ignore, is_blank
-
-_MESSAGE_WORD = re.compile(
-    "body|comment|content|message|msg|post|prompt|review|sentence|text|tweet|utterance"
+from logitext.formats.cells import as_text, printable
+from logitext.formats.fields import Field, fields_of, value_at
+from logitext.formats.message_field import (
+    holds_prose,
+    is_named_as_message,
+    likeliest_first,
+    message_field,
 )
-_BOOKKEEPING_WORD = re.compile(
-    "at|author|category|class|confidence|date|email|id|index|label|lang|language|name|reason|"
-    "source|split|time|timestamp|type|unknown|url|user|username"
-)
-_NOT_WORDS = frozenset({"true", "false", "yes", "no", "na", "nan", "null", "none"})
+from logitext.formats.rows import Notify, fold, ignore, is_message_name
 
+_MOST_SHOWN = 12
+_SAMPLE_LENGTH = 40
 
 Advice = Callable[[str, str], str]
 """How the user would say that a variable is in a column."""
@@ -29,8 +29,11 @@ def as_keyword(variable: str, column: str) -> str:
     return f'columns={{"{variable}": "{column}"}}'
 
 
-def is_message_name(column: str) -> bool:
-    return bool(_MESSAGE_WORD.fullmatch(fold(column)))
+def chosen_columns(columns: object) -> dict[str, str]:
+    """The `columns` argument of a Python call."""
+    if not isinstance(columns, Mapping | None):
+        raise InputError('`columns` maps variables to columns, as in {"M": "text"}')
+    return {name: str(column) for name, column in (columns or {}).items()}
 
 
 def match_columns(
@@ -43,90 +46,114 @@ def match_columns(
     notify: Notify = ignore,
     advice: Advice = as_option,
 ) -> dict[str, str]:
-    """Map variables to columns: as `chosen`, else by name, else the one that can be the message.
+    """Map variables to paths: as `chosen`, else by name, else the one that is clearly the message.
 
-    Every variable in `texts` gets a column; one in `optional` only if a column has its name.
+    Every variable in `texts` gets a path; one in `optional` only if a column, or a field beside a
+    text, has its name.
     """
-    matched: dict[str, str] = {}
-    for variable, wanted in (chosen or {}).items():
-        if (column := _named(wanted, columns)) is None:
-            raise InputError(f"no column `{wanted}`; the columns are {_listed(columns)}")
-        matched[variable] = column
-    for variable in (*texts, *optional):
-        if variable not in matched and (column := _named(variable, columns)) is not None:
-            if f"{column}_2" in columns:
-                raise InputError(
-                    f"two columns could be `{variable}`; pass {advice(variable, column)} for "
-                    f"the first or {advice(variable, f'{column}_2')} for the second"
-                )
-            matched[variable] = column
-    missing = [variable for variable in texts if variable not in matched]
-    if len(missing) > 1:
-        raise InputError(
-            f"no columns for {_listed(missing)}; pass {advice(missing[0], 'COLUMN')} and so "
-            f"on, choosing from {_listed(columns)}"
-        )
-    if missing:
-        free = [column for column in columns if column not in matched.values()]
-        matched[missing[0]] = column = _message_column(missing[0], free, sample, advice)
-        if len(columns) > 1 or not is_message_name(column):
-            notify(f"reading `{missing[0]}` from the column {_listed([column])}")
+    fields = fields_of(columns, sample)
+    matched = {
+        name: _chosen(path, columns, fields, sample) for name, path in (chosen or {}).items()
+    }
+
+    def free() -> list[Field]:
+        return [each for each in fields if each.path not in matched.values()]
+
+    def match_by_name(variables: Iterable[str], among: Sequence[Field]) -> None:
+        paths = [each.path for each in among if not each.in_list]
+        for variable in variables:
+            if variable not in matched and (path := _named(variable, paths)):
+                if f"{path}_2" in columns:
+                    raise InputError(
+                        f"two columns could be `{variable}`; pass {advice(variable, path)} for "
+                        f"the first or {advice(variable, f'{path}_2')} for the second"
+                    )
+                matched[variable] = path
+
+    # An envelope's `message` is not the text merely because the variable has that name too.
+    has_nested = any(each.parent and is_named_as_message(each) for each in fields)
+    if not (has_nested and len(texts) == 1 and is_message_name(texts[0])):
+        match_by_name(texts, fields)
+    match_by_name(optional, [each for each in fields if not each.parent or each.path in columns])
+    if missing := [variable for variable in texts if variable not in matched]:
+        if len(missing) > 1:
+            raise InputError(
+                f"no columns for {_listed(missing)}; pass {advice(missing[0], 'COLUMN')} and so "
+                f"on, choosing from {_with_samples(likeliest_first(free()))}"
+            )
+        matched[missing[0]] = path = _message_path(missing[0], free(), advice)
+        if len(fields) > 1 or not is_message_name(path):
+            notify(f"reading `{missing[0]}` from the column {_listed([path])}")
+    parents = {matched[variable].rpartition(".")[0] for variable in texts}
+    match_by_name(optional, [each for each in free() if each.parent in parents])
     return matched
 
 
-def _named(name: str, columns: Sequence[str]) -> str | None:
-    if name in columns:
+def listed_messages(records: Sequence[Mapping[str, object]], names: Collection[str]) -> str | None:
+    """The path of the messages, if each record holds a list of them. `names` are those wanted."""
+    fields = fields_of(dict.fromkeys(key for record in records for key in record), records)
+    wanted = set(map(fold, names))
+    found = [each for each in fields if each.in_list and each.path in names and each.parent]
+    if not found:
+        named = [f for f in fields if {fold(f.path), fold(f.name)} & wanted and holds_prose(f)]
+        found = named or [each for each in [message_field(fields)] if each]
+    return found[0].path if found and all(each.in_list for each in found) else None
+
+
+def _chosen(
+    wanted: str,
+    columns: Sequence[str],
+    fields: Sequence[Field],
+    sample: Sequence[Mapping[str, object]],
+) -> str:
+    if wanted in columns or any(value_at(row, wanted) is not None for row in sample):
+        return wanted
+    if path := _named(wanted, [each.path for each in fields if not each.in_list]):
+        return path
+    if _named(wanted, [each.path for each in fields]):
+        raise InputError(
+            f"a row has a list of `{wanted}`; give each item a row of its own, or pick one by its "
+            "position, as in `messages.0.content`"
+        )
+    raise InputError(f"no column `{wanted}`; the columns are {_listed([f.path for f in fields])}")
+
+
+def _named(name: str, paths: Sequence[str]) -> str | None:
+    """The path that is the name, in any spelling; else the one that ends in it."""
+    if name in paths:
         return name
-    alike = [column for column in columns if fold(column) == fold(name)]
+    alike = [path for path in paths if fold(path) == fold(name)] or [
+        path for path in paths if fold(path.rpartition(".")[2]) == fold(name)
+    ]
     if len(alike) > 1:
         raise InputError(f"`{name}` could be any of {_listed(alike)}; choose one by its exact name")
     return alike[0] if alike else None
 
 
-def _message_column(
-    variable: str, columns: Sequence[str], sample: Sequence[Mapping[str, object]], advice: Advice
-) -> str:
-    def worded_cells(column: str) -> list[str]:
-        cells = [cell for row in sample if not is_blank(cell := row.get(column))]
-        worded = [cell for cell in cells if isinstance(cell, str) and _has_words(cell)]
-        # An `about 12` among numbers does not make a column of words.
-        numbers = sum(not any(map(str.isalpha, str(cell))) for cell in cells)
-        return worded if len(worded) >= numbers else []
-
-    def only_numbers(column: str) -> bool:
-        return not worded_cells(column) and any(row.get(column) for row in sample)
-
-    unclaimed = [each for each in columns if not _BOOKKEEPING_WORD.fullmatch(_last_word(each))]
-    named = [each for each in columns if is_message_name(_last_word(each))]
-    candidates = (
-        [each for each in named if not only_numbers(each)]
-        or [each for each in named if is_message_name(each)]
-        or [each for each in unclaimed if any(" " in cell.strip() for cell in worded_cells(each))]
-        or [each for each in unclaimed if worded_cells(each)]
-    )
-    if len(candidates) != 1:
+def _message_path(variable: str, fields: Sequence[Field], advice: Advice) -> str:
+    found = message_field(fields)
+    if found is None or found.in_list:
         raise InputError(
             f"cannot tell which column holds `{variable}`; pass {advice(variable, 'COLUMN')}, "
-            f"choosing from {_listed(candidates or columns)}"
+            f"choosing from {_with_samples(likeliest_first(fields))}"
         )
-    (column,) = candidates
-    if not is_message_name(column) and not re.fullmatch(r"[\w.-]*\w( \w+)?", column):
+    if not is_message_name(found.name) and not re.fullmatch(r"[\w.-]*\w( \w+)?", found.path):
         raise InputError(
-            f"the header {_listed([column])} reads like a message; if it is one, add a header "
+            f"the header {_listed([found.path])} reads like a message; if it is one, add a header "
             f"such as `text`, and if not, pass {advice(variable, 'COLUMN')}"
         )
-    return column
+    return found.path
 
 
-def _last_word(column: str) -> str:
-    """Of `comment_text`, `commentText` and `text_2`, that is `text`."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+", column)
-    return words[-1].lower() if words else ""
+def _with_samples(fields: Sequence[Field]) -> str:
+    def shown(field: Field) -> str:
+        text = as_text(field.values[0]) if field.values else ""
+        cut = "…" * (len(text) > _SAMPLE_LENGTH)
+        return f'{_listed([field.path])} ("{printable(text[:_SAMPLE_LENGTH])}{cut}")'
 
-
-def _has_words(cell: str) -> bool:
-    return any(map(str.isalpha, cell)) and fold(cell) not in _NOT_WORDS
+    more = f" and {len(fields) - _MOST_SHOWN:,} more" * (len(fields) > _MOST_SHOWN)
+    return ", ".join(map(shown, fields[:_MOST_SHOWN])) + more or "none"
 
 
 def _listed(names: Sequence[str]) -> str:
-    return ", ".join(f"`{printable(name[:60])}`" for name in names) or "none"
+    return ", ".join(f"`{printable(name[:100])}`" for name in names[:100]) or "none"

@@ -6,11 +6,12 @@ from typing import Any, TypeGuard
 import pandas as pd
 
 from logitext.errors import InputError
-from logitext.formats.columns import as_keyword
+from logitext.formats.columns import as_keyword, chosen_columns
 from logitext.formats.grid import distinct_names
-from logitext.formats.messages import MessageColumns
+from logitext.formats.messages import MessageColumns, wanted_columns
 from logitext.formats.results import ResultColumns
 from logitext.formats.rows import LOOK_AHEAD, MESSAGE_COLUMN
+from logitext.formats.sampling import Sample
 from logitext.language.document import Document
 from logitext.solver.classify import Classification
 from logitext.solver.run import Run
@@ -33,20 +34,20 @@ class FrameClassification(Classification):
         run: Run,
     ) -> None:
         given = check_given(doc, given)
-        if not isinstance(columns, Mapping | None):
-            raise InputError('`columns` maps variables to columns, as in {"M": "text"}')
-        chosen = {name: str(column) for name, column in (columns or {}).items()}
+        chosen = chosen_columns(columns)
         if isinstance(data, pd.Series):
             data = data.to_frame(MESSAGE_COLUMN if data.name is None else data.name)
             unfilled = [name for name in doc.texts if name not in given]
             chosen = chosen or dict.fromkeys(unfilled[:1], str(data.columns[0]))
         self._frame = data
         self._names = distinct_names([str(column) for column in data.columns])
-        sample = list(self._rows(data.head(LOOK_AHEAD), self._names))
+        # Only a number's notation calls for a look at every row.
+        rows = self._rows(data if doc.sums else data.head(LOOK_AHEAD), self._names)
+        sample = list(filter(Sample(wanted_columns(doc, chosen)).admits, rows))
         source = MessageColumns(
             doc, self._names, sample, chosen=chosen, given=given, advice=as_keyword
         )
-        used = list(dict.fromkeys(source.by_variable.values()))
+        used = source.used(self._names)
         super().__init__(doc, map(source.message, self._rows(data, used)), given, run)
 
     def to_frame(self) -> pd.DataFrame:

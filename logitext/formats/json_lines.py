@@ -13,7 +13,9 @@ def read_json(lines: Iterator[str]) -> Contents:
     return Contents([], _rows(lines))
 
 
-def is_json_object(line: str) -> bool:
+def starts_json(line: str) -> bool:
+    if _OPENS_DOCUMENT.fullmatch(line):
+        return True
     try:
         return isinstance(json.loads(line), dict)
     except (ValueError, RecursionError):
@@ -26,7 +28,7 @@ def _rows(lines: Iterator[str]) -> Iterator[Row]:
         # Joining files leaves each one's byte-order mark at the start of a line.
         if not (text := line.lstrip("\ufeff").strip()):
             continue
-        if first and (text.startswith("[") or text == "{"):
+        if first and (text.startswith("[") or _OPENS_DOCUMENT.fullmatch(text)):
             yield from _whole_document("".join(chain([line], lines)), number)
             return
         first = False
@@ -80,6 +82,7 @@ def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return cells
 
 
+_OPENS_DOCUMENT = re.compile(r'[\[{]|\[\s*\{\s*(".*)?|\{\s*".*[\[{]')
 _SPACE = re.compile(r"\s+")
 # Python writes a missing number as `NaN`, which is not JSON and must not reach our output.
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=lambda _: None)

@@ -12,10 +12,12 @@ from typing import Any
 
 from logitext.errors import InputError
 from logitext.formats.cells import as_text, defused, printable
-from logitext.formats.columns import Advice, as_keyword, as_option, match_columns
+from logitext.formats.columns import Advice, as_keyword, as_option, chosen_columns, match_columns
+from logitext.formats.fields import value_at
 from logitext.formats.messages import MessageColumns, wanted_columns
 from logitext.formats.reading import Table, read_table
-from logitext.formats.rows import LOOK_AHEAD, MESSAGE_COLUMN, Notify, Row, fold, ignore, is_blank
+from logitext.formats.rows import MESSAGE_COLUMN, Notify, Row, fold, ignore, is_blank
+from logitext.formats.sampling import Sample
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value
 from logitext.solver.explanation import show
@@ -49,14 +51,18 @@ def read_labelled(
         raise InputError(f"{table.name}: there are no rows")
     own = _own_columns(doc, table.columns)
     advice = _label_keyword if in_python else _label_option
-    by_output = _label_columns(doc, table.columns, _chosen(doc, labels), own, advice)
+    sample = [row.cells for row in table.sample]
+    if chosen := _chosen(doc, labels):
+        by_output = match_columns(table.columns, sample, texts=[], chosen=chosen)
+    else:
+        by_output = _label_columns(doc, table.columns, own, advice)
     for output, column in by_output.items():
         whose = ", which holds verdicts of an earlier run" if column in own else ""
         notify(f"reading the labels of `{output}` from the column `{column}`{whose}")
     source = MessageColumns(
         doc,
         [each for each in table.columns if each not in {*own, *by_output.values()}],
-        [row.cells for row in table.sample],
+        sample,
         chosen=columns,
         given=given,
         notify=notify,
@@ -70,9 +76,9 @@ def read_labelled(
     rows, skipped = [], 0
     for line, cells in table:
         found = {
-            output: _label(doc, output, cells[column], f"{table.name}, line {line}")
+            output: _label(doc, output, cell, f"{table.name}, line {line}")
             for output, column in by_output.items()
-            if not _is_empty(cells.get(column))
+            if not _is_empty(cell := value_at(cells, column))
         }
         if not found:
             skipped += 1
@@ -96,15 +102,15 @@ def labelled_from(
     given: Mapping[str, Value],
 ) -> Labelled:
     """The same for whatever a Python caller has."""
-    if not isinstance(columns, Mapping | None):
-        raise InputError('`columns` maps variables to columns, as in {"M": "text"}')
-    chosen = {name: str(column) for name, column in (columns or {}).items()}
+    chosen = chosen_columns(columns)
     if isinstance(rows, str | os.PathLike):
         table = read_table(Path(rows), names=header_names(doc, labels, chosen))
     else:
         found = [Row(number, _cells(row)) for number, row in enumerate(_records(rows), 1)]
         names = list(dict.fromkeys(name for row in found for name in row.cells))
-        table = Table("`rows`", names, found[:LOOK_AHEAD], len(found), found.__iter__)
+        belongs = Sample(wanted_columns(doc, chosen)).admits
+        sample = [row for row in found if belongs(row.cells)]
+        table = Table("`rows`", names, sample, len(found), found.__iter__)
     return read_labelled(doc, table, labels=labels, columns=chosen, given=given, in_python=True)
 
 
@@ -142,13 +148,10 @@ def _chosen(doc: Document, labels: Labels) -> Mapping[str, str]:
 def _label_columns(
     doc: Document,
     columns: Sequence[str],
-    chosen: Mapping[str, str],
     own: Sequence[str],
     advice: Advice,
 ) -> dict[str, str]:
-    """As `chosen`, else by name. Where two columns could be an output's, the user must say."""
-    if chosen:
-        return match_columns(columns, [], texts=[], chosen=chosen)
+    """Found by name. Where two columns could be an output's, the user must say."""
     if not doc.outputs:
         raise InputError("the document has no output to compare labels with")
     free = [each for each in columns if each not in (*own, *doc.texts, *doc.inputs)]
@@ -157,6 +160,11 @@ def _label_columns(
         names = [output, f"{output}_{LABEL}", *[LABEL] * (len(doc.outputs) == 1)]
         # Of `label` and `logitext_label`, the second is the one that a review file added.
         rivals = list(dict.fromkeys(each for name in names for each in _series(name, free)[-1:]))
+        rivals += [
+            each
+            for each in free
+            if "." in each and each.rpartition(".")[2] in names and each not in rivals
+        ]
         rivals += [twin for each in rivals if (twin := f"{each}_2") in free]
         if len(rivals) > 1:
             raise InputError(

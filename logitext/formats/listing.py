@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from logitext.formats.cells import as_text, printable
+from logitext.formats.fields import joined, value_at
 from logitext.formats.rows import Row
 from logitext.language.document import Document
 from logitext.solver.explanation import show, show_values
@@ -37,7 +38,7 @@ class Listing:
 
     def lines(self, row: Row, verdict: Verdict) -> Iterator[str]:
         line = str(row.line)
-        message = " | ".join(as_text(row.cells.get(column)) for column in self._texts)
+        message = " | ".join(as_text(joined(value_at(row.cells, column))) for column in self._texts)
         for name, value in verdict.items():
             if value is None:
                 sure, because = "", verdict.cause(name) or ""

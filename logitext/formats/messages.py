@@ -7,9 +7,11 @@ from numbers import Number
 from logitext.errors import InputError
 from logitext.formats.cells import as_text
 from logitext.formats.columns import Advice, as_option, match_columns
+from logitext.formats.fields import joined, texts_within, value_at
 from logitext.formats.reading import Table
 from logitext.formats.rows import ErrorCell, Notify, ignore
 from logitext.language.document import Document
+from logitext.language.notation import Numeral, decimal_mark
 from logitext.solver.values import unknown_variable
 
 _TYPED_BY_A_SPREADSHEET = (Number, datetime.date, datetime.time)
@@ -24,7 +26,7 @@ def texts_in(table: Table) -> Iterator[str]:
     """Everything in a table that may have been classified. To erase, too much beats too little."""
     yield from table.columns  # The file may have no header.
     for row in table:
-        for text in map(as_text, row.cells.values()):
+        for text in texts_within(row.cells):
             yield text
             if text.startswith("'"):  # Our own CSV files put one before `@name`.
                 yield text[1:]
@@ -74,14 +76,28 @@ class MessageColumns:
                 if name not in self.by_variable:
                     notify(f"`{name}` has no column and no value, so it is unknown in every row")
         self.texts = [name for name in texts if name in self.by_variable]
+        self._decimal_marks = {}
+        for name in self.by_variable.keys() & doc.sums.keys():
+            marks = {decimal_mark(value_at(cells, self.by_variable[name])) for cells in sample}
+            if len(shown := list(filter(None, marks))) == 1:
+                self._decimal_marks[name] = shown[0]
+
+    def used(self, columns: Sequence[str]) -> list[str]:
+        """Those of the columns that `message` looks into."""
+        paths = [f"{path}." for path in self.by_variable.values()]
+        return [each for each in columns if any(path.startswith(f"{each}.") for path in paths)]
 
     def message(self, cells: Mapping[str, object]) -> dict[str, object]:
         """One row as `classify` takes it."""
-        message = {name: cells.get(column) for name, column in self.by_variable.items()}
+        message = {name: value_at(cells, path) for name, path in self.by_variable.items()}
         for name in self.texts:
-            cell = message[name]
+            cell = message[name] = joined(message[name])
             if isinstance(cell, ErrorCell):
                 message[name] = None
             elif not isinstance(cell, str) and isinstance(cell, _TYPED_BY_A_SPREADSHEET):
                 message[name] = as_text(cell)
+        for name, mark in self._decimal_marks.items():
+            if isinstance(cell := message[name], str):
+                numeral = message[name] = Numeral(cell)
+                numeral.mark = mark
         return message

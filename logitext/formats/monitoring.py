@@ -14,6 +14,7 @@ from logitext.formats.bookmark import Bookmark
 from logitext.formats.cells import as_text, printable
 from logitext.formats.classifying import Batch, Sink
 from logitext.formats.columns import match_columns
+from logitext.formats.fields import value_at
 from logitext.formats.messages import MessageColumns
 from logitext.formats.pipes import arriving
 from logitext.formats.reading import Table
@@ -185,7 +186,7 @@ class TableMonitoring:
             yield event
 
     def _event(self, row: Row) -> Event:
-        cell = row.cells.get(self._key) if self._key else "all"
+        cell = value_at(row.cells, self._key) if self._key else "all"
         key = None if isinstance(cell, ErrorCell) else as_text(cell).strip()
         return key, self.source.message(row.cells)
 
@@ -205,11 +206,14 @@ def _key_column(table: Table, chosen: str | None, notify: Notify) -> str | None:
     if not table.columns:
         return None
     if chosen is not None:
-        return match_columns(table.columns, [], texts=(), chosen={"": chosen})[""]
+        sample = [row.cells for row in table.sample]
+        return match_columns(table.columns, sample, texts=(), chosen={"": chosen})[""]
     if len(table.columns) == 1:
         notify("there is only one column, so all its messages are one conversation")
         return None
-    likely = [column for column in table.columns if _KEY_NAME.fullmatch(fold(column))]
+    likely = [
+        column for column in table.columns if _KEY_NAME.fullmatch(fold(column.split(".")[-1]))
+    ]
     if len(likely) != 1:
         raise InputError(
             "cannot tell which column names the conversation; pass --key COLUMN, choosing from "

@@ -4,30 +4,45 @@ A file is read through once before its first row is handed out, so that a mistak
 costs no request, and its size and all its columns are known. A pipe is read as it arrives.
 """
 
-import io
-import sys
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import BinaryIO
 
 from logitext.errors import InputError
 from logitext.formats import grid
 from logitext.formats.cells import printable
-from logitext.formats.columns import is_message_name
+from logitext.formats.columns import listed_messages
 from logitext.formats.delimited import SEPARATORS, read_delimited, split
-from logitext.formats.json_lines import is_json_object, read_json
-from logitext.formats.rows import LOOK_AHEAD, MESSAGE_COLUMN, Contents, Notify, Row, fold, ignore
+from logitext.formats.fields import unnest
+from logitext.formats.json_lines import read_json, starts_json
+from logitext.formats.lines import read_lines
+from logitext.formats.message_field import is_metadata
+from logitext.formats.rows import (
+    LOOK_AHEAD,
+    MESSAGE_COLUMN,
+    Contents,
+    Notify,
+    Row,
+    fold,
+    ignore,
+    is_message_name,
+)
+from logitext.formats.sampling import Sample
 
-FORMATS = ("csv", "tsv", "jsonl", "xlsx", "lines")
+FORMATS = ("csv", "tsv", "jsonl", "xlsx", "parquet", "lines")
 
 _FORMAT_BY_ENDING = {
     **dict.fromkeys([".csv", ".tsv", ".tab"], "csv"),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "xlsx"),
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
 }
+# At most four words, without the colons and marks of a line of chat.
+_NAME = re.compile(r"\s*([^\s:!?<\[]+(\s+|$)){0,4}|Unnamed: \d+")
+_IDENTIFIER = re.compile(r"([^\W_]+(_[^\W_]+)+)?")
 
 
 @dataclass(frozen=True)
@@ -37,7 +52,7 @@ class Table:
     name: str
     columns: list[str]
     sample: list[Row]
-    """The first rows; of a pipe, just one."""
+    """The rows of a `Sample`; of a pipe, just the first."""
     size: int | None
     """The number of rows, unless they come from a pipe."""
     _read: Callable[[], Iterator[Row]]
@@ -58,42 +73,62 @@ def read_table(
 ) -> Table:
     """Open a file, or standard input for `-`, in the `format` given or that of its ending.
 
-    `names` are columns that the caller hopes for, which tell the header from titles above it.
+    `names` are columns that the caller hopes for. They tell the header from titles above it, and
+    which list holds the rows of a nested file.
     """
     path = None if source == "-" else Path(source)
     name = "standard input" if path is None else str(path)
     if format is not None and format not in FORMATS:
         raise InputError(f"unknown format `{format}`; the formats are {', '.join(FORMATS)}")
-    format = format or (_FORMAT_BY_ENDING.get(path.suffix.lower()) if path else None)
+    format = format or _FORMAT_BY_ENDING.get(Path(name.lower().removesuffix(".gz")).suffix)
     folded = set(map(fold, names))
 
     def is_known(cell: str) -> bool:
         return fold(cell) in folded or is_message_name(cell)
 
-    def read(notify: Notify) -> Contents:
-        if format != "xlsx":
-            return _read_text(_lines(path, encoding or "utf-8-sig"), format, is_known, notify)
+    def read_records(notify: Notify) -> Contents:
+        if format not in ("xlsx", "parquet"):
+            return _read_text(read_lines(path, encoding), format, is_known, notify)
         if path is None:
-            raise InputError("a workbook cannot be piped in; pass the name of its file")
+            kind = "a workbook" if format == "xlsx" else "Parquet"
+            raise InputError(f"{kind} cannot be piped in; pass the name of its file")
+        if format == "parquet":
+            from logitext.formats.parquet import read_parquet
+
+            return read_parquet(path)
         from logitext.formats.workbook import read_workbook
 
         return read_workbook(path, sheet, is_known, notify)
 
+    def read(notify: Notify) -> Contents:
+        header, records = read_records(notify)
+        if header:
+            return Contents(header, records)
+        head = list(islice(records, LOOK_AHEAD if is_file else 1))
+        records = chain(head, records)
+        if inside := listed_messages([record.cells for record in head], names):
+            notify(f"took each `{inside}` as a row")
+            records = unnest(records, inside)
+        return Contents([], records)
+
     with _blaming(name):
         if sheet is not None and format != "xlsx":
             raise InputError("only a workbook has sheets; leave out --sheet")
-        if path is not None and path.is_file() and not path.stat().st_size:
+        is_file = path is not None and path.is_file()
+        if path and is_file and not path.stat().st_size:
             raise InputError("the file is empty")
         header, rows = read(lambda note: notify(f"{name}: {note}"))
-        if path is None or not path.is_file():
-            sample = list(islice(rows, 1))
-            columns = header or [column for row in sample for column in row.cells]
-            return Table(name, columns, sample, None, lambda: chain(sample, rows))
-        sample = list(islice(rows, LOOK_AHEAD))
-        size, used = 0, dict[str, object]()
-        for row in chain(sample, rows):
+        if not is_file:
+            first = list(islice(rows, 1))
+            columns = header or [column for row in first for column in row.cells]
+            return Table(name, columns, first, None, lambda: chain(first, rows))
+        sample, size, used = [], 0, dict[str, object]()
+        belongs = Sample(names).admits
+        for row in rows:
             size += 1
             used.update(row.cells)
+            if belongs(row.cells):
+                sample.append(row)
     # A separator at the end of each line is not a column.
     named = [each for at, each in enumerate(header, 1) if each in used or each != f"column_{at}"]
     return Table(name, named or list(used), sample, size, lambda: read(ignore).rows)
@@ -128,33 +163,27 @@ def _read_text(
 
 def _format_of(first_line: str, is_known: grid.IsKnown) -> str:
     line = first_line.strip()
-    if is_json_object(line) or line in ("[", "{") or line.startswith('[{"'):
+    if starts_json(line):
         return "jsonl"
-    splits = (split(line, separator) for separator in SEPARATORS)
-    is_header = any(len(cells) > 1 and grid.is_header(cells, [], is_known) for cells in splits)
-    return "csv" if is_header or line.startswith("sep=") else "lines"
+
+    def is_header(separator: str) -> bool:
+        """A sentence can end in ", text" too, so the other cells must read like names."""
+        cells = split(line, separator)
+        # Prose has a space after its commas, as headers seldom do.
+        name = _IDENTIFIER if separator in ",;" and f"{separator} " in line else _NAME
+        return (
+            len(cells) > 1
+            and any(map(is_known, cells))
+            and all(
+                is_known(cell) or name.fullmatch(cell) or _is_metadata_name(cell) for cell in cells
+            )
+        )
+
+    return "csv" if line.startswith("sep=") or any(map(is_header, SEPARATORS)) else "lines"
 
 
-def _lines(path: Path | None, encoding: str) -> Iterator[str]:
-    with _standard_input() if path is None else path.open("rb") as file:
-        try:
-            with io.TextIOWrapper(file, encoding, newline="") as text:
-                yield from text
-        except LookupError:
-            raise InputError(f"unknown encoding `{encoding}`; try cp1252 or utf-16") from None
-        except UnicodeError:
-            raise InputError(
-                f"not {encoding.removesuffix('-sig').upper()} text; save it as UTF-8, or name its "
-                "encoding with --encoding (Excel often writes cp1252 or utf-16)"
-            ) from None
-
-
-def _standard_input() -> BinaryIO:
-    try:
-        # Python aborts at exit if a thread still waits on `sys.stdin`'s own buffer.
-        return open(sys.stdin.fileno(), "rb", closefd=False)
-    except io.UnsupportedOperation:
-        return sys.stdin.buffer
+def _is_metadata_name(cell: str) -> bool:
+    return cell.isalpha() and is_metadata(cell)
 
 
 @contextmanager

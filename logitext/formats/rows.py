@@ -14,6 +14,10 @@ LOOK_AHEAD = 30
 MESSAGE_COLUMN = "text"
 """The name given to messages that come without a header."""
 
+_MESSAGE_NAME = re.compile(
+    "body|comment|content|message|msg|post|prompt|review|sentence|text|tweet|utterance"
+)
+
 
 class Row(NamedTuple):
     """One record. A cell that the file leaves out has no key."""
@@ -42,6 +46,10 @@ def fold(name: str) -> str:
     """Make `account_age`, `Account Age` and `accountAge` the same name."""
     plain = unicodedata.normalize("NFKC", name).casefold()
     return re.sub(r"[\W_]+", "", plain) or plain.strip()
+
+
+def is_message_name(name: str) -> bool:
+    return bool(_MESSAGE_NAME.fullmatch(fold(name)))
 
 
 def is_blank(cell: object) -> bool:

@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from logitext.decoding import read_text
 from logitext.errors import InputError
 from logitext.language.diagnostics import DocumentError, Source
 from logitext.language.document import Document
@@ -25,7 +26,7 @@ def parse(text: str, *, name: str = "<policy>", folder: _Path | None = None) -> 
 
 
 def load(path: _Path) -> Document:
-    """Read and check a UTF-8 `.lt` file."""
+    """Read and check an `.lt` file."""
     return _checked(resolve_file(path))
 
 
@@ -50,13 +51,7 @@ def _checked(resolver: Resolver) -> Document:
 
 
 def _read(name: str, path: Path) -> Source:
-    try:
-        with path.open(encoding="utf-8") as file:
-            return _source(name, file.read(MAX_CHARACTERS + 1), path)
-    except OSError as error:
-        raise InputError(f"cannot read {name}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{name} is not UTF-8 text; save it again as UTF-8") from None
+    return _source(name, read_text(path, MAX_CHARACTERS + 1, name), path)
 
 
 def _source(name: str, text: str, path: Path | None = None) -> Source:

@@ -7,7 +7,8 @@ from logitext.errors import InputError
 from logitext.language.diagnostics import closest, listed
 from logitext.language.document import Document, Value
 from logitext.language.formulas import TRUE, Formula, Scalar
-from logitext.language.numbers import as_quantity, read_number
+from logitext.language.notation import read_numeral, readings
+from logitext.language.numbers import as_quantity
 
 # Above any context window of today, and small enough to refuse before it is copied into a prompt.
 MAX_TEXT = 5_000_000
@@ -38,7 +39,7 @@ def read_scalar(doc: Document, name: str, cell: object) -> Scalar | None:
     """A value of the variable's type, as people write it; `None` if it is not one."""
     if name not in doc.sums:
         return read_truth(cell)
-    number = read_number(cell)
+    number = read_numeral(cell)
     if number is None or name not in doc.quantities:
         return number
     return as_quantity(number, doc.quantities[name])
@@ -65,7 +66,7 @@ def read_message(doc: Document, row: object, given: Mapping[str, Value]) -> Mess
     for name, cell in cells.items():
         if (name in doc.leaves or name in doc.inputs) and not _is_blank(cell):
             if (value := read_scalar(doc, name, cell)) is None:
-                message.faults[name] = f"`{name}` is not {_kind(doc, name)}"
+                message.faults[name] = f"`{name}` is not {_kind(doc, name)}{_ambiguity(cell)}"
             else:
                 message.values[name] = value
     for name in doc.inputs:
@@ -98,7 +99,7 @@ def _checked(doc: Document, name: str, value: object) -> Value:
         return value
     if name in doc.sums:
         if isinstance(value, str) or (number := read_scalar(doc, name, value)) is None:
-            raise InputError(f"`{name}` is {_kind(doc, name)}, not {value!r}")
+            raise InputError(f"`{name}` is {_kind(doc, name)}, not {value!r}{_ambiguity(value)}")
         return number
     for option in doc.options(name):
         if isinstance(value, str) == isinstance(option, str) and value == option:
@@ -111,6 +112,12 @@ def _kind(doc: Document, name: str) -> str:
         return "true or false"
     is_whole = name in doc.quantities and doc.quantities[name].whole
     return "a whole number such as 1234" if is_whole else "a number such as 1234.5"
+
+
+def _ambiguity(cell: object) -> str:
+    if len(set(readings(cell).values())) < 2:
+        return ""
+    return ": its point or comma could mark decimals or thousands, so write it as 1500 or 1.5000"
 
 
 def _fault_of_text(text: object) -> str | None:

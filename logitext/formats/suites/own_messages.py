@@ -6,6 +6,7 @@ from itertools import islice
 from logitext.errors import InputError
 from logitext.formats.cells import as_text
 from logitext.formats.columns import match_columns
+from logitext.formats.fields import joined, value_at
 from logitext.formats.messages import MessageColumns
 from logitext.formats.reading import Table
 from logitext.formats.rows import Notify
@@ -38,7 +39,7 @@ def examples_in(
     texts = [name for name in doc.texts if name in chosen or name in table.columns] or doc.texts[:1]
     sample = [row.cells for row in table.sample]
     columns = match_columns(table.columns, sample, texts=texts, chosen=chosen, notify=notify)
-    cells = (as_text(row.cells.get(columns[name])) for row in table for name in texts)
+    cells = (as_text(joined(value_at(row.cells, columns[name]))) for row in table for name in texts)
     examples = list(islice(filter(str.strip, cells), _MOST_EXAMPLES + 1))
     if len(examples) > _MOST_EXAMPLES:
         notify(f"{table.name}: using the first {_MOST_EXAMPLES} messages as examples")

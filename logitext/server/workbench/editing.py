@@ -3,6 +3,7 @@
 import hashlib
 from pathlib import Path
 
+from logitext.decoding import encoding_of
 from logitext.drafts import replace_file
 from logitext.errors import InputError
 from logitext.server.problems import Code, Problem
@@ -12,7 +13,7 @@ def read_file(path: Path) -> tuple[str, str]:
     """The text as it stands, mistakes and all, and the tag that a later save must quote."""
     content = _content(path)
     try:
-        return content.decode("utf-8-sig").replace("\r\n", "\n"), _tag(content)
+        return content.decode(encoding_of(content)).replace("\r\n", "\n"), _tag(content)
     except UnicodeDecodeError:  # saving it back would lose the letters that could not be read
         raise Problem(Code.CONFLICT, f"{path.name} is not UTF-8; save it again as UTF-8") from None
 
@@ -23,7 +24,8 @@ def save_edit(path: Path, text: str, tag: str) -> str:
     if _tag(old) != tag:
         raise Problem(Code.CONFLICT, f"{path.name} has changed on disk since you opened it")
     text = text.replace("\r\n", "\n")
-    new = (text.replace("\n", "\r\n") if b"\r\n" in old else text).encode()
+    had_returns = "\r\n" in old.decode(encoding_of(old), "replace")
+    new = (text.replace("\n", "\r\n") if had_returns else text).encode()
     try:
         replace_file(path, [new])
     except InputError as error:

@@ -1,0 +1,70 @@
+"""Stream the lines of a text file, a gzip file or standard input."""
+
+import gzip
+import io
+import sys
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from logitext.decoding import encoding_of
+from logitext.errors import InputError
+
+# Text shrinks to a tenth or so. A line or a JSON array is held whole, so more could fill memory.
+_MOST_EXPANSION = 200
+_ALWAYS_UNPACKED = 2**26
+
+
+class _BoundedGzipFile(gzip.GzipFile):
+    limit = _ALWAYS_UNPACKED
+
+    def read1(self, size: int = -1) -> bytes:
+        if self.tell() > self.limit:
+            raise InputError(
+                f"it unpacks to over {_MOST_EXPANSION} times its size; if that is right, unpack "
+                "it with gunzip first"
+            )
+        return super().read1(size)
+
+
+def read_lines(path: Path | None, encoding: str | None) -> Iterator[str]:
+    """Each with its line end. A byte-order mark overrules `encoding`."""
+    with _standard_input() if path is None else path.open("rb") as file:
+        try:
+            unpacked = _unpacked(file, path)
+            encoding = encoding_of(unpacked.peek(4), encoding)
+            with io.TextIOWrapper(unpacked, encoding, newline="") as text:
+                if "\0" in (first := text.readline()):  # No encoding refuses a NUL.
+                    raise UnicodeError
+                yield from filter(None, [first])
+                yield from text
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise InputError("the gzip file is damaged or cut short; fetch it again") from None
+        except LookupError:
+            raise InputError(f"unknown encoding `{encoding}`; try cp1252") from None
+        except UnicodeError:
+            raise InputError(
+                f"not {str(encoding).removesuffix('-sig').upper()} text; save it as UTF-8, or name "
+                "its encoding with --encoding (Excel often writes cp1252)"
+            ) from None
+
+
+def _unpacked(file: Any, path: Path | None) -> Any:
+    if not file.peek(2).startswith(b"\x1f\x8b"):
+        return file
+    if path is None or not path.is_file():
+        raise InputError("gzip cannot be piped in; pass the name of its file, or pipe it from zcat")
+    unpacked = _BoundedGzipFile(fileobj=file)
+    unpacked.limit = max(unpacked.limit, _MOST_EXPANSION * path.stat().st_size)
+    return unpacked
+
+
+def _standard_input() -> io.BufferedReader:
+    if sys.stdin is None:
+        raise InputError("it is closed; pass the name of a file")
+    try:
+        # Python aborts at exit if a thread still waits on `sys.stdin`'s own buffer.
+        return open(sys.stdin.fileno(), "rb", closefd=False)
+    except io.UnsupportedOperation:
+        return io.BufferedReader(sys.stdin.buffer)  # type: ignore[type-var]

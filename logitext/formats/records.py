@@ -1,0 +1,44 @@
+"""Read a document's variables out of a Python caller's mappings, by `columns`."""
+
+from collections.abc import AsyncIterable, Iterable, Mapping, Sequence
+from typing import Any
+
+from logitext.errors import InputError
+from logitext.formats.columns import as_keyword, chosen_columns
+from logitext.formats.messages import MessageColumns, wanted_columns
+from logitext.formats.sampling import Sample
+from logitext.language.document import Document
+from logitext.solver.values import check_given
+
+Record = Mapping[str, object]
+
+
+def read_records(
+    doc: Document, records: Any, columns: object, given: Mapping[str, object] | None
+) -> Iterable[Record] | AsyncIterable[Record]:
+    """A list is sampled as a file is; a stream is known by its first record, as a pipe is."""
+    values, chosen = check_given(doc, given), chosen_columns(columns)
+    source: MessageColumns | None = None
+
+    def message(record: object) -> Record:
+        nonlocal source
+        if source is None:
+            known = map(_checked, records if isinstance(records, Sequence) else [record])
+            sample = list(filter(Sample(wanted_columns(doc, chosen)).admits, known))
+            names = list(dict.fromkeys(name for each in sample for name in each))
+            source = MessageColumns(
+                doc, names, sample, chosen=chosen, given=values, advice=as_keyword
+            )
+        return source.message(_checked(record))
+
+    if isinstance(records, AsyncIterable):
+        return (message(record) async for record in records)
+    if isinstance(records, Mapping) or not isinstance(records, Iterable):
+        raise InputError(f"`messages` is a list or a stream, not a {type(records).__name__}")
+    return map(message, records)
+
+
+def _checked(record: object) -> Record:
+    if not isinstance(record, Mapping):
+        raise InputError(f"with `columns`, a message is a mapping, not a {type(record).__name__}")
+    return {str(name): cell for name, cell in record.items()}
