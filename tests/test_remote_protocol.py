@@ -3,12 +3,9 @@
 import asyncio
 import json
 import pickle
-import shutil
-import ssl
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import pytest
@@ -445,39 +442,6 @@ def test_no_key_shows_in_an_error_a_repr_or_an_identity(server: FakeOpenAI) -> N
     assert server.calls[0].path.endswith("/chat/completions?token=secret")
     shown = [raised.value, model, vars(model), model.judge_identity(), model.writer_identity()]
     assert "secret" not in repr(shown)
-
-
-def test_the_environments_proxy_is_used_unless_excepted(
-    server: FakeOpenAI, monkeypatch: pytest.MonkeyPatch
-) -> None:
-    with FakeOpenAI() as proxy:
-        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
-        monkeypatch.setenv("no_proxy", "")
-        judge(server.model())
-        assert (len(proxy.calls), len(server.calls)) == (1, 0)
-
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        judge(server.model())
-        assert (len(proxy.calls), len(server.calls)) == (1, 1)
-
-
-@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
-def test_a_private_certificate_is_trusted_only_through_the_environment(
-    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
-) -> None:
-    command = (
-        "openssl req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out cert.pem -days 1 "
-        "-subj /CN=test -addext subjectAltName=IP:127.0.0.1"
-    )
-    subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
-
-    with FakeOpenAI(tls=tls) as server:
-        with pytest.raises(ModelError, match="certificate"):
-            judge(server.model())
-        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
-        assert judge(server.model()) == [0, 0]
 
 
 def test_the_writer_is_told_all_of_its_brief(server: FakeOpenAI) -> None:

@@ -1,19 +1,12 @@
 """Build the requests that one server accepts, and learn from those that it refuses."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from logitext.models.remote.endpoint import Endpoint
 from logitext.models.remote.prompts import ChatPrompt
-
-if TYPE_CHECKING:
-    from openai.types import DecisionCreateParams
-    from openai.types.chat import ChatCompletionMessageParam
-    from openai.types.shared_params import ResponseFormatJSONSchema
 
 Body = dict[str, Any]
 
@@ -91,7 +84,7 @@ class Dialect:
 
     def decision(self, prompt: ChatPrompt, statements: Mapping[str, str]) -> Body:
         """A request to the decisions endpoint, with a predicate for each named statement."""
-        request: DecisionCreateParams = {
+        return {
             "model": self.model,
             "input": [
                 {
@@ -112,7 +105,6 @@ class Dialect:
             ],
             "prompt_cache_options": {"mode": "explicit"},
         }
-        return dict(request)
 
     def blamed(self, sent: Body, complaint: str) -> str | None:
         """The parameter of a chat request that a complaint names first."""
@@ -148,10 +140,10 @@ class Dialect:
         hosted = self.endpoint.is_openai or self.endpoint.is_azure
         return _ROOM_TO_THINK_AT_OPENAI if hosted else _ROOM_TO_THINK_ELSEWHERE
 
-    def _messages(self, prompt: ChatPrompt, mark_prefix: bool) -> list[ChatCompletionMessageParam]:
+    def _messages(self, prompt: ChatPrompt, mark_prefix: bool) -> list[Body]:
         if "messages" in self.refused:
             return [{"role": "user", "content": str(prompt)}]
-        system: ChatCompletionMessageParam = {
+        system: Body = {
             "role": "system",
             "content": f"{prompt.policy}\n\n{prompt.task}",
         }
@@ -170,7 +162,7 @@ def output_cap(body: Body) -> int:
     return max(int(body.get(cap, 0)) for cap in _CAPS)
 
 
-def object_format(name: str, properties: Mapping[str, object]) -> ResponseFormatJSONSchema:
+def object_format(name: str, properties: Mapping[str, object]) -> Body:
     """Constrain the reply to an object with exactly these properties."""
     schema: dict[str, object] = {
         "type": "object",

@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 from logitext.errors import InputError, ModelError
 
 OPENAI_URL = "https://api.openai.com/v1"
+_ACCOUNT_HEADERS = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,24 +72,22 @@ class Endpoint:
     def key(self) -> str:
         """The key to send, which is empty for a server that needs none."""
         key = os.environ.get(self.key_variable, "") if self.given_key is None else self.given_key
-        key = key.strip()
-        if not (key.isascii() and key.isprintable()):
-            raise ModelError(f"`{self.key_source}` holds characters that no key has")
+        key = _header_value(key, self.key_source)
         if not key and self.is_openai:
             raise ModelError("OpenAI needs a key; set `OPENAI_API_KEY`")
         return key
 
     def headers(self) -> dict[str, str]:
         """The headers of every request."""
-        key = self.key()
-        if key and self.key_variable == "OPENAI_API_KEY":
-            headers = _headers_of_the_sdk(key, self.address)
-        else:
-            headers = {"Content-Type": "application/json", "User-Agent": "logitext"}
-        if key:
+        headers = {"Content-Type": "application/json", "User-Agent": "logitext"}
+        if key := self.key():
             headers["Authorization"] = f"Bearer {key}"
             if self.is_azure:
                 headers["api-key"] = key
+            if self.key_variable == "OPENAI_API_KEY":
+                for header, variable in _ACCOUNT_HEADERS.items():
+                    if value := _header_value(os.environ.get(variable, ""), variable):
+                        headers[header] = value
         return headers
 
     def _is_under(self, domain: str) -> bool:
@@ -96,11 +95,8 @@ class Endpoint:
         return url.scheme == "https" and f".{url.hostname}".endswith(f".{domain}")
 
 
-def _headers_of_the_sdk(key: str, address: str) -> dict[str, str]:
-    """Let the SDK read the account's settings, so that its users need set nothing twice."""
-    import openai
-
-    with openai.OpenAI(api_key=key, base_url=address) as client:
-        return {
-            name: value for name, value in client.default_headers.items() if isinstance(value, str)
-        }
+def _header_value(value: str, source: str) -> str:
+    value = value.strip()
+    if not (value.isascii() and value.isprintable()):
+        raise ModelError(f"`{source}` holds characters that no key or id has")
+    return value

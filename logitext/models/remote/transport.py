@@ -1,11 +1,12 @@
 """Send one request, once, within its deadline and the run's budget.
 
-This goes straight to aiohttp. The SDK spends several times as long on each request, retries out of
-the meter's sight, and times each read, so a trickling reply would never end.
+This goes straight to aiohttp. OpenAI's SDK spends several times as long on each request, retries
+out of the meter's sight, and times each read, so a trickling reply would never end.
 """
 
 import asyncio
 import json
+import os
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
@@ -37,9 +38,11 @@ class Transport:
         self._endpoint = endpoint
         self._meter = meter
         self._key = endpoint.key()
+        # Never the session's defaults, which aiohttp also sends to a proxy in clear text.
+        self._headers = endpoint.headers()
 
     async def post(self, route: str, body: Body) -> dict[str, Any]:
-        """Return the JSON object of a successful reply, or raise `RequestFailure` or `BudgetSpent`."""
+        """Return the JSON of a successful reply, or raise `RequestFailure` or `BudgetSpent`."""
         payload = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
         # No token is shorter than a byte, and the JSON outweighs what a chat template adds.
         most_tokens = len(payload) + output_cap(body)
@@ -65,7 +68,10 @@ class Transport:
             async with (
                 _deadline(self._timeout),
                 self._session.post(
-                    self._endpoint.url(route), data=payload, allow_redirects=False
+                    self._endpoint.url(route),
+                    data=payload,
+                    headers=self._headers,
+                    allow_redirects=False,
                 ) as response,
             ):
                 return response.status, response.headers, await _read(response)
@@ -79,7 +85,7 @@ class Transport:
             raise RequestFailure(
                 FailureKind.UNREACHABLE, f"the proxy answered HTTP {error.status}"
             ) from None
-        except aiohttp.InvalidURL:
+        except ValueError:
             raise RequestFailure(
                 FailureKind.FATAL, "its address or its proxy's is not valid"
             ) from None
@@ -98,7 +104,6 @@ async def open_transport(
     endpoint: Endpoint, meter: Meter, timeout: float
 ) -> AsyncIterator[Transport]:
     async with aiohttp.ClientSession(
-        headers=endpoint.headers(),
         proxy=_proxy_for(endpoint),
         connector=_connector_for(endpoint),
         timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_SECONDS),
@@ -147,12 +152,18 @@ def _proxy_for(endpoint: Endpoint) -> str | None:
     """Look once. aiohttp's own `trust_env` looks for every request, in a thread."""
     url = urlsplit(endpoint.address)
     proxies = getproxies()
-    proxy = proxies.get(url.scheme) or proxies.get("all")
+    scheme = url.scheme if url.scheme in proxies else "all"
+    proxy = proxies.get(scheme, "").strip()
     if not proxy or proxy_bypass(url.netloc):
         return None
-    if proxy.startswith("socks"):
-        raise ModelError("SOCKS proxies are not supported; set `HTTPS_PROXY` or `NO_PROXY`")
-    return proxy if "://" in proxy else f"http://{proxy}"
+    if "://" not in proxy:
+        return f"http://{proxy}"
+    if not proxy.lower().startswith(("http://", "https://")):
+        raise ModelError(
+            f"`{scheme.upper()}_PROXY` must name an HTTP proxy, as SOCKS and other kinds are not "
+            f"supported; set `{url.scheme.upper()}_PROXY` to one, or add the server to `NO_PROXY`"
+        )
+    return proxy
 
 
 def _connector_for(endpoint: Endpoint) -> aiohttp.TCPConnector:
@@ -161,7 +172,9 @@ def _connector_for(endpoint: Endpoint) -> aiohttp.TCPConnector:
     import httpx2
 
     try:
-        # The SDK's own trust: `SSL_CERT_FILE`, `SSL_CERT_DIR`, or else the system's store.
+        # `SSL_CERT_FILE`, `SSL_CERT_DIR`, or else the system's store, which Python alone may miss.
         return aiohttp.TCPConnector(limit=0, ssl=httpx2.create_ssl_context())
     except OSError as error:
-        raise ModelError(f"cannot read the certificates in `SSL_CERT_FILE`: {error}") from None
+        path = os.environ.get("SSL_CERT_FILE")
+        source = f"`SSL_CERT_FILE` ({path})" if path else "the system's store"
+        raise ModelError(f"cannot read the certificates in {source}: {error}") from None
