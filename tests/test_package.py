@@ -6,8 +6,10 @@ import re
 import subprocess
 import sys
 import tokenize
+import tomllib
 import zipfile
 from contextlib import suppress
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import pytest
@@ -29,6 +31,9 @@ LAYERS = [
     ["server"],
     ["cli"],
 ]
+EXTRAS = {"local": "models/local", "server": "server", "ray": "cluster"}
+"""The folder of the package that may import what each extra installs."""
+LOADED_BY_OTHERS = {"httptools"}  # uvicorn's parser
 
 
 def python(code, folder=ROOT):
@@ -120,7 +125,7 @@ def test_starting_up_loads_nothing_heavy():
 
 def test_a_missing_extra_gives_the_command_that_installs_it():
     output = python(
-        "import sys, logitext.cli; sys.modules['numpy'] = None\n"
+        "import sys, logitext.cli; sys.modules['onnxruntime'] = None\n"
         "logitext.cli.main(['check', 'examples/forum.lt', '--set', 'M=hello'])"
     )
 
@@ -150,3 +155,39 @@ def test_imports_run_one_way_and_one_module_knows_z3():
                 top, used, *_ = f"{node.module}.".split(".")
                 used = used or node.names[0].name
                 assert top != "logitext" or used == own or level.get(used, -1) < level[own], path
+
+
+def declared(extra=None):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    lines = project["optional-dependencies"][extra] if extra else project["dependencies"]
+    return {canonical(re.match(r"[\w.-]+", line)[0]) for line in lines}
+
+
+def canonical(name):
+    return name.lower().replace("_", "-")
+
+
+@pytest.fixture(scope="module")
+def imported():
+    """The distributions that the package imports, by the extra whose folder does so."""
+    providers, package = packages_distributions(), ROOT / "logitext"
+    found = {extra: set() for extra in (None, *EXTRAS)}
+    for path in package.rglob("*.py"):
+        extra = next((e for e in EXTRAS if path.is_relative_to(package / EXTRAS[e])), None)
+        nodes = list(ast.walk(ast.parse(path.read_text())))
+        modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+        modules += [a.name for node in nodes if isinstance(node, ast.Import) for a in node.names]
+        for top in {module.partition(".")[0] for module in modules}:
+            if top not in {*sys.stdlib_module_names, "logitext"}:
+                found[extra].add(canonical(providers.get(top, [top])[0]))
+    return found
+
+
+@pytest.mark.parametrize("extra", [None, *EXTRAS])
+def test_every_import_is_declared_where_it_is_needed(imported, extra):
+    assert imported[extra] - declared() - declared(extra) == set()
+
+
+@pytest.mark.parametrize("extra", [None, *EXTRAS])
+def test_every_declared_dependency_is_imported(imported, extra):
+    assert declared(extra) - imported[extra] - LOADED_BY_OTHERS == set()
