@@ -1,56 +1,60 @@
 """Write a user's file so that, whatever happens, it is either the old one or the whole new one."""
 
+import glob
 import os
 import secrets
 import shutil
+import stat
+import tempfile
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import BinaryIO
 
 from logitext.errors import InputError
 
+_ABANDONED_SECONDS = 600
+"""A hidden copy lasts only while it is saved, so one this old was left by a killed process."""
 
-class FileDraft:
-    """A hidden file beside the target. It is deleted at the end of its block, unless published."""
 
-    def __init__(self, target: str | Path, *, mode: int = 0o666) -> None:
-        """A file that exists keeps its own permissions; a new one gets `mode`."""
-        self.path = path = Path(target).resolve()
-        self._target = target
-        self._hidden = path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.tmp")
-        with writing_to(target):
-            if path.exists():
-                if not path.is_file():
-                    raise InputError(f"cannot write {target}: it is not a file")
-                # Learn now, not after the run, that it is read-only or open in Excel.
-                path.open("ab").close()
-                mode = path.stat().st_mode
-            self._hidden.touch(mode, exist_ok=False)
-            self.file = self._hidden.open("wb")
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        with suppress(OSError):  # A full disk has been reported by now.
-            self.file.close()
-        self._hidden.unlink(missing_ok=True)
-
-    def publish(self, destination: Path | None = None) -> None:
-        with writing_to(self._target):
-            self.file.close()
-            with self._hidden.open("ab") as written:
-                os.fsync(written.fileno())
-            if self.path.exists():
-                shutil.copymode(self.path, self._hidden)
-            self._hidden.replace(destination or self.path)
+def open_draft(target: str | Path) -> BinaryIO:
+    """A file without a name on the target's disk, so that even a killed run leaves nothing."""
+    with writing_to(target):
+        return tempfile.TemporaryFile(buffering=0, dir=_writable(target).parent)
 
 
 def replace_file(target: str | Path, chunks: Iterable[bytes], *, mode: int = 0o666) -> None:
-    with FileDraft(target, mode=mode) as draft, writing_to(target):
-        draft.file.writelines(chunks)
-        draft.publish()
+    """A file that exists keeps its own permissions; a new one gets `mode`."""
+    with writing_to(target):
+        path = _writable(target)
+        start, existed = f".{path.name[:50]}.", path.exists()
+        for left in path.parent.glob(f"{glob.escape(start)}{'[0-9a-f]' * 8}.tmp"):
+            with suppress(OSError):
+                if time.time() - left.stat().st_mtime > _ABANDONED_SECONDS:
+                    left.unlink()
+        hidden = path.with_name(f"{start}{secrets.token_hex(4)}.tmp")
+        hidden.touch(0o600 if existed else mode, exist_ok=False)
+        try:
+            with hidden.open("wb") as file:
+                file.writelines(chunks)
+                file.flush()
+                os.fsync(file.fileno())
+            if existed:
+                shutil.copymode(path, hidden)
+            hidden.replace(path)
+        finally:
+            hidden.unlink(missing_ok=True)
+
+
+def _writable(target: str | Path) -> Path:
+    """Where links lead. Learn now, not after the run, that it is read-only or open in Excel."""
+    path = Path(os.path.realpath(target))
+    with suppress(FileNotFoundError):
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise InputError(f"cannot write {target}: it is not a file")
+        path.open("ab").close()
+    return path
 
 
 @contextmanager

@@ -387,7 +387,7 @@ def test_a_file_is_replaced_only_on_request_and_the_policy_never(command, tmp_pa
 
     assert "--force" in command("p.md", "-o", "p.lt").stderr
     assert (tmp_path / "p.lt").read_text() == "mine"
-    assert "the policy itself" in command("p.md", "-o", "p.md", "--force").stderr
+    assert "named twice" in command("p.md", "-o", "p.md", "--force").stderr
     assert command("p.md", "-o", "p.lt", "--force").exit_code == 0
     assert lt.load("p.lt").outputs == ("remove",)
 
@@ -397,7 +397,7 @@ def test_a_file_is_replaced_only_on_request_and_the_policy_never(command, tmp_pa
     [
         (["missing.md"], 2, "cannot read"),
         (["p.lt"], 2, "a document already"),
-        (["p.md", "-o", "nowhere/p.lt"], 2, "no folder"),
+        (["p.md", "-o", "nowhere/p.lt"], 2, "cannot write nowhere/p.lt"),
         (["p.md", "--max-requests", "0"], 3, "unfinished"),
     ],
 )

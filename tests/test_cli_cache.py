@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 import logitext as lt
 from logitext.cli import main
-from logitext.models.store import default_folder, digest
+from logitext.models.store import digest, store_folder
 from tests.policies import Recorder, policy
 
 DOC = policy("rude threat", "remove = rude or threat")
@@ -27,7 +27,7 @@ def cache(*arguments):
 
 
 def stored_bytes():
-    return b"".join(path.read_bytes() for path in default_folder().rglob("*") if path.is_file())
+    return b"".join(path.read_bytes() for path in store_folder().rglob("*") if path.is_file())
 
 
 def test_the_store_is_shown_to_people_and_to_programs():
@@ -35,7 +35,7 @@ def test_the_store_is_shown_to_people_and_to_programs():
 
     facts = json.loads(cache("--json").stdout)
 
-    assert (facts["folder"], facts["records"], facts["answers"]) == (str(default_folder()), 3, 6)
+    assert (facts["folder"], facts["records"], facts["answers"]) == (str(store_folder()), 3, 6)
     assert "6 answers in 3 records" in cache().stdout
     assert asked_about(TEXTS) == []
 

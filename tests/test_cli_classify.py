@@ -12,6 +12,7 @@ from click.testing import CliRunner
 import logitext as lt
 from logitext.cli import main
 from logitext.formats.reading import read_table
+from logitext.formats.writing import write_table
 from tests.fake_openai import FakeOpenAI, error
 from tests.policies import source
 
@@ -208,6 +209,79 @@ def test_review_gets_the_unknown_then_the_least_sure_rows(classify):
     assert "(4 of 6 in any doubt)" in result.stderr
 
 
+def type_into(name, column, by_text):
+    table = read_table(name)
+    rows = [row.cells for row in table]
+    with write_table(name, list(dict.fromkeys([*table.columns, column]))) as write:
+        for cells in rows:
+            write(cells | {column: by_text.get(cells["text"].lstrip("'"))})
+
+
+def typed(name, column):
+    return [
+        (row.cells["text"].lstrip("'"), row.cells.get(column) or "") for row in read_table(name)
+    ]
+
+
+@pytest.mark.parametrize("ending", ["csv", "tsv", "xlsx", "jsonl", "json"])
+def test_labels_and_notes_outlast_another_run_even_of_rows_no_longer_chosen(classify, ending):
+    name = f"r.{ending}"
+    arguments = ["--review", name, "--review-size", "3"]
+    classify("id,text\n01,@al rude=0.6\n02,rude=0.7\n03,rude=0.8\n", *arguments)
+    type_into(name, "label", {"@al rude=0.6": "yes", "rude=0.8": "no"})
+    type_into(name, "note", {"rude=0.7": "ask"})
+
+    for _ in range(2):
+        classify("id,text\n01,@al rude=0.6\n02,rude=0.7\n03,rude=0.8\n04,refuse\n", *arguments)
+
+        assert typed(name, "label") == [
+            ("refuse", ""),
+            ("@al rude=0.6", "yes"),
+            ("rude=0.7", ""),
+            ("rude=0.8", "no"),
+        ]
+        assert dict(typed(name, "note"))["rude=0.7"] == "ask"
+
+
+def test_a_label_that_is_typed_during_the_run_is_kept(classify, server):
+    classify("text\nrude=0.6\n", "--review", "r.csv")
+    server.intercept = lambda call: type_into("r.csv", "label", {"rude=0.6": "yes"})
+
+    classify("text\nrude=0.6\nrude=0.7\n", "--review", "r.csv")
+
+    assert typed("r.csv", "label") == [("rude=0.6", "yes"), ("rude=0.7", "")]
+
+
+def test_a_label_that_is_typed_into_the_inputs_own_column_is_kept(classify):
+    classify("text,label\nrude=0.6,\n", "--review", "r.csv")
+    type_into("r.csv", "label", {"rude=0.6": "yes"})
+
+    classify(None, "--review", "r.csv")
+
+    assert typed("r.csv", "label") == [("rude=0.6", "yes")]
+
+
+def test_a_review_of_other_outputs_is_replaced_only_if_it_has_no_label(classify):
+    other = source("rude threat", "mute = rude\nban = threat")
+    classify("text\nrude=0.6\n", "--review", "r.csv", policy=other)
+    assert classify(None, "--review", "r.csv").exit_code == 0
+    type_into("r.csv", "label", {"rude=0.6": "yes"})
+
+    result = classify(None, "--review", "r.csv", policy=other)
+
+    assert "r.csv is not a review file for these outputs" in result.stderr
+    assert typed("r.csv", "label") == [("rude=0.6", "yes")]
+
+
+@pytest.mark.parametrize("content", [b"id,text\n1,mine\n", b"text,label\n\xe9\x81,yes\n"])
+def test_review_replaces_no_file_that_it_cannot_read_as_its_own(classify, server, content):
+    Path("r.csv").write_bytes(content)
+
+    result = classify("rude\n", "--review", "r.csv", name="-")
+
+    assert (result.exit_code, server.calls, Path("r.csv").read_bytes()) == (2, [], content)
+
+
 def test_a_dry_run_counts_what_is_not_stored_and_asks_nothing(classify, server):
     classify("text\na\n")
 
@@ -230,21 +304,17 @@ def test_a_spent_budget_leaves_unknown_rows_that_a_second_run_completes(classify
     assert len(server.calls) == 3
 
 
-def test_the_input_can_be_its_own_output(classify):
-    classify("id,text\n1,rude\n", "-o", "in.csv")
-
-    assert [(row["id"], row["remove"]) for row in rows_of("in.csv")] == [("1", "true")]
-
-
-def test_a_run_that_fails_half_way_leaves_the_input_as_it_was(classify, server):
+def test_a_run_that_fails_half_way_leaves_the_output_as_it_was(classify, server):
     content = "text\nrude\nlast\n"
     server.intercept = lambda call: error(401, "Bad key.") if call.text == "last" else None
 
-    result = classify(content, "-o", "in.csv", "--concurrency", "1")
+    Path("out.csv").write_text("earlier results")
+
+    result = classify(content, "-o", "out.csv", "--concurrency", "1")
 
     assert result.exit_code == 2
-    assert Path("in.csv").read_text() == content
-    assert [row["text"] for row in rows_of("in.partial.csv")] == ["rude"]
+    assert Path("out.csv").read_text() == "earlier results"
+    assert [row["text"] for row in rows_of("out.partial.csv")] == ["rude"]
 
 
 def test_an_empty_policy_is_refused(classify):
@@ -252,17 +322,6 @@ def test_an_empty_policy_is_refused(classify):
 
     assert "policy.lt has no clause" in result.stderr
     assert result.exit_code == 2
-
-
-def test_a_workbook_is_not_replaced_by_one_of_its_sheets(classify):
-    book = openpyxl.Workbook()
-    book.active.append(["text"])
-    book.create_sheet("Budget")
-    book.save("in.xlsx")
-
-    result = classify(None, "-o", "in.xlsx", name="in.xlsx")
-
-    assert "would lose its other sheets" in result.stderr
 
 
 @pytest.mark.parametrize(

@@ -66,7 +66,7 @@ def next_line(stream):
     return stream.readline()
 
 
-def test_after_a_kill_only_what_was_in_flight_is_asked_again(start, server, tmp_path):
+def test_a_kill_leaves_no_draft_and_only_what_was_in_flight_is_asked_again(start, server, tmp_path):
     assert start("in.csv", "-o", "calm.csv", "--no-cache").wait(PATIENCE) == 0
     (tmp_path / "out.csv").write_text("earlier results")
     server.calls.clear()
@@ -77,6 +77,7 @@ def test_after_a_kill_only_what_was_in_flight_is_asked_again(start, server, tmp_
     killed.kill()
     killed.wait()
     assert (tmp_path / "out.csv").read_text() == "earlier results"
+    assert list(tmp_path.glob(".*")) == []
     first_run = len(server.calls)
     server.intercept = lambda call: None
     assert start("in.csv", "-o", "out.csv").wait(PATIENCE) == 0

@@ -200,10 +200,10 @@ def test_a_stream_that_is_terminated_saves_what_it_has_answered():
     [
         ("monitor p.lt odd.csv", "pass --key COLUMN"),
         ("monitor p.lt odd.csv --key whom", "no column `whom`"),
-        ("monitor p.lt chats.csv --state chats.csv", "not a saved state"),
+        ("monitor p.lt chats.csv --state chats.csv", "named twice"),
         ("monitor p.lt chats.csv --state no/s", "cannot write"),
-        ("monitor p.lt chats.csv --state s.csv -o s.csv", "both the state and the results"),
-        ("monitor p.lt chats.csv --state s -o ./chats.csv", "would lose the rows"),
+        ("monitor p.lt chats.csv --state s.csv -o s.csv", "named twice"),
+        ("monitor p.lt chats.csv --state s -o ./chats.csv", "named twice"),
         ("classify p.lt chats.csv", "use `logitext monitor`"),
         ("cover p.lt --criterion mcdc", "name no criterion"),
         ("cover p.lt -o suite.html", "cannot hold conversations"),

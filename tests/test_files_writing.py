@@ -2,6 +2,7 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -138,6 +139,17 @@ def test_replacing_a_file_keeps_its_permissions_and_links(tmp_path):
 
     assert texts_in(private) == ["new"]
     assert private.stat().st_mode & 0o777 == 0o600
+
+
+def test_saving_removes_the_hidden_copy_of_a_killed_run_but_not_of_a_live_one(tmp_path):
+    dead, live, mine = (tmp_path / f".out.csv.{x}.tmp" for x in ("0123abcd", "4567abcd", "mine"))
+    for path in (dead, live, mine):
+        path.touch()
+        os.utime(path, None if path is live else (0, 0))
+
+    write(tmp_path / "out.csv", ["new"])
+
+    assert set(tmp_path.glob(".*")) == {live, mine}
 
 
 def test_a_key_without_a_column_is_not_dropped_silently(tmp_path):

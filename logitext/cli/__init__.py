@@ -5,6 +5,8 @@ import io
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from typing import Any, NoReturn
 
@@ -31,6 +33,12 @@ _COMMANDS = {
     "serve": "Serve policies over HTTP, with a workbench.",
     "cache": "Show the store of answers, or erase from it.",
 }
+_STANDARD_STREAMS = [
+    ("stdin", os.O_WRONLY, "r"),
+    ("stdout", os.O_RDONLY, "w"),
+    ("stderr", os.O_WRONLY, "w"),
+]
+_PRINTING_FAULTS = {errno.ENOSPC: "the disk is full", errno.EBADF: "standard output is closed"}
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
@@ -51,33 +59,59 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl(list(_COMMANDS.items()))
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        _prepare_streams()
+        with _reporting_errors():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            # A redirected stream on Windows is cp1252, which lacks most letters of a message.
-            sys.stdout.reconfigure(errors="backslashreplace")
+        with _reporting_errors(), warnings.catch_warnings(action="default", category=StaleTuning):
+            warnings.showwarning = _show_warning
+            return super().invoke(ctx)
+
+
+def _prepare_streams() -> None:
+    """Python makes a closed stream `None`. Make it fail when used, or for notes, drop them."""
+    for name, access, mode in _STANDARD_STREAMS:
+        if getattr(sys, name) is None:
+            setattr(sys, name, os.fdopen(os.open(os.devnull, access), mode))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A redirected stream on Windows is cp1252, which lacks most letters of a message.
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+@contextmanager
+def _reporting_errors() -> Iterator[None]:
+    """End with one line and a status for whatever the user or the system can cause."""
+    try:
         try:
-            with warnings.catch_warnings(action="default", category=StaleTuning):
-                warnings.showwarning = _show_warning
-                return super().invoke(ctx)
-        except LogitextError as error:
-            click.echo(error if isinstance(error, DocumentError) else f"error: {error}", err=True)
-            ctx.exit(Exit.BAD_INPUT)
-        except KeyboardInterrupt:
-            click.echo("interrupted", err=True)
-            ctx.exit(Exit.INCOMPLETE)
-        except BrokenPipeError:  # the reader, such as `head`, has had enough
-            _stop_printing(ctx)
-        except OSError as error:
-            if error.errno != errno.ENOSPC:
-                raise
-            click.echo("error: cannot print the results: the disk is full", err=True)
-            _stop_printing(ctx)
+            yield
+        finally:
+            sys.stdout.flush()
+    except LogitextError as error:
+        _stop(Exit.BAD_INPUT, error if isinstance(error, DocumentError) else f"error: {error}")
+    except KeyboardInterrupt:
+        _stop(Exit.INCOMPLETE, "interrupted")
+    except BrokenPipeError:  # the reader, such as `head`, has had enough
+        _stop(Exit.INCOMPLETE)
+    except OSError as error:
+        cause = (error.strerror or str(error)).lower()
+        if error.filename is not None:
+            _stop(Exit.BAD_INPUT, f"error: cannot use {error.filename}: {cause}")
+        if error.errno in _PRINTING_FAULTS:
+            cause = f"cannot print the results: {_PRINTING_FAULTS[error.errno]}"
+        _stop(Exit.INCOMPLETE, f"error: {cause}")
 
 
-def _stop_printing(ctx: click.Context) -> NoReturn:
-    # Or else Python would try the unwritten output again on exit, and complain.
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    ctx.exit(Exit.INCOMPLETE)
+def _stop(status: Exit, message: object = None) -> NoReturn:
+    with suppress(OSError):
+        click.echo(message, err=True, nl=message is not None)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # Python would try the unwritten output again on exit, and complain.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    raise click.exceptions.Exit(status)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -10,8 +10,8 @@ import click
 
 from logitext.analysis.annotate import drafting
 from logitext.cli.exits import Exit
+from logitext.cli.files import OUTPUT
 from logitext.cli.options import (
-    FILE,
     counted,
     json_option,
     model_options,
@@ -28,7 +28,7 @@ FORMAT = 1
 
 @click.command()
 @policy_argument
-@click.option("-o", "--output", type=FILE, help="Save the draft here instead of printing it.")
+@click.option("-o", "--output", type=OUTPUT, help="Save the draft here instead of printing it.")
 @click.option("--force", is_flag=True, help="Replace that file if it exists.")
 @click.option(
     "--method",
@@ -55,10 +55,10 @@ def annotate(
     """
     started, text = time.monotonic(), _read(policy)
     if output:
-        _require_free(output, policy, force)
+        _require_free(output, force)
     draft = asyncio.run(drafting.draft(text, method, Run(options)))
     if output:
-        _require_free(output, policy, force)  # Again, as the model may have taken minutes.
+        _require_free(output, force)  # Again, as the model may have taken minutes.
         replace_file(output, [draft.text.encode()])
     if as_json:
         click.echo(json.dumps(_record(draft, output)))
@@ -79,11 +79,7 @@ def _read(policy: Path) -> str:
     return read_text(policy, drafting.MAX_CHARACTERS + 1)
 
 
-def _require_free(output: Path, policy: Path, force: bool) -> None:
-    if not output.parent.is_dir():
-        raise InputError(f"cannot write {output}: there is no folder {output.parent}")
-    if output.exists() and output.samefile(policy):
-        raise InputError(f"{output} is the policy itself; name another file")
+def _require_free(output: Path, force: bool) -> None:
     if output.exists() and not force:
         raise InputError(f"{output} exists; name another file, or add --force to replace it")
 

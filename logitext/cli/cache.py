@@ -10,11 +10,12 @@ from pathlib import Path
 
 import click
 
+from logitext.cli.files import FILE_OR_STDIN
 from logitext.cli.options import cache_option, counted, json_option
 from logitext.cli.tables import Reading, table_options
 from logitext.errors import InputError
 from logitext.formats.messages import texts_in
-from logitext.models.store import Store
+from logitext.models.store import Store, store_folder
 
 _SECONDS_A_DAY = 86_400
 
@@ -29,7 +30,9 @@ _SECONDS_A_DAY = 86_400
     help="Erase what was last written longer ago than this.",
 )
 @click.option("--forget", multiple=True, metavar="TEXT", help="Erase all about this message.")
-@click.option("--forget-file", metavar="FILE", help="Erase all about any message in this table.")
+@click.option(
+    "--forget-file", type=FILE_OR_STDIN, help="Erase all about any message in this table."
+)
 @table_options
 @cache_option
 @json_option
@@ -54,7 +57,7 @@ def cache(
     """
     if clear + (days is not None) + bool(forget or forget_file) > 1:
         raise InputError("choose one of --clear, --older-than and --forget or --forget-file")
-    if cache and not cache.expanduser().is_dir():
+    if cache and not store_folder(cache).is_dir():
         raise InputError(f"there is no store in {cache}")
     with closing(Store(cache)) as store:
         erased = None

@@ -12,6 +12,7 @@ import click
 
 from logitext.cli.delivery import deliver, printer
 from logitext.cli.exits import Exit
+from logitext.cli.files import FILE_OR_STDIN, OUTPUT, load_policy
 from logitext.cli.options import (
     counted,
     json_option,
@@ -20,23 +21,24 @@ from logitext.cli.options import (
     read_pairs,
     read_settings,
     report_usage,
+    results_option,
     set_option,
 )
 from logitext.cli.tables import Reading, column_option, note, table_options
 from logitext.errors import InputError, LogitextError
-from logitext.formats.classifying import TableClassification, check_targets
+from logitext.formats.classifying import TableClassification
 from logitext.formats.listing import Tally
 from logitext.formats.messages import wanted_columns
-from logitext.language.loading import load
+from logitext.formats.writing import output_format
 from logitext.solver.run import Options
 
 
 @click.command()
 @policy_argument
-@click.argument("file")
-@click.option("-o", "--output", metavar="FILE", help="Write .csv, .tsv, .jsonl, .json or .xlsx.")
+@click.argument("file", type=FILE_OR_STDIN)
+@results_option
 @json_option
-@click.option("--review", metavar="FILE", help="Write the unknown and least sure rows here too.")
+@click.option("--review", type=OUTPUT, help="Write the unknown and least sure rows here too.")
 @click.option(
     "--review-size",
     type=click.IntRange(min=1),
@@ -60,7 +62,7 @@ def classify(
     file: str,
     output: str | None,
     as_json: bool,
-    review: str | None,
+    review: Path | None,
     review_size: int,
     dry_run: bool,
     ray: bool,
@@ -82,11 +84,12 @@ def classify(
     """
     started = time.monotonic()
     begin = _classification(ray, actors)
-    doc = load(policy)
+    doc = load_policy(policy)
     given = read_settings(doc, settings)
     chosen = read_pairs("--column", columns)
     table = reading.open(file, wanted_columns(doc, chosen))
-    check_targets(file, results=output, review=review)
+    for target in filter(None, (output, review)):
+        output_format(target)
     run = begin(doc, table, columns=chosen, given=given, options=options, notify=note)
     if dry_run:
         _estimate(run, as_json)

@@ -11,8 +11,8 @@ import click
 
 from logitext.cli.cover_conversations import cover_conversations
 from logitext.cli.exits import Exit
+from logitext.cli.files import FILE_OR_STDIN, OUTPUT, load_policy
 from logitext.cli.options import (
-    FILE,
     counted,
     json_option,
     model_options,
@@ -32,7 +32,6 @@ from logitext.formats.suites.listing import case_lines
 from logitext.formats.suites.own_messages import examples_in, seeds_in
 from logitext.formats.suites.records import Suite, SuiteColumns
 from logitext.language.document import Document
-from logitext.language.loading import load
 from logitext.solver.arguments import CRITERIA, CheckOptions
 from logitext.solver.result import Result
 from logitext.solver.run import Options
@@ -49,11 +48,11 @@ _AS_FOUND = Reading(format=None, encoding=None, sheet=None)
     "-o",
     "--output",
     "outputs",
-    type=FILE,
+    type=OUTPUT,
     multiple=True,
     help="Write .csv, .tsv, .xlsx, .jsonl, .json, .yaml (promptfoo) or .html. Can be repeated.",
 )
-@click.option("--report", type=FILE, help="Write every target's fate to this .json file.")
+@click.option("--report", type=OUTPUT, help="Write every target's fate to this .json file.")
 @json_option
 @click.option("--criterion", type=click.Choice(CRITERIA), help="What to cover.  [default: mcdc]")
 @click.option(
@@ -62,12 +61,12 @@ _AS_FOUND = Reading(format=None, encoding=None, sheet=None)
     help="How many leaves `pairwise` combines.  [default: 2]",
 )
 @set_option
-@click.option("--seed-with", metavar="FILE", help="Count these messages first; write the rest.")
+@click.option("--seed-with", type=FILE_OR_STDIN, help="Count these messages first; write the rest.")
 @column_option
 @table_options
 @style_option
 @click.option("--example", "examples", multiple=True, help="A message in the voice to write in.")
-@click.option("--examples", "examples_file", metavar="FILE", help="Such messages, from a file.")
+@click.option("--examples", "examples_file", type=FILE_OR_STDIN, help="Such messages, from a file.")
 @rounds_option
 @model_options(writes=True)
 def cover(
@@ -97,10 +96,10 @@ def cover(
       logitext cover forum.lt --seed-with messages.csv -o promptfoo-tests.yaml
     """
     from logitext.formats.suites.covering import Covering
-    from logitext.formats.suites.files import SuiteFile, check_files
+    from logitext.formats.suites.files import SuiteFile
 
     started = time.monotonic()
-    doc = load(policy)
+    doc = load_policy(policy)
     given, chosen = read_settings(doc, settings), read_pairs("--column", columns)
     tables = [table for table in (seed_with, examples_file) if table is not None]
     if not tables and (chosen or reading != _AS_FOUND):
@@ -108,7 +107,6 @@ def cover(
             "--column, --format, --encoding and --sheet are for reading --seed-with or --examples"
         )
     files = [*map(SuiteFile.of_cases, outputs), *([SuiteFile.of_report(report)] if report else [])]
-    check_files(files, [policy, *map(Path, tables)])
 
     wishes = cast(CheckOptions, {**options, "rounds": rounds, "style": style, "examples": examples})
     if seed_with is not None:

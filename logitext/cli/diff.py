@@ -11,8 +11,8 @@ from logitext.analysis.diff.compare import LIMIT, compare
 from logitext.analysis.diff.replay import Rows, for_each_version
 from logitext.analysis.diff.report import Diff
 from logitext.cli.exits import Exit
+from logitext.cli.files import FILE, FILE_OR_STDIN
 from logitext.cli.options import (
-    FILE,
     json_option,
     model_options,
     read_pairs,
@@ -33,7 +33,7 @@ from logitext.solver.run import Options
 @click.command()
 @click.argument("old", type=FILE)
 @click.argument("new", type=FILE)
-@click.option("--on", metavar="FILE", help="Replay these messages from the stored answers.")
+@click.option("--on", type=FILE_OR_STDIN, help="Replay these messages from the stored answers.")
 @click.option("--ask", is_flag=True, help="Ask the model for what the store lacks of them.")
 @click.option("--check", is_flag=True, help="Exit with 1 unless every output is equivalent.")
 @click.option(

@@ -11,12 +11,12 @@ import click
 
 from logitext.analysis.scores import Scores
 from logitext.analysis.testing import Progress
+from logitext.cli.files import FILE_OR_STDIN, load_policy
 from logitext.cli.options import counted, policy_argument, read_pairs, read_settings, set_option
 from logitext.cli.tables import Reading, column_option, note, table_options
 from logitext.formats.cells import printable
 from logitext.formats.labels import header_names, read_labelled
 from logitext.language.document import Document, Value
-from logitext.language.loading import load
 from logitext.solver.explanation import show
 from logitext.solver.labelled import Labelled
 
@@ -42,7 +42,7 @@ def task_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the policy, the file and how to read it. The command gets one argument, `task`."""
 
     @policy_argument
-    @click.argument("file")
+    @click.argument("file", type=FILE_OR_STDIN)
     @click.option(
         "--label",
         "labels",
@@ -63,7 +63,7 @@ def task_options(command: Callable[..., Any]) -> Callable[..., Any]:
         reading: Reading,
         **arguments: Any,
     ) -> Any:
-        doc = load(policy)
+        doc = load_policy(policy, tuned=False)
         given, chosen = read_settings(doc, settings), read_pairs("--column", columns)
         is_lone = len(labels) == 1 and "=" not in labels[0]
         named = labels[0] if is_lone else read_pairs("--label", labels)

@@ -6,7 +6,8 @@ import click
 
 from logitext.api import proving
 from logitext.cli.exits import Exit
-from logitext.cli.options import FILE, json_option
+from logitext.cli.files import FILE
+from logitext.cli.options import json_option
 from logitext.formats.cells import as_json as to_json
 from logitext.formats.cells import printable
 

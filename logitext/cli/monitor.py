@@ -14,8 +14,8 @@ import click
 
 from logitext.cli.delivery import deliver, printer
 from logitext.cli.exits import Exit
+from logitext.cli.files import FILE_OR_STDIN, OUTPUT, load_policy
 from logitext.cli.options import (
-    FILE,
     counted,
     json_option,
     model_options,
@@ -23,28 +23,26 @@ from logitext.cli.options import (
     read_pairs,
     read_settings,
     report_usage,
+    results_option,
     set_option,
 )
 from logitext.cli.tables import Reading, column_option, note, table_options
-from logitext.errors import InputError
-from logitext.formats.classifying import check_targets
 from logitext.formats.listing import Tally
 from logitext.formats.messages import wanted_columns
 from logitext.formats.monitoring import TableMonitoring
-from logitext.language.loading import load
 from logitext.solver.run import Options
 
 
 @click.command()
 @policy_argument
-@click.argument("file")
+@click.argument("file", type=FILE_OR_STDIN)
 @click.option(
     "--key",
     metavar="COLUMN",
     help="The column that names each message's conversation.  [default: found by its name]",
 )
-@click.option("--state", type=FILE, help="Go on from this file if it exists, and save to it.")
-@click.option("-o", "--output", metavar="FILE", help="Write .csv, .tsv, .jsonl, .json or .xlsx.")
+@click.option("--state", type=OUTPUT, help="Go on from this file if it exists, and save to it.")
+@results_option
 @json_option
 @set_option
 @column_option
@@ -73,14 +71,9 @@ def monitor(
       tail -f chats.jsonl | logitext monitor scams.lt - --state chats.state --json
     """
     started = time.monotonic()
-    doc = load(policy)
+    doc = load_policy(policy)
     given, chosen = read_settings(doc, settings), read_pairs("--column", columns)
     table = reading.open(file, [*wanted_columns(doc, chosen), *filter(None, [key])])
-    check_targets(file, results=output, review=None)
-    if state and output and state.resolve() == Path(output).resolve():
-        raise InputError(f"{state} cannot hold both the state and the results")
-    if state and output and file != "-" and Path(output).exists() and Path(output).samefile(file):
-        raise InputError(f"{file} would lose the rows that --state skips; write to another file")
     run = TableMonitoring(
         doc, table, key=key, state=state, columns=chosen, given=given, options=options, notify=note
     )

@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from logitext.cli.files import FILE, OUTPUT_OR_STDOUT
 from logitext.errors import InputError
 from logitext.language.document import Document, Value
 from logitext.models.budget import Usage
@@ -15,11 +16,11 @@ from logitext.models.remote import OpenAIModel
 from logitext.solver.run import Options
 from logitext.solver.values import check_given, read_scalar
 
-FILE = click.Path(dir_okay=False, path_type=Path)
-
-
 policy_argument = click.argument("policy", type=FILE)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+results_option = click.option(
+    "-o", "--output", type=OUTPUT_OR_STDOUT, help="Write .csv, .tsv, .jsonl, .json or .xlsx."
+)
 set_option = click.option(
     "--set", "settings", multiple=True, metavar="NAME=VALUE", help="Give a variable a value."
 )

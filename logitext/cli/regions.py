@@ -11,8 +11,8 @@ from logitext.analysis.regions.decompose import LIMIT
 from logitext.analysis.regions.report import Regions
 from logitext.api import comparing
 from logitext.cli.exits import Exit
+from logitext.cli.files import OUTPUT, load_policy
 from logitext.cli.options import (
-    FILE,
     counted,
     json_option,
     model_options,
@@ -23,7 +23,6 @@ from logitext.drafts import replace_file
 from logitext.errors import InputError
 from logitext.formats.cells import printable
 from logitext.formats.diagram import draw
-from logitext.language.loading import load
 from logitext.solver.run import Options
 
 examples_option = click.option(
@@ -44,7 +43,7 @@ examples_option = click.option(
     help="The most regions to list.",
 )
 @examples_option
-@click.option("-o", "--output", "picture", type=FILE, help="Draw the decision in this .svg file.")
+@click.option("-o", "--output", "picture", type=OUTPUT, help="Draw the decision in this .svg file.")
 @json_option
 @model_options(writes=True)
 def regions(
@@ -69,7 +68,7 @@ def regions(
     started = time.monotonic()
     if picture and picture.suffix.lower() != ".svg":
         raise InputError(f"the picture is an SVG, so name it `{picture.stem}.svg`")
-    doc = load(policy)
+    doc = load_policy(policy)
     found = comparing.regions(
         doc, output, assume=assume, opaque=opaque, limit=limit, examples=examples, **options
     )

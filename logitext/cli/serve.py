@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from logitext.cli.options import FILE, model_options
+from logitext.cli.files import FILE
+from logitext.cli.options import model_options
 from logitext.solver.run import Options
 
 

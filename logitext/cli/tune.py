@@ -10,8 +10,9 @@ import click
 
 from logitext.analysis import tuning
 from logitext.cli.exits import Exit
+from logitext.cli.files import OUTPUT
 from logitext.cli.labelled import FORMAT, Task, print_table, scores_record, task_options
-from logitext.cli.options import FILE, counted, json_option, model_options, report_usage
+from logitext.cli.options import counted, json_option, model_options, report_usage
 from logitext.errors import InputError
 from logitext.solver.run import Options, Run
 
@@ -21,7 +22,7 @@ from logitext.solver.run import Options, Run
 @click.option(
     "-o",
     "--output",
-    type=FILE,
+    type=OUTPUT,
     help="Save here, for use with --tuning.  [default: NAME.tuning.json beside NAME.lt]",
 )
 @click.option("--no-save", is_flag=True, help="Only report the gain.")

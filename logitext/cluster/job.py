@@ -3,7 +3,6 @@
 import os
 import pickle
 from collections.abc import Generator, Mapping
-from pathlib import Path
 
 import pyarrow as pa
 import ray
@@ -16,6 +15,7 @@ from logitext.errors import InputError, LogitextError
 from logitext.language.document import Document, Value
 from logitext.logic.theory import theory_of
 from logitext.models.budget import Usage
+from logitext.models.store import store_folder
 from logitext.solver.classify import check_given_to_all
 from logitext.solver.judging import Judge
 from logitext.solver.run import Options, Run, require_number
@@ -55,7 +55,7 @@ class Job:
         self._options = options.copy()
         self._options.update({"model": run.model, "writer": None, "tuning": self._tuning})
         if isinstance(cache := options.get("cache"), str | os.PathLike) and cache:
-            self._options["cache"] = Path(os.path.expandvars(cache)).expanduser().absolute()
+            self._options["cache"] = store_folder(cache).absolute()
         self._ledger: ray.actor.ActorHandle | None = None
 
     def usage(self) -> Usage:

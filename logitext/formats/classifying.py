@@ -5,12 +5,11 @@ from collections.abc import AsyncGenerator, Callable, Iterator, Mapping
 from contextlib import aclosing, contextmanager
 from pathlib import Path
 
-from logitext.errors import InputError
 from logitext.formats.messages import MessageColumns
 from logitext.formats.pipes import arriving
 from logitext.formats.reading import Table
 from logitext.formats.results import AuditTrail, ResultColumns, beside
-from logitext.formats.review import ReviewQueue
+from logitext.formats.review import ReviewFile
 from logitext.formats.rows import Notify, Row, ignore
 from logitext.formats.writing import output_format, write_table
 from logitext.language.document import Document, Value
@@ -21,32 +20,6 @@ from logitext.solver.verdict import Verdict
 
 Batch = list[tuple[Row, Verdict]]
 Sink = Callable[[Batch], None]
-
-
-def check_targets(source: str, *, results: str | None, review: str | None) -> None:
-    """Refuse to write where even a successful run would destroy something."""
-    if review == "-":
-        raise InputError("--review takes the name of a file")
-    for target in filter(None, (results, review)):
-        output_format(target)
-    if review and (_is_same(review, source) or (results and _is_same(review, results))):
-        raise InputError(
-            f"{review} would be overwritten by the rows to review; choose another name"
-        )
-    if results and _is_same(results, source) and output_format(results) == "xlsx":
-        from logitext.formats.workbook import sheet_names
-
-        if len(sheet_names(Path(source))) > 1:
-            raise InputError(
-                f"writing to {results} would lose its other sheets; choose another name"
-            )
-
-
-def _is_same(first: str, second: str) -> bool:
-    one, other = Path(first), Path(second)
-    if one.exists() and other.exists():
-        return one.samefile(other)
-    return first != "-" and one.resolve() == other.resolve()
 
 
 class TableClassification:
@@ -113,28 +86,16 @@ class TableClassification:
                 yield write_cells
 
     @contextmanager
-    def review_file(self, target: str | Path, size: int) -> Iterator[Sink]:
+    def review_file(self, target: Path, size: int) -> Iterator[Sink]:
         """The `size` least sure rows, with empty columns for a person's labels."""
-        columns = ResultColumns(self.doc, self.table.columns)
-        outputs = self.doc.outputs
-        names = ["label"] if len(outputs) == 1 else [f"{name}_label" for name in outputs]
-        labels = dict.fromkeys(map(columns.add, names))
-        queue = ReviewQueue(size)
+        review = ReviewFile(target, self.doc, self.table.columns, size, self._notify)
 
         def offer(batch: Batch) -> None:
             for row, verdict in batch:
-                queue.offer(row.cells, verdict)
+                review.queue.offer(row.cells, verdict)
 
-        with write_table(target, [*columns.all, *labels], notify=self._notify) as write:
-            try:
-                yield offer
-            finally:
-                for cells, verdict in queue:
-                    write(beside(cells, columns.cells(verdict) | labels))
-        self._notify(
-            f"{target} holds the least sure rows ({len(queue):,} of {queue.doubtful:,} in any "
-            f"doubt); labels go under {', '.join(f'`{label}`' for label in labels)}"
-        )
+        with review.writing():
+            yield offer
 
     def _messages(self) -> Iterator[dict[str, object]]:
         for row in self.table:

@@ -2,13 +2,15 @@
 
 import csv
 import io
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
-from logitext.drafts import FileDraft, cannot_write, writing_to
+from logitext.drafts import cannot_write, open_draft, replace_file, writing_to
 from logitext.errors import InputError
 from logitext.formats.cells import as_json, defused
 from logitext.formats.rows import Notify, ignore, unused_name
@@ -50,7 +52,7 @@ def write_table(
     if target == "-":
         yield _print_json
         return
-    path = Path(target).resolve()
+    path = Path(os.path.realpath(target))
     written = 0
 
     def write(row: Mapping[str, object]) -> None:
@@ -62,13 +64,15 @@ def write_table(
             raise cannot_write(target, error) from None
         written += 1
 
-    def finish(destination: Path) -> None:
+    def finish(destination: str | Path) -> None:
         with writing_to(target):
             writer.close()
-        draft.publish(destination)
+            draft.seek(0)
+            mode = path.stat().st_mode if path.exists() else 0o666
+        replace_file(destination, iter(partial(draft.read, 2**20), b""), mode=mode)
 
-    with FileDraft(target) as draft:
-        writer = _writer(format, draft.file, columns, lambda note: notify(f"{target}: {note}"))
+    with open_draft(target) as draft, open(draft.fileno(), "wb", closefd=False) as file:
+        writer = _writer(format, file, columns, lambda note: notify(f"{target}: {note}"))
         try:
             yield write
         except BaseException:
@@ -76,10 +80,11 @@ def write_table(
                 finish(kept := partial_path(path) if path.exists() else path)
                 notify(f"stopped early; the finished rows ({written:,}) are in {kept}")
             else:
-                with suppress(OSError):
-                    writer.close()
+                for unfinished in (writer, file):
+                    with suppress(OSError):
+                        unfinished.close()
             raise
-        finish(path)
+        finish(target)
 
 
 class _Writer(Protocol):

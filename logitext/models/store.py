@@ -49,9 +49,14 @@ def written_entry(secret: str, content: Mapping[str, Any]) -> dict[str, object]:
     return {"hashes": [*map(digest, content["texts"].values())], "sealed": seal(secret, content)}
 
 
-def default_folder() -> Path:
-    chosen = os.environ.get("LOGITEXT_CACHE")
-    return Path(chosen) if chosen else platformdirs.user_cache_path("logitext") / "store"
+def store_folder(chosen: str | os.PathLike[str] | None = None) -> Path:
+    chosen = chosen or os.environ.get("LOGITEXT_CACHE")
+    folder = Path(chosen) if chosen else platformdirs.user_cache_path("logitext") / "store"
+    try:
+        # diskcache expands these itself, and must end up in the folder that we made private.
+        return Path(os.path.expandvars(folder.expanduser()))
+    except RuntimeError:
+        raise StoreError(f"cannot use the store in {folder}: there is no such user") from None
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,8 +87,7 @@ class Store:
     """Safe to use from several threads and processes at once."""
 
     def __init__(self, folder: str | os.PathLike[str] | None = None) -> None:
-        # diskcache expands these itself, and must end up in the folder that we made private.
-        self.folder = Path(os.path.expandvars(Path(folder or default_folder()).expanduser()))
+        self.folder = store_folder(folder)
         with self._reporting():
             self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             # Not `touch`: closing a descriptor drops this process's locks on the file.

@@ -19,9 +19,7 @@ _Insertion = tuple[int, str]
 _WIDTH = 100
 _TAG = "prose"
 _SPACER = "<!---->"
-_FENCED = (
-    r"(?P<fence>`{3,})(?P<tag>[A-Za-z][\w+#.-]*)?[ \t]*[\r\n](?:(?!```)[^\0])*(?P=fence)(?!`)"
-)
+_FENCED = r"(?P<fence>`{3,})(?P<tag>[A-Za-z][\w+#.-]*)?[ \t]*[\r\n](?:(?!```)[^\0])*(?P=fence)(?!`)"
 _TICKS = rf"(?P<ticks>`(?:(?:{_SPACER})*`){{2,}})"
 _BRACKETS = r"(?P<brackets>\{\{|\}\}|\[\[|\]\])"
 _TILDES = r"~~~(?=(?P<after_tildes>[ \t]*[A-Za-z]\w*))"

@@ -1,11 +1,11 @@
 """Save a suite in the format of a file's ending, without risking a file that exists."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from logitext.drafts import FileDraft, replace_file, writing_to
+from logitext.drafts import replace_file, writing_to
 from logitext.errors import InputError
 from logitext.formats.cells import as_json
 from logitext.formats.rows import Notify
@@ -49,24 +49,6 @@ class SuiteFile:
         with writing_to(path):
             self._save(suite, path, notify)
         return path
-
-
-def check_files(files: Sequence[SuiteFile], sources: Iterable[Path]) -> None:
-    """Learn before the search, and not after it, that a file cannot or must not be written."""
-    used = list(sources)
-    for path in (file.path for file in files):
-        with writing_to(path):
-            if any(_is_same(path, other) for other in used):
-                raise InputError(f"{path} is named twice and would be lost; choose another name")
-            with FileDraft(path):
-                pass
-        used.append(path)
-
-
-def _is_same(one: Path, other: Path) -> bool:
-    if one.exists() and other.exists():
-        return one.samefile(other)
-    return one.resolve() == other.resolve()
 
 
 def _as_table(suite: Suite, path: Path, notify: Notify) -> None:

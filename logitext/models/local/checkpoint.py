@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -20,7 +21,7 @@ class Checkpoint:
     def __init__(self, source: str, commit: str | None = None) -> None:
         self.source = source
         self._commit = commit
-        folder = Path(source).expanduser()
+        folder = Path(os.path.expanduser(source))  # noqa: PTH111 (pathlib raises for `~nosuch`)
         self._folder = folder.resolve() if source and not commit and folder.is_dir() else None
         if self._folder is None and not _HUB_ID.fullmatch(source):
             raise InputError(
