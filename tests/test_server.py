@@ -1,6 +1,7 @@
 """The moderation server, as its clients and its operator meet it."""
 
 import asyncio
+import http.client
 import json
 import re
 import signal
@@ -243,6 +244,52 @@ def test_a_request_that_takes_too_long_gives_up_its_place(tmp_path, held):
     with serving([write(tmp_path)], held[0], timeout=0.05) as client:
         assert code(moderate(client, ["a", "b"])) == (504, "timeout")
         assert metric(client, "logitext_queue_messages") == 0
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("/v1/moderations", {"input": ["a", "b"]}),
+        ("/v1/classify", {"messages": ["a", "b"]}),
+        ("/workbench/policies/forum/try", {"text": FORUM, "message": {"M": "a"}}),
+    ],
+)
+def test_a_request_that_its_client_abandons_is_dropped(tmp_path, held, caplog, path, body):
+    with serving([write(tmp_path)], held[0]) as client:
+        leaving = http.client.HTTPConnection(client.base_url.host, client.base_url.port)
+        leaving.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
+        eventually(lambda: metric(client, "logitext_queue_messages") > 0)
+
+        leaving.close()
+
+        eventually(lambda: metric(client, "logitext_queue_messages") == 0)
+        assert metric(client, 'logitext_usage_total{kind="judged"}') == 0
+    assert not caplog.text
+
+
+def test_live_messages_go_before_one_from_the_workbench_that_came_earlier(tmp_path):
+    release, order = threading.Event(), []
+
+    async def judge(question):
+        order.append(question.texts["M"])
+        return await asyncio.to_thread(release.wait, 30)
+
+    text = source("a")
+    requests = [
+        ("/v1/moderations", {"input": "first"}),
+        ("/workbench/policies/forum/try", {"text": text, "message": {"M": "tried"}}),
+        ("/v1/moderations", {"input": "second"}),
+    ]
+    with (
+        serving([write(tmp_path, text)], lt.FunctionModel(judge)) as client,
+        ThreadPoolExecutor(3) as pool,
+    ):
+        for count, (path, body) in enumerate(requests, 1):
+            pool.submit(client.post, path, json=body)
+            eventually(lambda count=count: metric(client, "logitext_queue_messages") == count)
+        release.set()
+
+    assert order == ["first", "second", "tried"]
 
 
 def test_the_server_outlives_a_failure_of_its_model_and_keeps_its_budget(tmp_path):

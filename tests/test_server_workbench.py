@@ -11,6 +11,7 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 import logitext as lt
+from logitext.models.priority import is_low_priority
 from tests.policies import perfect_writer, source
 from tests.serving import FORUM, code, eventually, judge, moderate, serving, write
 
@@ -182,6 +183,23 @@ def test_a_suite_streams_and_downloads_as_the_cover_command_writes_it(client):
     assert {client.get(f"{suite}/{f}").status_code for f in ("xlsx", "jsonl", "yaml", "html")} == {
         200
     }
+
+
+def test_only_the_workbench_asks_the_model_at_low_priority(path):
+    asked = []
+
+    def noting(question):
+        asked.append(is_low_priority.get())
+        return judge(question)
+
+    with serving([path], lt.FunctionModel(noting, perfect_writer())) as client:
+        client.post(f"{URL}/try", json={"text": FORUM, "message": {"M": "rude"}})
+        client.post(f"{URL}/suites", json={"text": FORUM})
+        moderate(client, "threat")
+
+    *workbench, live = asked
+    assert len(workbench) > 2
+    assert (all(workbench), live) == (True, False)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from typing import Self
 from weakref import WeakKeyDictionary
 
 from logitext.errors import ModelError
+from logitext.models.priority import is_low_priority
 from logitext.server.policies import Version
 from logitext.server.problems import Code, Problem
 from logitext.server.settings import Settings
@@ -21,6 +22,7 @@ from logitext.solver.verdict import Verdict
 _log = logging.getLogger(__name__)
 
 _SHORTEST_QUEUE = 64
+_SECONDS_BETWEEN_LOOKS = 0.05
 
 
 class Desk:
@@ -37,6 +39,7 @@ class Desk:
         """The model has failed, and has not answered since."""
         self._timeout = settings.timeout
         self._places = asyncio.Semaphore(self.model.judging_width)
+        self._spare_place = asyncio.Lock()
         self._judges: WeakKeyDictionary[Version, Judge] = WeakKeyDictionary()
         self._users: Counter[Run] = Counter()
 
@@ -85,11 +88,19 @@ class Desk:
     async def _finish(self, judging: Judging) -> Verdict:
         if not judging.needs_asking():
             return judging.verdict()
-        async with self._places:
+        async with self._when_idle() if is_low_priority.get() else self._places:
             verdict = await judging.finish()
         if verdict.known:
             self.is_failing = False
         return verdict
+
+    @asynccontextmanager
+    async def _when_idle(self) -> AsyncIterator[None]:
+        """Admit one message at a time, behind all others, and without taking a place of theirs."""
+        async with self._spare_place:
+            while self._places.locked():
+                await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+            yield
 
     @asynccontextmanager
     async def _turn(self, messages: int) -> AsyncIterator[Run]:

@@ -2,13 +2,14 @@
 
 from typing import Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field
 
 from logitext.formats.results import AuditTrail
 from logitext.language.document import Value
 from logitext.server.desk import Desk
+from logitext.server.disconnects import while_connected
 from logitext.server.flags import Flags
 from logitext.server.metrics import Metrics
 from logitext.server.moderations import ModerationRequest, Moderations, moderations
@@ -43,20 +44,22 @@ def routes(policies: Policies, desk: Desk, metrics: Metrics) -> APIRouter:
     router = APIRouter()
 
     @router.post("/v1/moderations")
-    async def moderate(request: ModerationRequest) -> Moderations:
+    async def moderate(request: ModerationRequest, http: Request) -> Moderations:
         """Moderate in OpenAI's format. An undecided message is an error with status 422."""
         policy = policies.named(request.model)
         version = policy.version
-        verdicts = await desk.judge(version, request.messages(), request.given)
+        verdicts = await while_connected(
+            http, desk.judge(version, request.messages(), request.given)
+        )
         metrics.count(policy.name, verdicts)
         return moderations(policy.name, verdicts, version.flags)
 
     @router.post("/v1/classify")
-    async def classify(request: ClassifyRequest) -> Classifications:
+    async def classify(request: ClassifyRequest, http: Request) -> Classifications:
         """Classify with reasons. An undecided output is `null`, with its cause."""
         policy = policies.named(request.policy)
         version = policy.version
-        verdicts = await desk.judge(version, request.messages, request.given)
+        verdicts = await while_connected(http, desk.judge(version, request.messages, request.given))
         metrics.count(policy.name, verdicts)
         given = check_given(version.doc, request.given)
         values = {name: value for name, value in given.items() if name not in version.doc.texts}

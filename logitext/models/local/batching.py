@@ -2,13 +2,18 @@
 
 import asyncio
 from collections.abc import Callable, Iterator, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
+from weakref import WeakSet
 
 from logitext.errors import ModelError
 from logitext.models.local.network import Stop
+from logitext.models.priority import is_low_priority
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
+
+_urgent: WeakSet[asyncio.Future[Any]] = WeakSet()
+"""Unfinished jobs that are not of low priority: those of every run, as all share the cores."""
 
 
 class _Waiting(NamedTuple, Generic[Job, Result]):
@@ -36,6 +41,9 @@ class Batcher(Generic[Job, Result]):
 
     def submit(self, job: Job, size: int) -> asyncio.Future[Result]:
         result: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
+        if not is_low_priority.get():
+            _urgent.add(result)
+            result.add_done_callback(_urgent.discard)
         self._waiting.append(_Waiting(job, size, result))
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._drain())
@@ -53,8 +61,13 @@ class Batcher(Generic[Job, Result]):
             await self._let_callers_catch_up()
             async with self._cores:
                 waiting, self._waiting = self._waiting, []
-                for batch in self._batches(waiting):
-                    await self._run(batch)
+                if urgent := [each for each in waiting if each.result in _urgent]:
+                    self._waiting = [each for each in waiting if each.result not in _urgent]
+                for batch in self._batches(urgent or waiting):
+                    if urgent or not _urgent:
+                        await self._run(batch)
+                    else:
+                        self._waiting += batch
 
     async def _let_callers_catch_up(self) -> None:
         """Callers that have just been answered need a moment to ask their next question."""

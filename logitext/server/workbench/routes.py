@@ -3,7 +3,7 @@
 import asyncio
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
@@ -12,7 +12,9 @@ from logitext.errors import LogitextError
 from logitext.formats.cells import as_json
 from logitext.language.document import Document, Value
 from logitext.language.loading import MAX_CHARACTERS
+from logitext.models.priority import low_priority
 from logitext.server.desk import Desk
+from logitext.server.disconnects import while_connected
 from logitext.server.policies import Policies
 from logitext.server.verdicts import Outcome, Values
 from logitext.server.workbench.editing import read_file, save_edit
@@ -86,10 +88,13 @@ def workbench_routes(policies: Policies, desk: Desk) -> APIRouter:
         return await asyncio.to_thread(preview, policies.named(name), draft.text)
 
     @router.post("/policies/{name}/try")
-    async def try_message(name: str, trial: Trial) -> Tried:
+    async def try_message(name: str, trial: Trial, http: Request) -> Tried:
         """Judge one message on every clause."""
         version = await asyncio.to_thread(policies.named(name).draft, trial.text)
-        (verdict,) = await desk.judge(version, [trial.message], lazy=False)
+        with low_priority():
+            (verdict,) = await while_connected(
+                http, desk.judge(version, [trial.message], lazy=False)
+            )
         return Tried(
             outputs={output: Outcome.of(verdict, output) for output in verdict},
             values=_values(verdict),
@@ -102,7 +107,8 @@ def workbench_routes(policies: Policies, desk: Desk) -> APIRouter:
     async def write_suite(name: str, wish: Wish) -> Response:
         """Write a test suite, as a stream of JSON lines. Leaving stops it."""
         version = await asyncio.to_thread(policies.named(name).draft, wish.text)
-        job = suites.begin(version, wish.criterion, wish.style)
+        with low_priority():
+            job = suites.begin(version, wish.criterion, wish.style)
         return StreamingResponse(job.events(), media_type="application/x-ndjson")
 
     @router.post("/suites/{id}/stop", status_code=204)
