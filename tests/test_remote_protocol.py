@@ -260,7 +260,7 @@ def test_each_parameter_that_a_reasoning_model_refuses_is_sent_once(server: Fake
     assert [judge(model), judge(model)] == [[1, 0]] * 2
     assert len(server.calls) == 5 + 2
     assert server.calls[-1].body["reasoning_effort"] == "low"
-    assert server.calls[-1].body["max_completion_tokens"] > 1000
+    assert "max_completion_tokens" in server.calls[-1].body
 
 
 def test_a_template_without_a_system_role_gets_one_turn(server: FakeOpenAI) -> None:

@@ -11,20 +11,23 @@ from logitext.models.remote.prompts import ChatPrompt
 Body = dict[str, Any]
 
 _CAPS = ("max_tokens", "max_completion_tokens")
-_EFFORTS = ("none", "low")
-"""The least reasoning that a model allows. Those that refuse `none` refuse `minimal` too."""
+_EFFORTS = ("none", "minimal", "low")
+"""From the least reasoning up. Few models take `minimal`, and those say so on refusing `none`."""
 _ROOM_TO_THINK_AT_OPENAI = 25_000
 _ROOM_TO_THINK_ELSEWHERE = 4_096
 """Less, because vLLM refuses a cap that does not fit in the context beside the prompt."""
 _FAILURES_BEFORE_SCHEMA = 2
 
 _DISPENSABLE = {
-    "reasoning_effort": r"reasoning[_. ]effort|support thinking|reasoning is mandatory",
+    "reasoning_effort": (
+        r"reasoning[_. ]effort|support thinking|reasoning is mandatory|budget 0 is invalid"
+        r"|thinking can(['’]t|not) be disabled"
+    ),
     "chat_template_kwargs": r"chat_template_kwargs|enable_thinking",
     "temperature": r"temperature",
     "top_logprobs": r"top_logprobs|max.logprobs|sample logprobs",
     "logprobs": r"log.?probs|log probabilities",
-    "response_format": r"response_format|json_schema|structured output",
+    "response_format": r"response_format|json_schema|structured output|output_(config.)?format",
     "seed": r"\bseed\b",
     "prompt_cache_options": r"prompt_cache",
     "plugins": r"\bplugins\b",
@@ -115,7 +118,7 @@ class Dialect:
         ]
         return min(named)[1] if named and "messages" in sent else None
 
-    def give_up(self, name: str, sent: Body) -> bool:
+    def give_up(self, name: str, sent: Body, complaint: str) -> bool:
         """Stop sending a parameter as it was `sent`, if there is another way to ask."""
         if name in self.parameters:
             return False
@@ -123,7 +126,11 @@ class Dialect:
             return False  # With no cap at all, the token budget could not hold.
         if name == "messages" and len(sent[name]) == 1:
             return False
-        self.refused.add(f"{name}={sent[name]}" if name == "reasoning_effort" else name)
+        if name == "reasoning_effort":
+            if "minimal" not in complaint:
+                self.refused.add(f"{name}=minimal")
+            name = f"{name}={sent[name]}"
+        self.refused.add(name)
         return True
 
     def _caps(self) -> Sequence[str]:
@@ -135,9 +142,13 @@ class Dialect:
         return second if first in self.refused else first
 
     def _room_to_think(self, effort: str | None) -> int:
-        if effort in ("none", None) and not self.seen_thinking:
-            return 0
         hosted = self.endpoint.is_openai or self.endpoint.is_azure
+        # Our own effort proves nothing elsewhere: vLLM may refuse `none` for any model.
+        will_think = effort not in ("none", None) and (
+            hosted or "reasoning_effort" in self.parameters
+        )
+        if not (will_think or self.seen_thinking):
+            return 0
         return _ROOM_TO_THINK_AT_OPENAI if hosted else _ROOM_TO_THINK_ELSEWHERE
 
     def _messages(self, prompt: ChatPrompt, mark_prefix: bool) -> list[Body]:

@@ -52,15 +52,17 @@ class Completion:
 
 def completion(reply: dict[str, Any]) -> Completion:
     match reply:
-        case {"choices": [{"message": dict(message)} as choice, *_]}:
-            finish = choice.get("finish_reason")
+        case {"choices": [dict(choice), *_]}:
+            finish, message = str(choice.get("finish_reason")), choice.get("message")
         case _:
             raise RequestFailure(FailureKind.FLAKY, "the server's reply holds no completion")
-    if finish == "content_filter":
+    if not isinstance(message, dict):  # Gemini sends none when it has nothing to show.
+        message = {}
+    if finish.startswith("content_filter"):
         raise RequestFailure(
             FailureKind.DECLINED, "the provider's content filter blocked the reply"
         )
-    if message.get("refusal"):
+    if message.get("refusal") or finish == "refusal":
         raise RequestFailure(FailureKind.DECLINED, "the model refused")
     if finish == "error":
         raise RequestFailure(FailureKind.FLAKY, "the server failed in the middle of its reply")
@@ -73,6 +75,7 @@ def completion(reply: dict[str, Any]) -> Completion:
     match reply:
         case {"usage": {"completion_tokens_details": {"reasoning_tokens": int(hidden)}}}:
             thought = thought or hidden
+    thought = thought or not text or _unlisted_tokens(reply)
     if fenced := _FENCED.fullmatch(text):
         text = fenced[1].strip()
     return Completion(
@@ -160,12 +163,23 @@ def messages(said: Completion, most: int) -> list[str]:
 
 
 def tokens_used(reply: Any) -> tuple[int, int] | None:
+    """The tokens read and written, with any thinking that the server counts only in its total."""
     match reply:
         case {"usage": {"prompt_tokens": int(read), "completion_tokens": int(written)}}:
-            return read, written
+            return read, written + _unlisted_tokens(reply)
+        case {"usage": {"prompt_tokens": int(read), "total_tokens": int()}}:
+            return read, _unlisted_tokens(reply)
         case {"usage": {"input_tokens": int(read), "output_tokens": int(written)}}:
             return read, written
     return None
+
+
+def _unlisted_tokens(reply: Any) -> int:
+    match reply:
+        case {"usage": {"prompt_tokens": int(read), "total_tokens": int(total)} as usage}:
+            written = usage.get("completion_tokens")
+            return max(0, total - read - (written if isinstance(written, int) else 0))
+    return 0
 
 
 def check_read_whole(reply: dict[str, Any], prompt: ChatPrompt) -> None:

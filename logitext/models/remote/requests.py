@@ -175,12 +175,8 @@ class WritingRequest:
 
     def body(self) -> Body:
         brief = self._brief
-        texts = {
-            "type": "array",
-            "items": {"type": "string"},
-            "minItems": 1,
-            "maxItems": brief.count,
-        }
+        # No `maxItems`, which Claude refuses. Messages beyond the count are dropped on reading.
+        texts = {"type": "array", "items": {"type": "string"}, "minItems": 1}
         # An edit is as long as its original, which may be a user's long message.
         edited = len(brief.start.text) // 2 if brief.edit and brief.start else 0
         return self._dialect.chat(

@@ -23,9 +23,15 @@ _TRIES = {
     FailureKind.UNREACHABLE: 4,
     FailureKind.UNREADABLE: 3,
     FailureKind.SLOW: 2,
+    FailureKind.CAP_REACHED: 2,
 }
 """How often one request may meet each kind of failure. The other kinds would only come again."""
-_ABOUT_THE_TEXT = (FailureKind.UNREADABLE, FailureKind.DECLINED, FailureKind.TOO_LONG)
+_ABOUT_THE_TEXT = (
+    FailureKind.UNREADABLE,
+    FailureKind.CAP_REACHED,
+    FailureKind.DECLINED,
+    FailureKind.TOO_LONG,
+)
 """Failures that show the server to be working."""
 _FIRST_WAIT = 0.25
 _LONGEST_WAIT = 16
@@ -83,12 +89,14 @@ class Sender:
         if failure.kind not in (FailureKind.REJECTED, FailureKind.FORBIDDEN):
             return False
         parameter = self._dialect.blamed(sent, failure.complaint)
-        if parameter and not self._dialect.give_up(parameter, sent):
+        if parameter and not self._dialect.give_up(parameter, sent, failure.complaint):
             self._stop(failure)
         return parameter is not None
 
     def _take_note(self, failure: RequestFailure, started: float, wait: float) -> None:
         """Draw from one failed attempt what it says about the server."""
+        if failure.kind is FailureKind.CAP_REACHED:
+            self._dialect.seen_thinking = True
         if failure.kind in _ABOUT_THE_TEXT:
             self._heard_from_model()
             return
@@ -134,7 +142,7 @@ class Sender:
 
 
 def _wait_after(failure: RequestFailure, times: int) -> float:
-    if failure.kind is FailureKind.UNREADABLE:
+    if failure.kind in _ABOUT_THE_TEXT:
         return 0
     if failure.retry_after is not None and failure.retry_after > 0:
         return failure.retry_after

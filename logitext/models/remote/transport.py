@@ -27,6 +27,7 @@ _CONNECT_SECONDS = 10
 _DEADLINE_STEPS = 20
 _LARGEST_REPLY = 64 * 2**20
 """Room for a long train of thought with its probabilities, but not for a reply without end."""
+_MAY_BE_BILLED = (FailureKind.FLAKY, FailureKind.SLOW, FailureKind.CAP_REACHED)
 
 
 class Transport:
@@ -50,14 +51,15 @@ class Transport:
         used = None
         try:
             status, headers, reply = await self._exchange(route, payload)
-            used = (0, 0) if 300 <= status < 500 or status == 503 else tokens_used(reply)
+            used = tokens_used(reply)
+            if status != 200 or (isinstance(reply, dict) and reply.get("error")):
+                raise diagnose(status, reply, headers, model=body["model"], key=self._key)
         except RequestFailure as failure:
-            used = (0, 0) if failure.kind is FailureKind.UNREACHABLE else None
+            if used is None and failure.kind not in _MAY_BE_BILLED:
+                used = (0, 0)
             raise
         finally:
             self._meter.settle(most_tokens, used)
-        if status != 200 or (isinstance(reply, dict) and reply.get("error")):
-            raise diagnose(status, reply, headers, self._key)
         if not isinstance(reply, dict):
             raise RequestFailure(FailureKind.FLAKY, "the server's reply was not JSON")
         return reply
