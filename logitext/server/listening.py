@@ -13,6 +13,7 @@ from fastapi import FastAPI
 
 from logitext.errors import InputError
 from logitext.server.app import create_app
+from logitext.server.connections import bounded_protocol
 from logitext.server.settings import Settings
 from logitext.solver.explanation import show
 from logitext.solver.run import Options
@@ -22,6 +23,17 @@ _log = logging.getLogger(__name__)
 # Longer than proxies keep an idle connection, so that we never close one as they reuse it.
 _SECONDS_TO_KEEP_ALIVE = 75
 _SECONDS_TO_FINISH = 10
+_BACKLOG = 2048
+# Few, so that idle connections are closed before new ones have used up the process's files.
+_ACCEPTED_AT_ONCE = 32
+
+
+class _Uvicorn(uvicorn.Server):
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        """asyncio has one number for the backlog and for how many it accepts at once."""
+        await super().startup(sockets)
+        for listener in sockets or ():
+            listener.listen(_BACKLOG)
 
 
 def serve(
@@ -35,6 +47,8 @@ def serve(
     config = uvicorn.Config(
         app,
         lifespan="off",
+        http=bounded_protocol(),
+        backlog=_ACCEPTED_AT_ONCE,
         ws="none",
         log_config=None,
         access_log=False,
@@ -50,7 +64,7 @@ def serve(
             # Every full collection would otherwise walk all that was imported, and stall requests.
             gc.freeze()
             _announce(app, settings, port=listener.getsockname()[1])
-            await uvicorn.Server(config).serve([listener])
+            await _Uvicorn(config).serve([listener])
 
     # Not on uvloop, which accepts one connection a turn: under load, new ones wait for seconds.
     with _listen(settings) as listener:
