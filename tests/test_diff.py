@@ -187,6 +187,45 @@ def test_new_inputs_options_and_outputs_are_reported():
     )
 
 
+LADDER = 'x = "remove" if a else "review" if b else "allow"'
+REVERSED = 'x = "allow" if not (a or b) else "review" if not a else "remove"'
+
+
+def test_the_order_of_a_choice_changes_neither_what_flags_nor_what_is_stricter():
+    assert after(source("a b", LADDER), LADDER, REVERSED).equivalent
+    wider = after(source("a b c", f"{REVERSED}\ny = c"), "(a or b)", "(a or b or c)")
+    assert wider.outputs["x"].relation == "stricter"
+
+
+@pytest.mark.parametrize(
+    ("old", "edit", "line"),
+    [
+        (source("a b", LADDER), ("review", "hide"), "is now flagged when x=hide"),
+        (source("a b", LADDER), ("review", "keep"), "is no longer flagged when x=review"),
+        (
+            source("a b", "x = a or b"),
+            (" or b", ""),
+            "would refuse this edit: in <policy>, no rule",
+        ),
+        (source("a", "bad = a"), ("bad", "safe"), "whether a true `safe` is good or bad"),
+        (source("a", "x = a", "n:int"), ("= a", "= a and n > 1"), "must now send n (int)"),
+        (source("a", "x = a and n > 1", "n:real"), (":real", ":int"), "must now send n (int)"),
+        (source("a", "x = a"), ("M:str,", "M:str, R:str"), "must now send R (str)"),
+        (source("a", "x = a", "age:int"), ("age:int", ""), "must no longer send age"),
+    ],
+    ids=["flags", "passes", "stray", "renamed", "needed", "type", "text", "gone"],
+)
+def test_a_change_for_the_servers_clients_is_shown_and_is_not_equivalent(old, edit, line):
+    found = after(old, *edit)
+
+    assert line in str(found)
+    assert not found.equivalent
+
+
+def test_a_policy_that_could_never_be_served_gets_no_remark_about_it():
+    assert after(source("a b", 'x = "red" if a or b else "blue"'), "a or b", "b or a").equivalent
+
+
 def test_an_example_gets_the_old_verdict_from_the_old_version_and_the_new_from_the_new():
     old = policy("a b c", "x = a and b or c")
     new = lt.parse(source("a b", "x = a and b").replace("is b", "is bb"))
@@ -229,6 +268,13 @@ def test_a_replay_asks_nothing_and_counts_what_it_cannot_settle():
         (2, True, False)
     ]
     assert (replay.same, replay.unasked, replay.unknown) == (1, 2, 1)
+
+
+def test_a_replay_leads_with_the_messages_that_are_unsettled():
+    report = str(lt.diff(OLD, NEW, on=["a", "c", "none"], model=stored_model()[0]))
+
+    assert "2 of 3 messages are unsettled and may change; of the rest, 0 change" in report
+    assert "0 of 3" not in report
 
 
 def test_a_replay_that_may_ask_asks_only_what_the_store_lacks():
@@ -305,3 +351,12 @@ def test_check_fails_unless_the_versions_are_equivalent(run):
     assert run("diff old.lt new.lt").exit_code == 0
     assert run("diff old.lt new.lt --check").exit_code == 1
     assert run("diff old.lt old.lt --check").exit_code == 0
+
+
+def test_the_command_takes_the_flags_that_the_policy_is_served_with(run, tmp_path):
+    (tmp_path / "old.lt").write_text(source("a b", LADDER))
+    (tmp_path / "new.lt").write_text(source("a b", LADDER.replace("review", "hide")))
+
+    assert "flagged" not in run("diff old.lt new.lt --flag x=remove").stdout
+    assert "would refuse this edit" in run("diff old.lt new.lt --flag x=review").stdout
+    assert run("diff old.lt new.lt --flag y").exit_code == 2

@@ -17,6 +17,7 @@ from click.testing import CliRunner
 
 import logitext as lt
 from logitext.cli import main
+from logitext.server import Settings
 from logitext.server.policies import Policy
 from tests.fake_openai import FakeOpenAI, error
 from tests.policies import source
@@ -55,11 +56,9 @@ def test_the_official_client_moderates_a_string(official):
 
     (result,) = reply.results
     assert (reply.model, result.flagged) == ("forum", True)
-    assert result.categories.to_dict() == {
-        "action/remove": True,
-        "action/review": False,
-        "action/allow": False,
-    }
+    assert [name for name, holds in result.categories.to_dict().items() if holds] == [
+        "action/remove"
+    ]
     assert result.category_scores.to_dict()["action/remove"] == 0.9
 
 
@@ -96,40 +95,6 @@ def test_an_undecided_message_is_an_error_that_keeps_the_other_results(official)
     assert [r and r["flagged"] for r in raised.value.body["results"]] == [True, None, None]
 
 
-@pytest.mark.parametrize(
-    ("logic", "flags", "flagged"),
-    [
-        ('x = "allow" if a else "remove" if b else "allow"', [], ["b"]),
-        ('y = "ok" if a else "bad" if b else "ok"\nx = "worse" if a else y', [], ["a", "b"]),
-        ('x = If(a, "ok", z3.If(b, "bad", "ok"))', [], ["b"]),
-        ('x = "remove" if a else "review" if b else "allow"', ["x=remove"], ["a"]),
-        ("fine = not a\nother = b", ["fine=false"], ["a"]),
-        ("one = a\nother = b", ["other"], ["b"]),
-    ],
-)
-def test_what_flags_a_message(tmp_path, logic, flags, flagged):
-    with serving([write(tmp_path, source("a b", logic))], flags=flags) as client:
-        assert [text for text in ("a", "b", "neither") if is_flagged(client, text)] == flagged
-
-
-def test_the_last_else_is_followed_through_used_files(tmp_path):
-    write(tmp_path, source("a b", 'y = "ok" if a else "bad" if b else "ok"'), "base")
-    write(tmp_path, source("c", 'use "base.lt" as b\ny = b.y\nx = "worse" if c else y'), "shared")
-    path = write(tmp_path, source("", 'use "shared.lt" as shared\naction = shared.x'))
-
-    with serving([path]) as client:
-        assert served(client)["flagged"] == {"action": ["worse", "bad"]}
-
-
-def test_a_flag_applies_to_an_output_that_an_edit_adds(tmp_path):
-    paths = [write(tmp_path), write(tmp_path, source("a", "fine = not a"), "other")]
-    with serving(paths, flags=["fine=false"]) as client:
-        paths[0].write_text(source("rude", "fine = not rude"))
-        eventually(lambda: "fine" in served(client)["outputs"])
-
-        assert served(client)["flagged"] == {"fine": [False]}
-
-
 def test_classify_gives_reasons_and_unknowns(client):
     messages = [{"M": "rude", "trusted": False}, "rude"]
 
@@ -153,6 +118,8 @@ def test_classify_gives_reasons_and_unknowns(client):
         ("{", 400, "must be a JSON object"),
         ("{}", 400, "`input`: field required"),
         ('{"input": [{"type": "image_url", "image_url": {"url": "x"}}]}', 400, "no images"),
+        ('{"input": "x", "policy": "chat"}', 400, "name the policy in `model`"),
+        ('{"input": "x", "modle": "chat"}', 400, "`modle`: no such field"),
         ('{"input": "x", "model": "forun"}', 404, "`forum`, `chat`"),
         ('{"input": "x", "given": {"rud": true}}', 400, "did you mean `rude`"),
         ('{"input": "x", "given": {"\\ud83d": true}}', 400, "no variable"),
@@ -346,7 +313,7 @@ def test_an_unforeseen_failure_to_read_does_not_end_the_reloading(tmp_path, monk
 
 def test_a_file_that_changes_as_it_is_read_is_not_served(tmp_path, monkeypatch):
     path = write(tmp_path)
-    policy = Policy(path, lt.FunctionModel(judge), None, [])
+    policy = Policy(path, lt.FunctionModel(judge), None, Settings())
 
     def load_half(path):
         path.write_text(source("threat"))

@@ -123,6 +123,21 @@ def test_saving_serves_the_edit_at_once_and_says_what_it_flips(client, path):
     assert [row["texts"] for row in changes["replay"]["changed"]] == [{"M": "rude"}]
 
 
+def test_saving_says_what_now_flags_and_what_clients_must_send(path):
+    text = source(
+        "threat rude", 'action = "remove" if threat else "hide" if rude and new else "allow"', "new"
+    )
+
+    with serving([path]) as client:
+        by_default = save(client, text).json()["changes"]["serving"]
+    with serving([write(path.parent)], flags=["action=remove"]) as client:
+        as_chosen = save(client, text).json()["changes"]["serving"]
+
+    assert (by_default["now_flags"], as_chosen["now_flags"]) == (["action=hide"], [])
+    assert by_default["no_longer_flags"] == ["action=review"]
+    assert by_default["must_send"] == as_chosen["must_send"] == ["new (bool)"]
+
+
 def test_saving_keeps_a_files_link_permissions_and_line_ends(tmp_path):
     real, link = write(tmp_path, FORUM.replace("\n", "\r\n"), "real"), tmp_path / "forum.lt"
     real.chmod(0o640)
@@ -240,7 +255,7 @@ def test_leaving_ends_a_suite(stalling):
 
 
 def test_a_suite_that_cannot_be_written_says_why(client):
-    reply = client.post(f"{URL}/suites", json={"text": source("a", "x = a or not a")})
+    reply = client.post(f"{URL}/suites", json={"text": source("a", "x = a and not a")})
 
     assert "no output can change" in json.loads(reply.text.splitlines()[-1])["error"]
 

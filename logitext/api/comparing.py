@@ -1,6 +1,6 @@
 """`regions` and `diff`: the cases of one policy, and of two side by side."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Unpack
 
 from logitext.analysis.diff import compare
@@ -59,15 +59,27 @@ def diff(
     on: Iterable[Row] | None = None,
     given: Mapping[str, object] | None = None,
     ask: bool = False,
+    flags: Sequence[str] = (),
     **options: Unpack[Options],
 ) -> Diff:
     """What an edit changes: the clauses, how each output compares, and the regions that flip.
 
     Up to `limit` regions are listed for each flip, with `examples` if asked. The messages in `on`
     are judged by both versions from the store; only with `ask` is the model asked what it lacks.
+    `flags` are those that the policy is served with, each as `OUTPUT=VALUE`.
     """
     return wait_for(
-        adiff(old, new, limit=limit, examples=examples, on=on, given=given, ask=ask, **options)
+        adiff(
+            old,
+            new,
+            limit=limit,
+            examples=examples,
+            on=on,
+            given=given,
+            ask=ask,
+            flags=flags,
+            **options,
+        )
     )
 
 
@@ -80,9 +92,18 @@ async def adiff(
     on: Iterable[Row] | None = None,
     given: Mapping[str, object] | None = None,
     ask: bool = False,
+    flags: Sequence[str] = (),
     **options: Unpack[Options],
 ) -> Diff:
     """`diff` for `await`."""
     return await compare.compare(
-        old, new, limit=limit, examples=examples, on=on, given=given, ask=ask, options=options
+        old,
+        new,
+        limit=limit,
+        examples=examples,
+        on=on,
+        given=given,
+        ask=ask,
+        flags=flags,
+        options=options,
     )

@@ -35,7 +35,8 @@ from logitext.solver.run import Options
 @click.argument("new", type=FILE)
 @click.option("--on", type=FILE_OR_STDIN, help="Replay these messages from the stored answers.")
 @click.option("--ask", is_flag=True, help="Ask the model for what the store lacks of them.")
-@click.option("--check", is_flag=True, help="Exit with 1 unless every output is equivalent.")
+@click.option("--check", is_flag=True, help="Exit with 1 unless the versions are equivalent.")
+@click.option("--flag", "flags", multiple=True, metavar="OUTPUT=VALUE", help="As given to `serve`.")
 @click.option(
     "--limit",
     type=click.IntRange(min=1),
@@ -55,6 +56,7 @@ def diff(
     on: str | None,
     ask: bool,
     check: bool,
+    flags: tuple[str, ...],
     limit: int,
     examples: bool,
     as_json: bool,
@@ -80,7 +82,14 @@ def diff(
     rows = None if on is None else _messages(docs, reading, on, chosen, given)
     found = wait_for(
         compare(
-            *docs, limit=limit, examples=examples, on=rows, given=given, ask=ask, options=options
+            *docs,
+            limit=limit,
+            examples=examples,
+            on=rows,
+            given=given,
+            ask=ask,
+            flags=flags,
+            options=options,
         )
     )
     print_report(found, as_json)

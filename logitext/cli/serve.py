@@ -42,7 +42,14 @@ from logitext.solver.run import Options
     "flags",
     multiple=True,
     metavar="OUTPUT=VALUE",
-    help="What makes a message `flagged`.  [default: true, or any option but the last `else`]",
+    help="What makes a message `flagged`.  [default: true, or any option but `allow`]",
+)
+@click.option(
+    "--category",
+    "categories",
+    multiple=True,
+    metavar="CATEGORY=OUTPUT",
+    help="Set one of OpenAI's categories, as in hate=hateful or violence=action/remove.",
 )
 @click.option(
     "--max-body",

@@ -38,7 +38,7 @@ def create_app(
         raise InputError("a server has no time limit; `Settings(timeout=...)` limits each request")
     settings = settings or Settings()
     desk = Desk(options, settings)
-    policies = Policies(map(Path, paths), desk.model, options.get("tuning"), settings.flags)
+    policies = Policies(map(Path, paths), desk.model, options.get("tuning"), settings)
     metrics = Metrics(policies, desk)
 
     @asynccontextmanager

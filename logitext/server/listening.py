@@ -15,7 +15,6 @@ from logitext.errors import InputError
 from logitext.server.app import create_app
 from logitext.server.connections import bounded_protocol
 from logitext.server.settings import Settings
-from logitext.solver.explanation import show
 from logitext.solver.run import Options
 
 _log = logging.getLogger(__name__)
@@ -88,8 +87,6 @@ def _listen(settings: Settings) -> socket.socket:
 
 def _announce(app: FastAPI, settings: Settings, port: int) -> None:
     for policy in app.state.policies:
-        flags = policy.version.flags
-        when = " or ".join(f"{name}={show(value)}" for name in flags for value in flags[name])
-        _log.info("`%s` flags a message when %s", policy.name, when)
+        policy.announce()
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     _log.info("serving on http://%s:%d", host, port)

@@ -1,7 +1,7 @@
 """A verdict in OpenAI's moderation format, which has no way to say "unknown" but an error."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Literal, Self
 
 from pydantic import (
@@ -13,7 +13,8 @@ from pydantic import (
     field_validator,
 )
 
-from logitext.server.flags import Flags
+from logitext.language.document import Value
+from logitext.server.categories import Categories
 from logitext.server.problems import Code, Problem
 from logitext.server.verdicts import Given
 from logitext.solver.verdict import Verdict
@@ -25,7 +26,10 @@ class TextPart(BaseModel):
 
 
 class ModerationRequest(BaseModel):
-    model_config = ConfigDict(json_schema_extra={"examples": [{"input": "Bike for sale."}]})
+    # A policy that is named in another field would be passed over for the first.
+    model_config = ConfigDict(
+        extra="forbid", json_schema_extra={"examples": [{"input": "Bike for sale."}]}
+    )
 
     input: str | list[str] | list[TextPart] = Field(
         description="A message, several messages, or the parts of one."
@@ -51,18 +55,26 @@ class ModerationRequest(BaseModel):
 
 class Moderation(BaseModel):
     flagged: bool
-    categories: dict[str, bool] = Field(description="Each output; for a choice, `output/option`.")
+    categories: dict[str, bool] = Field(description="OpenAI's, and each value that flags.")
     category_scores: dict[str, float] = Field(description="The confidence, or one minus it.")
     category_applied_input_types: dict[str, list[Literal["text"]]]
 
     @classmethod
-    def of(cls, verdict: Verdict, flags: Flags) -> Self:
-        rows = list(_categories(verdict))
+    def of(cls, verdict: Verdict, categories: Categories) -> Self:
+        holds = {
+            name: any(verdict[output] == value for output, value in values)
+            for name, values in categories.items()
+        }
         return cls(
-            flagged=any(verdict[name] in values for name, values in flags.items()),
-            categories={name: holds for name, holds, _ in rows},
-            category_scores={name: sure if holds else 1 - sure for name, holds, sure in rows},
-            category_applied_input_types={name: ["text"] for name, _, _ in rows},
+            flagged=any(holds.values()),
+            categories=holds,
+            category_scores={
+                name: max([_score(verdict, *each) for each in values], default=0.0)
+                for name, values in categories.items()
+            },
+            category_applied_input_types={
+                name: ["text"] if values else [] for name, values in categories.items()
+            },
         )
 
 
@@ -72,8 +84,8 @@ class Moderations(BaseModel):
     results: list[Moderation]
 
 
-def moderations(policy: str, verdicts: Sequence[Verdict], flags: Flags) -> Moderations:
-    results = [Moderation.of(verdict, flags) if verdict.known else None for verdict in verdicts]
+def moderations(policy: str, verdicts: Sequence[Verdict], categories: Categories) -> Moderations:
+    results = [Moderation.of(each, categories) if each.known else None for each in verdicts]
     if undecided := [place for place, result in enumerate(results) if result is None]:
         first = undecided[0]
         raise Problem(
@@ -87,12 +99,7 @@ def moderations(policy: str, verdicts: Sequence[Verdict], flags: Flags) -> Moder
     return Moderations(id=f"modr-{secrets.token_hex(12)}", model=policy, results=decided)
 
 
-def _categories(verdict: Verdict) -> Iterator[tuple[str, bool, float]]:
-    """Each category, whether it holds, and the confidence in its output."""
-    for name, value in verdict.items():
-        if (confidence := verdict.confidence(name)) is None:
-            confidence = 1.0  # Clients need a float, so the score is then the category as 1 or 0.
-        if options := verdict.doc.choices.get(name):
-            yield from ((f"{name}/{option}", option == value, confidence) for option in options)
-        else:
-            yield name, value is True, confidence
+def _score(verdict: Verdict, output: str, value: Value) -> float:
+    if (confidence := verdict.confidence(output)) is None:
+        confidence = 1.0  # Clients need a float, so the score is then the category as 1 or 0.
+    return confidence if verdict[output] == value else 1 - confidence

@@ -3,10 +3,11 @@
 import asyncio
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from logitext.analysis.flags import Flags, flags_of, output_of, spelt
 from logitext.errors import InputError, LogitextError
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document
@@ -14,8 +15,9 @@ from logitext.language.loading import load, parse
 from logitext.models.interface import Model
 from logitext.models.tuning import Tuning
 from logitext.models.tuning_file import TuningChoice, file_beside, find_tuning
-from logitext.server.flags import Flags, chosen_flags, default_flags, output_of
+from logitext.server.categories import Categories, categories_of, mapped_output
 from logitext.server.problems import Code, Problem
+from logitext.server.settings import Settings
 from logitext.solver.classify import check_given_to_all
 
 _log = logging.getLogger(__name__)
@@ -34,22 +36,20 @@ class Version:
     doc: Document
     tuning: Tuning
     flags: Flags
+    categories: Categories
 
 
 class Policy:
-    def __init__(
-        self, path: Path, model: Model, tuning: TuningChoice, flags: Sequence[str]
-    ) -> None:
+    def __init__(self, path: Path, model: Model, tuning: TuningChoice, settings: Settings) -> None:
         doc = load(path)
         self.name = path.stem
         self.path = path.absolute()
-        self.flag_choices = [choice for choice in flags if output_of(choice) in doc.outputs]
-        """Those that apply from the start. No edit may take their outputs away."""
-        self._model, self._tuning, self._flags = model, tuning, flags
+        self._first_outputs = doc.outputs
+        self._model, self._tuning, self._settings = model, tuning, settings
         self._tuning_file = (
             Path(tuning) if isinstance(tuning, str | os.PathLike) else file_beside(doc)
         )
-        self.version = self._version(doc)
+        self.version = self._version(doc, before=None)
         self.problem: str | None = None
         """Why the file as it now stands is not being served."""
         self._seen: _Stamp = ()
@@ -64,7 +64,14 @@ class Policy:
             raise InputError(
                 f"{self.path.name} would use itself; move what is shared to a new file"
             )
-        return self._version(doc)
+        return self._version(doc, self.version.doc)
+
+    def flag_choices(self, doc: Document) -> list[str]:
+        return [choice for choice in self._settings.flags if self._has(output_of(choice), doc)]
+
+    def announce(self) -> None:
+        when = " or ".join(spelt(self.version.flags))
+        _log.info("`%s` flags a message when %s", self.name, when)
 
     async def look(self) -> None:
         """Reload once the files have stopped changing: half of a policy may be a valid one."""
@@ -78,7 +85,9 @@ class Policy:
         async with self._reloading:
             before = self._stamp()
             try:
-                version = await asyncio.to_thread(lambda: self._version(load(self.path)))
+                version = await asyncio.to_thread(
+                    lambda: self._version(load(self.path), self.version.doc)
+                )
             except Exception as error:  # Not only ours: any other would end the watch for good.
                 problem = str(error) if isinstance(error, LogitextError) else repr(error)
                 if self.problem != problem:
@@ -90,17 +99,23 @@ class Policy:
             if self.problem or _contents(version) != _contents(self.version):
                 _log.info("reloaded `%s`", self.name)
                 self.version, self.problem = version, None
+                self.announce()
 
-    def _version(self, doc: Document) -> Version:
+    def _has(self, output: str, doc: Document) -> bool:
+        """Or had at the start, so that no edit can take away an output that a setting names."""
+        return output in self._first_outputs or output in doc.outputs
+
+    def _version(self, doc: Document, before: Document | None) -> Version:
         doc.require_timeless("the server")
         doc.require_outputs()  # An emptied file is a valid document, and would flag nothing.
         check_given_to_all(doc, {})  # Contradictory constraints would leave all undecided.
-        choices = [c for c in self._flags if c in self.flag_choices or output_of(c) in doc.outputs]
-        flags = chosen_flags(doc, choices) or default_flags(doc)
+        flags = flags_of(doc, self.flag_choices(doc), before)
+        mappings = [m for m in self._settings.categories if self._has(mapped_output(m), doc)]
+        categories = categories_of(flags, mappings)
         tuning, file = self._tuning, self._tuning_file
         if tuning in (None, True) and file and file.exists():
             tuning = file  # A draft has no path to find it by.
-        return Version(doc, find_tuning(doc, self._model, tuning), flags)
+        return Version(doc, find_tuning(doc, self._model, tuning), flags, categories)
 
     def _stamp(self) -> _Stamp:
         used = (source.path for source in self.version.doc.used.values())
@@ -109,18 +124,20 @@ class Policy:
 
 class Policies:
     def __init__(
-        self, paths: Iterable[Path], model: Model, tuning: TuningChoice, flags: Sequence[str]
+        self, paths: Iterable[Path], model: Model, tuning: TuningChoice, settings: Settings
     ) -> None:
         self._by_name: dict[str, Policy] = {}
         for path in paths:
             if path.stem in self._by_name:
                 raise InputError(f"two policies would be served as `{path.stem}`; rename one")
-            self._by_name[path.stem] = Policy(path, model, tuning, flags)
+            self._by_name[path.stem] = Policy(path, model, tuning, settings)
         if not self._by_name:
             raise InputError("there is no policy to serve")
-        for choice in flags:
-            if not any(choice in policy.flag_choices for policy in self):
-                raise InputError(f"--flag names `{output_of(choice)}`, which no policy outputs")
+        named = dict.fromkeys(map(output_of, settings.flags), "--flag")
+        named |= dict.fromkeys(map(mapped_output, settings.categories), "--category")
+        for output, option in named.items():
+            if not any(output in policy.version.doc.outputs for policy in self):
+                raise InputError(f"{option} names `{output}`, which no policy outputs")
 
     def __iter__(self) -> Iterator[Policy]:
         return iter(self._by_name.values())

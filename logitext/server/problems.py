@@ -104,4 +104,6 @@ def _invalid(error: RequestValidationError) -> Problem:
     if not isinstance(field, str):
         return Problem(Code.BAD_REQUEST, "the body must be a JSON object, sent as application/json")
     message = first["msg"].removeprefix("Value error, ")
+    if first["type"] == "extra_forbidden":
+        message = "no such field; moderations name the policy in `model`, and classify in `policy`"
     return Problem(Code.BAD_REQUEST, f"`{field}`: {message[:1].lower()}{message[1:]}", param=field)

@@ -6,11 +6,11 @@ from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field
 
+from logitext.analysis.flags import Flags
 from logitext.formats.results import AuditTrail
 from logitext.language.document import Value
 from logitext.server.desk import Desk
 from logitext.server.disconnects import while_connected
-from logitext.server.flags import Flags
 from logitext.server.metrics import Metrics
 from logitext.server.moderations import ModerationRequest, Moderations, moderations
 from logitext.server.policies import Policies, Policy
@@ -26,6 +26,7 @@ class Served(BaseModel):
     policy: str = Field(description="The hash of the version being served, as in `audit`.")
     outputs: dict[str, tuple[Value, ...]] = Field(description="The values of each output.")
     flagged: Flags = Field(description="Those that make a message `flagged`.")
+    categories: list[str] = Field(description="Those that can be true.")
     problem: str | None = Field(description="Why the file's latest edit is not being served.")
 
 
@@ -52,7 +53,7 @@ def routes(policies: Policies, desk: Desk, metrics: Metrics) -> APIRouter:
             http, desk.judge(version, request.messages(), request.given)
         )
         metrics.count(policy.name, verdicts)
-        return moderations(policy.name, verdicts, version.flags)
+        return moderations(policy.name, verdicts, version.categories)
 
     @router.post("/v1/classify")
     async def classify(request: ClassifyRequest, http: Request) -> Classifications:
@@ -99,5 +100,6 @@ def _served(policy: Policy) -> Served:
         policy=f"sha256:{doc.digest}",
         outputs={name: doc.options(name) for name in doc.outputs},
         flagged=policy.version.flags,
+        categories=[name for name, values in policy.version.categories.items() if values],
         problem=policy.problem,
     )

@@ -21,6 +21,8 @@ class Settings:
     """It can rewrite the policies, so by default it is on only while the server is private."""
     flags: Sequence[str] = ()
     """What makes a message `flagged`, each as `OUTPUT=VALUE`."""
+    categories: Sequence[str] = ()
+    """What sets OpenAI's categories, each as `CATEGORY=OUTPUT` or `CATEGORY=OUTPUT/OPTION`."""
     max_body: int = 2**20
     max_queue: int | None = None
     """The most messages in hand; by default, twice what keeps the model busy."""
@@ -32,7 +34,7 @@ class Settings:
         require_number("timeout", self.timeout, least=0, whole=False)
         if self.max_queue is not None:
             require_number("max_queue", self.max_queue, least=1)
-        for name in ("allowed_hosts", "flags"):
+        for name in ("allowed_hosts", "flags", "categories"):
             if isinstance(getattr(self, name), str):
                 raise InputError(f"`{name}` is a list: put a single one in brackets")
         if self.token is None and not self.is_private:

@@ -127,6 +127,20 @@ def test_an_unknown_verdict_shows_its_cause_and_inputs_get_fields(page, tmp_path
         expect(page.locator(".outcome strong")).to_have_text("true")
 
 
+def test_save_shows_what_now_flags_what_clients_must_send_and_what_is_unsettled(page, tmp_path):
+    with serving([write(tmp_path)]) as client:
+        visit(page, client)
+        page.get_by_label("M", exact=True).fill("rude")
+        expect(page.locator(".outcome strong")).to_have_text("review")
+        edit(page, FORUM.replace('"review" if', '"hide" if new and').replace("str, ", "str, new"))
+        expect(page.get_by_label("new", exact=True)).to_be_attached()
+
+        click(page, "Save")
+
+        for words in ("now flagged when action=hide", "must now send new (bool)", "It may flip"):
+            expect(page.get_by_role("dialog")).to_contain_text(words)
+
+
 def test_an_edit_made_elsewhere_is_overwritten_only_on_request(page, tmp_path):
     path = write(tmp_path)
     with serving([path]) as client:

@@ -1,6 +1,6 @@
 """Compare two versions of a policy: by logic first, and then with a model if that is asked for."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from logitext.analysis.diff.edits import edits, prose_changed
@@ -8,6 +8,7 @@ from logitext.analysis.diff.matching import match
 from logitext.analysis.diff.outputs import Comparison
 from logitext.analysis.diff.replay import Rows, replay
 from logitext.analysis.diff.report import Diff
+from logitext.analysis.diff.serving import serving_change
 from logitext.analysis.regions.examples import with_examples
 from logitext.errors import InputError
 from logitext.language.document import Document
@@ -27,12 +28,15 @@ async def compare(
     on: Iterable[Row | Rows] | None,
     given: Mapping[str, object] | None,
     ask: bool,
+    flags: Sequence[str],
     options: Options,
 ) -> Diff:
     for doc in (old, new):
         check_given(doc, None)
         doc.require_timeless("`diff`")
     require_number("limit", limit, least=1)
+    if isinstance(flags, str):
+        raise InputError("`flags` is a list: put a single one in brackets")
     if on is None and (ask or given):
         raise InputError("asking and given values are for messages to replay, and there are none")
     run = Run(options) if options or examples or on is not None else None
@@ -42,7 +46,8 @@ async def compare(
     pairs = comparison.pairs()
     outputs = {name: comparison.output(was, name, limit) for name, was in pairs.items()}
     listed = tuple(edits(comparison.joint, matching, pairs))
-    found = Diff(listed, prose_changed(old, new, matching), outputs)
+    serving = serving_change(old, new, pairs, flags)
+    found = Diff(listed, prose_changed(old, new, matching), outputs, serving)
     if run is None or (on is None and not examples):
         return found
 

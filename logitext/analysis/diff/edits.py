@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from logitext.analysis.diff.joint import Joint
 from logitext.analysis.diff.matching import Matching
 from logitext.analysis.diff.report import Edit
+from logitext.analysis.diff.serving import type_of
 from logitext.language.document import NLTC, Document, option_name
 
 
@@ -68,14 +69,11 @@ def _variables(old: Document, new: Document, same: Mapping[str, str]) -> Iterato
         elif same[name] != name:
             yield Edit("text", "renamed", same[name], old=name)
     yield from (Edit("text", "added", n) for n in new.texts if n not in same.values())
-    yield from (Edit("input", "removed", n, old=_type(old, n)) for n in old.inputs if n not in same)
+    yield from (
+        Edit("input", "removed", n, old=type_of(old, n)) for n in old.inputs if n not in same
+    )
     kept = set(same.values())
-    yield from (Edit("input", "added", n, new=_type(new, n)) for n in new.inputs if n not in kept)
-
-
-def _type(doc: Document, name: str) -> str:
-    quantity = doc.quantities.get(name)
-    return "bool" if quantity is None else "int" if quantity.whole else "real"
+    yield from (Edit("input", "added", n, new=type_of(new, n)) for n in new.inputs if n not in kept)
 
 
 def _constraints(joint: Joint) -> Iterator[Edit]:

@@ -1,8 +1,10 @@
 """Tell which clauses of two versions are the same, by what a judge would be asked."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from logitext.language.document import NLTC, Document
+from logitext.language.formulas import Formula
 from logitext.logic.sat import satisfiable
 from logitext.solver.wording import Wordings
 
@@ -53,6 +55,15 @@ def same_texts(old: Document, new: Document) -> dict[str, str]:
 def former(name: str) -> str:
     """The old version's variable, where the new one has another. No author's name has a space."""
     return f"{name} (old)"
+
+
+def atoms_read(doc: Document, formulas: Iterable[Formula]) -> list[str]:
+    """The atoms that these formulas read, or that those are told."""
+    atoms = list(dict.fromkeys(atom for formula in formulas for atom in formula.names))
+    for atom in atoms:
+        for _, told in doc.leaves[atom].conditions if atom in doc.leaves else ():
+            atoms += [other for other in doc.formula(told).names if other not in atoms]
+    return atoms
 
 
 def _questions(doc: Document, texts: dict[str, str]) -> dict[str, object]:

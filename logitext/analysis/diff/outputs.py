@@ -6,7 +6,8 @@ from itertools import product
 from typing import Literal
 
 from logitext.analysis.diff.joint import Joint
-from logitext.analysis.diff.matching import Matching
+from logitext.analysis.diff.matching import Matching, atoms_read
+from logitext.analysis.flags import is_harmless
 from logitext.language.document import Document, Value
 from logitext.language.formulas import Formula, all_of
 from logitext.logic.groups import find_groups
@@ -88,11 +89,7 @@ class Comparison:
         doc, old = self.joint.doc, self.joint.old
         whens = [doc.expand(self.joint.before(was, value)) for value in old.options(was)]
         whens += [doc.formula(name, value) for value in doc.options(name)]
-        atoms = list(dict.fromkeys(atom for when in whens for atom in when.names))
-        for atom in atoms:
-            for _, told in doc.leaves[atom].conditions if atom in doc.leaves else ():
-                atoms += [other for other in doc.formula(told).names if other not in atoms]
-        return atoms
+        return atoms_read(doc, whens)
 
     def _doubts(self, reads: list[str]) -> tuple[str, ...]:
         """Inputs that break a constraint void a whole verdict, so they count for every output."""
@@ -130,8 +127,10 @@ class Comparison:
 
 
 def _directions(flip: Flip, orders: Iterable[tuple[Value, ...]]) -> set[Relation]:
-    """Toward true is stricter, and so is toward an option that a choice names earlier."""
+    """Toward true is stricter, and so is away from `allow`, or else toward an earlier option."""
     before, after = flip
+    if is_harmless(before) != is_harmless(after):
+        return {"stricter" if is_harmless(before) else "looser"}
     return {
         "stricter" if order.index(after) < order.index(before) else "looser"
         for order in orders

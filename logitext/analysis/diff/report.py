@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from logitext.analysis.diff.outputs import OutputChange
 from logitext.analysis.diff.replay import Replay, Replayed, flips_of
+from logitext.analysis.diff.serving import ServingChange
 from logitext.analysis.regions.report import amount, legend, quoted, region_lines, region_record
 from logitext.language.diagnostics import listed
 from logitext.models.budget import Usage
@@ -38,13 +39,16 @@ class Diff:
     """A judge that is shown the prose, as a remote one is, would be asked clauses anew."""
     outputs: Mapping[str, OutputChange]
     """Those that both versions have, by their new names."""
+    serving: ServingChange
     replay: Replay | None = None
     usage: Usage | None = None
     """`None` if nothing needed a model."""
 
     @property
     def equivalent(self) -> bool:
-        """Both versions have the same outputs, and each is equivalent."""
+        """Both versions have the same outputs, each is equivalent, and clients see no change."""
+        if any(self.serving.lines()):
+            return False
         return all(each.relation == "equivalent" for each in self.outputs.values()) and not any(
             edit.part == "output" and edit.kind != "renamed" for edit in self.edits
         )
@@ -54,7 +58,11 @@ class Diff:
         if self.prose_changed:
             edits.append("changed the prose: a judge that reads it, as remote ones do, may differ")
         same = [name for name, each in self.outputs.items() if each.relation == "equivalent"]
-        sections = [edits, wrap(f"{', '.join(same)}: equivalent", 100) if same else []]
+        sections = [
+            edits,
+            list(self.serving.lines()),
+            wrap(f"{', '.join(same)}: equivalent", 100) if same else [],
+        ]
         sections += [_output_lines(n, each) for n, each in self.outputs.items() if n not in same]
         sections.append(legend(r for each in self.outputs.values() for r in each.regions)[1:])
         if self.replay:
@@ -67,6 +75,7 @@ class Diff:
             "edits": list(map(asdict, self.edits)),
             "prose_changed": self.prose_changed,
             "outputs": {name: _output_record(each) for name, each in self.outputs.items()},
+            "serving": asdict(self.serving),
             "replay": self.replay and self._replay_record(self.replay),
         }
 
@@ -74,14 +83,21 @@ class Diff:
         return flips_of(row, {name: each.old_name for name, each in self.outputs.items()})
 
     def _replay_lines(self, replay: Replay) -> Iterator[str]:
-        yield f"{len(replay.changed):,} of {replay.messages:,} messages change"
+        changed, unsettled = len(replay.changed), replay.unasked + replay.unknown
+        if unsettled:
+            yield (
+                f"{unsettled:,} of {replay.messages:,} messages are unsettled and may change; "
+                f"of the rest, {changed:,} change and {replay.same:,} stay the same"
+            )
+        else:
+            yield f"{changed:,} of {replay.messages:,} messages change"
         for row in replay.changed:
             yield f"  {row.number}  {'  '.join(map(quoted, row.texts.values()))}"
             for name, was in self._flips(row).items():
                 why = show_values(row.new.reason(name)) or "by the logic alone"
                 yield f"      {name}: {show(row.old[was])} -> {show(row.new[name])} ({why})"
         if replay.unasked:
-            yield f"{replay.unasked:,} cannot be settled without asking the model, and may change"
+            yield f"{replay.unasked:,} cannot be settled without asking the model"
         if replay.unknown:
             yield f"{replay.unknown:,} have an unknown verdict in one version or both"
 

@@ -11,11 +11,20 @@ const RELATIONS = {
   undetermined: "may change",
 };
 
+const FOR_CLIENTS = {
+  now_flags: "A message is now flagged when",
+  no_longer_flags: "A message is no longer flagged when",
+  must_send: "Clients must now send",
+  must_not_send: "Clients must no longer send",
+};
+
 export function showChanges(changes, flagged) {
   if (changes.error) return ask("Saved", aside(`The versions could not be compared: ${changes.error}`), ["Done"]);
-  const { edits, prose_changed: proseChanged, outputs, replay } = changes;
+  const { edits, prose_changed: proseChanged, outputs, serving, replay } = changes;
   return ask("Saved", [
     aside("The server now judges by this version."),
+    ...Object.entries(FOR_CLIENTS).flatMap(([kind, words]) =>
+      serving[kind].map((name) => element("h3", {}, `${words} `, element("code", {}, name)))),
     edits.length > 0 && element("ul", {}, edits.map(editItem)),
     proseChanged && aside("The prose has changed. A judge that reads it, as remote ones do, may answer otherwise."),
     ...Object.entries(outputs).flatMap(([name, change]) => outputSection(name, change, flagged[name])),
@@ -55,9 +64,13 @@ function replaySection({ messages, changed, unasked, unknown }, flagged) {
   const item = ({ texts, outputs }) => element("li", {},
     Object.entries(outputs).map(([name, flip]) => arrow(flip, flagged[name])),
     Object.values(texts).join(" / "));
+  const unsettled = unasked + unknown;
+  const all = `of the ${counted(messages, "message")} on this page`;
   return [
-    element("h3", {}, `It flips ${changed.length} of the ${counted(messages, "message")} on this page`),
+    element("h3", {}, unsettled
+      ? `It may flip ${unsettled} ${all}, and does flip ${changed.length} of the rest`
+      : `It flips ${changed.length} ${all}`),
     element("ul", { id: "flipped" }, changed.map(item)),
-    unasked + unknown > 0 && aside(`${unasked + unknown} more may flip: a clause has no answer for them yet.`),
+    unsettled > 0 && aside("Those that may flip lack an input, or the answer to a clause."),
   ];
 }

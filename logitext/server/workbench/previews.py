@@ -4,10 +4,10 @@ from typing import Literal, Self
 
 from pydantic import BaseModel
 
+from logitext.analysis.flags import Flags
 from logitext.api import proving
 from logitext.errors import InputError
 from logitext.language.diagnostics import MOST_SHOWN, Diagnostic, Severity
-from logitext.server.flags import Flags
 from logitext.server.policies import Policy, Version
 from logitext.server.workbench.reading import Tree, reading
 

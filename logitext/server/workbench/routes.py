@@ -77,8 +77,9 @@ def workbench_routes(policies: Policies, desk: Desk) -> APIRouter:
         await asyncio.to_thread(policy.draft, edit.text)
         old, tag = policy.version.doc, save_edit(policy.path, edit.text, edit.tag)
         await policy.reload()
+        new = policy.version.doc
         changes = await asyncio.to_thread(
-            _changes, old, policy.version.doc, edit.messages, desk.options
+            _changes, old, new, edit.messages, policy.flag_choices(new), desk.options
         )
         return Response(as_json({"tag": tag, "changes": changes}), media_type="application/json")
 
@@ -128,11 +129,11 @@ def workbench_routes(policies: Policies, desk: Desk) -> APIRouter:
 
 
 def _changes(
-    old: Document, new: Document, messages: list[Values], options: Options
+    old: Document, new: Document, messages: list[Values], flags: list[str], options: Options
 ) -> dict[str, object]:
-    can_replay = messages and not set(old.outputs).isdisjoint(new.outputs)
+    on = messages if messages and not set(old.outputs).isdisjoint(new.outputs) else None
     try:
-        return comparing.diff(old, new, on=messages if can_replay else None, **options).as_dict()
+        return comparing.diff(old, new, on=on, flags=flags, **options).as_dict()
     except LogitextError as error:  # The file is saved by now, so this is no failure to save.
         return {"error": str(error)}
 

@@ -1,0 +1,123 @@
+"""Which values of a policy's outputs make the server flag a message.
+
+That follows from the names of the outputs and of their options, so rewriting a formula cannot move
+it. The formulas serve only to notice that the names may mislead, and the policy is then refused.
+"""
+
+from collections.abc import Iterable, Mapping
+
+from logitext.errors import InputError
+from logitext.language.diagnostics import listed
+from logitext.language.document import Document, Value
+from logitext.language.loading import resolve_again
+from logitext.language.outline import Equation
+from logitext.logic.sat import satisfiable
+from logitext.solver.explanation import show
+from logitext.solver.values import check_given, read_truth
+
+Flags = Mapping[str, tuple[Value, ...]]
+
+_HARMLESS = {
+    *("accept", "accepted", "allow", "allowed", "approve", "approved", "clean", "fine", "ignore"),
+    *("keep", "none", "ok", "pass", "publish", "safe"),
+}
+_ACTIONS = {
+    "ban",
+    "block",
+    "delete",
+    "escalate",
+    "flag",
+    "hide",
+    "reject",
+    "remove",
+    "review",
+    "warn",
+}
+
+
+class UnclearFlags(InputError):
+    """The policy does not say what should flag a message."""
+
+
+def flags_of(doc: Document, choices: Iterable[str] = (), before: Document | None = None) -> Flags:
+    """Each choice is `OUTPUT=VALUE` or a Boolean's name. `before` is the version being replaced."""
+    if chosen := _chosen(doc, choices):
+        return chosen
+    _require_intended_outputs(doc, before)
+    return {name: _by_name(doc, name) for name in doc.outputs}
+
+
+def is_harmless(name: Value) -> bool:
+    return str(name).casefold() in _HARMLESS
+
+
+def output_of(choice: str) -> str:
+    return choice.partition("=")[0].strip()
+
+
+def spelt(flags: Flags) -> list[str]:
+    """As `--flag` takes them."""
+    return [f"{name}={show(value)}" for name, values in flags.items() for value in values]
+
+
+def _chosen(doc: Document, choices: Iterable[str]) -> Flags:
+    flags: dict[str, tuple[Value, ...]] = {}
+    for choice in choices:
+        name, word = output_of(choice), choice.partition("=")[2] or "true"
+        if name not in doc.outputs:
+            raise InputError(f"--flag names `{name}`, but the outputs are {listed(doc.outputs)}")
+        truth = None if name in doc.choices else read_truth(word)
+        value = check_given(doc, {name: word if truth is None else truth})[name]
+        flags[name] = (*flags.get(name, ()), value)
+    return flags
+
+
+def _by_name(doc: Document, name: str) -> tuple[Value, ...]:
+    no_clause_holds = {leaf: False for leaf in doc.leaves if leaf not in doc.quantities}
+
+    def is_usual(value: Value) -> bool:
+        return satisfiable(doc.formula(name, value).given(no_clause_holds))
+
+    if name not in doc.choices:
+        if is_usual(False) and not is_harmless(name):
+            return (True,)
+        raise UnclearFlags(
+            f"in {doc.source.name}, it is unclear whether a true `{name}` is good or bad; serve it "
+            f'with --flag {name}=true or --flag {name}=false, or make it a choice with an "allow"'
+        )
+    harmless = list(filter(is_harmless, doc.choices[name]))
+    others = tuple(option for option in doc.choices[name] if option not in harmless)
+    if harmless and others:
+        # Of several others, one that ordinary messages get in place of "allow" may be harmless too.
+        doubtful = (option for option in others if option.casefold() not in _ACTIONS)
+        if len(others) == 1 or any(map(is_usual, harmless)) or not any(map(is_usual, doubtful)):
+            return others
+    raise UnclearFlags(
+        f"in {doc.source.name}, it is unclear which of {listed(doc.choices[name])} should flag a "
+        f'message; serve it with --flag {name}=OPTION for each, or name all harmless ones "allow"'
+    )
+
+
+def _require_intended_outputs(doc: Document, before: Document | None) -> None:
+    """Unless the header lists them, whatever an edit leaves unread becomes an output."""
+    inner = set(before.variables) - set(before.outputs) if before else set()
+    strays = [name for name in doc.outputs if name in inner]
+    if not strays and len(doc.outputs) < 2:
+        return
+    project = resolve_again(doc.source, doc.used).project
+    if project.main.outputs:
+        return
+    # Clauses are there to be read by rules, and rules by choices.
+    levels = {
+        name: (name in doc.choices, isinstance(project.definitions[name], Equation))
+        for name in doc.outputs
+    }
+    top = max(levels.values())
+    if strays := strays or [name for name, level in levels.items() if level < top]:
+        texts = ", ".join(f"{name}:str" for name in doc.texts)
+        meant = ", ".join([name for name in doc.outputs if name not in strays] or strays)
+        raise UnclearFlags(
+            f"in {doc.source.name}, no rule reads {listed(strays)}, so it is unclear whether that "
+            "should flag a message; use it, delete it, or list the outputs in the header, as in "
+            f"`({texts}{', ...' if doc.inputs else ''})({meant})`"
+        )
