@@ -3,12 +3,15 @@
 import json
 
 import pytest
+from click.testing import CliRunner
 
 import logitext as lt
+from logitext.cli import main
 from logitext.formats.messages import MessageColumns, texts_in, wanted_columns
 from logitext.formats.reading import read_table
 from logitext.solver.values import read_message
-from tests.policies import perfect_model, policy
+from tests.fake_openai import FakeOpenAI
+from tests.policies import perfect_model, policy, source
 
 DOC = policy("rude", "remove = rude")
 A, B = "you are rude", "good morning all"
@@ -157,6 +160,29 @@ def test_variables_are_found_by_name_among_the_rows_under_a_key(tmp_path):
     assert first.texts == {"M": "Big news", "title": "Look here", "selftext": A}
 
 
+def test_an_input_is_read_from_beside_the_message_and_not_from_any_depth(tmp_path):
+    doc = policy("rude", "remove = rude and count > 1 and not admin", "count: int, admin")
+    export = {"count": 50, "data": [{"text": A, "count": 2, "replied_to": {"admin": True}}]}
+
+    (message,) = read(saved(tmp_path, export), doc)
+
+    assert message.values == {"count": 2}
+
+
+def test_a_text_whose_name_occurs_at_two_depths_must_be_chosen(tmp_path):
+    doc = policy("rude", "remove = rude", "title: str")
+    export = ({"title": "New post", "data": {"title": B, "text": A}},)
+
+    with pytest.raises(lt.InputError, match=r"`title`, `data\.title`; pass --column title="):
+        read(saved(tmp_path, export), doc)
+
+
+def test_a_chosen_field_may_first_appear_late_in_the_file(tmp_path):
+    events = (*[{"data": {"joined": 1}}] * 40, {"data": {"said": A}})
+
+    assert texts(saved(tmp_path, events), M="data.said")[-1] == A
+
+
 def test_rows_under_a_key_keep_what_surrounds_them_and_no_record_is_dropped(tmp_path):
     chats = ({"id": "a", "messages": [{"id": 1, "text": A}]}, {"id": "b", "messages": []})
 
@@ -178,6 +204,34 @@ def test_labels_are_read_by_path(tmp_path):
     report = lt.test(DOC, saved(tmp_path, each(task)), labels=labels, model=perfect_model())
 
     assert (report.rows, report.accuracy) == (2, 1)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "classify p.lt FILE",
+        "monitor p.lt FILE --key chat.id",
+        "test p.lt FILE --label remove=data.verdict",
+        "diff p.lt p.lt --on FILE --ask",
+        "cover p.lt --seed-with FILE",
+    ],
+)
+def test_every_command_judges_the_nested_text_and_nothing_else(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "p.lt").write_text(source("rude", "remove = rude"))
+    rows = each(lambda t: {"verdict": t == A, "content": [{"type": "text", "text": t}]})
+    file = saved(tmp_path, {"status": "success", "chat": {"id": "c"}, "data": rows})
+    judged = set()
+
+    def judge(clause, text):
+        judged.add(text)
+        return 0.9 if "rude" in text else 0.1
+
+    with FakeOpenAI(judge=judge) as server:
+        model = ["--model", "openai:fake", "--base-url", server.url]
+        result = CliRunner().invoke(main, [*command.replace("FILE", file.name).split(), *model])
+
+    assert (result.exit_code, judged) == (0, {A, B}), result.output
 
 
 def test_nested_and_joined_texts_are_among_those_to_erase(tmp_path):
@@ -202,6 +256,7 @@ def amounts(folder, *cells):
         ("1 500,25", "1", 1500.25),
         ("1\xa0500", "1", 1500),
         ("1'500.25", "1", 1500.25),
+        ("１２．５", "1", 12.5),
         ("12,34,567", "1", 1234567),
     ],
 )

@@ -59,22 +59,26 @@ def match_columns(
     def free() -> list[Field]:
         return [each for each in fields if each.path not in matched.values()]
 
-    def match_by_name(variables: Iterable[str], among: Sequence[Field]) -> None:
-        paths = [each.path for each in among if not each.in_list]
-        for variable in variables:
-            if variable not in matched and (path := _named(variable, paths)):
-                if f"{path}_2" in columns:
-                    raise InputError(
-                        f"two columns could be `{variable}`; pass {advice(variable, path)} for "
-                        f"the first or {advice(variable, f'{path}_2')} for the second"
-                    )
-                matched[variable] = path
+    def match_by_name(variable: str, among: Iterable[Field]) -> None:
+        paths = [each.path for each in among if each.is_named(variable) and not each.in_list]
+        if variable in matched or not paths:
+            return
+        if len({path.count(".") for path in paths}) > 1:
+            raise InputError(
+                f"`{variable}` could be any of {_listed(paths)}; pass {advice(variable, 'COLUMN')}"
+            )
+        matched[variable] = path = _only(variable, paths)
+        if f"{path}_2" in columns:
+            raise InputError(
+                f"two columns could be `{variable}`; pass {advice(variable, path)} for "
+                f"the first or {advice(variable, f'{path}_2')} for the second"
+            )
 
     # An envelope's `message` is not the text merely because the variable has that name too.
     has_nested = any(each.parent and is_named_as_message(each) for each in fields)
     if not (has_nested and len(texts) == 1 and is_message_name(texts[0])):
-        match_by_name(texts, fields)
-    match_by_name(optional, [each for each in fields if not each.parent or each.path in columns])
+        for variable in texts:
+            match_by_name(variable, fields)
     if missing := [variable for variable in texts if variable not in matched]:
         if len(missing) > 1:
             raise InputError(
@@ -85,17 +89,18 @@ def match_columns(
         if len(fields) > 1 or not is_message_name(path):
             notify(f"reading `{missing[0]}` from the column {_listed([path])}")
     parents = {matched[variable].rpartition(".")[0] for variable in texts}
-    match_by_name(optional, [each for each in free() if each.parent in parents])
+    for variable in optional:
+        match_by_name(variable, (each for each in fields if each.parent in parents))
+        match_by_name(variable, (each for each in fields if fold(each.path) == fold(variable)))
     return matched
 
 
 def listed_messages(records: Sequence[Mapping[str, object]], names: Collection[str]) -> str | None:
     """The path of the messages, if each record holds a list of them. `names` are those wanted."""
     fields = fields_of(dict.fromkeys(key for record in records for key in record), records)
-    wanted = set(map(fold, names))
     found = [each for each in fields if each.in_list and each.path in names and each.parent]
     if not found:
-        named = [f for f in fields if {fold(f.path), fold(f.name)} & wanted and holds_prose(f)]
+        named = [f for f in fields if any(map(f.is_named, names)) and holds_prose(f)]
         found = named or [each for each in [message_field(fields)] if each]
     return found[0].path if found and all(each.in_list for each in found) else None
 
@@ -108,9 +113,10 @@ def _chosen(
 ) -> str:
     if wanted in columns or any(value_at(row, wanted) is not None for row in sample):
         return wanted
-    if path := _named(wanted, [each.path for each in fields if not each.in_list]):
-        return path
-    if _named(wanted, [each.path for each in fields]):
+    alike = [each for each in fields if each.is_named(wanted)]
+    if paths := [each.path for each in alike if not each.in_list]:
+        return _only(wanted, [path for path in paths if fold(path) == fold(wanted)] or paths)
+    if alike:
         raise InputError(
             f"a row has a list of `{wanted}`; give each item a row of its own, or pick one by its "
             "position, as in `messages.0.content`"
@@ -118,16 +124,12 @@ def _chosen(
     raise InputError(f"no column `{wanted}`; the columns are {_listed([f.path for f in fields])}")
 
 
-def _named(name: str, paths: Sequence[str]) -> str | None:
-    """The path that is the name, in any spelling; else the one that ends in it."""
+def _only(name: str, paths: Sequence[str]) -> str:
     if name in paths:
         return name
-    alike = [path for path in paths if fold(path) == fold(name)] or [
-        path for path in paths if fold(path.rpartition(".")[2]) == fold(name)
-    ]
-    if len(alike) > 1:
-        raise InputError(f"`{name}` could be any of {_listed(alike)}; choose one by its exact name")
-    return alike[0] if alike else None
+    if len(paths) > 1:
+        raise InputError(f"`{name}` could be any of {_listed(paths)}; choose one by its exact name")
+    return paths[0]
 
 
 def _message_path(variable: str, fields: Sequence[Field], advice: Advice) -> str:

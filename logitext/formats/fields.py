@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from logitext.formats.cells import as_text
-from logitext.formats.rows import LOOK_AHEAD, Row, is_blank, is_message_name, unused_name
+from logitext.formats.rows import LOOK_AHEAD, Row, fold, is_blank, is_message_name, unused_name
 
 # No export keeps its messages deeper, and JSON may nest beyond Python's stack.
 _DEEPEST = 12
@@ -29,6 +29,10 @@ class Field:
     @property
     def parent(self) -> str:
         return self.path.rpartition(".")[0]
+
+    def is_named(self, name: str) -> bool:
+        """By its whole path or by the last step, in any spelling."""
+        return fold(name) in (fold(self.path), fold(self.name))
 
 
 def fields_of(columns: Iterable[str], sample: Sequence[Mapping[str, object]]) -> list[Field]:

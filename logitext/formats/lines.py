@@ -35,7 +35,8 @@ def read_lines(path: Path | None, encoding: str | None) -> Iterator[str]:
             unpacked = _unpacked(file, path)
             encoding = encoding_of(unpacked.peek(4), encoding)
             with io.TextIOWrapper(unpacked, encoding, newline="") as text:
-                if "\0" in (first := text.readline()):  # No encoding refuses a NUL.
+                first = text.readline()
+                if "\0" in first.rstrip("\0\r\n"):  # UTF-16 without a mark, or no text at all.
                     raise UnicodeError
                 yield from filter(None, [first])
                 yield from text
@@ -67,4 +68,4 @@ def _standard_input() -> io.BufferedReader:
         # Python aborts at exit if a thread still waits on `sys.stdin`'s own buffer.
         return open(sys.stdin.fileno(), "rb", closefd=False)
     except io.UnsupportedOperation:
-        return io.BufferedReader(sys.stdin.buffer)  # type: ignore[type-var]
+        return io.BufferedReader(sys.stdin.buffer)  # type: ignore[arg-type]

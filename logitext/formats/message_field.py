@@ -17,7 +17,7 @@ _NOT_WORDS = frozenset({"true", "false", "yes", "no", "na", "nan", "null", "none
 
 def message_field(fields: Sequence[Field]) -> Field | None:
     """The field that holds the message, if the evidence is clear."""
-    if len(fields) == 1 and (_texts(fields[0]) or is_named_as_message(fields[0])):
+    if len(fields) == 1 and _texts(fields[0]) and not is_metadata(fields[0].name):
         return fields[0]
     named = [each for each in fields if is_named_as_message(each)]
     named = [each for each in named if _texts(each) or not each.values] or [

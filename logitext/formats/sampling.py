@@ -3,18 +3,18 @@
 from collections.abc import Collection, Mapping
 
 from logitext.formats.fields import fields_of, value_at
-from logitext.formats.rows import LOOK_AHEAD, fold
+from logitext.formats.rows import LOOK_AHEAD
 from logitext.language.notation import decimal_mark
 
 
 class Sample:
-    """The first rows, and each later one that shows a new decimal mark in a wanted field."""
+    """The first rows, and later ones in which a wanted field or its decimal mark first appears."""
 
     def __init__(self, names: Collection[str]) -> None:
-        self._wanted = set(map(fold, names))
+        self._names = names
         self._paths = set(names)
         self._columns: set[str] = set()
-        self._marks: set[tuple[str, str]] = set()
+        self._seen: set[tuple[str, str | None]] = set()
         self._rows = 0
 
     def admits(self, cells: Mapping[str, object]) -> bool:
@@ -23,11 +23,10 @@ class Sample:
         if admitted or not self._columns.issuperset(cells):
             self._columns.update(cells)
             fields = fields_of(cells, [cells])
-            self._paths.update(
-                f.path for f in fields if {fold(f.path), fold(f.name)} & self._wanted
-            )
+            self._paths.update(f.path for f in fields if any(map(f.is_named, self._names)))
         for path in self._paths:
-            if (mark := decimal_mark(value_at(cells, path))) and (path, mark) not in self._marks:
-                self._marks.add((path, mark))
+            value = value_at(cells, path)
+            if value is not None and (seen := (path, decimal_mark(value))) not in self._seen:
+                self._seen.add(seen)
                 admitted = True
         return admitted

@@ -11,6 +11,7 @@ from logitext.language.numbers import read_number
 _LOCALES = {".": ("en_US", "en_IN", "de_CH"), ",": ("de_DE", "fr_FR")}
 _GROUPED = re.compile(r"[-+]?[0-9][0-9.,'’ \xa0\u202f]{1,58}[0-9]")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
+_ASCII = str.maketrans("０１２３４５６７８９．，＋－−", "0123456789.,+--")
 
 
 class Numeral(str):
@@ -27,7 +28,7 @@ def read_numeral(value: object) -> Decimal | None:
 
 def readings(value: object) -> dict[str, Decimal]:
     """What the value means under each decimal mark that suits it. `1.500` has two meanings."""
-    text = str(value).strip()
+    text = str(value).strip().translate(_ASCII)
     is_plain = "," not in text and not (isinstance(value, str) and _THOUSANDS.fullmatch(text))
     if is_plain and (number := read_number(text)) is not None:
         return dict.fromkeys("." if "." in text else ".,", number)
@@ -39,9 +40,10 @@ def readings(value: object) -> dict[str, Decimal]:
 
 def decimal_mark(value: object) -> str | None:
     """The mark that this text uses, if it can only be one."""
-    if not isinstance(value, str) or value.isdigit() or len(found := readings(value)) != 1:
+    if not isinstance(value, str) or not _GROUPED.fullmatch(value.strip()):
         return None
-    return next(iter(found))
+    found = readings(value)
+    return next(iter(found)) if len(found) == 1 else None
 
 
 @lru_cache(maxsize=1024)

@@ -244,3 +244,15 @@ def test_the_example_in_the_docs_runs(tmp_path, monkeypatch):
         expected = in_one_process(posts(300))
 
     assert pa.Table.from_pandas(pd.read_parquet("verdicts")).to_pylist() == expected
+
+
+def test_a_nested_field_is_found_and_its_parts_are_joined():
+    parts = [[{"type": "text", "text": "Post"}, {"type": "text", "text": n}] for n in "1234"]
+    table = pa.table({"channel": ["general"] * 4, "data": [{"content": each} for each in parts]})
+    model = lt.FunctionModel(judge)
+
+    alone = lt.classify(DOC, [f"Post\n{n}" for n in "1234"], model=model)
+
+    assert [v.probabilities for v in on_two_actors(table, model=model)] == [
+        v.probabilities for v in alone
+    ]
