@@ -335,6 +335,8 @@ def test_a_number_among_the_values_is_written(tmp_path, ending):
     case = replace(case, values={**case.values, "amount": Decimal("12.25")})
     suite = Suite(doc, {}, "judge", "writer", replace(found.report, cases=[case]))
 
-    path = SuiteFile.of_cases(tmp_path / f"s.{ending}").save(suite, may_replace=True, notify=print)
+    path = SuiteFile.of_cases(tmp_path / f"s.{ending}", doc).save(
+        suite, may_replace=True, notify=print
+    )
 
     assert "12.25" in (str(rows_of(path)) if ending == "xlsx" else path.read_text(encoding="utf-8"))

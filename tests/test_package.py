@@ -26,6 +26,7 @@ LAYERS = [
     ["logic", "models"],
     ["solver"],
     ["analysis", "formats"],
+    ["jobs"],
     ["cluster"],
     ["api"],
     ["server"],
@@ -191,3 +192,13 @@ def test_every_import_is_declared_where_it_is_needed(imported, extra):
 @pytest.mark.parametrize("extra", [None, *EXTRAS])
 def test_every_declared_dependency_is_imported(imported, extra):
     assert declared(extra) - imported[extra] - LOADED_BY_OTHERS == set()
+
+
+def test_formats_runs_nothing():
+    running = {"asyncio", "threading", "Run", "Options", "CheckOptions", "resolve_model"}
+    running |= {"Judge", "Classification", "Monitor", "Cover"}
+    for path in (ROOT / "logitext" / "formats").rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            assert not isinstance(node, ast.AsyncFunctionDef), path
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                assert running.isdisjoint(alias.name for alias in node.names), path

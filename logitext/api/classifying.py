@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
     from logitext.cluster import DatasetClassification
-    from logitext.formats.frames import FrameClassification
+    from logitext.jobs.frames import FrameClassification
 
     class RayDataset(Protocol):
         """Spelled out, so that `classify` keeps its types where Ray is not installed."""
@@ -92,7 +92,7 @@ def aclassify(
         raise InputError("Ray runs a dataset itself: use `classify`, not `aclassify`")
     # pandas is slow to import, and whoever has a DataFrame has imported it already.
     if "pandas" in sys.modules:
-        from logitext.formats.frames import FrameClassification, is_frame
+        from logitext.jobs.frames import FrameClassification, is_frame
 
         if is_frame(messages):
             return FrameClassification(doc, messages, columns, given, Run(options))

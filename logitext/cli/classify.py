@@ -10,7 +10,7 @@ from pathlib import Path
 
 import click
 
-from logitext.cli.delivery import deliver, printer
+from logitext.cli.delivery import deliver, open_sinks, report
 from logitext.cli.exits import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT, load_policy
 from logitext.cli.options import (
@@ -20,16 +20,15 @@ from logitext.cli.options import (
     policy_argument,
     read_pairs,
     read_settings,
-    report_usage,
     results_option,
     set_option,
 )
 from logitext.cli.tables import Reading, column_option, note, table_options
 from logitext.errors import InputError, LogitextError
-from logitext.formats.classifying import TableClassification
 from logitext.formats.listing import Tally
 from logitext.formats.messages import wanted_columns
 from logitext.formats.writing import output_format
+from logitext.jobs.table import TableJob
 from logitext.solver.run import Options
 
 
@@ -83,55 +82,45 @@ def classify(
       tail -f chat.log | logitext classify forum.lt - --json
     """
     started = time.monotonic()
-    begin = _classification(ray, actors)
+    begin = _kind_of_job(ray, actors)
     doc = load_policy(policy)
     given = read_settings(doc, settings)
     chosen = read_pairs("--column", columns)
     table = reading.open(file, wanted_columns(doc, chosen))
-    for target in filter(None, (output, review)):
-        output_format(target)
-    run = begin(doc, table, columns=chosen, given=given, options=options, notify=note)
+    for target in (output, review):
+        output_format(target or "-")  # A bad ending is refused even by a dry run.
+    job = begin(doc, table, chosen, given, options, note)
     if dry_run:
-        _estimate(run, as_json)
+        _estimate(job, as_json)
         return
 
     tally = Tally(doc)
-    targets = dict.fromkeys(filter(None, [output, "-" if as_json else None]))
     with ExitStack() as files:
-        sinks = [files.enter_context(run.review_file(review, review_size))] if review else []
-        sinks += [files.enter_context(run.results_file(target)) for target in targets]
-        if not targets:
-            texts = [run.source.by_variable[name] for name in run.source.texts]
-            sinks.append(printer(doc, texts, table.size))
+        sinks = [files.enter_context(job.review_file(review, review_size))] if review else []
+        sinks += open_sinks(job, files, output, as_json)
         try:
             # Under `asyncio.run`, Ctrl-C takes effect between rows and never within one.
-            asyncio.run(deliver(run.batches(), table.size, sinks, tally))
+            asyncio.run(deliver(job, sinks, tally))
         except (KeyboardInterrupt, LogitextError):
-            if run.usage.requests or tally.rows:
-                _report(run, tally, started)
+            if job.usage.requests or tally.rows:
+                report(job, tally, counted(tally.rows, "row"), started)
             raise
-    _report(run, tally, started)
+    report(job, tally, counted(tally.rows, "row"), started)
     raise SystemExit(Exit.INCOMPLETE if tally.unknown else Exit.DONE)
 
 
-def _classification(ray: bool, actors: int | None) -> Callable[..., TableClassification]:
+def _kind_of_job(ray: bool, actors: int | None) -> Callable[..., TableJob]:
     if ray:
-        from logitext.cluster.tables import RayTableClassification
+        from logitext.cluster.tables import RayTableJob
 
-        return partial(RayTableClassification, actors=actors)
+        return partial(RayTableJob, actors=actors)
     if actors:
         raise InputError("--actors needs --ray")
-    return TableClassification
+    return TableJob
 
 
-def _report(run: TableClassification, tally: Tally, started: float) -> None:
-    for line in tally.lines():
-        note(line)
-    report_usage(counted(tally.rows, "row"), run.usage, time.monotonic() - started)
-
-
-def _estimate(run: TableClassification, as_json: bool) -> None:
-    usage = asyncio.run(run.estimate())
+def _estimate(job: TableJob, as_json: bool) -> None:
+    usage = asyncio.run(job.estimate())
     if as_json:
         names = ("requests", "input_tokens", "output_tokens", "reused")
         click.echo(json.dumps({name: getattr(usage, name) for name in names}))

@@ -1,15 +1,16 @@
 """`logitext cover`: write a test suite that covers a policy, and account for every target."""
 
+import asyncio
 import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import click
 
-from logitext.cli.cover_conversations import cover_conversations
+from logitext.cli.cover_progress import follow
 from logitext.cli.exits import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT, load_policy
 from logitext.cli.options import (
@@ -28,16 +29,17 @@ from logitext.cli.tables import Reading, column_option, note, table_options
 from logitext.errors import InputError, LogitextError, NoValue, Unsatisfiable
 from logitext.formats.cells import as_json as json_line
 from logitext.formats.messages import wanted_columns
+from logitext.formats.suites.conversations import ConversationColumns, conversation_lines
+from logitext.formats.suites.files import SuiteFile
 from logitext.formats.suites.listing import case_lines
 from logitext.formats.suites.own_messages import examples_in, seeds_in
 from logitext.formats.suites.records import Suite, SuiteColumns
+from logitext.jobs.cover import CoverJob
 from logitext.language.document import Document
 from logitext.solver.arguments import CRITERIA, CheckOptions
+from logitext.solver.conversations.cover import Conversation
 from logitext.solver.result import Result
 from logitext.solver.run import Options
-
-if TYPE_CHECKING:
-    from logitext.formats.suites.files import SuiteFile
 
 _AS_FOUND = Reading(format=None, encoding=None, sheet=None)
 
@@ -95,9 +97,6 @@ def cover(
       logitext cover forum.lt --set action=remove --style "in-game chat, casual"
       logitext cover forum.lt --seed-with messages.csv -o promptfoo-tests.yaml
     """
-    from logitext.formats.suites.covering import Covering
-    from logitext.formats.suites.files import SuiteFile
-
     started = time.monotonic()
     doc = load_policy(policy)
     given, chosen = read_settings(doc, settings), read_pairs("--column", columns)
@@ -106,7 +105,8 @@ def cover(
         raise InputError(
             "--column, --format, --encoding and --sheet are for reading --seed-with or --examples"
         )
-    files = [*map(SuiteFile.of_cases, outputs), *([SuiteFile.of_report(report)] if report else [])]
+    files = [SuiteFile.of_cases(path, doc) for path in outputs]
+    files += [SuiteFile.of_report(report)] if report else []
 
     wishes = cast(CheckOptions, {**options, "rounds": rounds, "style": style, "examples": examples})
     if seed_with is not None:
@@ -118,53 +118,57 @@ def cover(
         wishes["examples"] = [*examples, *examples_in(table, doc, chosen, note)]
     if strength is not None:
         criterion, wishes["strength"] = criterion or "pairwise", strength
-    if doc.memories:
-        raise SystemExit(
-            cover_conversations(doc, given, criterion, wishes, outputs, report, as_json)
-        )
 
+    job = CoverJob(doc, given, criterion, wishes)
     show = _printer(doc, as_json) if as_json or not outputs else None
-    covering = Covering(doc, given, wishes, show=show, notify=note)
     try:
-        covering.run(criterion)
+        # Under `asyncio.run`, Ctrl-C takes effect between results and never within one.
+        asyncio.run(follow(job, show, is_seeded=seed_with is not None))
     except (Unsatisfiable, NoValue) as error:
         is_unsat = isinstance(error, Unsatisfiable)
         _say(f"{'unsat' if is_unsat else 'unknown'}: {error}")
         raise SystemExit(Exit.NO if is_unsat else Exit.INCOMPLETE) from None
     except (KeyboardInterrupt, BrokenPipeError, LogitextError):
         with suppress(NoValue):
-            _finish(covering.suite(), files, started, may_replace=False)
+            _finish(job.suite(), files, started, may_replace=False)
         raise
-    suite = covering.suite()
+    suite = job.suite()
     _finish(suite, files, started, may_replace=True)
     raise SystemExit(Exit.DONE if suite.report.complete else Exit.INCOMPLETE)
 
 
 def _printer(doc: Document, as_json: bool) -> Callable[[Result], None]:
-    columns = SuiteColumns(doc)
+    cases, turns = SuiteColumns(doc), ConversationColumns(doc)
 
     def show(result: Result) -> None:
-        if as_json:
-            text = json_line(columns.cells(dict(result), result.covers, for_json=True))
+        if isinstance(result, Conversation):
+            lines = (
+                map(json_line, turns.rows(result)) if as_json else conversation_lines(doc, result)
+            )
+        elif as_json:
+            lines = iter([json_line(cases.cells(dict(result), result.covers, for_json=True))])
         else:
-            text = "\n".join(case_lines(doc, result))
+            lines = case_lines(doc, result)
         encoding = "utf-8" if as_json else sys.stdout.encoding
-        click.echo(text.encode(encoding, "backslashreplace"))
+        click.echo("\n".join(lines).encode(encoding, "backslashreplace"))
 
     return show
 
 
-def _finish(suite: Suite, files: Sequence["SuiteFile"], began: float, *, may_replace: bool) -> None:
-    report = suite.report
+def _finish(suite: Suite, files: Sequence[SuiteFile], began: float, *, may_replace: bool) -> None:
+    report, noun = suite.report, "conversation" if suite.doc.memories else "case"
     _say(str(report))
-    if refused := next((target for target in report.targets if target.cause), None):
+    if suite.doc.memories:
+        for target in (target for target in report.targets if target.fate != "covered"):
+            note(f"{target.fate}: {target.label}" + (f": {target.cause}" if target.cause else ""))
+    elif refused := next((target for target in report.targets if target.cause), None):
         note(f"first refused was `{refused.label}`: {refused.cause}")
     for file in files:
         if path := file.save(suite, may_replace=may_replace, notify=note):
             note(f"wrote {path}" if path == file.path else f"wrote {path}, and kept {file.path}")
         else:
-            note(f"did not write {file.path}, as there is no case")
-    report_usage(counted(len(report.cases), "case"), report.usage, time.monotonic() - began)
+            note(f"did not write {file.path}, as there is no {noun}")
+    report_usage(counted(len(report.cases), noun), report.usage, time.monotonic() - began)
 
 
 def _say(lines: str) -> None:

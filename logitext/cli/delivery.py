@@ -2,24 +2,40 @@
 
 import shutil
 import sys
-from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing, nullcontext
+import time
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, ExitStack, aclosing, nullcontext
+from typing import Any
 
-from logitext.formats.classifying import Batch, Sink
+from logitext.cli.options import report_usage
+from logitext.cli.tables import note
 from logitext.formats.listing import Listing, Tally
-from logitext.language.document import Document
+from logitext.jobs.table import Batch, Sink, TableJob
 
 
-async def deliver(
-    batches: AsyncGenerator[Batch], size: int | None, sinks: Sequence[Sink], tally: Tally
-) -> None:
+def open_sinks(job: TableJob, files: ExitStack, output: str | None, as_json: bool) -> list[Sink]:
+    """The results file and JSON as asked for, or else a table for people."""
+    if targets := dict.fromkeys(filter(None, [output, "-" if as_json else None])):
+        return [files.enter_context(job.results_file(target)) for target in targets]
+    width = shutil.get_terminal_size((100, 24)).columns
+    listing = Listing(job.doc, job.shown, job.table.size, width)
+    unprinted = [listing.header()]
+
+    def print_batch(batch: Batch) -> None:
+        unprinted.extend(line for row, verdict in batch for line in listing.lines(row, verdict))
+        print("\n".join(unprinted))
+        unprinted.clear()
+
+    return [print_batch]
+
+
+async def deliver(job: TableJob, sinks: Sequence[Sink], tally: Tally) -> None:
     from tqdm import tqdm
 
-    shares_screen = sys.stdout.isatty()
-    with tqdm(total=size, unit=" rows", disable=None, leave=False, smoothing=0.05) as bar:
-        async with aclosing(batches):
+    with tqdm(total=job.size, unit=" rows", disable=None, leave=False, smoothing=0.05) as bar:
+        async with aclosing(job.batches()) as batches:
             async for batch in batches:
-                with bar.external_write_mode() if shares_screen else nullcontext():
+                with printing(bar):
                     for sink in sinks:
                         sink(batch)
                     sys.stdout.flush()
@@ -28,14 +44,12 @@ async def deliver(
                 bar.update(len(batch))
 
 
-def printer(doc: Document, shown: Sequence[str], size: int | None) -> Sink:
-    """A table for people, with the `shown` columns of each row."""
-    listing = Listing(doc, shown, size, shutil.get_terminal_size((100, 24)).columns)
-    unprinted = [listing.header()]
+def printing(bar: Any) -> AbstractContextManager[object]:
+    """Take the bar off the screen for the block, if the results share it."""
+    return bar.external_write_mode() if sys.stdout.isatty() else nullcontext()
 
-    def print_batch(batch: Batch) -> None:
-        unprinted.extend(line for row, verdict in batch for line in listing.lines(row, verdict))
-        print("\n".join(unprinted))
-        unprinted.clear()
 
-    return print_batch
+def report(job: TableJob, tally: Tally, done: str, started: float) -> None:
+    for line in tally.lines():
+        note(line)
+    report_usage(done, job.usage, time.monotonic() - started)

@@ -12,7 +12,7 @@ from typing import Any
 
 import click
 
-from logitext.cli.delivery import deliver, printer
+from logitext.cli.delivery import deliver, open_sinks, report
 from logitext.cli.exits import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT, load_policy
 from logitext.cli.options import (
@@ -22,14 +22,13 @@ from logitext.cli.options import (
     policy_argument,
     read_pairs,
     read_settings,
-    report_usage,
     results_option,
     set_option,
 )
 from logitext.cli.tables import Reading, column_option, note, table_options
 from logitext.formats.listing import Tally
 from logitext.formats.messages import wanted_columns
-from logitext.formats.monitoring import TableMonitoring
+from logitext.jobs.monitoring import MonitorJob
 from logitext.solver.run import Options
 
 
@@ -74,34 +73,20 @@ def monitor(
     doc = load_policy(policy)
     given, chosen = read_settings(doc, settings), read_pairs("--column", columns)
     table = reading.open(file, [*wanted_columns(doc, chosen), *filter(None, [key])])
-    run = TableMonitoring(
-        doc, table, key=key, state=state, columns=chosen, given=given, options=options, notify=note
-    )
+    job = MonitorJob(doc, table, chosen, given, options, note, key, state)
 
-    with run.resumed():
-        tally = _deliver_and_save(run, output, as_json=as_json, started=started)
+    tally, finished = Tally(doc), False
+    with job.resumed():
+        try:
+            with ExitStack() as files:
+                _run_until_stopped(deliver(job, open_sinks(job, files, output, as_json), tally))
+            finished = True
+        finally:
+            job.save(finished=finished)
+            if finished or tally.rows:
+                conversations = counted(len(job.monitor), "conversation")
+                report(job, tally, f"{counted(tally.rows, 'message')}, {conversations}", started)
     raise SystemExit(Exit.INCOMPLETE if tally.unknown else Exit.DONE)
-
-
-def _deliver_and_save(
-    run: TableMonitoring, output: str | None, *, as_json: bool, started: float
-) -> Tally:
-    tally, finished = Tally(run.doc), False
-    try:
-        with ExitStack() as files:
-            targets = dict.fromkeys(filter(None, [output, "-" if as_json else None]))
-            sinks = [files.enter_context(run.results_file(target)) for target in targets]
-            sinks = sinks or [printer(run.doc, run.shown, run.table.size)]
-            _run_until_stopped(deliver(run.batches(), run.size, sinks, tally))
-        finished = True
-    finally:
-        run.save(finished=finished)
-        if finished or tally.rows:
-            for line in tally.lines():
-                note(line)
-            done = f"{counted(tally.rows, 'message')}, {counted(len(run.monitor), 'conversation')}"
-            report_usage(done, run.monitor.usage, time.monotonic() - started)
-    return tally
 
 
 def _run_until_stopped(work: Coroutine[Any, Any, None]) -> None:

@@ -13,39 +13,38 @@ import ray
 
 from logitext.cluster.job import Job
 from logitext.cluster.starting import cluster_for_command
-from logitext.formats.classifying import Batch, TableClassification
 from logitext.formats.reading import Table
 from logitext.formats.rows import Notify
+from logitext.jobs.table import Batch, TableJob
 from logitext.language.document import Document, Value
 from logitext.solver.run import Options
 
 
-class RayTableClassification(TableClassification):
+class RayTableJob(TableJob):
     """Rows wait in Ray's object store, which spills to disk. Actors get only the messages."""
 
     def __init__(
         self,
         doc: Document,
         table: Table,
-        *,
         columns: Mapping[str, str],
         given: Mapping[str, Value],
         options: Options,
         notify: Notify,
         actors: int | None,
     ) -> None:
-        super().__init__(doc, table, columns=columns, given=given, options=options, notify=notify)
+        super().__init__(doc, table, columns, given, options, notify)
         self._job = Job(doc, given, options, actors)
         # The audit trail asks this model for its revision, which a server tells only the actors.
-        model = self._verdicts.model = copy(self._verdicts.model)
-        model.revision = lambda: self._job.revision  # type: ignore[method-assign]
+        self._model = copy(self._model)
+        self._model.revision = lambda: self._job.revision  # type: ignore[method-assign]
 
     async def batches(self) -> AsyncGenerator[Batch]:
         with cluster_for_command():
             waiting, blocks = deque[ray.ObjectRef](), []
             source = iter(self.table)
             while rows := list(islice(source, self._job.batch_size)):
-                messages = [pickle.dumps(self.source.message(row.cells)) for row in rows]
+                messages = [pickle.dumps(self._source.message(row.cells)) for row in rows]
                 blocks.append(ray.put(pa.table({"message": messages})))
                 waiting.append(ray.put(rows))
                 await asyncio.sleep(0)  # Ctrl-C takes effect here
@@ -60,7 +59,7 @@ class RayTableClassification(TableClassification):
                         del rows[: len(verdicts)]
                         await asyncio.sleep(0)
             finally:
-                self.usage = self._job.usage()
+                self._run.usage = self._job.usage()
 
 
 def _read(batch: pa.Table) -> Iterator[dict[str, object]]:

@@ -2,10 +2,12 @@
 
 import datetime
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 from logitext.formats.rows import Notify, fold, ignore, unused_name
 from logitext.language.document import Document, Value
 from logitext.models.interface import Model
+from logitext.solver.conversations.turn import Turn
 from logitext.solver.explanation import show_values
 from logitext.solver.result import Result
 from logitext.solver.verdict import Verdict
@@ -52,6 +54,24 @@ class ResultColumns:
                 cells[confidence] = sureness and round(sureness, _DIGITS)
                 cells[reason] = leaves if for_json else show_values(leaves)
         cells[self.cause] = None if verdict.known else verdict.cause()
+        return cells
+
+
+class TurnColumns(ResultColumns):
+    """For a conversation's messages: also the turn, and the earlier turns that matter."""
+
+    def __init__(self, doc: Document, theirs: Sequence[str], notify: Notify = ignore) -> None:
+        super().__init__(doc, theirs, notify)
+        self._number = self.add("message_number")
+        self._earlier = {name: self.add(f"{name}_earlier") for name in doc.outputs}
+        self.all = [*theirs, self._number, *self.ours, *self._earlier.values()]
+
+    def cells(self, verdict: Verdict, *, for_json: bool = False) -> dict[str, object]:
+        turn = cast(Turn, verdict)
+        cells = {self._number: turn.number, **super().cells(turn, for_json=for_json)}
+        for name, column in self._earlier.items():
+            clues = [clue._asdict() for clue in turn.earlier(name)] if for_json else None
+            cells[column] = clues if for_json else turn.history(name)
         return cells
 
 

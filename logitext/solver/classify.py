@@ -52,9 +52,7 @@ class Classification(Stream[Verdict]):
         self.model = run.model
         self.usage = run.usage
         self._run, self._messages = run, messages
-        self.batches = _batches(doc, messages, self._given, run)
-        """The same verdicts in runs, each as soon as it is ready."""
-        super().__init__(self.batches)
+        super().__init__(_batches(doc, messages, self._given, run))
 
     async def estimate(self) -> Usage:
         """Read the messages and ask nothing: at most what classifying them would use.

@@ -16,7 +16,9 @@ _pumps: set[asyncio.Task[None]] = set()
 class Stream(Iterator[_T], AsyncIterator[_T]):
     """The source must not refer to the stream, so that dropping the stream closes it at once."""
 
-    def __init__(self, batches: AsyncGenerator[Iterable[_T]]) -> None:
+    def __init__(self, batches: AsyncGenerator[list[_T]]) -> None:
+        self.batches = batches
+        """The same items in runs, for a caller that closes them itself."""
         self._blocking = _blocking(batches)
         self._asynchronous = detached(batches)
 

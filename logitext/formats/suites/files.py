@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -9,10 +10,12 @@ from logitext.drafts import replace_file, writing_to
 from logitext.errors import InputError
 from logitext.formats.cells import as_json
 from logitext.formats.rows import Notify
+from logitext.formats.suites.conversations import ConversationColumns
 from logitext.formats.suites.page import page
 from logitext.formats.suites.promptfoo import promptfoo_tests
 from logitext.formats.suites.records import Suite, SuiteColumns, report_record
 from logitext.formats.writing import output_format, partial_path, write_table
+from logitext.language.document import Document
 
 _Save = Callable[[Suite, Path, Notify], None]
 
@@ -24,8 +27,14 @@ class SuiteFile:
     _needs_cases: bool = True
 
     @classmethod
-    def of_cases(cls, path: Path) -> Self:
-        if (save := _SAVE_BY_ENDING.get(path.suffix.lower())) is None:
+    def of_cases(cls, path: Path, doc: Document) -> Self:
+        save = _SAVE_BY_ENDING.get(path.suffix.lower())
+        if doc.memories:
+            if save not in (None, _as_table):
+                raise InputError(f"{path} cannot hold conversations; write a table such as .csv")
+            output_format(path)
+            return cls(path, _as_conversations)
+        if save is None:
             raise InputError(
                 f"cannot tell what to write to {path}; end its name with one of "
                 f"{', '.join(_SAVE_BY_ENDING)}"
@@ -56,6 +65,13 @@ def _as_table(suite: Suite, path: Path, notify: Notify) -> None:
     with write_table(path, columns.all, notify=notify) as write:
         for case, covers in suite.cases():
             write(columns.row(case, covers, for_json=for_json))
+
+
+def _as_conversations(suite: Suite, path: Path, notify: Notify) -> None:
+    columns = ConversationColumns(suite.doc)
+    with write_table(path, columns.all, notify=notify) as write:
+        for row in chain.from_iterable(map(columns.rows, suite.conversations)):
+            write(row)
 
 
 def _as_text(render: Callable[[Suite], Iterable[str]]) -> _Save:

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 from logitext.formats.cells import as_text
 from logitext.formats.rows import fold, unused_name
 from logitext.language.document import Document, Value
+from logitext.solver.conversations.cover import Conversation
 from logitext.solver.coverage.report import Case, Report, Suspicion
 
 FORMAT = 1
@@ -22,6 +23,7 @@ class Suite:
     judge: str
     writer: str
     report: Report
+    conversations: Sequence[Conversation] = ()
 
     def cases(self) -> Iterator[tuple[Case, Sequence[str]]]:
         """Each case, with the targets that rest on it."""

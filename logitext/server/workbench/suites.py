@@ -4,20 +4,17 @@ import asyncio
 import secrets
 import tempfile
 import time
-import warnings
 from collections.abc import AsyncIterator
-from contextlib import aclosing
 from pathlib import Path
 from typing import cast
 
-from logitext.api import checking
-from logitext.errors import IncompleteCover, LogitextError, NoValue
+from logitext.errors import LogitextError, NoValue
 from logitext.formats.cells import as_json
 from logitext.formats.rows import ignore
 from logitext.formats.suites.files import SuiteFile
 from logitext.formats.suites.records import Suite, report_record
+from logitext.jobs.cover import CoverJob
 from logitext.language.document import Document
-from logitext.models.naming import resolve_model
 from logitext.server.policies import Version
 from logitext.server.problems import Code, Problem
 from logitext.solver.arguments import CheckOptions
@@ -30,10 +27,7 @@ _SECONDS_BETWEEN_EVENTS = 0.25
 class Job:
     def __init__(self, doc: Document, criterion: str, options: CheckOptions) -> None:
         self.id = secrets.token_hex(8)
-        self._doc = doc
-        self._judge = resolve_model(options.get("model"))
-        self._writer = resolve_model(options.get("writer") or self._judge)
-        self._cover = checking.acheck(doc, None, criterion, **options)
+        self._job = CoverJob(doc, {}, criterion, options)
         self._failure: str | None = None
         self.task = asyncio.create_task(self._run())
 
@@ -59,23 +53,20 @@ class Job:
         if suite is None or not suite.report.cases:
             raise Problem(Code.NOT_FOUND, "this suite has no case")
         with tempfile.TemporaryDirectory() as folder:
-            file = SuiteFile.of_cases(Path(folder, f"suite.{ending}"))
+            file = SuiteFile.of_cases(Path(folder, f"suite.{ending}"), suite.doc)
             file.save(suite, may_replace=True, notify=ignore)
             return file.path.read_bytes()
 
     async def _run(self) -> None:
-        # The page shows what is missing. `catch_warnings` would span other tasks' work.
-        warnings.filterwarnings("ignore", category=IncompleteCover, module=__name__)
         try:
-            async with aclosing(self._cover):
-                async for _ in self._cover:
-                    await asyncio.sleep(0)  # Stored texts arrive without a pause for requests.
+            async for _ in self._job.results():
+                pass
         except LogitextError as error:
             self._failure = str(error)
 
     def _suite(self) -> Suite | None:
         try:
-            return Suite(self._doc, {}, self._judge.name, self._writer.name, self._cover.report)
+            return self._job.suite()
         except NoValue:
             return None
 

@@ -2,27 +2,23 @@
 
 import re
 import time
-from collections import deque
-from collections.abc import AsyncGenerator, Iterator, Mapping
+from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
 from contextlib import aclosing, contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import cast
 
 from logitext.errors import InputError
 from logitext.formats.bookmark import Bookmark
 from logitext.formats.cells import as_text, printable
-from logitext.formats.classifying import Batch, Sink
 from logitext.formats.columns import match_columns
 from logitext.formats.fields import value_at
-from logitext.formats.messages import MessageColumns
-from logitext.formats.pipes import arriving
 from logitext.formats.reading import Table
-from logitext.formats.results import AuditTrail, ResultColumns, beside
-from logitext.formats.rows import ErrorCell, Notify, Row, fold, ignore
-from logitext.formats.writing import output_format, write_table
+from logitext.formats.results import TurnColumns
+from logitext.formats.rows import ErrorCell, Notify, Row, fold
+from logitext.jobs.table import TableJob
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value
+from logitext.models.budget import Usage
 from logitext.solver.conversations.monitor import Event, Monitor
 from logitext.solver.conversations.turn import Turn
 from logitext.solver.run import Options
@@ -32,37 +28,33 @@ _KEY_NAME = re.compile("(conversation|conv|chat|thread|dialog|dialogue|session)(
 _SAVE_SECONDS = 5
 
 
-class TableMonitoring:
-    """One pass over a table.
+class MonitorJob(TableJob):
+    """One pass over a table of conversations.
 
     A file is all or nothing: its state is saved once it is done, so a stopped run can be run again.
     A pipe cannot be read again, so its state follows the verdicts that have gone out.
     """
 
+    _layout = TurnColumns
+
     def __init__(
         self,
         doc: Document,
         table: Table,
-        *,
-        key: str | None,
-        state: Path | None,
         columns: Mapping[str, str],
         given: Mapping[str, Value],
         options: Options,
-        notify: Notify = ignore,
+        notify: Notify,
+        key: str | None,
+        state: Path | None,
     ) -> None:
         if not doc.outputs:
             raise InputError(f"{doc.source.name} has no clause or definition to monitor")
-        self.doc, self.table = doc, table
-        self._key = _key_column(table, key, notify)
-        others = [column for column in table.columns if column != self._key]
-        sample = [row.cells for row in table.sample]
-        self.source = MessageColumns(
-            doc, others, sample, chosen=columns, given=given, notify=notify
+        super().__init__(
+            doc, table, columns, given, options, notify, _key_column(table, key, notify)
         )
         self.monitor = Monitor(doc, given=given, **options)
-        self._state, self._given, self._notify = state, given, notify
-        self._waiting: deque[Row] = deque()
+        self._model, self._state = self.monitor.model, state
         self._is_pipe = table.size is None
         self._skipped, self._bookmark = 0, Bookmark()
         self._last: tuple[Row, Turn] | None = None
@@ -83,18 +75,16 @@ class TableMonitoring:
             yield
 
     @property
-    def size(self) -> int | None:
-        return None if self.table.size is None else self.table.size - self._skipped
+    def usage(self) -> Usage:
+        return self.monitor.usage
 
-    async def batches(self) -> AsyncGenerator[Batch]:
-        """Rows with their verdicts, in order, as soon as they are ready."""
-        events = arriving(self._events()) if self._is_pipe else self._events()
+    async def _verdicts(self) -> AsyncGenerator[Sequence[Turn]]:
+        events = self._taken(islice(self._rows(), self._skipped, None), self._next_event)
         due = time.monotonic() + _SAVE_SECONDS
         async with aclosing(self.monitor.batches(events)) as batches:
             async for turns in batches:
-                batch = [(self._waiting.popleft(), turn) for turn in turns]
-                self._last = batch[-1]
-                yield list(batch)
+                self._last = self._waiting[len(turns) - 1], turns[-1]
+                yield turns
                 if self._state and self._is_pipe and (began := time.monotonic()) >= due:
                     self.monitor.save(self._state)
                     due = began + max(_SAVE_SECONDS, 10 * (time.monotonic() - began))
@@ -110,33 +100,6 @@ class TableMonitoring:
             self.monitor.save(self._state)
         else:
             self._notify(f"left {self._state} as it was, so that this run can be run again")
-
-    @contextmanager
-    def results_file(self, target: str) -> Iterator[Sink]:
-        """Every row with the results of `classify`, its turn, and the earlier turns that matter."""
-        columns = ResultColumns(self.doc, self.table.columns, self._notify)
-        for_json = output_format(target) in ("json", "jsonl")
-        number = columns.add("message_number")
-        earlier = {name: columns.add(f"{name}_earlier") for name in self.doc.outputs}
-        audit = columns.add("audit") if for_json else None
-        trail = AuditTrail(self.doc, self.monitor.model, self._given)
-
-        def cells(turn: Turn) -> dict[str, object]:
-            results = {number: turn.number, **columns.cells(turn, for_json=for_json)}
-            for name, column in earlier.items():
-                clues = [clue._asdict() for clue in turn.earlier(name)] if for_json else None
-                results[column] = clues if for_json else turn.history(name)
-            return results | {audit: trail.of(turn)} if audit else results
-
-        header = [*self.table.columns, number, *columns.ours, *earlier.values()]
-        with write_table(target, header, notify=self._notify) as write:
-
-            def write_batch(batch: Batch) -> None:
-                trail.stamp()
-                for row, turn in batch:
-                    write(beside(row.cells, cells(cast(Turn, turn))))
-
-            yield write_batch
 
     def _find_place(self, state: Path) -> None:
         """Skip what the state holds already: the rows of its last file, if this one has grown."""
@@ -158,6 +121,7 @@ class TableMonitoring:
                     "with all its rows, so messages would count twice; pass only the new rows, or "
                     "pipe the file to - if all are new"
                 )
+        self.size = (self.table.size or 0) - self._skipped
         if self._skipped and not self.size:
             raise InputError(
                 f"{state} already holds every row of {self.table.name}; to see their verdicts "
@@ -177,24 +141,16 @@ class TableMonitoring:
         """Rows that a log gains during the run are left for the next, as the bookmark has it."""
         return islice(self.table, self.table.size)
 
-    def _events(self) -> Iterator[Event]:
-        for row in islice(self._rows(), self._skipped, None):
-            self._waiting.append(row)
-            event = self._event(row)
-            if self._state and not self._is_pipe:
-                self._bookmark = self._bookmark.after(row, event)
-            yield event
+    def _next_event(self, row: Row) -> Event:
+        event = self._event(row)
+        if self._state and not self._is_pipe:
+            self._bookmark = self._bookmark.after(row, event)
+        return event
 
     def _event(self, row: Row) -> Event:
         cell = value_at(row.cells, self._key) if self._key else "all"
         key = None if isinstance(cell, ErrorCell) else as_text(cell).strip()
-        return key, self.source.message(row.cells)
-
-    @property
-    def shown(self) -> list[str]:
-        """The columns by which a person knows a row."""
-        texts = [self.source.by_variable[name] for name in self.source.texts]
-        return [self._key, *texts] if self._key else texts
+        return key, self._source.message(row.cells)
 
 
 def _ends_its_line(file: Path) -> bool:

@@ -1,0 +1,57 @@
+"""Run a cover of messages or conversations, and keep what it has found however it ends."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Mapping
+from contextlib import aclosing
+from dataclasses import asdict
+from functools import partial
+
+from logitext.errors import Unsatisfiable
+from logitext.formats.suites.records import Suite
+from logitext.language.document import Document, Value
+from logitext.models.naming import resolve_model
+from logitext.solver.arguments import CheckOptions, begin_cover
+from logitext.solver.conversations.cover import CRITERION, Conversation
+from logitext.solver.result import Result
+
+
+class CoverJob:
+    def __init__(
+        self,
+        doc: Document,
+        given: Mapping[str, Value],
+        criterion: str | None,
+        options: CheckOptions,
+    ) -> None:
+        """For messages, the criterion is by default MC/DC, or `regions` if that has no target."""
+        self._begin = partial(begin_cover, doc, given, options=options)
+        self._may_fall_back = not criterion and not doc.memories
+        self.fell_back = False
+        self.cover = self._begin(criterion or (CRITERION if doc.memories else "mcdc"))
+        judge = resolve_model(options.get("model"))
+        writer = resolve_model(options.get("writer") or judge)
+        self._suite = partial(Suite, doc, given, judge.name, writer.name)
+        self._conversations: list[Conversation] = []
+
+    async def results(self) -> AsyncGenerator[Result]:
+        """Each case as it is found."""
+        while True:
+            try:
+                async with aclosing(self.cover.batches) as batches:
+                    async for (result,) in batches:
+                        if isinstance(result, Conversation):
+                            self._conversations.append(result)
+                        yield result
+                        await asyncio.sleep(0)  # Stored texts leave no pause for anything else.
+                return
+            except Unsatisfiable:
+                if self.fell_back or not self._may_fall_back:
+                    raise
+            # If the given values contradict the logic, this one raises too and says so.
+            spent, self.cover, self.fell_back = self.cover.usage, self._begin("regions"), True
+            for name, used in asdict(spent).items():  # A given text may have been judged already.
+                setattr(self.cover.usage, name, used)
+
+    def suite(self) -> Suite:
+        """As things stand. Raises `NoValue` if the search has not begun."""
+        return self._suite(self.cover.report, self._conversations)

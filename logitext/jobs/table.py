@@ -1,0 +1,130 @@
+"""Judge the rows of a table, and send each verdict to the files that are to hold it."""
+
+from collections import deque
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    Callable,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from contextlib import aclosing, contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from logitext.formats.messages import MessageColumns
+from logitext.formats.reading import Table
+from logitext.formats.results import AuditTrail, ResultColumns, beside
+from logitext.formats.review import ReviewFile
+from logitext.formats.rows import Notify, Row
+from logitext.formats.writing import output_format, write_table
+from logitext.jobs.pipes import arriving
+from logitext.language.document import Document, Value
+from logitext.models.budget import Usage
+from logitext.solver.classify import Classification
+from logitext.solver.run import Options, Run
+from logitext.solver.verdict import Verdict
+
+_T = TypeVar("_T")
+
+Batch = list[tuple[Row, Verdict]]
+Sink = Callable[[Batch], None]
+
+
+class TableJob:
+    """One pass over a table. Only the rows that await their verdicts are held.
+
+    Rows are lone messages, judged in this process, unless a subclass has other `_verdicts`.
+    """
+
+    _layout = ResultColumns
+
+    def __init__(
+        self,
+        doc: Document,
+        table: Table,
+        columns: Mapping[str, str],
+        given: Mapping[str, Value],
+        options: Options,
+        notify: Notify,
+        key: str | None = None,
+    ) -> None:
+        """The `key` is a column that identifies a row, and holds no variable."""
+        doc.require_outputs()
+        self.doc, self.table, self.size = doc, table, table.size
+        self._key, self._given, self._notify = key, given, notify
+        others = [column for column in table.columns if column != key]
+        sample = [row.cells for row in table.sample]
+        self._source = MessageColumns(
+            doc, others, sample, chosen=columns, given=given, notify=notify
+        )
+        self.shown = [
+            *filter(None, [key]),
+            *map(self._source.by_variable.__getitem__, self._source.texts),
+        ]
+        """The columns by which a person knows a row."""
+        self._run = Run(options)
+        self._model = self._run.model
+        self._waiting: deque[Row] = deque()
+
+    @property
+    def usage(self) -> Usage:
+        return self._run.usage
+
+    async def batches(self) -> AsyncGenerator[Batch]:
+        """Rows with their verdicts, in order, as soon as they are ready."""
+        async with aclosing(self._verdicts()) as batches:
+            async for verdicts in batches:
+                yield [(self._waiting.popleft(), verdict) for verdict in verdicts]
+
+    async def estimate(self) -> Usage:
+        messages = (self._source.message(row.cells) for row in self.table)
+        return await Classification(self.doc, messages, self._given, self._run).estimate()
+
+    @contextmanager
+    def results_file(self, target: str) -> Iterator[Sink]:
+        """Every row with its results. In JSON, reasons are objects and there is an audit trail."""
+        columns = self._layout(self.doc, self.table.columns, self._notify)
+        audit = columns.add("audit") if output_format(target) in ("json", "jsonl") else None
+        trail = AuditTrail(self.doc, self._model, self._given)
+
+        def write_batch(batch: Batch) -> None:
+            if audit:
+                trail.stamp()
+            for row, verdict in batch:
+                results = columns.cells(verdict, for_json=bool(audit))
+                if audit:
+                    results[audit] = trail.of(verdict)
+                write(beside(row.cells, results))
+
+        with write_table(target, columns.all, notify=self._notify) as write:
+            yield write_batch
+
+    @contextmanager
+    def review_file(self, target: Path, size: int) -> Iterator[Sink]:
+        """The `size` least sure rows, with columns for a person's labels."""
+        review = ReviewFile(target, self.doc, self.table.columns, size, self._notify)
+
+        def offer(batch: Batch) -> None:
+            for row, verdict in batch:
+                review.queue.offer(row.cells, verdict)
+
+        with review.writing():
+            yield offer
+
+    def _verdicts(self) -> AsyncGenerator[Sequence[Verdict]]:
+        messages = self._taken(self.table, lambda row: self._source.message(row.cells))
+        return Classification(self.doc, messages, self._given, self._run).batches
+
+    def _taken(
+        self, rows: Iterable[Row], read: Callable[[Row], _T]
+    ) -> Iterable[_T] | AsyncIterable[_T]:
+        """What is `read` from each row, which from then on awaits its verdict."""
+
+        def take(row: Row) -> _T:
+            self._waiting.append(row)
+            return read(row)
+
+        return arriving(map(take, rows)) if self.table.size is None else map(take, rows)
