@@ -1,10 +1,12 @@
 """Numbers and the author's examples, as the embedded judge handles them."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from decimal import Decimal
 
 import pytest
+from babel.numbers import format_currency
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -12,7 +14,7 @@ import logitext as lt
 from logitext.models.interface import Answer, Question, Reading, Unknown
 from logitext.models.local.answering import Answerer
 from logitext.models.local.examples import calibrated
-from logitext.models.local.numerals import numerals
+from logitext.models.local.numerals import stated_numbers
 from tests.test_local import DEBERTA
 
 EXAMPLES = (("loud", True), ("quiet", False))
@@ -36,27 +38,76 @@ def noisy(text: str) -> Question:
     return Question("noisy", "it is noisy", {"M": text}, examples=EXAMPLES)
 
 
-@pytest.mark.parametrize(
-    ("text", "values"),
-    [
-        ("It cost $1,250,000.50.", ["1250000.5"]),
-        ("$2.5 million, £3m, 4k and 5m of rope", ["2500000", "3000000", "4000", "5"]),
-        ("From -5 to 10-20%", ["-5", "10", "20"]),
-        ("Seventy five thousand, or twenty-one", ["75000", "21"]),
-        ("minus four, then three point five", ["-4", "3.5"]),
-        ("Six, I said 6", ["6"]),
-        ("The second gate is A17, in version 1.2.3 \ud800", []),
-        ("half a million, or 3,50", []),
-        ("9" * 40, []),
-    ],
-)
-def test_numbers_are_found_in_digits_and_in_words(text: str, values: list[str]) -> None:
-    assert [each.value for each in numerals(text)] == [Decimal(value) for value in values]
+def values_in(text: str) -> str:
+    """With `?` for a numeral that has no value."""
+    values = (each.value for each in stated_numbers(text))
+    return " ".join("?" if value is None else f"{value.normalize():f}" for value in values)
 
 
-@given(st.lists(st.sampled_from(["one", "oh", "point", "million", "and", "-", "."]) | st.text()))
-def test_any_text_gives_finite_numbers(words: list[str]) -> None:
-    assert all(each.value.is_finite() for each in numerals(" ".join(words)))
+SPELLINGS = """
+    10 000 euros = 10000 | 12 500 € = 12500 | 1\u202f234\u202f567 EUR = 1234567 | 1'000 = 1000
+    1,00,000 = 100000 | 1.500,00 = 1500 | 1.250.000 = 1250000 | 3,50 = 3.5 | 2,500 = 2500
+    $1,250,000.50. = 1250000.5 | 0.125 = 0.125 | .5 = 0.5 | ٥٠٠ = 500 | 1 000.50 = 1000.5
+    Rs.500 = 500 | USD500 = 500 | 500€ = 500 | 20% = 20 | 5kg = 5 | $5.99/month = 5.99
+    2M dollars = 2000000 | £3m = 3000000 | 5 grand = 5000 | five grand = 5000 | 3k = 3000
+    2 lakh = 200000 | 2 lakhs = 200000 | ₹1.5 cr = 15000000 | 2 lakh 50 thousand = 250000
+    1,5 Mio = 1500000 | 2.5bn = 2500000000 | $2.5 million = 2500000 | $1.2B = 1200000000
+    5\nmillion = 5000000 | a 5-million deal = 5000000 | 5 hundred thousand = 500000
+    half a million = 500000 | a quarter of a million = 250000 | two dozen = 24 | a dozen = 12
+    half a dozen = 6 | two and a half million = 2500000 | three quarters of a million = 750000
+    1 1/2 = 1.5 | 2½ = 2.5 | ¾ = 0.75 | 2 and a half = 2.5 | two point five million = 2500000
+    Seventy five thousand = 75000 | twenty-one = 21 | a thousand and one = 1001
+    twenty five hundred = 2500 | one million, two hundred thousand and six = 1200006
+    -5 = -5 | −5 = -5 | -$20 = -20 | $-20 = -20 | minus four = -4 | negative 2k = -2000
+    €1.500 = ? | 5m = ? | 5 m of rope = ? | 2M followers = ? | 3 Millionen = ? | 2 mille = ?
+    3万円 = ? | 5zillion = ? | 1O00 = ? | 1,2,3 = ? | 10^6 = ? | 10² = ? | 12:30 = ? | 1.2.3 = ?
+    2 500 ml bottles = ? | 555-0142 = ? | 1,500 Mio = ? | 3/4 = ? | two thirds = ? | 5'10 = ?
+    10-20% = ? | 5-10k = ? | $5-$10 = ? | 5 to 10 million = ? | two or three thousand = ?
+    between 5 and 10 = ? | a few hundred = ? | tens of thousands = ? | thousands = ?
+    two grand five = ? | a million and a half = ? | one fifty = ? | twenty-first = ?
+    five dollars and fifty cents = ? | 2 hours 30 minutes = ? | two years and a half = ?
+    an hour and a half = ? | 5 below zero = ? | half the price = ? | 2 zillion = ?
+    point five = ? | $5 and 20 cents = ? | 5 euros 50 = ? | 10 minus 4 = ? | 2 million and 3 = ?
+    send $500 to 555-0142 = 500 ? | 0 to 50 = ? | 2 thou = 2000 | 50 тыс = ?
+    2 for $30 = 2 30 | rooms 3 and 4 = 3 4 | send $500 to 7700900123 = 500 7700900123
+    Six, I said 6 = 6 | send $500 first = 500 | pay 500 one more time = 500 1
+    5 grand prizes = 5 | a 30-second clip = 30 | 100\n200 = 100 200 | a $20 bill = 20
+"""
+
+
+@pytest.mark.parametrize("case", re.split(r" \| |\n {4}", SPELLINGS.strip()))
+def test_a_numeral_is_read_whole_or_not_at_all(case: str) -> None:
+    text, _, values = case.partition(" = ")
+
+    assert values_in(text) == values_in(f"Well then: {text} (thanks)") == values
+
+
+def test_names_and_ordinary_words_are_no_numerals() -> None:
+    assert values_in("I'm at the second gate, A17, for a few months with v1.2.3 \ud800") == ""
+
+
+@given(st.integers(0, 10**12), st.sampled_from(["en", "en_IN", "de", "de_CH", "fr", "sv"]))
+def test_a_sum_is_read_as_any_country_writes_it(cents: int, locale: str) -> None:
+    amount = Decimal(cents) / 100
+
+    (found,) = stated_numbers(f"Pay {format_currency(amount, 'EUR', locale=locale)} now")
+
+    assert found.value == amount
+
+
+PIECES = "one oh point million and a of half - . , / 1 000 ½ k m $ to grand thirds minus"
+
+
+@given(st.lists(st.sampled_from(PIECES.split()) | st.text()), st.sampled_from(["", " "]))
+def test_any_text_gives_finite_numbers(words: list[str], space: str) -> None:
+    for value, _ in stated_numbers(space.join(words)):
+        assert value is None or value.is_finite()
+
+
+def test_a_likeliest_numeral_with_no_one_value_is_unknown_with_the_cause() -> None:
+    (answer,) = answers(lambda q: 0.9 if "€" in q.clause else 0.6, price("2 for €1.500"))
+
+    assert answer == Unknown("`€1.500` cannot be read as one exact number")
 
 
 def test_the_likeliest_number_is_read_and_an_unlikely_one_is_not() -> None:

@@ -59,6 +59,15 @@ def test_a_store_is_sealed_by_any_use_and_can_still_forget_a_written_text():
         assert command("cache --json --forget-file erase.csv", server)[0]["written"] == 0
 
 
+def test_a_number_that_was_misread_is_not_served_but_the_other_answers_are():
+    assert EXPECTED["fee"] == {"asks": False, "fee": "1.500"}
+
+    doc = lt.load("fee.lt")
+    (verdict,) = lt.classify(doc, [released.FEE], model=released.LOCAL, max_requests=0)
+
+    assert dict(verdict) == {"asks": False, "dear": None}
+
+
 def test_a_tuning_file_gives_the_same_tuned_verdicts():
     doc, texts = lt.load("contact.lt"), [text for text, _ in released.SELLERS[:3]]
 

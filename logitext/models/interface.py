@@ -129,6 +129,8 @@ class Model(ABC):
     """It is shown the policy's prose, so editing the prose makes its answers stale."""
     exact: bool = True
     """Its 0 and 1 are certainties. Otherwise they are a no and a yes with no confidence."""
+    number_reading: str = ""
+    """The version of how it reads numbers, so that a change makes only those answers stale."""
     verbatim: bool = False
     """Its texts are taken as they are, with no screening for echoes and near-copies."""
     judging_width: int = 1

@@ -61,7 +61,9 @@ class Answers:
         identity = run.model.judge_identity()
         self._store = run.store_for(identity)
         self._judge = digest(identity or "")[:16]
-        self.wording = Wordings(doc, reads_prose=run.model.reads_prose).of
+        self.wording = Wordings(
+            doc, reads_prose=run.model.reads_prose, number_reading=run.model.number_reading
+        ).of
         self._reads_numbers = bool(doc.quantities)
         self._records: OrderedDict[str, Record] = OrderedDict()
         self._revision = self._store.read(f"r:{self._judge}") if self._store else None

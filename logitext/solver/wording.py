@@ -21,8 +21,8 @@ class Wording:
 
 
 class Wordings:
-    def __init__(self, doc: Document, *, reads_prose: bool) -> None:
-        self._reads_prose = reads_prose
+    def __init__(self, doc: Document, *, reads_prose: bool, number_reading: str = "") -> None:
+        self._reads_prose, self._number_reading = reads_prose, number_reading
         self._context_key = cache(digest)
         self._leads: defaultdict[object, set[str]] = defaultdict(set)
         """What comes before each of the clauses that would otherwise look alike."""
@@ -40,6 +40,8 @@ class Wordings:
             phrases = leaf.phrases if several else [phrase for phrase, _ in leaf.phrases]
             shown = [leaf.clause, phrases, leaf.texts if several else (), facts, lead]
             shown += [leaf.type, leaf.examples]
+            if leaf.type != "bool" and self._number_reading:
+                shown.append(self._number_reading)
             context = leaf.context if self._reads_prose else ""
             key = digest(self._context_key(context), json.dumps(shown))[:16]
             self._wordings[leaf.name, told] = Wording(key, leaf, facts, context, lead)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from logitext.models.interface import Answer, Question, Reading, Unknown
 from logitext.models.local.examples import calibrated
-from logitext.models.local.numerals import numerals
+from logitext.models.local.numerals import stated_numbers
 
 _MOST_NUMBERS = 24  # Each costs a reading of the whole text.
 
@@ -30,7 +30,7 @@ class Answerer:
 
     async def _read_number(self, question: Question) -> Reading | Unknown:
         """Of the numbers in the texts, the likeliest to be the one meant, if it is likely."""
-        stated = numerals("\n;\n".join(question.texts.values()))
+        stated = stated_numbers("\n;\n".join(question.texts.values()))
         if not stated:
             return Reading(None)
         if len(stated) > _MOST_NUMBERS:
@@ -44,7 +44,10 @@ class Answerer:
         best = max(chances)
         if best < 0.5:
             return Reading(None, 1 - best)
-        return Reading(stated[chances.index(best)].value, best)
+        value, written = stated[chances.index(best)]
+        if value is None:
+            return Unknown(f"`{written}` cannot be read as one exact number")
+        return Reading(value, best)
 
     async def _judge_by_examples(self, question: Question) -> float | Unknown:
         (variable,) = question.texts

@@ -7,7 +7,7 @@ from logitext.errors import needs_extra
 from logitext.models.budget import Meter, Usage
 from logitext.models.interface import Connection, Model, Question
 from logitext.models.local.checkpoint import Checkpoint
-from logitext.models.local.versions import CONVERSION, JUDGING, WRITING
+from logitext.models.local.versions import CONVERSION, JUDGING, NUMERALS, WRITING
 
 DEFAULT_JUDGE = Checkpoint(
     "MoritzLaurer/deberta-v3-large-zeroshot-v2.0", "cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2"
@@ -27,6 +27,7 @@ class LocalModel(Model):
     """
 
     reads_prose = False
+    number_reading = f"numerals {NUMERALS}"
     judging_width = 64
     writing_width = 16
 
