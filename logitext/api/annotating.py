@@ -3,8 +3,8 @@
 from typing import Unpack
 
 from logitext.analysis.annotate import drafting
-from logitext.solver.blocking import wait_for
 from logitext.solver.run import Options, Run
+from logitext.solver.synchronous import wait_for
 
 
 def annotate(

@@ -5,9 +5,9 @@ from typing import Any, Literal, Unpack, overload
 
 from logitext.language.document import Document
 from logitext.solver.arguments import CheckOptions, begin_check
-from logitext.solver.blocking import wait_for
 from logitext.solver.coverage.cover import Cover
 from logitext.solver.result import Result
+from logitext.solver.synchronous import wait_for
 
 
 @overload

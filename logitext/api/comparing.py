@@ -8,9 +8,9 @@ from logitext.analysis.diff.report import Diff
 from logitext.analysis.regions import decompose
 from logitext.analysis.regions.report import Regions
 from logitext.language.document import Document
-from logitext.solver.blocking import wait_for
 from logitext.solver.classify import Row
 from logitext.solver.run import Options, Run
+from logitext.solver.synchronous import wait_for
 
 
 def regions(

@@ -9,8 +9,8 @@ from logitext.analysis.lint.findings import Findings
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.language.loading import resolve_again, resolve_file, resolve_text
-from logitext.solver.blocking import wait_for
 from logitext.solver.run import Options, Run
+from logitext.solver.synchronous import wait_for
 
 
 def lint(

@@ -9,8 +9,8 @@ from logitext.analysis import testing, tuning
 from logitext.errors import InputError
 from logitext.formats.labels import Labels, labelled_from
 from logitext.language.document import Document
-from logitext.solver.blocking import wait_for
 from logitext.solver.run import Options, Run
+from logitext.solver.synchronous import wait_for
 from logitext.solver.values import check_given
 
 if TYPE_CHECKING:

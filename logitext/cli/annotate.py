@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from logitext.analysis.annotate import drafting
+from logitext.atomic_files import replace_file
 from logitext.cli.exits import Exit
 from logitext.cli.files import OUTPUT
 from logitext.cli.options import (
@@ -19,7 +20,6 @@ from logitext.cli.options import (
     report_usage,
 )
 from logitext.decoding import read_text
-from logitext.drafts import replace_file
 from logitext.errors import InputError
 from logitext.solver.run import Options, Run
 

@@ -26,8 +26,8 @@ from logitext.errors import InputError
 from logitext.formats.messages import MessageColumns, wanted_columns
 from logitext.language.document import Document, Value
 from logitext.language.loading import load
-from logitext.solver.blocking import wait_for
 from logitext.solver.run import Options
+from logitext.solver.synchronous import wait_for
 
 
 @click.command()

@@ -12,7 +12,7 @@ from typing import IO, Any
 
 import click
 
-from logitext.drafts import open_draft
+from logitext.atomic_files import open_draft
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.language.loading import load

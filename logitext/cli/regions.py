@@ -10,6 +10,7 @@ from logitext.analysis.diff.report import Diff
 from logitext.analysis.regions.decompose import LIMIT
 from logitext.analysis.regions.report import Regions
 from logitext.api import comparing
+from logitext.atomic_files import replace_file
 from logitext.cli.exits import Exit
 from logitext.cli.files import OUTPUT, load_policy
 from logitext.cli.options import (
@@ -19,7 +20,6 @@ from logitext.cli.options import (
     policy_argument,
     report_usage,
 )
-from logitext.drafts import replace_file
 from logitext.errors import InputError
 from logitext.formats.cells import printable
 from logitext.formats.diagram import draw

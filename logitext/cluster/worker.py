@@ -11,9 +11,9 @@ from ray.data.exceptions import UserCodeException
 from logitext.cluster.ledger import SharedRun
 from logitext.errors import LogitextError
 from logitext.language.document import Document, Value
-from logitext.solver.blocking import Loop
 from logitext.solver.judging import Judge
 from logitext.solver.run import Options
+from logitext.solver.synchronous import Loop
 from logitext.solver.verdict import Verdict
 
 Read = Callable[[pa.Table], Iterable[Mapping[str, object]]]

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Protocol
 
-from logitext.drafts import cannot_write, open_draft, replace_file, writing_to
+from logitext.atomic_files import cannot_write, open_draft, replace_file, writing_to
 from logitext.errors import InputError
 from logitext.formats.cells import as_json, defused
 from logitext.formats.rows import Notify, ignore, unused_name

@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from logitext.drafts import replace_file
+from logitext.atomic_files import replace_file
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.models.interface import Model

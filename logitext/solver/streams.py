@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterable, 
 from contextlib import aclosing, closing
 from typing import TypeVar
 
-from logitext.solver.blocking import iterate
+from logitext.solver.synchronous import iterate
 
 _T = TypeVar("_T")
 
@@ -19,24 +19,24 @@ class Stream(Iterator[_T], AsyncIterator[_T]):
     def __init__(self, batches: AsyncGenerator[list[_T]]) -> None:
         self.batches = batches
         """The same items in runs, for a caller that closes them itself."""
-        self._blocking = _blocking(batches)
+        self._synchronous = _synchronous(batches)
         self._asynchronous = detached(batches)
 
     def __next__(self) -> _T:
-        return next(self._blocking)
+        return next(self._synchronous)
 
     async def __anext__(self) -> _T:
         return await anext(self._asynchronous)
 
     def close(self) -> None:
         """Stop early, and cancel what is in flight."""
-        self._blocking.close()
+        self._synchronous.close()
 
     async def aclose(self) -> None:
         await self._asynchronous.aclose()
 
 
-def _blocking(batches: AsyncGenerator[Iterable[_T]]) -> Generator[_T]:
+def _synchronous(batches: AsyncGenerator[Iterable[_T]]) -> Generator[_T]:
     with closing(iterate(batches)) as each:
         for batch in each:
             yield from batch

@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Self
 
-from logitext.drafts import replace_file, writing_to
+from logitext.atomic_files import replace_file, writing_to
 from logitext.errors import InputError
 from logitext.formats.cells import as_json
 from logitext.formats.rows import Notify

@@ -3,8 +3,8 @@
 import hashlib
 from pathlib import Path
 
+from logitext.atomic_files import replace_file
 from logitext.decoding import encoding_of
-from logitext.drafts import replace_file
 from logitext.errors import InputError
 from logitext.server.problems import Code, Problem
 

@@ -28,7 +28,6 @@ from weakref import WeakValueDictionary
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.models.budget import Usage
-from logitext.solver.blocking import Loop, next_of
 from logitext.solver.classify import Row, check_given_to_all
 from logitext.solver.conversations.following import Follower, Judged, Lane
 from logitext.solver.conversations.machine import Machine
@@ -38,6 +37,7 @@ from logitext.solver.conversations.turn import Key, Turn
 from logitext.solver.pipeline import in_order
 from logitext.solver.run import Options, Run
 from logitext.solver.streams import detached
+from logitext.solver.synchronous import Loop, next_of
 from logitext.solver.values import check_given, is_missing
 
 _T = TypeVar("_T")

@@ -13,7 +13,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from logitext.drafts import replace_file, writing_to
+from logitext.atomic_files import replace_file, writing_to
 from logitext.errors import InputError
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document
