@@ -4,7 +4,7 @@ from .analysis.lint.findings import Finding, Findings
 from .analysis.prove import Proof
 from .analysis.regions.report import Regions
 from .analysis.testing import Assessment
-from .analysis.tuning import Tuned
+from .analysis.tuning.validation import Tuned
 from .api.annotating import aannotate, annotate
 from .api.checking import acheck, check
 from .api.classifying import aclassify, classify

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
 
-from logitext.analysis import testing, tuning
+from logitext.analysis import testing
+from logitext.analysis.tuning import validation
 from logitext.errors import InputError
 from logitext.formats.labels import Labels, labelled_from
 from logitext.language.document import Document
@@ -65,7 +66,7 @@ def tune(
     given: Mapping[str, object] | None = None,
     save: str | os.PathLike[str] | bool = True,
     **options: Unpack[Options],
-) -> tuning.Tuned:
+) -> validation.Tuned:
     """Fit each clause's threshold to rows that are labelled as for `test`.
 
     Thresholds that help are saved beside a loaded document, where later calls find them. `save` may
@@ -85,11 +86,11 @@ async def atune(
     given: Mapping[str, object] | None = None,
     save: str | os.PathLike[str] | bool = True,
     **options: Unpack[Options],
-) -> tuning.Tuned:
+) -> validation.Tuned:
     """`tune` for `await`."""
     if not isinstance(save, str | os.PathLike | bool):
         raise InputError(f"`save` must be a file, True or False, not {save!r}")
     values, run = check_given(doc, given), Run(options)
     labelled = labelled_from(doc, rows, labels=labels, columns=columns, given=values)
     target = save if isinstance(save, bool) else Path(save)
-    return await tuning.tune(doc, labelled, values, run, target)
+    return await validation.tune(doc, labelled, values, run, target)

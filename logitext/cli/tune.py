@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from logitext.analysis import tuning
+from logitext.analysis.tuning import validation
 from logitext.cli.exits import Exit
 from logitext.cli.files import OUTPUT
 from logitext.cli.labelled import FORMAT, Task, print_table, scores_record, task_options
@@ -42,7 +42,9 @@ def tune(task: Task, output: Path | None, no_save: bool, as_json: bool, options:
         raise InputError("-o and --no-save contradict each other; leave one out")
     started, run, save = time.monotonic(), Run(options), output or not no_save
     with task.progress() as progress:
-        tuned = asyncio.run(tuning.tune(task.doc, task.labelled, task.given, run, save, progress))
+        tuned = asyncio.run(
+            validation.tune(task.doc, task.labelled, task.given, run, save, progress)
+        )
     if as_json:
         click.echo(json.dumps(_record(tuned)))
     else:
@@ -51,7 +53,7 @@ def tune(task: Task, output: Path | None, no_save: bool, as_json: bool, options:
     raise SystemExit(Exit.INCOMPLETE if tuned.stopped else Exit.DONE)
 
 
-def _print(tuned: tuning.Tuned) -> None:
+def _print(tuned: validation.Tuned) -> None:
     if tuned.stopped:
         click.echo(f"nothing was tuned: {tuned.why_not}")
         return
@@ -71,7 +73,7 @@ def _print(tuned: tuning.Tuned) -> None:
         click.echo(f"saved to {tuned.saved}" if tuned.saved else "not saved")
 
 
-def _record(tuned: tuning.Tuned) -> dict[str, object]:
+def _record(tuned: validation.Tuned) -> dict[str, object]:
     return {
         "format": FORMAT,
         "model": tuned.tuning.model,

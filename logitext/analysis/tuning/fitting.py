@@ -14,7 +14,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
-from logitext.analysis.margins import Array, Margins
+from logitext.analysis.tuning.margins import Array, Margins
 from logitext.language.document import Document
 from logitext.solver.labelled import Labelled
 from logitext.solver.verdict import Verdict

@@ -81,7 +81,7 @@ async def tune(
 async def _cross_validate(
     doc: Document, labelled: Labelled, given: Mapping[str, Value], run: Run, progress: Progress
 ) -> Tuned:
-    from logitext.analysis.fitting import fit_thresholds  # numpy is slow to import
+    from logitext.analysis.tuning.fitting import fit_thresholds  # numpy is slow to import
 
     judge = Judge(doc, run, Tuning())
     judgings = [judge.begin(row.message, given, lazy=False) for row in labelled.rows]

@@ -1,0 +1,1 @@
+"""Tune thresholds: `margins` smooths the logic, `fitting` fits, and `validation` decides."""
