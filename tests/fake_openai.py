@@ -66,6 +66,14 @@ class Call:
             clause: value == "true" for value, items in lists for clause in items.split("\n- ")[1:]
         }
 
+    def with_check_code(self, content: str) -> str:
+        """The reply of a model that repeats the code with which a long prompt opens."""
+        if not (code := re.search(r"The check code is (\w+)", self.prompt)):
+            return content
+        if 'under the key "check_code"' in self.prompt:
+            return content.replace("{", f'{{"check_code": "{code[1]}", ', 1)
+        return f"{code[1]}\n{content}"
+
 
 Reply = web.StreamResponse | dict[str, Any] | str
 """A whole response, the JSON of a successful one, or just the words of the model."""
@@ -84,8 +92,6 @@ class FakeOpenAI:
     latency: float = 0
     capacity: int | None = None
     """Requests beyond this many at once get a 429."""
-    context: int | None = None
-    """Prompts are silently cut to this many tokens."""
     tls: ssl.SSLContext | None = None
 
     calls: list[Call] = field(default_factory=list, init=False)
@@ -147,10 +153,8 @@ class FakeOpenAI:
         if reply is None:
             reply = self._answer(call)
         elif isinstance(reply, str):
-            reply = completion(call, reply)
+            reply = completion(call, call.with_check_code(reply))
         if usage := reply.get("usage"):
-            if self.context:
-                usage["prompt_tokens"] = min(usage["prompt_tokens"], self.context)
             self.tokens += usage["total_tokens"]
         return web.json_response(reply)
 
@@ -169,6 +173,7 @@ class FakeOpenAI:
         }
         lines = "\n".join(f"{label} {word}" for label, word in words.items())
         content = json.dumps(words) if "response_format" in call.body else lines
+        content = call.with_check_code(content)
         reply = completion(call, content)
         if call.body.get("logprobs") and any(isinstance(chance, float) for chance in chances):
             reply["choices"][0]["logprobs"] = _logprobs(content, chances)

@@ -362,14 +362,6 @@ def test_an_estimate_is_near_the_real_use_and_sends_nothing(server: FakeOpenAI) 
     assert estimate.output_tokens == pytest.approx(meter.usage.output_tokens, rel=0.3)
 
 
-@pytest.mark.parametrize(("context", "words"), [(1000, 1200), (2048, 1900)])
-def test_a_silently_cut_prompt_is_noticed(server: FakeOpenAI, context: int, words: int) -> None:
-    server.context = context
-
-    assert judge(server.model(), questions("words, " * 300)) == [1, 0]
-    assert "cut the prompt" in cause(judge(server.model(), questions("words, " * words)))
-
-
 def test_a_server_that_queues_is_sent_no_more_than_it_can_answer_in_time() -> None:
     limit, seconds_each = ConcurrencyLimit(ceiling=256, patience=30), 2
 

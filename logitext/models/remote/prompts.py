@@ -35,7 +35,6 @@ _WRITER = (
 # honour those marks inside a message too. Lone surrogates cannot be encoded at all.
 _UNSAFE = re.compile(r"<(?=[^\s\d=-])|\[(?=/?g?[A-Z_]{3,}\])|[\x00\x85\u2028\u2029\ud800-\udfff]")
 _LOOKS_LIKE_A_VERDICT = re.compile(r"(?<!\d)0*(\d{1,9})[\W_]*(?:yes|no)", re.IGNORECASE)
-_WORD = re.compile(r"[\u3040-\ud7af]{1,2}|[^\W_\u3040-\ud7af]{1,16}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,12 +49,8 @@ class ChatPrompt:
         return f"{self.policy}\n\n{self.task}\n\n{self.message}"
 
     def likely_tokens(self) -> int:
-        """A rule of thumb that needs no tokenizer: four bytes a token."""
+        """For a dry run, which has no tokenizer: four bytes a token."""
         return len(str(self).encode()) // 4
-
-    def fewest_tokens(self) -> int:
-        """A floor under any tokenizer's count: none spends less than a token on a word."""
-        return len(_WORD.findall(str(self)))
 
 
 def quote(text: str) -> str:

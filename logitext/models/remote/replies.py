@@ -13,10 +13,7 @@ from pydantic_core import from_json
 from logitext.language.numbers import read_number
 from logitext.models.interface import Answer, Reading, Unknown
 from logitext.models.remote.failures import FailureKind, RequestFailure
-from logitext.models.remote.prompts import ChatPrompt
 
-_SMALLEST_CUT_PROMPT = 256
-"""Half of the smallest context in use. A lower count is a server that does not really count."""
 _BARELY = 0.51
 """The confidence in a verdict that the model wrote against its own probabilities."""
 _LEAST_DOUBT = 1e-9
@@ -76,11 +73,16 @@ def completion(reply: dict[str, Any]) -> Completion:
         case {"usage": {"completion_tokens_details": {"reasoning_tokens": int(hidden)}}}:
             thought = thought or hidden
     thought = thought or not text or _unlisted_tokens(reply)
-    if fenced := _FENCED.fullmatch(text):
-        text = fenced[1].strip()
     return Completion(
-        "" if unclosed else text, finish == "length", bool(thought), choice.get("logprobs")
+        "" if unclosed else unfenced(text),
+        finish == "length",
+        bool(thought),
+        choice.get("logprobs"),
     )
+
+
+def unfenced(text: str) -> str:
+    return fenced[1].strip() if (fenced := _FENCED.fullmatch(text)) else text
 
 
 def finished(said: Completion) -> str:
@@ -180,20 +182,6 @@ def _unlisted_tokens(reply: Any) -> int:
             written = usage.get("completion_tokens")
             return max(0, total - read - (written if isinstance(written, int) else 0))
     return 0
-
-
-def check_read_whole(reply: dict[str, Any], prompt: ChatPrompt) -> None:
-    """Notice a server that cut the prompt to fit its context, and answered all the same."""
-    read, _ = tokens_used(reply) or (0, 0)
-    if read < _SMALLEST_CUT_PROMPT or read >= prompt.likely_tokens():
-        return
-    fills_a_context = read >= 2048 and read.bit_count() == 1
-    if fills_a_context or read < prompt.fewest_tokens():
-        raise RequestFailure(
-            FailureKind.TOO_LONG,
-            f"the server cut the prompt: it read {read:,} of about {prompt.likely_tokens():,} "
-            "tokens; give it a longer context",
-        )
 
 
 def _text_of(content: Any) -> str:

@@ -1,6 +1,7 @@
 """The things that we ask of a server: how each is put, and how its reply is read."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import cycle
 from typing import Any, Protocol, TypeVar
 
@@ -8,8 +9,9 @@ from logitext.models.budget import Usage
 from logitext.models.interface import Answer, Brief, Question
 from logitext.models.remote import prompts, replies
 from logitext.models.remote.dialect import Body, Dialect, object_format
-from logitext.models.remote.failures import FailureKind, RequestFailure
+from logitext.models.remote.failures import RequestFailure
 from logitext.models.remote.prompts import ChatPrompt
+from logitext.models.remote.truncation import TruncationCheck
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -46,15 +48,15 @@ class VerdictRequest:
         self._dialect = dialect
         self._questions = questions
         self._labels = prompts.labels_for(questions)
+        self._check = TruncationCheck.of(prompts.judging(questions, self._labels), dialect.endpoint)
         self._misread = False
 
     def body(self) -> Body:
         dialect = self._dialect
         self._in_json = dialect.needs_schema or (self._misread and dialect.takes_schema)
-        self._prompt = prompts.judging(self._questions, self._labels, in_json=self._in_json)
         return dialect.chat(
-            self._prompt,
-            _MOST_TOKENS_A_VERDICT * len(self._labels) + _SPARE_TOKENS,
+            self._prompt(in_json=self._in_json),
+            _MOST_TOKENS_A_VERDICT * len(self._labels) + _SPARE_TOKENS + self._check.tokens,
             temperature=0,
             logprobs=True,
             top_logprobs=_TOP_LOGPROBS,
@@ -62,25 +64,29 @@ class VerdictRequest:
         )
 
     def read(self, reply: dict[str, Any]) -> Sequence[Answer]:
-        said = _completion(self._dialect, reply, self._prompt)
+        said = _completion(self._dialect, reply)
         try:
-            answers = replies.verdicts(said, self._labels)
-        except RequestFailure as failure:
-            if failure.kind is FailureKind.UNREADABLE and not (said.cut_off and said.thought):
-                self._misread = True
-                self._dialect.unreadable_lead += not self._in_json
+            answers = replies.verdicts(_verified(said, self._check), self._labels)
+        except RequestFailure:
+            self._misread |= not (said.cut_off and said.thought)
             raise
-        self._dialect.unreadable_lead -= not self._in_json
+        # Only a schema that helped counts, as none mends a prompt that was cut.
+        self._dialect.unreadable_lead += self._misread if self._in_json else -1
         self._dialect.revision = _revision(reply)
         return answers
 
     def estimate(self) -> Usage:
-        prompt = prompts.judging(self._questions, self._labels)
+        prompt = self._prompt(in_json=False)
         return Usage(1, prompt.likely_tokens(), _TOKENS_A_VERDICT * len(self._labels))
+
+    def _prompt(self, *, in_json: bool) -> ChatPrompt:
+        prompt = prompts.judging(self._questions, self._labels, in_json=in_json)
+        return self._check.marked(prompt, in_json=in_json)
 
     def _schema(self) -> object:
         verdict = {"type": "string", "enum": ["yes", "no"]}
-        return object_format("verdicts", dict.fromkeys(map(str, self._labels), verdict))
+        fields = dict.fromkeys(map(str, self._labels), verdict)
+        return object_format("verdicts", self._check.fields() | fields)
 
 
 class DecisionRequest:
@@ -104,7 +110,6 @@ class DecisionRequest:
         return self._dialect.decision(self._prompt, self._statements)
 
     def read(self, reply: dict[str, Any]) -> Sequence[Answer]:
-        replies.check_read_whole(reply, self._prompt)
         answers = replies.decisions(reply, list(self._statements))
         self._dialect.revision = _revision(reply)
         return answers
@@ -122,19 +127,22 @@ class NumberRequest:
     def __init__(self, dialect: Dialect, questions: Sequence[Question]) -> None:
         self._dialect = dialect
         self._keys = prompts.keys_for(questions)
-        self._prompt = prompts.reading(questions, self._keys)
+        prompt = prompts.reading(questions, self._keys)
+        self._check = TruncationCheck.of(prompt, dialect.endpoint)
+        self._prompt = self._check.marked(prompt, in_json=True)
 
     def body(self) -> Body:
-        number = {"type": ["number", "null"]}
+        fields = {key: {"type": ["number", "null"]} for key in self._keys}
         return self._dialect.chat(
             self._prompt,
-            _MOST_TOKENS_A_NUMBER * len(self._keys) + _SPARE_TOKENS,
+            _MOST_TOKENS_A_NUMBER * len(self._keys) + _SPARE_TOKENS + self._check.tokens,
             temperature=0,
-            response_format=object_format("numbers", dict.fromkeys(self._keys, number)),
+            response_format=object_format("numbers", self._check.fields() | fields),
         )
 
     def read(self, reply: dict[str, Any]) -> Sequence[Answer]:
-        answers = replies.readings(_completion(self._dialect, reply, self._prompt), self._keys)
+        said = _verified(_completion(self._dialect, reply), self._check)
+        answers = replies.readings(said, self._keys)
         self._dialect.revision = _revision(reply)
         return answers
 
@@ -149,9 +157,11 @@ class DialogueRequest:
 
     def __init__(self, dialect: Dialect, turns: Sequence[str], most_tokens: int) -> None:
         self._dialect = dialect
-        self._turns = [prompts.defuse(turn) for turn in turns]
-        self._prompt = ChatPrompt("", "", "\n".join(self._turns))
-        self._most_tokens = most_tokens
+        first, *later = map(prompts.defuse, turns)
+        self._prompt = ChatPrompt(first, "", "\n".join(later))
+        self._check = TruncationCheck.of(self._prompt, dialect.endpoint)
+        self._turns = self._check.marked_turns([first, *later])
+        self._most_tokens = most_tokens + self._check.tokens
 
     def body(self) -> Body:
         body = self._dialect.chat(self._prompt, self._most_tokens + _SPARE_TOKENS, temperature=0)
@@ -159,11 +169,11 @@ class DialogueRequest:
         return body | {"messages": [{"role": role, "content": turn} for role, turn in roles]}
 
     def read(self, reply: dict[str, Any]) -> str:
-        return replies.finished(_completion(self._dialect, reply, self._prompt))
+        return replies.finished(_verified(_completion(self._dialect, reply), self._check))
 
 
 class WritingRequest:
-    """Write up to `Brief.count` messages."""
+    """Write up to `Brief.count` messages. They are judged afterwards, so a cut does no harm."""
 
     route = "chat/completions"
 
@@ -189,7 +199,7 @@ class WritingRequest:
 
     def read(self, reply: dict[str, Any]) -> Sequence[str]:
         self._seed += 1  # Should this reply be unreadable, the same seed would only repeat it.
-        return replies.messages(_completion(self._dialect, reply, self._prompt), self._brief.count)
+        return replies.messages(_completion(self._dialect, reply), self._brief.count)
 
 
 def request_for(
@@ -214,12 +224,15 @@ def batches(questions: Sequence[Question]) -> list[list[int]]:
     ]
 
 
-def _completion(dialect: Dialect, reply: dict[str, Any], prompt: ChatPrompt) -> replies.Completion:
-    replies.check_read_whole(reply, prompt)
+def _completion(dialect: Dialect, reply: dict[str, Any]) -> replies.Completion:
     said = replies.completion(reply)
     if said.thought and said.cut_off:
         dialect.seen_thinking = True
     return said
+
+
+def _verified(said: replies.Completion, check: TruncationCheck) -> replies.Completion:
+    return replace(said, text=replies.unfenced(check.verified(replies.finished(said))))
 
 
 def _revision(reply: dict[str, Any]) -> str | None:
