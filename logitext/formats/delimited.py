@@ -18,7 +18,7 @@ _NO_SEPARATOR = "\udfff"
 # Far beyond any message, yet it stops an unclosed quote from pulling a huge file into memory.
 _LONGEST_CELL = 2**26
 
-Record = tuple[int, list[str]]
+_NumberedCells = tuple[int, list[str]]
 
 
 class _Header(NamedTuple):
@@ -100,7 +100,9 @@ def _regularity(head: Sequence[str], separator: str) -> tuple[float, int]:
     return next(((count / len(widths), width) for width, count in commonest), (0.0, 1))
 
 
-def _records(lines: Iterator[str], line: int, separator: str, padded: bool) -> Iterator[Record]:
+def _records(
+    lines: Iterator[str], line: int, separator: str, padded: bool
+) -> Iterator[_NumberedCells]:
     """Each record with the number of its first line, starting with the header's on `line`."""
     taken: list[str] = []
     put_back: deque[str] = deque()
@@ -150,8 +152,8 @@ def _records(lines: Iterator[str], line: int, separator: str, padded: bool) -> I
 
 
 def _fitted(
-    records: Iterator[Record], width: int, separator: str, notify: Notify
-) -> Iterator[Record]:
+    records: Iterator[_NumberedCells], width: int, separator: str, notify: Notify
+) -> Iterator[_NumberedCells]:
     """Pass on the records, refusing any that has more cells than the header."""
     records = (record for record in records if any(map(str.strip, record[1])))
     first = list(islice(records, 1))

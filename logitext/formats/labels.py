@@ -17,7 +17,7 @@ from logitext.formats.fields import value_at
 from logitext.formats.messages import MessageColumns, wanted_columns
 from logitext.formats.reading import Table, read_table
 from logitext.formats.rows import MESSAGE_COLUMN, Notify, Row, fold, ignore, is_blank
-from logitext.formats.sampling import Sample
+from logitext.formats.sampling import Sampler
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value
 from logitext.solver.explanation import show
@@ -108,7 +108,7 @@ def labelled_from(
     else:
         found = [Row(number, _cells(row)) for number, row in enumerate(_records(rows), 1)]
         names = list(dict.fromkeys(name for row in found for name in row.cells))
-        belongs = Sample(wanted_columns(doc, chosen)).admits
+        belongs = Sampler(wanted_columns(doc, chosen)).admits
         sample = [row for row in found if belongs(row.cells)]
         table = Table("`rows`", names, sample, len(found), found.__iter__)
     return read_labelled(doc, table, labels=labels, columns=chosen, given=given, in_python=True)

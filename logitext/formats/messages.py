@@ -11,7 +11,7 @@ from logitext.formats.fields import joined, texts_within, value_at
 from logitext.formats.reading import Table
 from logitext.formats.rows import ErrorCell, Notify, ignore
 from logitext.language.document import Document
-from logitext.language.notation import Numeral, decimal_mark
+from logitext.language.notation import NumberCell, decimal_mark
 from logitext.solver.values import unknown_variable
 
 _TYPED_BY_A_SPREADSHEET = (Number, datetime.date, datetime.time)
@@ -98,6 +98,6 @@ class MessageColumns:
                 message[name] = as_text(cell)
         for name, mark in self._decimal_marks.items():
             if isinstance(cell := message[name], str):
-                numeral = message[name] = Numeral(cell)
+                numeral = message[name] = NumberCell(cell)
                 numeral.mark = mark
         return message

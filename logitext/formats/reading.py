@@ -30,7 +30,7 @@ from logitext.formats.rows import (
     ignore,
     is_message_name,
 )
-from logitext.formats.sampling import Sample
+from logitext.formats.sampling import Sampler
 
 FORMATS = ("csv", "tsv", "jsonl", "xlsx", "parquet", "lines")
 
@@ -52,7 +52,7 @@ class Table:
     name: str
     columns: list[str]
     sample: list[Row]
-    """The rows of a `Sample`; of a pipe, just the first."""
+    """The rows that a `Sampler` admits; of a pipe, just the first."""
     size: int | None
     """The number of rows, unless they come from a pipe."""
     _read: Callable[[], Iterator[Row]]
@@ -123,7 +123,7 @@ def read_table(
             columns = header or [column for row in first for column in row.cells]
             return Table(name, columns, first, None, lambda: chain(first, rows))
         sample, size, used = [], 0, dict[str, object]()
-        belongs = Sample(names).admits
+        belongs = Sampler(names).admits
         for row in rows:
             size += 1
             used.update(row.cells)

@@ -6,25 +6,23 @@ from typing import Any
 from logitext.errors import InputError
 from logitext.formats.columns import as_keyword, chosen_columns
 from logitext.formats.messages import MessageColumns, wanted_columns
-from logitext.formats.sampling import Sample
+from logitext.formats.sampling import Sampler
 from logitext.language.document import Document
 from logitext.solver.values import check_given
-
-Record = Mapping[str, object]
 
 
 def read_records(
     doc: Document, records: Any, columns: object, given: Mapping[str, object] | None
-) -> Iterable[Record] | AsyncIterable[Record]:
+) -> Iterable[Mapping[str, object]] | AsyncIterable[Mapping[str, object]]:
     """A list is sampled as a file is; a stream is known by its first record, as a pipe is."""
     values, chosen = check_given(doc, given), chosen_columns(columns)
     source: MessageColumns | None = None
 
-    def message(record: object) -> Record:
+    def message(record: object) -> Mapping[str, object]:
         nonlocal source
         if source is None:
             known = map(_checked, records if isinstance(records, Sequence) else [record])
-            sample = list(filter(Sample(wanted_columns(doc, chosen)).admits, known))
+            sample = list(filter(Sampler(wanted_columns(doc, chosen)).admits, known))
             names = list(dict.fromkeys(name for each in sample for name in each))
             source = MessageColumns(
                 doc, names, sample, chosen=chosen, given=values, advice=as_keyword
@@ -38,7 +36,7 @@ def read_records(
     return map(message, records)
 
 
-def _checked(record: object) -> Record:
+def _checked(record: object) -> Mapping[str, object]:
     if not isinstance(record, Mapping):
         raise InputError(f"with `columns`, a message is a mapping, not a {type(record).__name__}")
     return {str(name): cell for name, cell in record.items()}

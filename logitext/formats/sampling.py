@@ -7,7 +7,7 @@ from logitext.formats.rows import LOOK_AHEAD
 from logitext.language.notation import decimal_mark
 
 
-class Sample:
+class Sampler:
     """The first rows, and later ones in which a wanted field or its decimal mark first appears."""
 
     def __init__(self, names: Collection[str]) -> None:

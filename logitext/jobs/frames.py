@@ -11,7 +11,7 @@ from logitext.formats.grid import distinct_names
 from logitext.formats.messages import MessageColumns, wanted_columns
 from logitext.formats.results import ResultColumns
 from logitext.formats.rows import LOOK_AHEAD, MESSAGE_COLUMN
-from logitext.formats.sampling import Sample
+from logitext.formats.sampling import Sampler
 from logitext.language.document import Document
 from logitext.solver.classify import Classification
 from logitext.solver.run import Run
@@ -43,7 +43,7 @@ class FrameClassification(Classification):
         self._names = distinct_names([str(column) for column in data.columns])
         # Only a number's notation calls for a look at every row.
         rows = self._rows(data if doc.sums else data.head(LOOK_AHEAD), self._names)
-        sample = list(filter(Sample(wanted_columns(doc, chosen)).admits, rows))
+        sample = list(filter(Sampler(wanted_columns(doc, chosen)).admits, rows))
         source = MessageColumns(
             doc, self._names, sample, chosen=chosen, given=given, advice=as_keyword
         )

@@ -14,7 +14,7 @@ _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
 _ASCII = str.maketrans("０１２３４５６７８９．，＋－−", "0123456789.,+--")
 
 
-class Numeral(str):
+class NumberCell(str):
     """A number's text, from a column whose other cells show which decimal mark it uses."""
 
     mark: str
@@ -33,7 +33,7 @@ def readings(value: object) -> dict[str, Decimal]:
     if is_plain and (number := read_number(text)) is not None:
         return dict.fromkeys("." if "." in text else ".,", number)
     found = _localised(text) if _GROUPED.fullmatch(text) else {}
-    if isinstance(value, Numeral) and value.mark in found:
+    if isinstance(value, NumberCell) and value.mark in found:
         return {value.mark: found[value.mark]}
     return found
 
