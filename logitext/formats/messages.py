@@ -97,7 +97,8 @@ class MessageColumns:
             elif not isinstance(cell, str) and isinstance(cell, _TYPED_BY_A_SPREADSHEET):
                 message[name] = as_text(cell)
         for name, mark in self._decimal_marks.items():
-            if isinstance(cell := message[name], str):
+            # Only a mark before the last three digits can have two meanings.
+            if isinstance(cell := message[name], str) and cell.rstrip()[-3:].isdigit():
                 numeral = message[name] = NumberCell(cell)
                 numeral.mark = mark
         return message

@@ -11,6 +11,7 @@ from logitext.language.numbers import read_number
 _LOCALES = {".": ("en_US", "en_IN", "de_CH"), ",": ("de_DE", "fr_FR")}
 _GROUPED = re.compile(r"[-+]?[0-9][0-9.,'’ \xa0\u202f]{1,58}[0-9]")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
+_SHAPE = str.maketrans("23456789", "1" * 8)
 _ASCII = str.maketrans("０１２３４５６７８９．，＋－−", "0123456789.,+--")
 
 
@@ -22,13 +23,16 @@ class NumberCell(str):
 
 def read_numeral(value: object) -> Decimal | None:
     """A number, or text that can only mean one. A float is taken as it prints."""
+    if not isinstance(value, str):
+        return read_number(value)
     found = set(readings(value).values())
     return found.pop() if len(found) == 1 else None
 
 
 def readings(value: object) -> dict[str, Decimal]:
     """What the value means under each decimal mark that suits it. `1.500` has two meanings."""
-    text = str(value).strip().translate(_ASCII)
+    text = str(value).strip()
+    text = text if text.isascii() else text.translate(_ASCII)
     is_plain = "," not in text and not (isinstance(value, str) and _THOUSANDS.fullmatch(text))
     if is_plain and (number := read_number(text)) is not None:
         return dict.fromkeys("." if "." in text else ".,", number)
@@ -42,7 +46,12 @@ def decimal_mark(value: object) -> str | None:
     """The mark that this text uses, if it can only be one."""
     if not isinstance(value, str) or not _GROUPED.fullmatch(value.strip()):
         return None
-    found = readings(value)
+    return _mark_of_shape(value.translate(_SHAPE))
+
+
+@lru_cache(maxsize=1024)
+def _mark_of_shape(text: str) -> str | None:
+    found = readings(text)
     return next(iter(found)) if len(found) == 1 else None
 
 
