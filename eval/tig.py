@@ -19,7 +19,7 @@ from eval.harness.validity import Target
 from eval.harness.watching import Watched, open_models
 from eval.tasks import Task
 from logitext.logic.conflicts import find_conflict
-from logitext.solver.coverage.search import MOST_TEXTS_A_REQUEST
+from logitext.solver.check import MOST_TEXTS_A_REQUEST
 
 _LIKELY_ROUNDS = 3
 

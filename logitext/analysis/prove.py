@@ -14,15 +14,11 @@ from logitext.logic.examples import Undecided
 from logitext.logic.proofs import Refutation, grounds, refute
 from logitext.models.budget import Usage
 from logitext.models.interface import Unknown
-from logitext.solver.coverage.author import Voice
-from logitext.solver.coverage.cover import Request
-from logitext.solver.coverage.messages import write_one
+from logitext.solver.check import Query, write_one
 from logitext.solver.explanation import show, show_values
 from logitext.solver.result import Result
 from logitext.solver.run import Run
 from logitext.solver.values import check_given
-
-_ROUNDS = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)
@@ -149,12 +145,8 @@ async def _decide(doc: Document, goal: Goal, writing: Run | None) -> Proof:
 
 
 async def _write(doc: Document, refutation: Refutation, run: Run) -> tuple[Result, ...]:
-    # With its memory given like any input, a message of a conversation is an ordinary one.
-    bits = tuple(bit for memory in doc.memories.values() for bit in memory.updates)
-    alone = replace(doc, memories={}, inputs=doc.inputs + bits, variables=doc.variables + bits)
-    results = []
+    alone, results = doc.for_one_message(), []
     for values, needed in zip(refutation.conversation, refutation.needed, strict=True):
-        given = {bit: values[bit] for bit in bits} | needed
-        request = Request(alone if bits else doc, given, _ROUNDS, Voice())
-        results.append(await write_one(request, run))
+        given = {bit: values[bit] for bit in doc.bits} | needed
+        results.append(await write_one(Query(alone, given), run))
     return tuple(results)

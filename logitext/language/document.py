@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -107,8 +107,16 @@ class Document:
     @cached_property
     def atoms(self) -> tuple[str, ...]:
         """The leaves, the inputs and the bits of memory, from which every other value follows."""
-        bits = (bit for memory in self.memories.values() for bit in memory.updates)
-        return (*self.leaves, *self.inputs, *bits)
+        return (*self.leaves, *self.inputs, *self.bits)
+
+    @property
+    def bits(self) -> tuple[str, ...]:
+        return tuple(bit for memory in self.memories.values() for bit in memory.updates)
+
+    def for_one_message(self) -> "Document":
+        """With its memory given like any input, a message of a conversation is an ordinary one."""
+        inputs, variables = self.inputs + self.bits, self.variables + self.bits
+        return replace(self, memories={}, inputs=inputs, variables=variables) if self.bits else self
 
     def require_outputs(self) -> None:
         if not self.outputs:

@@ -1,4 +1,4 @@
-"""The assignments that a search may aim for, as bits: one for each atom that is still free."""
+"""The assignments that a search may try, as bits: one for each atom that is still free."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -30,6 +30,9 @@ class Cube(NamedTuple):
 
     def holds_in(self, assignment: int) -> bool:
         return assignment & self.mask == self.bits
+
+    def includes(self, other: "Cube") -> bool:
+        return self.mask & other.mask == other.mask and self.bits & other.mask == other.bits
 
     def joined(self, other: "Cube") -> "Cube":
         return Cube(self.mask | other.mask, self.bits | other.bits)

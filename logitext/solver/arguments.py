@@ -7,21 +7,19 @@ from typing import Any, cast
 from logitext.errors import InputError
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document
-from logitext.logic.space import Space
+from logitext.solver.candidates import Candidates
+from logitext.solver.check import DEFAULT_ROUNDS, Query, check
 from logitext.solver.classify import Row
 from logitext.solver.conversations.cover import CRITERION, ConversationCoverer
-from logitext.solver.coverage.author import Voice
-from logitext.solver.coverage.cover import Cover, Request
+from logitext.solver.coverage.cover import Cover, MessageCoverer
 from logitext.solver.coverage.criteria.criterion import Criterion
-from logitext.solver.coverage.criteria.cubes import Regions
-from logitext.solver.coverage.criteria.every import Every
+from logitext.solver.coverage.criteria.cubes import EveryRegion
+from logitext.solver.coverage.criteria.every import EveryAssignment
 from logitext.solver.coverage.criteria.mcdc import Mcdc
 from logitext.solver.coverage.criteria.tway import TWay
-from logitext.solver.coverage.messages import MessageCoverer, write_one
 from logitext.solver.result import Result
 from logitext.solver.run import Options, Run, require_number
 from logitext.solver.values import check_given, has_columns
-from logitext.solver.verify import verify
 
 CRITERIA = ("mcdc", "regions", "pairwise", "all")
 
@@ -46,8 +44,8 @@ def begin_check(
     doc.require_outputs()
     if not cover:
         doc.require_timeless("`check`")
-    rounds, strength = options.pop("rounds", 5), options.pop("strength", None)
-    voice = _voice(options.pop("style", ""), options.pop("examples", ()))
+    rounds, strength = options.pop("rounds", DEFAULT_ROUNDS), options.pop("strength", None)
+    style, examples = _voice(options.pop("style", ""), options.pop("examples", ()))
     own_messages = options.pop("seed_with", None)
     require_number("rounds", rounds, least=1)
     if strength is not None and cover != "pairwise":
@@ -58,7 +56,7 @@ def begin_check(
             raise InputError("`seed_with` is a list or a column of messages, and is for a cover")
         own_messages = iter(own_messages)
 
-    request, run = Request(doc, values, rounds, voice), Run(cast(Options, options))
+    query, run = Query(doc, values, rounds, style, examples), Run(cast(Options, options))
     if doc.memories:
         if cover not in (True, CRITERION):
             raise InputError(
@@ -67,10 +65,10 @@ def begin_check(
             )
         if own_messages is not None:
             raise InputError("a cover of conversations cannot be seeded with messages")
-        return Cover(ConversationCoverer(request, run))
+        return Cover(ConversationCoverer(query, run))
     if cover:
-        return Cover(MessageCoverer(request, run, _criterion(cover, strength), own_messages or ()))
-    return _solve(request, run)
+        return Cover(MessageCoverer(query, run, _criterion(cover, strength), own_messages or ()))
+    return check(query, run)
 
 
 def begin_cover(
@@ -79,19 +77,12 @@ def begin_cover(
     return cast(Cover, begin_check(doc, given, criterion, options.copy()))
 
 
-async def _solve(request: Request, run: Run) -> Result:
-    async with run:
-        if all(name in request.given for name in request.doc.texts):
-            return await verify(request.doc, request.given, run)
-        return await write_one(request, run)
-
-
-def _criterion(cover: bool | str, strength: int | None) -> Callable[[Space, int], Criterion]:
+def _criterion(cover: bool | str, strength: int | None) -> Callable[[Candidates], Criterion]:
     match cover:
         case True | "all":
-            return Every
+            return EveryAssignment
         case "regions":
-            return Regions
+            return EveryRegion
         case "mcdc":
             return Mcdc
         case "pairwise":
@@ -101,10 +92,10 @@ def _criterion(cover: bool | str, strength: int | None) -> Callable[[Space, int]
     raise InputError(f"`cover` is True or one of {listed(CRITERIA)}, not {cover!r}")
 
 
-def _voice(style: str, examples: Iterable[str]) -> Voice:
+def _voice(style: str, examples: Iterable[str]) -> tuple[str, tuple[str, ...]]:
     if not isinstance(style, str):
         raise InputError(f"`style` is a few words, not {style!r}")
     texts = list(examples) if isinstance(examples, Iterable) else [examples]
     if isinstance(examples, str) or not all(isinstance(text, str) for text in texts):
         raise InputError("`examples` is a list of texts")
-    return Voice(style, tuple(text for text in texts if text.strip()))
+    return style, tuple(text for text in texts if text.strip())

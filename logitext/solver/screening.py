@@ -67,12 +67,14 @@ def _resembles(words: str, others: Iterable[str], least: int) -> bool:
     return bool(process.extractOne(words, others, scorer=fuzz.ratio, score_cutoff=least))
 
 
-class Private:
+class OwnTexts:
     """The user's own texts. None may pass for a written one, or reach the store inside one."""
 
-    def __init__(self) -> None:
+    def __init__(self, texts: Iterable[str]) -> None:
         self._whole: set[str] = set()
         self._runs: set[tuple[str, ...]] = set()
+        for text in texts:
+            self.add(text)
 
     def add(self, text: str) -> None:
         self._whole.add(text)

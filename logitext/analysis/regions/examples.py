@@ -8,13 +8,10 @@ from logitext.language.diagnostics import Span
 from logitext.language.document import Rule
 from logitext.language.formulas import TRUE, Formula
 from logitext.logic.regions import Cases, Decomposition, Region
-from logitext.solver.coverage.author import Voice
-from logitext.solver.coverage.cover import Request
-from logitext.solver.coverage.messages import write_one
+from logitext.solver.check import Query, write_one
 from logitext.solver.run import Run
 
 _V = TypeVar("_V")
-_ROUNDS = 5
 # It has a space, so no author's name can clash with it.
 _TARGET = "the region"
 
@@ -34,7 +31,7 @@ async def _with_example(region: Region[_V], cases: Cases, run: Run, also: Formul
     aimed = replace(
         doc, definitions={**doc.definitions, _TARGET: rule}, variables=(*doc.variables, _TARGET)
     )
-    result = await write_one(Request(aimed, {_TARGET: True}, _ROUNDS, Voice("", ())), run)
+    result = await write_one(Query(aimed, {_TARGET: True}), run)
     if not result:
         return replace(region, no_example=result.why)
     return replace(region, example={n: result[n] for n in result if n in doc.texts + doc.inputs})

@@ -3,7 +3,6 @@
 Each message is found by the search that `check` uses for a lone one.
 """
 
-from collections import Counter
 from collections.abc import AsyncGenerator, Coroutine, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -12,13 +11,13 @@ from logitext.language.document import Document, Value
 from logitext.logic.conflicts import find_conflict
 from logitext.logic.examples import Undecided
 from logitext.models.interface import Unknown
+from logitext.solver.check import Query, write_one
 from logitext.solver.conversations.following import Follower, Lane
 from logitext.solver.conversations.machine import Machine
-from logitext.solver.conversations.scripts import Plotter, Script, label_of
+from logitext.solver.conversations.scripts import Script, ScriptPlanner, label_of
 from logitext.solver.conversations.turn import Turn
-from logitext.solver.coverage.cover import Coverer, Request
-from logitext.solver.coverage.messages import write_one
-from logitext.solver.coverage.report import Case, Fate, Report, Target
+from logitext.solver.coverage.cover import Coverer
+from logitext.solver.coverage.report import Case, Fate, Report, Target, count_fates
 from logitext.solver.result import Result
 from logitext.solver.run import Run
 
@@ -37,16 +36,12 @@ class Conversation(Result):
 class ConversationCoverer(Coverer):
     """Yields each `Conversation` as it is written, and then holds the `report`."""
 
-    def __init__(self, request: Request, run: Run) -> None:
-        super().__init__(request, run)
-        self._machine = machine = Machine(request.doc)
-        doc, bits = request.doc, tuple(machine.owner)
-        self._alone = replace(
-            doc, memories={}, inputs=doc.inputs + bits, variables=doc.variables + bits
-        )
-        """The document as it is for one message, which is given the state."""
-        self._always = {n: v for n, v in request.given.items() if not self._looks_back(n)}
-        """The given values that every message must have. The others are what to aim for."""
+    def __init__(self, query: Query, run: Run) -> None:
+        super().__init__(query, run)
+        self._machine = Machine(query.doc)
+        doc, self._alone = query.doc, query.doc.for_one_message()
+        self._always = {n: v for n, v in query.given.items() if not self._looks_back(n)}
+        """The given values that every message must have. The others are the targets."""
         self._told = {
             atom
             for leaf in doc.leaves.values()
@@ -60,24 +55,10 @@ class ConversationCoverer(Coverer):
     def account(self, stopped: str | None) -> Report | None:
         if not self._targets:
             return None
-        counts = Counter(target.fate for target in self._targets.values())
-        return Report(
-            CRITERION,
-            covered=counts["covered"],
-            impossible=counts["impossible"],
-            suspect=0,
-            refused=counts["refused"],
-            failed=counts["failed"],
-            not_reached=counts["not reached"],
-            seeded=0,
-            targets=list(self._targets.values()),
-            cases=list(self._cases),
-            suspicions=(),
-            stopped=stopped,
-            usage=self.usage,
-        )
+        targets, cases = list(self._targets.values()), list(self._cases)
+        return Report(CRITERION, count_fates(targets), 0, targets, cases, (), stopped, self.usage)
 
-    async def find(self) -> AsyncGenerator[Result]:
+    async def find(self) -> AsyncGenerator[list[Result]]:
         async with self._run as run:
             scripts = list(self._scripts())
             follower = Follower(self._machine, {}, run)
@@ -86,22 +67,22 @@ class ConversationCoverer(Coverer):
                 found = await self._write(script, follower)
                 if isinstance(found, Conversation):
                     self._keep(script, found)
-                    yield found
+                    yield [found]
                 elif not run.stopped:
                     fate: Fate = "refused" if found.refused else "failed"
                     self._targets[script.label] = Target(script.label, fate, cause=found.cause)
             self.report = self.account(run.stopped)
 
     def _scripts(self) -> Iterator[Script]:
-        doc, given = self.doc, self._request.given
+        doc, given = self.doc, self._query.given
         always = {name: value for name, value in self._always.items() if name not in doc.texts}
         if conflict := find_conflict(doc, always, {}):
             raise Unsatisfiable(str(conflict))
-        aims = [(name, value) for name, value in given.items() if name not in self._always]
-        for name, value in aims or _triggers(doc):
+        targets = [(name, value) for name, value in given.items() if name not in self._always]
+        for name, value in targets or _triggers(doc):
             label = label_of(name, value)
             try:
-                scripts = Plotter(self._machine, name, value, always).scripts()
+                scripts = ScriptPlanner(self._machine, name, value, always).scripts()
             except Undecided as error:
                 self._targets[label] = Target(label, "failed", cause=str(error))
                 continue
@@ -112,7 +93,7 @@ class ConversationCoverer(Coverer):
             raise Unsatisfiable(f"no conversation has {' or '.join(self._targets) or 'an output'}")
 
     def _looks_back(self, name: str) -> bool:
-        doc = self._request.doc
+        doc = self._query.doc
         formulas = (doc.formula(name, option) for option in doc.options(name))
         return any(not self._machine.owner.keys().isdisjoint(each.names) for each in formulas)
 
@@ -145,10 +126,10 @@ class ConversationCoverer(Coverer):
         )
 
     async def _message(self, values: Mapping[str, Value]) -> Mapping[str, Value] | Unknown:
-        request, key = self._request, frozenset(values.items())
+        query, key = self._query, frozenset(values.items())
         if key not in self._written:
             given = {**self._always, **values}
-            result = await write_one(replace(request, doc=self._alone, given=given), self._run)
+            result = await write_one(replace(query, doc=self._alone, given=given), self._run)
             names = (*self.doc.texts, *self.doc.inputs)
             self._written[key] = (
                 {n: result[n] for n in names} if result else Unknown(result.why, result.refused)

@@ -33,7 +33,7 @@ def label_of(output: str, value: Value) -> str:
     return output if value is True else f"{output}={show(value)}"
 
 
-class Plotter:
+class ScriptPlanner:
     """The scripts for one value of one output."""
 
     def __init__(
@@ -42,12 +42,12 @@ class Plotter:
         """`always` holds values that every message must have."""
         doc = machine.doc
         self._machine, self._output, self._value = machine, output, value
-        self._goal = doc.formula(output, value)
+        self._formula = doc.formula(output, value)
         self._doc = self._held_to(doc, all_of(doc.claim(n, v) for n, v in always.items()))
         updates = updates_of(doc)
-        read = sources([self._goal], updates)
+        read = sources([self._formula], updates)
         self._leaves = [variable(n) for n in read if n in doc.leaves and n not in doc.quantities]
-        formulas = [self._goal, *(updates[name] for name in read if name in updates)]
+        formulas = [self._formula, *(updates[name] for name in read if name in updates)]
         nodes = (node for formula in formulas for node in formula.nodes if node.reads)
         self._features = [node for node in dict.fromkeys(nodes) if node.reads[0] not in updates]
         """The Booleans and comparisons of a message that bear on the output."""
@@ -73,7 +73,7 @@ class Plotter:
         """Clauses go into separate messages where they can: only then does their order matter."""
         for most in dict.fromkeys([1, 2, len(self._leaves)]):
             crowded = at_least(most + 1, ((1, leaf) for leaf in self._leaves))
-            if found := shortest_conversation(self._held_to(self._doc, ~crowded), self._goal):
+            if found := shortest_conversation(self._held_to(self._doc, ~crowded), self._formula):
                 return [self._step(values) for values in found]
         return None
 

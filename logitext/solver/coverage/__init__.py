@@ -1,1 +1,1 @@
-"""Write messages that have chosen values, and learn from every attempt."""
+"""Covers: the criteria that a suite of messages must meet, and the report on their targets."""

@@ -2,47 +2,79 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import (
-    AsyncGenerator,
-    Generator,
-    Mapping,
-)
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable
 from contextlib import aclosing
-from dataclasses import dataclass
 from typing import Any, Self
 
-from logitext.errors import IncompleteCover, NoValue
-from logitext.language.document import Document, Value
-from logitext.solver.coverage.author import Voice
-from logitext.solver.coverage.report import Report
+from logitext.errors import IncompleteCover, NoValue, Unsatisfiable
+from logitext.solver.candidates import Candidates
+from logitext.solver.check import Query, Search, begin
+from logitext.solver.coverage.criteria.criterion import Criterion
+from logitext.solver.coverage.criteria.joins import with_joins
+from logitext.solver.coverage.report import LazyCases, Report
 from logitext.solver.result import Result
 from logitext.solver.run import Run
 from logitext.solver.streams import Stream
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
-    doc: Document
-    given: Mapping[str, Value]
-    rounds: int
-    voice: Voice
-
-
 class Coverer(ABC):
     """Finds the cases of a suite, and accounts for its targets."""
 
-    def __init__(self, request: Request, run: Run) -> None:
-        self.doc, self.usage = request.doc, run.usage
+    def __init__(self, query: Query, run: Run) -> None:
+        self.doc, self.usage = query.doc, run.usage
         self.report: Report | None = None
         """Once it has run to its end."""
-        self._request, self._run = request, run
+        self._query, self._run = query, run
 
     @abstractmethod
-    def find(self) -> AsyncGenerator[Result]: ...
+    def find(self) -> AsyncGenerator[list[Result]]:
+        """Each case, in a list of its own."""
 
     @abstractmethod
     def account(self, stopped: str | None) -> Report | None:
         """`None` until it has begun."""
+
+
+class MessageCoverer(Coverer):
+    """A suite of lone messages."""
+
+    def __init__(
+        self,
+        query: Query,
+        run: Run,
+        criterion: Callable[[Candidates], Criterion],
+        own_messages: Iterable[object],
+    ) -> None:
+        super().__init__(query, run)
+        self._make_criterion, self._own_messages = criterion, own_messages
+        self._search: Search | None = None
+
+    async def find(self) -> AsyncGenerator[list[Result]]:
+        async with self._run as run:
+            begun = await begin(self._query, run)
+            if isinstance(begun, Result):
+                raise (Unsatisfiable if begun.status == "unsat" else NoValue)(begun.why)
+            nlsolver, candidates = begun
+            criterion = with_joins(self._make_criterion(candidates), nlsolver, run)
+            if criterion.is_met():
+                raise Unsatisfiable(
+                    f"the logic and the given values leave no `{criterion.name}` target: no output "
+                    "can change; give fewer values, or use the criterion `regions`"
+                )
+            self._search = search = Search(run, nlsolver, criterion)
+            async with aclosing(search.run(self._own_messages)) as findings:
+                async for accepted in findings:
+                    for witness, labels in accepted:
+                        verdict, witness.verdict = witness.verdict, None
+                        if not witness.seeded:
+                            yield [Result("sat", run.usage, verdict, witness.texts, covers=labels)]
+            self.report = self.account(search.stopped)
+
+    def account(self, stopped: str | None) -> Report | None:
+        if (search := self._search) is None:
+            return None
+        cases = LazyCases(search.criterion.space, list(search.suite))
+        return search.criterion.report(cases, stopped, self.usage)
 
 
 class Cover(Stream[Result]):
@@ -51,7 +83,7 @@ class Cover(Stream[Result]):
     def __init__(self, coverer: Coverer) -> None:
         self.doc, self.usage = coverer.doc, coverer.usage
         self._coverer = coverer
-        super().__init__(_singly(coverer.find()))
+        super().__init__(coverer.find())
 
     def __next__(self) -> Result:
         try:
@@ -83,9 +115,3 @@ class Cover(Stream[Result]):
     def _warn_if_incomplete(self) -> None:
         if (report := self._coverer.report) and not report.complete:
             warnings.warn(IncompleteCover(str(report)), stacklevel=3)
-
-
-async def _singly(results: AsyncGenerator[Result]) -> AsyncGenerator[list[Result]]:
-    async with aclosing(results):
-        async for result in results:
-            yield [result]

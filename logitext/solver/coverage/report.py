@@ -1,15 +1,15 @@
 """The account of a cover: what became of every target."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, get_args
 
 from logitext.language.document import Value
 from logitext.language.formulas import Scalar
 from logitext.logic.space import Space
 from logitext.models.budget import Usage
-from logitext.solver.coverage.witnesses import Witness
+from logitext.solver.witnesses import Witness
 
 Fate = Literal["covered", "impossible", "suspect", "refused", "failed", "not reached"]
 _SUSPICIONS_SHOWN = 5
@@ -24,7 +24,7 @@ class Suspicion:
 
     @property
     def constraint(self) -> str:
-        """The line to paste into a code block, if the author agrees that it always holds."""
+        """The line to paste into a code block, if the user agrees that it always holds."""
         present = " and ".join(name for name, value in self.values.items() if value)
         absent = " or ".join(name for name, value in self.values.items() if not value)
         if present and absent:
@@ -34,6 +34,8 @@ class Suspicion:
 
 @dataclass(frozen=True, slots=True)
 class Target:
+    """One thing that a criterion asks a suite to show, and what became of it."""
+
     label: str
     fate: Fate
     cases: tuple[int, ...] = ()
@@ -56,7 +58,7 @@ class Case:
     """It is one of the user's own messages."""
 
 
-class Cases(Sequence[Case]):
+class LazyCases(Sequence[Case]):
     """Made as they are read, since a cover may hold very many."""
 
     def __init__(self, space: Space, witnesses: Sequence[Witness]) -> None:
@@ -79,17 +81,9 @@ class Cases(Sequence[Case]):
 
 @dataclass(frozen=True, slots=True)
 class Report:
-    """The six counts add up to `total`."""
-
     criterion: str
-    covered: int
-    impossible: int
-    """Ruled out by the logic and the given values."""
-    suspect: int
-    """Put off because they hold values in `suspicions`."""
-    refused: int
-    failed: int
-    not_reached: int
+    counts: Counter[Fate]
+    """How many targets met each fate. Each count is also an attribute."""
     seeded: int
     """How many of the covered targets the user's own messages cover."""
     targets: Sequence[Target]
@@ -97,21 +91,18 @@ class Report:
     cases: Sequence[Case]
     suspicions: Sequence[Suspicion]
     stopped: str | None
-    """The limit or the trouble that ended the search early."""
+    """The limit or the failure that ended the search early."""
     usage: Usage
+    covered: int = field(init=False)
+    impossible: int = field(init=False)
+    suspect: int = field(init=False)
+    refused: int = field(init=False)
+    failed: int = field(init=False)
+    not_reached: int = field(init=False)
 
-    @property
-    def counts(self) -> Counter[Fate]:
-        return Counter(
-            {
-                "covered": self.covered,
-                "impossible": self.impossible,
-                "suspect": self.suspect,
-                "refused": self.refused,
-                "failed": self.failed,
-                "not reached": self.not_reached,
-            }
-        )
+    def __post_init__(self) -> None:
+        for fate, count in self.counts.items():
+            object.__setattr__(self, fate.replace(" ", "_"), count)
 
     @property
     def total(self) -> int:
@@ -143,3 +134,10 @@ class Report:
                 yield f"  {suspicion.constraint}  # {suspicion.attempts} attempts"
             if len(self.suspicions) > _SUSPICIONS_SHOWN:
                 yield f"  # and {len(self.suspicions) - _SUSPICIONS_SHOWN} more"
+
+
+def count_fates(targets: Iterable[Target]) -> Counter[Fate]:
+    """Every fate has a count, if only 0, and they are always in the same order."""
+    counts: Counter[Fate] = Counter(dict.fromkeys(get_args(Fate), 0))
+    counts.update(target.fate for target in targets)
+    return counts

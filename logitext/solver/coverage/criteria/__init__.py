@@ -1,1 +1,1 @@
-"""What a suite must cover. Each criterion draws its own targets and keeps its own account."""
+"""Each criterion puts its targets in order, and says which of them a witness covers."""

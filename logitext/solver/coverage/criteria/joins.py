@@ -3,7 +3,7 @@
 A small writer can put one clause into a message, and seldom five. So it is asked for one at a time,
 and the rest is done by joining, which costs no writing. A joined text is judged like any other.
 
-Suspicions put nothing off here, as they are about what the writer can get into one text.
+Suspects block nothing here, as they are about what the writer can get into one text.
 """
 
 import heapq
@@ -13,11 +13,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 
-from logitext.logic.space import Cube, Space, single_bits
-from logitext.solver.coverage.criteria.criterion import Aim
-from logitext.solver.coverage.experience import Experience
-from logitext.solver.coverage.witnesses import Witness
+from logitext.logic.space import Cube, single_bits
+from logitext.solver.candidates import Candidate, Candidates
+from logitext.solver.coverage.criteria.criterion import Criterion
+from logitext.solver.coverage.criteria.every import RESPONSE, EveryAssignment
+from logitext.solver.nlsolver import NLSolver, Round
+from logitext.solver.run import Run
+from logitext.solver.witnesses import Witness
 
+# A text reads better if it is written whole, so a writer that hits this often is left to it.
+_FEW_HITS = 0.25
+# A join is only judged, so it takes about this share of the time of a text that is also written.
+_JOIN_COST = 0.6
 _MOST_CHARACTERS = 240
 # Without a limit, the few shortest texts would be in every message of the suite.
 _MOST_USES = 16
@@ -35,14 +42,23 @@ class _Piece:
     uses: int = 0
 
 
-class Joins:
+def with_joins(criterion: Criterion, nlsolver: NLSolver, run: Run) -> Criterion:
+    """`all` joins texts if there is one to write, and it is prose with no number to state."""
+    if isinstance(criterion, EveryAssignment) and not run.writer.verbatim:
+        numbers = criterion.space.doc.quantities.keys()
+        for variable, nltcs in nlsolver.unbound.items():
+            if len(nlsolver.unbound) == 1 and numbers.isdisjoint(nltcs):
+                return _Joining(criterion.candidates, variable, nltcs, nlsolver.admit)
+    return criterion
+
+
+class _Joining(EveryAssignment):
     def __init__(
-        self, space: Space, experience: Experience, variable: str, admit: Callable[[str], bool]
+        self, candidates: Candidates, variable: str, nltcs: list[str], admit: Callable[[str], bool]
     ) -> None:
-        self._space, self._experience = space, experience
-        self._variable, self._admit = variable, admit
-        leaves = space.doc.leaves
-        self._leaves = space.mask(name for name in leaves if variable in leaves[name].texts)
+        super().__init__(candidates)
+        self._variable, self._leaves, self._admit = variable, self.space.mask(nltcs), admit
+        self._joins_yield = self._hit_rate = 1.0
         self._waiting: deque[Witness] = deque(maxlen=_MOST_WAITING)
         """Texts are only paired once a join is wanted, which with a good writer is never."""
         self._partners: deque[_Piece] = deque(maxlen=_PARTNERS)
@@ -54,37 +70,49 @@ class Joins:
         self._unwritten = list(single_bits(self._leaves))
         self._has_gained = False
 
-    def add(self, witness: Witness) -> None:
-        """Call it before the witness is seen. A join that says nothing new is not built on."""
-        is_known = witness.bits in self._experience.witnesses.by_bits
+    def see(self, witness: Witness) -> None:
+        """A join that says nothing new is not built on."""
+        is_known = witness.bits in self.cache.by_bits
         if not witness.private and not (is_known and witness.texts[self._variable] in self._made):
             self._waiting.append(witness)
 
-    def aim(self) -> Aim | None:
+    def review(self, round_: Round, *, gained: bool) -> None:
+        cube = round_.candidate.cube
+        if round_.candidate.joined:
+            self._has_gained |= gained
+            self._joins_yield += RESPONSE * (gained - self._joins_yield)
+            return
+        # A refusal is not to be worked around.
+        if cube.mask == self.space.everything and cube not in self.candidates.refusals:
+            self._hit_rate += RESPONSE * (round_.hit - self._hit_rate)
+        super().review(round_, gained=gained)
+
+    def _most_promising(self) -> Candidate | None:
+        first = self._joins_yield / _JOIN_COST >= max(self._neighbours_yield, self._random_yield)
+        return (self._next() if first else None) or super()._most_promising() or self._next()
+
+    def _next(self) -> Candidate | None:
         """One leaf to write a text for, until each has one; then two texts to join.
 
         When the joins run out, and they got somewhere, each leaf is written anew.
         """
-        if aim := self._part() or self._join():
-            return aim
+        if self._hit_rate >= _FEW_HITS:
+            return None
+        if candidate := self._part() or self._join():
+            return candidate
         if self._has_gained:
             self._unwritten, self._has_gained = list(single_bits(self._leaves)), False
         return self._part()
 
-    def review(self, *, gained: bool) -> None:
-        self._has_gained |= gained
-
-    def _part(self) -> Aim | None:
-        experience = self._experience
+    def _part(self) -> Candidate | None:
         while self._unwritten:
             bit = self._unwritten.pop()
             cube = Cube(bit, bit)
-            given_up = experience.tries[cube] >= experience.patience or cube in experience.refusals
-            if not given_up and self._space.is_possible(cube):
-                return Aim(cube, None)
+            if not self.candidates.is_exhausted(cube) and self.space.is_possible(cube):
+                return Candidate(cube)
         return None
 
-    def _join(self) -> Aim | None:
+    def _join(self) -> Candidate | None:
         while self._waiting:
             self._pair(self._waiting.popleft())
         while self._pairs:
@@ -99,7 +127,7 @@ class Joins:
                 second.uses += 1
                 self._tries[both] += 1
                 self._made.add(text)
-                return Aim(self._space.full(both), None, joined=text)
+                return Candidate(self.space.full(both), joined={self._variable: text})
         return None
 
     def _pair(self, witness: Witness) -> None:
@@ -115,11 +143,10 @@ class Joins:
 
     def _is_wanted(self, assignment: int) -> bool:
         """What the writer has refused to write is not pieced together behind its back."""
-        experience = self._experience
         return (
-            assignment not in experience.witnesses.by_bits
+            assignment not in self.cache.by_bits
             and self._tries[assignment] < _MOST_TRIES
-            and self._space.allows(assignment)
-            and self._space.full(assignment) not in experience.under_way
-            and all(cube.bits & self._leaves & ~assignment for cube in experience.refusals)
+            and self.space.allows(assignment)
+            and self.space.full(assignment) not in self.candidates.pending
+            and all(cube.bits & self._leaves & ~assignment for cube in self.candidates.refusals)
         )

@@ -12,8 +12,9 @@ from logitext.language.formulas import Formula, Gate, any_of, at_least, variable
 from logitext.logic.sat import Solver, satisfiable
 from logitext.logic.space import Cube, Space
 from logitext.logic.theory import theory_of
-from logitext.solver.coverage.criteria.criterion import Aim, Found, Goal, Listed, in_the_way
-from logitext.solver.coverage.witnesses import Witness
+from logitext.solver.candidates import Candidate, Candidates
+from logitext.solver.coverage.criteria.criterion import Found, Listed, in_the_way
+from logitext.solver.witnesses import Witness
 
 # After this many failed edits of every text that could serve, a new text is tried beside them.
 _EDITS_BEFORE_A_NEW_BASE = 2
@@ -34,13 +35,21 @@ class _Pairing:
             & any_of(when & ~when.replace(self.primed) for when in whens)
         )
         self.edits: list[tuple[Witness, Cube]] = []
-        self.examined = 0
+        """Each witness that could be half of a pair, and the other half."""
+        self._examined = 0
 
     @cached_property
     def solver(self) -> Solver:
         return Solver(self.formula)
 
-    def partner(self, assignment: int) -> int | None:
+    def examine(self, witnesses: Sequence[Witness]) -> None:
+        """Bring `edits` up to date with a list that only grows."""
+        for witness in witnesses[self._examined :]:
+            if (partner := self._partner(witness.bits)) is not None:
+                self.edits.append((witness, self.space.full(partner)))
+        self._examined = len(witnesses)
+
+    def _partner(self, assignment: int) -> int | None:
         """The nearest assignment that makes a pair with this one."""
         space = self.space
         if self.is_pair(assignment, assignment ^ self.bit):
@@ -69,92 +78,77 @@ class _Pairing:
         return {ban & ban.replace(self.primed): cube for ban, cube in withouts.items()}
 
 
-class Mcdc(Listed):
+class Mcdc(Listed[_Pairing]):
     name = "mcdc"
 
-    def __init__(self, space: Space, seed: int) -> None:
-        self._pairings: dict[Goal, _Pairing] = {}
+    def __init__(self, candidates: Candidates) -> None:
+        space, pairings = candidates.space, {}
         linked = {atom: _linked(space, atom) for atom in space.atoms}
         for output in space.doc.outputs:
             whens = (space.when(output, value) for value in space.doc.options(output))
             read = space.mask({atom for when in whens for atom in when.names})
             for atom in space.atoms:
                 if linked[atom] & read:
-                    pairing = _Pairing(space, atom, output)
-                    goal = Goal(f"{atom} decides {output}", satisfiable(pairing.formula))
-                    self._pairings[goal] = pairing
-        super().__init__(space, seed, list(self._pairings))
+                    pairings[f"{atom} decides {output}"] = _Pairing(space, atom, output)
+        super().__init__(candidates, pairings, lambda pairing: satisfiable(pairing.formula))
         self._alike: defaultdict[Cube, list[Witness]] = defaultdict(list)
         """The witnesses that share all their values outside a group."""
         self._in_suite: set[Witness] = set()
 
+    def order(self) -> Iterator[Candidate]:
+        """Edits of the texts that we have, and then new texts for the targets that lack one."""
+        tries, lacking, has_drawn = self.candidates.tries, [], False
+        for label in filter(self._is_worth_trying, sorted(self._open, key=self._tries.__getitem__)):
+            edit = self._easiest_edit(label)
+            if edit is None or tries[edit.cube] >= _EDITS_BEFORE_A_NEW_BASE:
+                lacking.append(label)
+            if edit:
+                has_drawn = True
+                yield edit
+        for label in lacking:
+            # While every edit succeeds, one base is enough: the edits lead on to all the others.
+            if has_drawn and not tries:
+                return
+            if self._is_worth_trying(label) and (base := self._base(label)):
+                has_drawn = True
+                yield base
+
     def credit(self, witness: Witness) -> Sequence[Found]:
         labels: defaultdict[Witness, list[str]] = defaultdict(list)
         keys = set()
-        for goal in list(self._open):
-            pairing = self._pairings[goal]
+        for label, pairing in list(self._open.items()):
             key = self.space.full(witness.bits).within(~pairing.linked)
             keys.add(key)
             others = [w for w in self._alike.get(key, ()) if pairing.is_pair(w.bits, witness.bits)]
             if others:
-                goal.covered_by = (min(others, key=lambda w: w not in self._in_suite), witness)
-                del self._open[goal]
-                for member in goal.covered_by:
-                    labels[member].append(goal.label)
+                other = min(others, key=lambda w: w not in self._in_suite)
+                self._cover(label, other, witness)
+                labels[other].append(label)
+                labels[witness].append(label)
         for key in keys:
             self._alike[key].append(witness)
-        joining = sorted(
-            labels.keys() - self._in_suite, key=self.experience.witnesses.in_order.index
-        )
+        joining = sorted(labels.keys() - self._in_suite, key=self.cache.in_order.index)
         self._in_suite.update(joining)
         return [Found(member, tuple(labels[member])) for member in joining]
 
-    def aims(self) -> Iterator[Aim]:
-        experience, lacking, has_aimed = self.experience, [], False
-        for goal in sorted(self._open, key=lambda goal: goal.tries):
-            if self._is_worth_trying(goal):
-                edits = [edit for edit in self._edits(goal) if experience.may_try(edit[1])]
-                best = min(edits, key=self._difficulty, default=None)
-                if best is None or experience.tries[best[1]] >= _EDITS_BEFORE_A_NEW_BASE:
-                    lacking.append(goal)
-                if best:
-                    has_aimed = True
-                    yield Aim(best[1], best[0], edit=True, goal=goal)
-        for goal in lacking:
-            # While every edit succeeds, one base is enough: the edits lead on to all the others.
-            if has_aimed and not experience.tries:
-                return
-            if self._is_worth_trying(goal) and (base := self._base(goal)):
-                has_aimed = True
-                yield self._aim(base, goal)
-
-    def _edits(self, goal: Goal) -> list[tuple[Witness, Cube]]:
-        pairing, witnesses = self._pairings[goal], self.experience.witnesses.in_order
-        for witness in witnesses[pairing.examined :]:
-            if (partner := pairing.partner(witness.bits)) is not None:
-                pairing.edits.append((witness, self.space.full(partner)))
-        pairing.examined = len(witnesses)
-        return pairing.edits
+    def _easiest_edit(self, label: str) -> Candidate | None:
+        pairing = self._open[label]
+        pairing.examine(self.cache.in_order)
+        for witness, cube in sorted(pairing.edits, key=self._difficulty):
+            if edit := self.candidates.step_from(witness, cube.bits, edit_for=label):
+                return edit
+        return None
 
     def _difficulty(self, edit: tuple[Witness, Cube]) -> tuple[int, bool, int]:
         witness, cube = edit
-        return self.experience.tries[cube], witness not in self._in_suite, cube.bits.bit_count()
+        return self.candidates.tries[cube], witness not in self._in_suite, cube.bits.bit_count()
 
-    def _base(self, goal: Goal) -> Cube | None:
-        """A new assignment in which the goal's atom decides its output."""
-        space, experience, pairing = self.space, self.experience, self._pairings[goal]
-        required = [*pairing.bans(experience.put_off)]
+    def _base(self, label: str) -> Candidate | None:
+        """A new assignment in which the target's atom decides its output."""
+        space, pairing = self.space, self._open[label]
+        required = [*pairing.bans(self.candidates.blocked_suspects)]
         required += [space.without(space.full(witness.bits)) for witness, _ in pairing.edits]
-        witnesses = experience.witnesses.in_order
-        wishes = () if experience.tries else self._edges
-        near = self._random.choice(witnesses).bits if experience.tries and witnesses else 0
-        while (base := space.nearest(pairing.solver, required, wishes, near)) is not None:
-            if experience.may_try(space.full(base)):
-                return space.full(base)
-            if space.full(base) in experience.under_way:
-                break
-            required.append(space.without(space.full(base)))
-        return None
+        return self.candidates.satisfying(pairing.solver, required, self._edges, label)
 
     @cached_property
     def _edges(self) -> list[Formula]:
@@ -170,9 +164,8 @@ class Mcdc(Listed):
         gates = dict.fromkeys(n for when in whens for n in when.nodes if isinstance(n, Gate))
         return [_on_edge(gate) for gate in reversed(gates) if gate.terms]
 
-    def _obstacles(self, goal: Goal, suspects: Sequence[Cube]) -> list[Cube]:
-        pairing = self._pairings[goal]
-        return in_the_way(pairing.solver, (), pairing.bans(suspects))
+    def _obstacles(self, target: _Pairing, suspects: Sequence[Cube]) -> list[Cube]:
+        return in_the_way(target.solver, (), target.bans(suspects))
 
 
 def _linked(space: Space, atom: str) -> int:

@@ -1,12 +1,13 @@
 """Any one message that has the given values: what `check` looks for."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import takewhile
 
-from logitext.logic.space import Cube, Space
-from logitext.solver.coverage.criteria.criterion import Aim, Found
-from logitext.solver.coverage.criteria.every import Every
-from logitext.solver.coverage.witnesses import Witness
+from logitext.logic.space import Cube
+from logitext.solver.candidates import Candidate, Candidates
+from logitext.solver.coverage.criteria.every import EveryAssignment
+from logitext.solver.nlsolver import Round
+from logitext.solver.witnesses import Witness
 
 # A text that only just convinces the judge often fails to convince any other reader.
 _CLEAR = 0.95
@@ -15,11 +16,11 @@ _TRIES_FOR_A_CLEARER_TEXT = 2
 _MOST_TEXTS_COMPARED = 16
 
 
-class AnyOne(Every):
+class OneText(EveryAssignment):
     """Asks the writer for as little as will do, and for whole assignments only as a last resort."""
 
-    def __init__(self, space: Space, seed: int, required: Iterable[str]) -> None:
-        super().__init__(space, seed)
+    def __init__(self, candidates: Candidates, required: Iterable[str]) -> None:
+        super().__init__(candidates)
         self.best: Witness | None = None
         """Of the texts that have the required values, the one that has them most clearly."""
         self._required = tuple(required)
@@ -31,26 +32,25 @@ class AnyOne(Every):
     def is_met(self) -> bool:
         return self._clarity >= _CLEAR or self._compared >= _MOST_TEXTS_COMPARED
 
-    def see(self, witness: Witness) -> Sequence[Found]:
+    def see(self, witness: Witness) -> None:
         if self.space.allows(witness.bits) and (clarity := self._weigh(witness)) > self._clarity:
             self.best, self._clarity = witness, clarity
         self._compared += self.best is not None
-        return super().see(witness)
 
-    def review(self, aim: Aim, *, hit: bool, gained: bool) -> None:
-        super().review(aim, hit=hit, gained=gained)
-        self.experience.tries[aim.cube] += hit  # It is only aimed at again if the text was unclear.
+    def review(self, round_: Round, *, gained: bool) -> None:
+        super().review(round_, gained=gained)
+        self.candidates.count_hit(round_.candidate.cube, hit=round_.hit)
         if self._tries_left:
             self._tries_left -= 1
         elif gained:
             self._tries_left = _TRIES_FOR_A_CLEARER_TEXT
 
-    def aims(self) -> Iterator[Aim]:
-        if self.experience.trusts_nothing and not self.best:
-            yield from takewhile(lambda _: not self.best, super().aims())
-        elif (self._tries_left or not self.best) and (way := self._way_to(Cube())):
-            # The nearest text would be the unclear one, in which there is nothing to mend.
-            yield Aim(way, None) if self.best else self._aim(way)
+    def order(self) -> Iterator[Candidate]:
+        if self.candidates.is_last_stage and not self.best:
+            yield from takewhile(lambda _: not self.best, super().order())
+        elif (self._tries_left or not self.best) and (least := self.candidates.least(Cube())):
+            # The nearest text would be the unclear one, in which there is nothing to change.
+            yield least._replace(start=None) if self.best else least
 
     def _weigh(self, witness: Witness) -> float:
         """How sure the judge is of the weakest written leaf that the required values rest on."""

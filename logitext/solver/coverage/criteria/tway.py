@@ -5,16 +5,18 @@ from collections.abc import Iterator
 from itertools import combinations, count, product
 from math import comb
 
-from logitext.logic.space import Cube, Space, single_bits
-from logitext.solver.coverage.criteria.criterion import Aim
+from logitext.logic.space import Cube, single_bits
+from logitext.solver.candidates import Candidate, Candidates
 from logitext.solver.coverage.criteria.cubes import Cubes, require_listable
 from logitext.solver.explanation import show_values
+from logitext.solver.nlsolver import Round
 
 
 class TWay(Cubes):
     """Packs many combinations into each message, and fewer once the writer starts to miss."""
 
-    def __init__(self, space: Space, seed: int, strength: int) -> None:
+    def __init__(self, candidates: Candidates, strength: int) -> None:
+        space = candidates.space
         self.name = "pairwise" if strength == 2 else f"{strength}-way"
         self._strength = size = min(strength, len(space.atoms))
         require_listable(self.name, comb(len(space.atoms), size) * 2**size)
@@ -23,43 +25,36 @@ class TWay(Cubes):
             for atoms in combinations(space.atoms, size)
             for values in product((True, False), repeat=size)
         )
-        super().__init__(space, seed, ((show_values(each), space.cube(each)) for each in settings))
-        self._ambition = len(space.atoms)
-        """The most values to ask for at once."""
+        super().__init__(candidates, {show_values(each): space.cube(each) for each in settings})
+        self._most_values = len(space.atoms)
+        """How many to ask for at once."""
 
-    def review(self, aim: Aim, *, hit: bool, gained: bool) -> None:
-        super().review(aim, hit=hit, gained=gained)
-        asked = aim.cube.mask.bit_count()
-        self._ambition = self._ambition + 1 if hit else max(self._strength, asked * 2 // 3)
-
-    def aims(self) -> Iterator[Aim]:
-        experience = self.experience
-        if self._strength == 2 and not experience.witnesses.in_order:
+    def order(self) -> Iterator[Candidate]:
+        candidates = self.candidates
+        if self._strength == 2 and not self.cache.in_order:
             for row in _optimal_rows(len(self.space.atoms)):
-                if experience.tries or (assignment := self.space.complete(Cube(), row)) is None:
+                if candidates.tries:
                     break
-                whole = self.space.full(assignment)
-                adds = any(cube.holds_in(assignment) for cube in self._unplanned())
-                if adds and experience.may_try(whole):
-                    yield self._aim(whole)
-        for goal in sorted(self._open, key=lambda goal: goal.tries):
-            cube = self._cubes[goal]
-            if self._is_worth_trying(goal) and self._is_unplanned(cube):
-                packed = cube if goal.tries > 1 else self._pack(cube)
-                if aim := self._aim_at(goal, packed) or self._aim_at(goal, cube):
-                    yield aim
+                if (near := candidates.near(row)) and any(map(near.cube.includes, self._needed())):
+                    yield near
+        for label, cube in sorted(self._open.items(), key=lambda item: self._tries[item[0]]):
+            if self._is_worth_trying(label) and candidates.is_needed(cube):
+                packed = cube if self._tries[label] > 1 else self._pack(cube)
+                if candidate := candidates.having(packed, label) or candidates.having(cube, label):
+                    yield candidate
 
-    def _is_unplanned(self, cube: Cube) -> bool:
-        planned = any(aimed.within(cube.mask) == cube for aimed in self.experience.under_way)
-        return not planned and not self.experience.is_put_off(cube)
+    def review(self, round_: Round, *, gained: bool) -> None:
+        super().review(round_, gained=gained)
+        fewer = max(self._strength, round_.candidate.cube.mask.bit_count() * 2 // 3)
+        self._most_values = self._most_values + 1 if round_.hit else fewer
 
-    def _unplanned(self) -> Iterator[Cube]:
-        return filter(self._is_unplanned, map(self._cubes.__getitem__, self._open))
+    def _needed(self) -> Iterator[Cube]:
+        return filter(self.candidates.is_needed, self._open.values())
 
     def _pack(self, cube: Cube) -> Cube:
         """Add values one by one, each time the one that promises most open combinations."""
         holding: defaultdict[Cube, list[Cube]] = defaultdict(list)
-        for other in self._unplanned():
+        for other in self._needed():
             for bit in single_bits(other.mask):
                 holding[other.within(bit)].append(other)
 
@@ -71,7 +66,7 @@ class TWay(Cubes):
             )
 
         for bit in dict.fromkeys(v.mask for v in sorted(holding, key=lambda v: -len(holding[v]))):
-            if cube.mask.bit_count() >= self._ambition:
+            if cube.mask.bit_count() >= self._most_values:
                 break
             promises = {value: promise(value) for value in (Cube(bit, 0), Cube(bit, bit))}
             for value in sorted(filter(promises.get, promises), key=lambda v: -promises[v]):
@@ -79,7 +74,7 @@ class TWay(Cubes):
                 if (
                     not cube.mask & bit
                     and self.space.is_possible(wider)
-                    and not self.experience.is_put_off(wider)
+                    and not self.candidates.is_suspect(wider)
                 ):
                     cube = wider
         return cube

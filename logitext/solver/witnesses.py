@@ -1,8 +1,9 @@
-"""Texts, kept by the values that they really have, whatever they were written for."""
+"""NLSolver's cache: texts, by the values that they really have, whatever they were written for."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import combinations, islice
 
 from logitext.language.formulas import Scalar
 from logitext.logic.space import Cube, Space, single_bits
@@ -10,10 +11,15 @@ from logitext.solver.verdict import Verdict
 
 # When no direct neighbour is at hand, the nearest text is sought among this many of the latest.
 _RECENT = 512
+# Sets of values that no witness has are sought up to this size, and among so many of each size.
+_LARGEST_SET = 3
+_MOST_SETS_TRIED = 20_000
 
 
 @dataclass(eq=False, slots=True)
 class Witness:
+    """Texts that were judged, and the assignment that they have."""
+
     texts: Mapping[str, str]
     bits: int
     verdict: Verdict | None
@@ -27,7 +33,7 @@ class Witness:
     """Its place in the suite, from 1; 0 while no target needs it."""
 
 
-class Witnesses:
+class WitnessCache:
     def __init__(self, space: Space) -> None:
         self.by_bits: dict[int, Witness] = {}
         self.in_order: list[Witness] = []
@@ -54,7 +60,23 @@ class Witnesses:
             written, key=lambda w: ((w.bits & cube.mask) ^ cube.bits).bit_count(), default=None
         )
 
-    def sightings(self, cube: Cube) -> Iterator[tuple[Cube, int]]:
+    def never_together(self, cube: Cube, wrong: int) -> list[Cube]:
+        """The smallest sets of the cube's values that no witness has. Each has a `wrong` one."""
+        sightings = sorted(self._sightings(cube), key=lambda each: not each[0].mask & wrong)
+        unseen = []
+        for size in range(1, _LARGEST_SET + 1):
+            for (first, shared), *rest in islice(combinations(sightings, size), _MOST_SETS_TRIED):
+                if not first.mask & wrong:
+                    break
+                for _, having in rest:
+                    shared &= having
+                if not shared:
+                    unseen.append(cube.within(first.mask + sum(value.mask for value, _ in rest)))
+            if unseen:
+                break
+        return unseen
+
+    def _sightings(self, cube: Cube) -> Iterator[tuple[Cube, int]]:
         """Each of the cube's values, and the set of witnesses that have it, as bits."""
         for place in range(self._indexed, len(self.in_order)):
             for bit in single_bits(self.in_order[place].bits):

@@ -1,0 +1,173 @@
+"""Find assignments that satisfy both a document's logic and its NLTCs: Figure 4a of the paper.
+
+`Search.run` is the loop. Z3 draws a candidate, NLSolver looks for texts that have its values, and
+the texts are yielded or the candidate is blocked. Failing to write a text proves nothing, so where
+the paper returns UNSAT the search just ends. Only the logic gives unsat, before the search begins.
+"""
+
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+
+from logitext.language.document import Document, Value
+from logitext.solver.candidates import Candidate, Candidates
+from logitext.solver.coverage.criteria.criterion import Criterion, Found
+from logitext.solver.coverage.criteria.one import OneText
+from logitext.solver.given import judge_all, judge_given, undecided
+from logitext.solver.nlsolver import NLSolver, Round
+from logitext.solver.pipeline import together
+from logitext.solver.result import Result
+from logitext.solver.run import Run
+from logitext.solver.witnesses import Witness
+
+DEFAULT_ROUNDS = 5
+# The budget of a run that sets no limit of its own. A remote model's texts cost money.
+DEFAULT_SECONDS = 600
+DEFAULT_TEXTS = 5_000
+DEFAULT_REMOTE_TEXTS = 500
+# Such a run also ends after this many texts in a row that covered nothing, once only suspect
+# targets are left or the writer has stopped producing.
+_FRUITLESS_TEXTS = 128
+MOST_TEXTS_A_REQUEST = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    """The paper's document D and partial assignment π_D, and how texts are to be written."""
+
+    doc: Document
+    given: Mapping[str, Value]
+    rounds: int = DEFAULT_ROUNDS
+    style: str = ""
+    examples: Sequence[str] = ()
+
+
+class Search:
+    """Looks for texts until the criterion is met, a limit is reached or no candidate is left."""
+
+    def __init__(self, run: Run, nlsolver: NLSolver, criterion: Criterion) -> None:
+        self._run, self._nlsolver, self.criterion = run, nlsolver, criterion
+        self.suite: list[Witness] = []
+        self.stopped: str | None = None
+        """The limit or the failure that ended the search early."""
+        self.last_failure: str | None = None
+        """Why the latest round that lost a text lost it."""
+        self._fruitless = self._textless = 0
+
+    async def run(self, own_messages: Iterable[object] = ()) -> AsyncGenerator[list[Found]]:
+        """Yield the witnesses that targets need. The line numbers are those of Figure 4a.
+
+        Candidates are solved in batches and their rounds are read in order, so the timing of a
+        model's replies changes nothing.
+        """
+        nlsolver, criterion, candidates = self._nlsolver, self.criterion, self.criterion.candidates
+        async with aclosing(self._reuse(own_messages)) as reused:
+            async for accepted in reused:
+                yield accepted
+
+        for _ in candidates.stages(self.suite):  # Each stage lifts some of the blocks.
+            self._fruitless = 0
+            while not self._is_over():  # line 1
+                batch = candidates.draw(criterion.order, self._run.writer.writing_width)  # line 2
+                if not batch:  # line 3
+                    break
+                solving = [nlsolver.solve(each, self._texts_for(each, batch)) for each in batch]
+                for round_ in await together(solving):  # lines 4, 5 and 7
+                    accepted = self._accept(round_)
+                    if not round_.witnesses and self._run.stopped:
+                        continue  # A round that a limit cut short says nothing of its candidate.
+                    if not round_.hit:
+                        candidates.block(round_.candidate, round_.best)  # line 6
+                    self._review(round_, gained=bool(accepted))
+                    yield accepted  # line 9
+
+    async def _reuse(self, own_messages: Iterable[object]) -> AsyncGenerator[list[Found]]:
+        """Before anything is written: the user's messages, and then the texts of earlier runs."""
+        async with aclosing(self._nlsolver.verify_own(own_messages)) as batches:
+            async for own in batches:
+                for round_ in own:
+                    yield self._accept(round_)
+        while not self._is_over() and (stored := await self._nlsolver.verify_stored()):
+            for round_ in stored:
+                accepted = self._accept(round_)
+                if round_.witnesses and not round_.hit:  # It blocks now what it blocked then.
+                    self.criterion.candidates.block(round_.candidate, round_.best)
+                yield accepted
+
+    def _accept(self, round_: Round) -> list[Found]:
+        """Count each text for the values that it really has, whatever it was written for."""
+        if round_.failure:
+            self.last_failure = round_.failure.cause
+        for witness in round_.witnesses:
+            self.criterion.see(witness)
+        accepted: list[Found] = []
+        for witness in self._nlsolver.remember(round_):
+            self.criterion.candidates.clear_blame(witness)
+            accepted += self.criterion.credit(witness)
+        for witness, _ in accepted:
+            self.suite.append(witness)
+            witness.number = len(self.suite)
+        return accepted
+
+    def _review(self, round_: Round, *, gained: bool) -> None:
+        self._fruitless = 0 if gained else self._fruitless + round_.size
+        self._textless = 0 if round_.witnesses else self._textless + round_.size
+        self.criterion.review(round_, gained=gained)
+
+    def _texts_for(self, candidate: Candidate, batch: Sequence[Candidate]) -> int:
+        """More than one if the candidate has proved hard, or if the writer has room to spare."""
+        writer, tries = self._run.writer, self.criterion.candidates.tries
+        spares_pay = tries and (writer.remote or self.criterion.uses_spare_texts)
+        count = min(MOST_TEXTS_A_REQUEST, writer.writing_width // len(batch) if spares_pay else 1)
+        return max(count, 2 if writer.remote and tries[candidate.cube] else 1)
+
+    def _is_over(self) -> bool:
+        run = self._run
+        if self.criterion.is_met():
+            return True
+        self.stopped = run.stopped
+        if not self.stopped and not run.is_limited:
+            most = DEFAULT_REMOTE_TEXTS if run.writer.remote or run.model.remote else DEFAULT_TEXTS
+            if self._nlsolver.attempts >= most:
+                self.stopped = f"the default budget of {most:,} texts is spent"
+            elif run.elapsed >= DEFAULT_SECONDS:
+                self.stopped = f"the default budget of {DEFAULT_SECONDS} seconds is spent"
+            elif self._textless >= _FRUITLESS_TEXTS:
+                self.stopped = f"attempt after attempt failed: {self.last_failure}"
+            elif self._fruitless >= _FRUITLESS_TEXTS and self.criterion.candidates.is_last_stage:
+                return True
+        return self.stopped is not None
+
+
+async def check(query: Query, run: Run) -> Result:
+    """One full assignment that extends the given one, or the reason that there is none."""
+    async with run:
+        if all(name in query.given for name in query.doc.texts):
+            return await judge_all(query.doc, query.given, run)
+        return await write_one(query, run)
+
+
+async def write_one(query: Query, run: Run) -> Result:
+    """Search until the unbound texts have the given values."""
+    begun = await begin(query, run)
+    if isinstance(begun, Result):
+        return begun
+    nlsolver, candidates = begun
+    one = OneText(candidates, required=query.given.keys() - query.doc.texts)
+    search = Search(run, nlsolver, one)
+    async for _ in search.run():
+        pass
+    if one.best:
+        return Result("sat", run.usage, one.best.verdict, one.best.texts)
+    cause = search.stopped or search.last_failure or "none had the values"
+    result = undecided(run, f"no such text was found (attempts: {nlsolver.attempts:,}): {cause}")
+    return replace(result, refused=bool(candidates.refusals))
+
+
+async def begin(query: Query, run: Run) -> tuple[NLSolver, Candidates] | Result:
+    """The two solvers, or a `Result` if the given values leave nothing to search for."""
+    given = await judge_given(query.doc, query.given, run)
+    if isinstance(given, Result):
+        return given
+    nlsolver = NLSolver(given, query.style, query.examples)
+    return nlsolver, Candidates(given.space, nlsolver.cache, query.rounds, run.seed)

@@ -1,0 +1,217 @@
+"""NLSolver: write texts that give NLTCs the values of a candidate. Figure 4b of the paper.
+
+One call of `solve` is one round: `propose` or `refine`, and then `verify`. A candidate that fails
+is drawn again, up to T times, so the rounds of many candidates can share a batch. The history of
+each candidate and the cache of all texts last from round to round.
+"""
+
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from itertools import islice
+
+from logitext.language.formulas import Scalar
+from logitext.logic.space import Cube
+from logitext.models.interface import Attempt, Brief, Unknown
+from logitext.solver.candidates import Candidate
+from logitext.solver.given import Given
+from logitext.solver.pipeline import in_order, together
+from logitext.solver.proposals import Proposal, StoredProposals
+from logitext.solver.screening import OwnTexts, Screen
+from logitext.solver.values import read_message
+from logitext.solver.witnesses import Witness, WitnessCache
+
+_LONGEST_HISTORY = 8
+_POOR_TEXTS = Unknown("the writer only echoed the clauses or repeated an earlier text")
+
+Texts = dict[str, str]
+"""A text for each unbound variable: the paper's π_s."""
+
+
+class Round:
+    """What came of one try at a candidate."""
+
+    def __init__(self, candidate: Candidate, results: Sequence[Witness | Unknown]) -> None:
+        self.candidate, self.size = candidate, len(results)
+        self.witnesses = [each for each in results if isinstance(each, Witness)]
+        self.failure = next((each for each in results[::-1] if isinstance(each, Unknown)), None)
+        self.best = min(self.witnesses, key=candidate.distance) if self.witnesses else results[0]
+        """The witness that has most of the candidate's values, or the reason that there is none."""
+        self.hit = isinstance(self.best, Witness) and not candidate.distance(self.best)
+
+
+class NLSolver:
+    def __init__(self, given: Given, style: str, examples: Sequence[str]) -> None:
+        self._judge, self._space, self._given = given
+        self._style, self._examples = style, examples
+        doc, run = self._judge.doc, self._judge.run
+        self.unbound = {
+            text: [name for name, nltc in doc.leaves.items() if text in nltc.texts]
+            for text in doc.texts
+            if text not in self._given.texts
+        }
+        """For each text u to be written, the NLTCs that read it: the paper's nu[u]."""
+        self._atoms = {text: self._space.decided_by(names) for text, names in self.unbound.items()}
+        self._clauses = {name: nltc.clause for name, nltc in doc.leaves.items()}
+        self._inputs = [name for name in doc.inputs if name not in self._space.fixed]
+
+        self.cache = WitnessCache(self._space)
+        self._history: dict[Cube, list[Witness]] = {}
+        """For each candidate, the texts that were written for it and missed."""
+        self.attempts = self._replayed = 0
+
+        own = [*self._given.texts.values(), *examples]
+        self._own = OwnTexts(own)
+        self._screen = None if run.writer.verbatim else Screen(doc, own)
+        identity = run.writer.writer_identity()
+        store = run.store_for(identity)
+        voice = [str(identity), style, str(run.seed), *self.unbound]
+        self._stored = StoredProposals(store, doc, voice, own) if store else None
+        self._unread = iter(self._stored or ())
+
+    async def solve(self, candidate: Candidate, count: int) -> Round:
+        """One round, in which the writer may offer up to `count` texts."""
+        self.attempts += 1
+        wanted = self._space.wanted(candidate.cube)
+        if wanted is None:
+            return Round(candidate, [Unknown("no decimal numbers have these values")])
+        if candidate.joined:
+            # No NLTC was asked of the writer, so a later run that reuses this text blames none.
+            inputs = {name: wanted[name] for name in self._inputs if name in wanted}
+            return Round(candidate, [await self.verify(self._keep(candidate.joined, inputs))])
+
+        briefs = self._briefs(candidate, wanted, count)
+        if history := self._history.get(candidate.cube, []):
+            written = await self.refine(briefs, candidate.cube, history)
+        else:
+            written = await self.propose(briefs)
+        if isinstance(written, Unknown):
+            return Round(candidate, [written])
+        private = any(witness and witness.private for witness in (candidate.start, *history))
+        proposals = [self._keep(texts, wanted, private=private) for texts in written]
+        return Round(candidate, await together([self.verify(each) for each in proposals]))
+
+    async def propose(self, briefs: Sequence[Brief]) -> list[Texts] | Unknown:
+        """LLMPropose (line 1): write each unbound text in turn, in sight of those before it.
+
+        A text in which nothing needs to change is kept. Only the last one gets alternatives.
+        """
+        latest = {each.variable: (each.start, *each.attempts)[-1] for each in briefs}
+        kept = {name: last.text for name, last in latest.items() if last and not last.wrong}
+        to_write, written = [brief for brief in briefs if brief.variable not in kept], [kept]
+        for brief in to_write:
+            brief.texts = {**self._given.texts, **written[0]}
+            brief.count = brief.count if brief is to_write[-1] else 1
+            texts = await self._judge.run.write(brief)
+            if isinstance(texts, Unknown):
+                return texts
+            if not (texts := [text for text in texts if self.admit(text, is_edit=brief.edit)]):
+                return _POOR_TEXTS
+            written = [written[0] | {brief.variable: text} for text in texts]
+        return written
+
+    async def verify(self, proposal: Proposal) -> Witness | Unknown:
+        """LLMVerify (lines 3 to 6): judge every NLTC. The judge is not told the wanted values."""
+        inputs = {name: proposal.wanted.get(name, 0) for name in self._inputs}
+        row = {**proposal.texts, **inputs, **self._given.values}
+        message = read_message(self._judge.doc, row, self._given.texts)
+        verdict = await self._judge.in_full(message)
+        for cause in verdict.unknown.values():
+            return Unknown(cause)
+        if verdict.repaired or not verdict.known:
+            return Unknown("the text's values broke a constraint")
+        space, texts, atoms = self._space, message.texts, verdict.atoms
+        numbers = {q.name: n for q in space.quantities if (n := atoms[q.name]) is not None}
+        seeded = any(texts[name] in self._own for name in self.unbound)
+        return Witness(texts, space.assignment(atoms), verdict, numbers, seeded, proposal.private)
+
+    async def refine(
+        self, briefs: Sequence[Brief], cube: Cube, history: Sequence[Witness]
+    ) -> list[Texts] | Unknown:
+        """Line 8: propose again, showing each earlier text and what needs to change in it."""
+        for brief in briefs:
+            brief.attempts = [self._needs_to_change(each, brief.variable, cube) for each in history]
+        return await self.propose(briefs)
+
+    def remember(self, round_: Round) -> list[Witness]:
+        """Add a round to the history and the cache. Return the witnesses of new assignments."""
+        self.attempts += round_.size - 1
+        candidate, best = round_.candidate, round_.best
+        if isinstance(best, Witness) and not round_.hit and not candidate.joined:
+            earlier = self._history.get(candidate.cube, ())
+            self._history[candidate.cube] = [*earlier, best][-_LONGEST_HISTORY:]
+        return list(filter(self.cache.add, round_.witnesses))
+
+    def verify_own(self, rows: Iterable[object]) -> AsyncGenerator[list[Round]]:
+        """The user's messages. Their inputs are false or zero unless they give them."""
+
+        async def verify(row: object) -> Round:
+            message = read_message(self._judge.doc, row, self._given.texts)
+            for text in message.texts.values():
+                self._own.add(text)
+            self._avoid(message.texts)
+            result = await self.verify(Proposal(message.texts, message.values, private=True))
+            if isinstance(result, Witness):
+                result.seeded = True
+            return Round(Candidate(Cube()), [result])
+
+        return in_order(rows, verify, self._judge.run.model.judging_width)
+
+    async def verify_stored(self) -> Sequence[Round]:
+        """The next batch of the texts that earlier runs wrote, each as the round that it was."""
+
+        async def verify(proposal: Proposal) -> Round:
+            self._replayed += 1
+            self._avoid(proposal.texts)
+            truths = {n: value for n, value in proposal.wanted.items() if isinstance(value, bool)}
+            return Round(Candidate(self._space.cube(truths)), [await self.verify(proposal)])
+
+        batch = list(islice(self._unread, self._judge.run.writer.writing_width))
+        return await together([verify(proposal) for proposal in batch]) if batch else ()
+
+    def admit(self, text: str, *, is_edit: bool = False) -> bool:
+        """Whether a new text will do. If so, later ones must differ from it."""
+        return text not in self._own and (
+            not self._screen or self._screen.admit(text, is_edit=is_edit)
+        )
+
+    def _briefs(
+        self, candidate: Candidate, wanted: Mapping[str, Scalar], count: int
+    ) -> list[Brief]:
+        """What the writer is told about each unbound text."""
+        seed = hash((self._judge.run.seed, self._replayed + self.attempts)) % 2**31
+        start = candidate.start
+        return [
+            Brief(
+                variable,
+                {name: wanted[name] for name in nltcs if name in wanted},
+                self._clauses,
+                attempts=[],
+                start=self._needs_to_change(start, variable, candidate.cube) if start else None,
+                edit=candidate.edit,
+                context=self._space.doc.prose,
+                style=self._style,
+                examples=self._examples,
+                count=count,
+                seed=seed,
+            )
+            for variable, nltcs in self.unbound.items()
+        ]
+
+    def _needs_to_change(self, witness: Witness, variable: str, cube: Cube) -> Attempt:
+        """One of a witness's texts, and the NLTCs in which it differs from the cube."""
+        wrong = self._space.values(cube.within(self._atoms[variable] & (witness.bits ^ cube.bits)))
+        sources = dict.fromkeys(name for atom in wrong for name in self._space.sources(atom))
+        return Attempt(witness.texts[variable], tuple(n for n in sources if n in self._clauses))
+
+    def _keep(
+        self, texts: Texts, wanted: Mapping[str, Scalar], *, private: bool = False
+    ) -> Proposal:
+        """Store the texts for later runs, unless they could give away one of the user's."""
+        proposal = Proposal(texts, wanted, private)
+        if self._stored and not private and not any(map(self._own.is_quoted_in, texts.values())):
+            self._stored.add(proposal)
+        return proposal
+
+    def _avoid(self, texts: Mapping[str, str]) -> None:
+        if self._screen:
+            for text in texts.values():
+                self._screen.remember(text)
