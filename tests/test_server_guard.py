@@ -57,11 +57,11 @@ def test_without_the_token_only_the_pages_and_health_answer(public, offered):
     for path in ("/v1/models", "/metrics"):
         assert code(public.get(path, headers=headers)) == (401, "invalid_api_key")
     assert public.post("/v1/moderations", json={"input": "x"}, headers=headers).status_code == 401
-    for path in ("/health", "/docs", "/openapi.json", "/static/docs.js"):
+    for path in ("/health", "/docs", "/openapi.json", "/static/swagger-ui.css"):
         assert public.get(path, headers=headers).status_code == 200
 
 
-@pytest.mark.parametrize("path", ["/", "/health", "/static/docs.js"])
+@pytest.mark.parametrize("path", ["/", "/health", "/static/swagger-ui.css"])
 def test_a_stranger_cannot_take_a_place_in_the_queue_by_posting_to_an_open_page(
     private, public, path
 ):

@@ -8,11 +8,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Unpack
 
-from fastapi import FastAPI, Response
+from fastapi import Depends, FastAPI, Response
 from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from logitext.errors import InputError
+from logitext.server.api_page import api_page
 from logitext.server.desk import Desk
 from logitext.server.guard import Guard
 from logitext.server.metrics import Metrics, Timing
@@ -24,6 +26,7 @@ from logitext.server.workbench.routes import workbench_routes
 from logitext.solver.run import Options
 
 _STATIC = Path(__file__).with_name("static")
+_WORKBENCH = _STATIC / "workbench.html"
 
 
 def create_app(
@@ -57,24 +60,22 @@ def create_app(
         responses=FAILURES,
         exception_handlers=dict.fromkeys(EXPECTED, respond),
         telemetry={"logs": False},  # They would quote requests and exceptions.
-        # FastAPI's own pages load their scripts from another site.
         docs_url=None,
         redoc_url=None,
     )
     app.state.policies = policies
     app.add_middleware(Guard, settings, desk.capacity)
     app.add_middleware(Timing, metrics)
-    app.include_router(routes(policies, desk, metrics))
+    # The guard checks the token. This only gives the API page a place to enter it.
+    bearer = [Depends(HTTPBearer(auto_error=False))] if settings.token else []
+    app.include_router(routes(policies, desk, metrics), dependencies=bearer)
     if settings.has_workbench:
         app.include_router(workbench_routes(policies, desk))
-    app.mount("/static", StaticFiles(directory=_STATIC))
+    app.mount("/static", StaticFiles(directory=_STATIC, packages=[("fastapi_offline", "static")]))
+    app.add_api_route("/docs", api_page, include_in_schema=False)
 
     @app.get("/", include_in_schema=False)
     async def home() -> Response:
-        return FileResponse(_STATIC / ("workbench.html" if settings.has_workbench else "docs.html"))
-
-    @app.get("/docs", include_in_schema=False)
-    async def docs() -> Response:
-        return FileResponse(_STATIC / "docs.html")
+        return FileResponse(_WORKBENCH) if settings.has_workbench else await api_page()
 
     return app

@@ -20,16 +20,13 @@ _PAGES = ("/", "/docs")
 _OPEN = (*_PAGES, "/health", "/openapi.json")
 """With the static files, what needs no token. None of it holds anything of a policy."""
 _SECONDS_FOR_A_BODY = 10
-_ON_EVERY_REPLY = [
-    (
-        b"content-security-policy",
-        b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        b"connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-        b"require-trusted-types-for 'script'",
-    ),
-    (b"x-content-type-options", b"nosniff"),
-    (b"cache-control", b"no-store"),
-]
+_DEFAULT_HEADERS = {
+    b"content-security-policy": b"default-src 'none'; script-src 'self'; style-src 'self'; "
+    b"img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
+    b"frame-ancestors 'none'; require-trusted-types-for 'script'",
+    b"x-content-type-options": b"nosniff",
+    b"cache-control": b"no-store",
+}
 
 
 class Guard:
@@ -51,7 +48,7 @@ class Guard:
             nonlocal has_replied
             if message["type"] == "http.response.start":
                 has_replied = True
-                message["headers"] = [*message["headers"], *_ON_EVERY_REPLY]
+                message["headers"] = list((_DEFAULT_HEADERS | dict(message["headers"])).items())
             await send(message)
 
         try:

@@ -193,10 +193,16 @@ def test_a_phone_gives_the_token_switches_policy_and_never_scrolls_sideways(page
         assert page.locator("html").evaluate("html => html.scrollWidth") == 360
 
 
-def test_the_api_page_sends_its_example(page, tmp_path):
-    with serving([write(tmp_path)]) as client:
+def test_the_api_page_works_offline_and_sends_its_example_with_the_token(page, tmp_path):
+    with serving([write(tmp_path)], token=TOKEN) as client:
         visit(page, client, "docs")
-        section = page.locator("section", has_text="/v1/moderations")
-        section.get_by_role("button").click()
+        click(page, "Authorize")
+        page.locator(".modal-ux input").fill(TOKEN)
+        click(page, "Apply credentials")
+        click(page, "Close")
 
-        expect(section.locator("pre")).to_contain_text('"flagged": false')
+        page.get_by_text("/v1/moderations").click()
+        click(page, "Try it out")
+        click(page, "Execute")
+
+        expect(page.locator(".live-responses-table")).to_contain_text('"flagged": false')

@@ -5,7 +5,7 @@ import { ask, element } from "./dom.js";
 const TOKEN = "logitext-token";
 
 /** The response, whatever its status. */
-export async function send(path, { method, body, signal } = {}) {
+async function send(path, { method, body, signal } = {}) {
   for (;;) {
     const token = sessionStorage.getItem(TOKEN);
     const headers = { "Content-Type": "application/json" };

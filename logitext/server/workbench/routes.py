@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from logitext.api import comparing
 from logitext.errors import LogitextError
 from logitext.formats.cells import as_json
-from logitext.language.document import Document, Value
+from logitext.language.document import Document
 from logitext.language.loading import MAX_CHARACTERS
 from logitext.models.priority import low_priority
 from logitext.server.desk import Desk
@@ -21,7 +21,6 @@ from logitext.server.workbench.editing import read_file, save_edit
 from logitext.server.workbench.previews import Preview, preview
 from logitext.server.workbench.suites import Suites
 from logitext.solver.run import Options
-from logitext.solver.verdict import Verdict
 
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
 
@@ -31,11 +30,11 @@ class Draft(BaseModel):
 
 
 class File(Draft):
-    tag: str = Field(description="Stands for the file's content when it was read.")
+    tag: str  # stands for the file's content when it was read
 
 
 class Edit(File):
-    messages: list[Values] = Field([], description="To replay, from stored answers alone.")
+    messages: list[Values] = []  # to replay, from stored answers alone
 
 
 class Trial(Draft):
@@ -47,21 +46,8 @@ class Wish(Draft):
     style: Text = ""
 
 
-class Tried(BaseModel):
-    outputs: dict[str, Outcome]
-    values: dict[str, Value | None]
-    probabilities: dict[str, float | None]
-    unknown: dict[str, str]
-    repaired: list[str]
-
-
-class Saved(BaseModel):
-    tag: str
-    changes: dict[str, object] = Field(description="As `logitext diff --json`, or an `error`.")
-
-
 def workbench_routes(policies: Policies, desk: Desk) -> APIRouter:
-    router = APIRouter(prefix="/workbench", tags=["workbench"])
+    router = APIRouter(prefix="/workbench", include_in_schema=False)
     suites = Suites(desk.options)
 
     @router.get("/policies/{name}")
@@ -70,7 +56,7 @@ def workbench_routes(policies: Policies, desk: Desk) -> APIRouter:
         text, tag = read_file(policies.named(name).path)
         return File(text=text, tag=tag)
 
-    @router.put("/policies/{name}", response_model=Saved)
+    @router.put("/policies/{name}")
     async def save_policy(name: str, edit: Edit) -> Response:
         """Replace a policy's file, and say what that flips. A text with errors is refused."""
         policy = policies.named(name)
@@ -89,22 +75,23 @@ def workbench_routes(policies: Policies, desk: Desk) -> APIRouter:
         return await asyncio.to_thread(preview, policies.named(name), draft.text)
 
     @router.post("/policies/{name}/try")
-    async def try_message(name: str, trial: Trial, http: Request) -> Tried:
+    async def try_message(name: str, trial: Trial, http: Request) -> dict[str, object]:
         """Judge one message on every clause."""
         version = await asyncio.to_thread(policies.named(name).draft, trial.text)
         with low_priority():
             (verdict,) = await while_connected(
                 http, desk.judge(version, [trial.message], lazy=False)
             )
-        return Tried(
-            outputs={output: Outcome.of(verdict, output) for output in verdict},
-            values=_values(verdict),
-            probabilities=dict(verdict.probabilities),
-            unknown=dict(verdict.unknown),
-            repaired=list(verdict.repaired),
-        )
+        doc = verdict.doc
+        return {
+            "outputs": {output: Outcome.of(verdict, output) for output in verdict},
+            "values": {each: verdict.get(each) for each in doc.variables if each not in doc.texts},
+            "probabilities": dict(verdict.probabilities),
+            "unknown": dict(verdict.unknown),
+            "repaired": list(verdict.repaired),
+        }
 
-    @router.post("/policies/{name}/suites", response_class=StreamingResponse)
+    @router.post("/policies/{name}/suites")
     async def write_suite(name: str, wish: Wish) -> Response:
         """Write a test suite, as a stream of JSON lines. Leaving stops it."""
         version = await asyncio.to_thread(policies.named(name).draft, wish.text)
@@ -117,7 +104,7 @@ def workbench_routes(policies: Policies, desk: Desk) -> APIRouter:
         """Stop writing, and keep the cases so far."""
         suites[id].task.cancel()
 
-    @router.get("/suites/{id}/{format}", response_class=Response)
+    @router.get("/suites/{id}/{format}")
     async def download_suite(
         id: str, format: Literal["csv", "xlsx", "jsonl", "yaml", "html"]
     ) -> Response:
@@ -136,8 +123,3 @@ def _changes(
         return comparing.diff(old, new, on=on, flags=flags, **options).as_dict()
     except LogitextError as error:  # The file is saved by now, so this is no failure to save.
         return {"error": str(error)}
-
-
-def _values(verdict: Verdict) -> dict[str, Value | None]:
-    doc = verdict.doc
-    return {name: verdict.get(name) for name in doc.variables if name not in doc.texts}
