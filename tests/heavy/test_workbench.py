@@ -109,7 +109,7 @@ def test_markup_in_a_policy_a_message_and_a_written_text_shows_as_text(page, tmp
         for place in ("#document h1", "#colours", "#clauses", ".outcome strong", "#cases"):
             expect(page.locator(place)).to_contain_text(MARKUP)
 
-        edit(page, text.replace("if rude", "if not rude"))
+        edit(page, text.replace("if rude", "if rude and threat"))
         expect(page.locator("#outdated")).to_be_visible()
         click(page, "Save")
         expect(page.locator("#flipped")).to_contain_text(f"{MARKUP} rude")
