@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from logitext.analysis.diff.compare import LIMIT, compare
-from logitext.analysis.diff.replay import Rows, for_each_version
+from logitext.analysis.diff.replay import RowPair, for_each_version
 from logitext.analysis.diff.report import Diff
 from logitext.cli.exits import Exit
 from logitext.cli.files import FILE, FILE_OR_STDIN
@@ -30,20 +30,14 @@ from logitext.solver.run import Options
 from logitext.solver.synchronous import wait_for
 
 
-@click.command()
+@click.command(context_settings={"show_default": True})
 @click.argument("old", type=FILE)
 @click.argument("new", type=FILE)
 @click.option("--on", type=FILE_OR_STDIN, help="Replay these messages from the stored answers.")
 @click.option("--ask", is_flag=True, help="Ask the model for what the store lacks of them.")
 @click.option("--check", is_flag=True, help="Exit with 1 unless the versions are equivalent.")
 @click.option("--flag", "flags", multiple=True, metavar="OUTPUT=VALUE", help="As given to `serve`.")
-@click.option(
-    "--limit",
-    type=click.IntRange(min=1),
-    default=LIMIT,
-    show_default=True,
-    help="The most regions to list for each flip.",
-)
+@click.option("--limit", type=click.IntRange(min=1), default=LIMIT, help="Most regions for a flip.")
 @examples_option
 @json_option
 @set_option
@@ -106,7 +100,7 @@ def _messages(
     file: str,
     chosen: Mapping[str, str],
     given: Mapping[str, Value],
-) -> Iterator[Rows]:
+) -> Iterator[RowPair]:
     """Each row as each version reads it: one's input must not stand in for the other's clause."""
     table = reading.open(file, [name for doc in docs for name in wanted_columns(doc, chosen)])
     sample, once = [row.cells for row in table.sample], cache(note)
@@ -114,7 +108,7 @@ def _messages(
         MessageColumns(doc, table.columns, sample, chosen=own, given=given, notify=once)
         for doc, own in zip(docs, for_each_version(*docs, chosen), strict=True)
     )
-    return (Rows(before.message(row.cells), after.message(row.cells)) for row in table)
+    return (RowPair(before.message(row.cells), after.message(row.cells)) for row in table)
 
 
 def _status(found: Diff, check: bool) -> Exit:

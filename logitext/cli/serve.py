@@ -13,18 +13,10 @@ from logitext.cli.options import model_options
 from logitext.solver.run import Options
 
 
-@click.command()
+@click.command(context_settings={"show_default": True})
 @click.argument("policies", type=FILE, nargs=-1, required=True, metavar="POLICY...")
-@click.option(
-    "--host", default="127.0.0.1", show_default=True, help="Any but loopback needs a token."
-)
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65535),
-    default=8000,
-    show_default=True,
-    help="0 takes a free one.",
-)
+@click.option("--host", default="127.0.0.1", help="Any but loopback needs a token.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 takes a free one.")
 @click.option(
     "--allow-host",
     "allowed_hosts",
@@ -55,7 +47,6 @@ from logitext.solver.run import Options
     "--max-body",
     type=click.IntRange(min=1),
     default=2**20,
-    show_default=True,
     metavar="BYTES",
     help="A larger request gets a 413.",
 )

@@ -15,8 +15,8 @@ from fastapi.staticfiles import StaticFiles
 
 from logitext.errors import InputError
 from logitext.server.api_page import api_page
-from logitext.server.desk import Desk
 from logitext.server.guard import Guard
+from logitext.server.judging_queue import JudgingQueue
 from logitext.server.metrics import Metrics, Timing
 from logitext.server.policies import Policies
 from logitext.server.problems import EXPECTED, FAILURES, respond
@@ -40,13 +40,13 @@ def create_app(
     if options.get("timeout") is not None:
         raise InputError("a server has no time limit; `Settings(timeout=...)` limits each request")
     settings = settings or Settings()
-    desk = Desk(options, settings)
-    policies = Policies(map(Path, paths), desk.model, options.get("tuning"), settings)
-    metrics = Metrics(policies, desk)
+    queue = JudgingQueue(options, settings)
+    policies = Policies(map(Path, paths), queue.model, options.get("tuning"), settings)
+    metrics = Metrics(policies, queue)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        async with desk:
+        async with queue:
             watching = asyncio.create_task(policies.watch())
             try:
                 yield
@@ -64,13 +64,13 @@ def create_app(
         redoc_url=None,
     )
     app.state.policies = policies
-    app.add_middleware(Guard, settings, desk.capacity)
+    app.add_middleware(Guard, settings, queue.capacity)
     app.add_middleware(Timing, metrics)
     # The guard checks the token. This only gives the API page a place to enter it.
     bearer = [Depends(HTTPBearer(auto_error=False))] if settings.token else []
-    app.include_router(routes(policies, desk, metrics), dependencies=bearer)
+    app.include_router(routes(policies, queue, metrics), dependencies=bearer)
     if settings.has_workbench:
-        app.include_router(workbench_routes(policies, desk))
+        app.include_router(workbench_routes(policies, queue))
     app.mount("/static", StaticFiles(directory=_STATIC, packages=[("fastapi_offline", "static")]))
     app.add_api_route("/docs", api_page, include_in_schema=False)
 

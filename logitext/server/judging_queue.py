@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 from logitext.errors import ModelError
 from logitext.models.priority import is_low_priority
-from logitext.server.policies import Version
+from logitext.server.policies import PolicyVersion
 from logitext.server.problems import Code, Problem
 from logitext.server.settings import Settings
 from logitext.solver.classify import Row, check_given_to_all
@@ -25,14 +25,14 @@ _SHORTEST_QUEUE = 64
 _SECONDS_BETWEEN_LOOKS = 0.05
 
 
-class Desk:
+class JudgingQueue:
     """A run ends for good when its model fails. A server must not, so it then begins another."""
 
     def __init__(self, options: Options, settings: Settings) -> None:
         self._run = Run(options)
         self.model = self._run.model
         self.options: Options = {**options, "model": self.model}
-        self.usage = self._run.usage
+        self.meter = self._run.meter
         self.capacity = settings.max_queue or max(_SHORTEST_QUEUE, 2 * self.model.judging_width)
         self.in_hand = 0
         self.is_failing = False
@@ -40,7 +40,7 @@ class Desk:
         self._timeout = settings.timeout
         self._places = asyncio.Semaphore(self.model.judging_width)
         self._spare_place = asyncio.Lock()
-        self._judges: WeakKeyDictionary[Version, Judge] = WeakKeyDictionary()
+        self._judges: WeakKeyDictionary[PolicyVersion, Judge] = WeakKeyDictionary()
         self._users: Counter[Run] = Counter()
 
     async def __aenter__(self) -> Self:
@@ -56,13 +56,9 @@ class Desk:
     async def __aexit__(self, *_: object) -> None:
         await self._run.__aexit__()
 
-    @property
-    def spent(self) -> str | None:
-        return self._run.meter.spent
-
     async def judge(
         self,
-        version: Version,
+        version: PolicyVersion,
         rows: Sequence[Row],
         given: Mapping[str, object] | None = None,
         *,
@@ -71,7 +67,7 @@ class Desk:
         doc = version.doc
         if values := check_given(doc, given):
             check_given_to_all(doc, values)
-        async with self._turn(len(rows)) as run:
+        async with self._admitted(len(rows)) as run:
             if version not in self._judges:
                 self._judges[version] = Judge(doc, run, version.tuning)
             judge = self._judges[version]
@@ -103,7 +99,7 @@ class Desk:
             yield
 
     @asynccontextmanager
-    async def _turn(self, messages: int) -> AsyncIterator[Run]:
+    async def _admitted(self, messages: int) -> AsyncIterator[Run]:
         if messages > self.capacity:
             raise Problem(Code.TOO_LARGE, f"send at most {self.capacity:,} messages at a time")
         if self.in_hand + messages > self.capacity:
@@ -129,6 +125,6 @@ class Desk:
             # Not its words: a provider's error can quote the text that it was sent.
             _log.error("the model failed; the replies with status 503 say why")
         self.is_failing = True
-        meter, self._run = self._run.meter, Run(self.options)
-        self._run.meter, self._run.usage = meter, meter.usage  # a budget is for the server's life
+        self._run = Run(self.options)
+        self._run.meter, self._run.usage = self.meter, self.meter.usage  # one budget for its life
         self._judges.clear()

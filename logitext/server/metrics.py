@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from logitext.server.desk import Desk
+from logitext.server.judging_queue import JudgingQueue
 from logitext.server.policies import Policies
 from logitext.solver.explanation import show
 from logitext.solver.verdict import Verdict
@@ -17,8 +17,8 @@ _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 
 
 class Metrics:
-    def __init__(self, policies: Policies, desk: Desk) -> None:
-        self._policies, self._desk = policies, desk
+    def __init__(self, policies: Policies, queue: JudgingQueue) -> None:
+        self._policies, self._queue = policies, queue
         self.registry = CollectorRegistry()
         self.requests = Histogram(
             "logitext_request_seconds",
@@ -42,12 +42,12 @@ class Metrics:
                 self._verdicts.labels(policy, output, show(value)).inc()
 
     def collect(self) -> Iterator[Metric]:
-        desk = self._desk
-        yield GaugeMetricFamily("logitext_queue_messages", "Messages in hand.", desk.in_hand)
-        yield GaugeMetricFamily("logitext_queue_limit", "The most in hand.", desk.capacity)
-        yield GaugeMetricFamily("logitext_model_failing", "The model failed.", desk.is_failing)
+        queue = self._queue
+        yield GaugeMetricFamily("logitext_queue_messages", "Messages in hand.", queue.in_hand)
+        yield GaugeMetricFamily("logitext_queue_limit", "The most in hand.", queue.capacity)
+        yield GaugeMetricFamily("logitext_model_failing", "The model failed.", queue.is_failing)
         usage = CounterMetricFamily("logitext_usage", "Use of the model.", labels=["kind"])
-        for kind, used in asdict(desk.usage).items():
+        for kind, used in asdict(queue.meter.usage).items():
             usage.add_metric([kind], used)
         yield usage
         stale = GaugeMetricFamily("logitext_policy_stale", "Its edit is broken.", labels=["policy"])

@@ -30,7 +30,7 @@ _Stamp = tuple[tuple[int, int, int] | None, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class Version:
+class PolicyVersion:
     """All that a verdict depends on. A request keeps the one that it began with."""
 
     doc: Document
@@ -56,7 +56,7 @@ class Policy:
         self._loaded: _Stamp = ()
         self._reloading = asyncio.Lock()
 
-    def draft(self, text: str) -> Version:
+    def draft(self, text: str) -> PolicyVersion:
         """What would be served if this text were saved."""
         doc = parse(text, name=self.path.name, folder=self.path.parent)
         # It has been given the old text of its own file; once saved, it would use itself.
@@ -105,7 +105,7 @@ class Policy:
         """Or had at the start, so that no edit can take away an output that a setting names."""
         return output in self._first_outputs or output in doc.outputs
 
-    def _version(self, doc: Document, before: Document | None) -> Version:
+    def _version(self, doc: Document, before: Document | None) -> PolicyVersion:
         doc.require_timeless("the server")
         doc.require_outputs()  # An emptied file is a valid document, and would flag nothing.
         check_given_to_all(doc, {})  # Contradictory constraints would leave all undecided.
@@ -115,7 +115,7 @@ class Policy:
         tuning, file = self._tuning, self._tuning_file
         if tuning in (None, True) and file and file.exists():
             tuning = file  # A draft has no path to find it by.
-        return Version(doc, find_tuning(doc, self._model, tuning), flags, categories)
+        return PolicyVersion(doc, find_tuning(doc, self._model, tuning), flags, categories)
 
     def _stamp(self) -> _Stamp:
         used = (source.path for source in self.version.doc.used.values())
@@ -157,7 +157,7 @@ class Policies:
             await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
 
 
-def _contents(version: Version) -> object:
+def _contents(version: PolicyVersion) -> object:
     return version.doc.digest, version.tuning.thresholds
 
 

@@ -9,8 +9,8 @@ from pydantic import BaseModel, Field
 from logitext.analysis.flags import Flags
 from logitext.formats.results import AuditTrail
 from logitext.language.document import Value
-from logitext.server.desk import Desk
 from logitext.server.disconnects import while_connected
+from logitext.server.judging_queue import JudgingQueue
 from logitext.server.metrics import Metrics
 from logitext.server.moderations import ModerationRequest, Moderations, moderations
 from logitext.server.policies import Policies, Policy
@@ -18,7 +18,7 @@ from logitext.server.verdicts import Classifications, Classified, ClassifyReques
 from logitext.solver.values import check_given
 
 
-class Served(BaseModel):
+class ServedPolicy(BaseModel):
     id: str
     object: Literal["model"] = "model"
     created: int = 0
@@ -30,10 +30,10 @@ class Served(BaseModel):
     problem: str | None = Field(description="Why the file's latest edit is not being served.")
 
 
-class Listing(BaseModel):
+class PolicyList(BaseModel):
     object: Literal["list"] = "list"
     judge: str
-    data: list[Served]
+    data: list[ServedPolicy]
 
 
 class Health(BaseModel):
@@ -41,7 +41,7 @@ class Health(BaseModel):
     problems: list[str]
 
 
-def routes(policies: Policies, desk: Desk, metrics: Metrics) -> APIRouter:
+def routes(policies: Policies, queue: JudgingQueue, metrics: Metrics) -> APIRouter:
     router = APIRouter()
 
     @router.post("/v1/moderations")
@@ -50,7 +50,7 @@ def routes(policies: Policies, desk: Desk, metrics: Metrics) -> APIRouter:
         policy = policies.named(request.model)
         version = policy.version
         verdicts = await while_connected(
-            http, desk.judge(version, request.messages(), request.given)
+            http, queue.judge(version, request.messages(), request.given)
         )
         metrics.count(policy.name, verdicts)
         return moderations(policy.name, verdicts, version.categories)
@@ -60,29 +60,31 @@ def routes(policies: Policies, desk: Desk, metrics: Metrics) -> APIRouter:
         """Classify with reasons. An undecided output is `null`, with its cause."""
         policy = policies.named(request.policy)
         version = policy.version
-        verdicts = await while_connected(http, desk.judge(version, request.messages, request.given))
+        verdicts = await while_connected(
+            http, queue.judge(version, request.messages, request.given)
+        )
         metrics.count(policy.name, verdicts)
         given = check_given(version.doc, request.given)
         values = {name: value for name, value in given.items() if name not in version.doc.texts}
-        trail = AuditTrail(version.doc, desk.model, values)
+        trail = AuditTrail(version.doc, queue.model, values)
         trail.stamp()
         results = [Classified.of(verdict, trail) for verdict in verdicts]
         return Classifications(policy=policy.name, results=results)
 
     @router.get("/v1/models")
-    async def list_policies() -> Listing:
+    async def list_policies() -> PolicyList:
         """List the policies, as OpenAI lists its models."""
-        return Listing(judge=desk.model.name, data=list(map(_served, policies)))
+        return PolicyList(judge=queue.model.name, data=list(map(_served, policies)))
 
     @router.get("/health")
     async def health() -> Health:
         """Say what needs attention. The status is 200 regardless: a restart would mend none."""
-        troubles = {
-            "the model is failing": desk.is_failing,
-            "the budget is spent": desk.spent,
+        checks = {
+            "the model is failing": queue.is_failing,
+            "the budget is spent": queue.meter.spent,
             "a policy's latest edit is broken": any(policy.problem for policy in policies),
         }
-        problems = [words for words, trouble in troubles.items() if trouble]
+        problems = [words for words, holds in checks.items() if holds]
         return Health(status="degraded" if problems else "ok", problems=problems)
 
     @router.get("/metrics", response_class=Response)
@@ -93,9 +95,9 @@ def routes(policies: Policies, desk: Desk, metrics: Metrics) -> APIRouter:
     return router
 
 
-def _served(policy: Policy) -> Served:
+def _served(policy: Policy) -> ServedPolicy:
     doc = policy.version.doc
-    return Served(
+    return ServedPolicy(
         id=policy.name,
         policy=f"sha256:{doc.digest}",
         outputs={name: doc.options(name) for name in doc.outputs},

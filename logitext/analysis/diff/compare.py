@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from logitext.analysis.diff.edits import edits, prose_changed
 from logitext.analysis.diff.matching import match
-from logitext.analysis.diff.outputs import Comparison
-from logitext.analysis.diff.replay import Rows, replay
+from logitext.analysis.diff.outputs import OutputComparer
+from logitext.analysis.diff.replay import RowPair, replay
 from logitext.analysis.diff.report import Diff
 from logitext.analysis.diff.serving import serving_change
 from logitext.analysis.regions.examples import with_examples
@@ -25,7 +25,7 @@ async def compare(
     *,
     limit: int,
     examples: bool,
-    on: Iterable[Row | Rows] | None,
+    on: Iterable[Row | RowPair] | None,
     given: Mapping[str, object] | None,
     ask: bool,
     flags: Sequence[str],
@@ -42,10 +42,10 @@ async def compare(
     run = Run(options) if options or examples or on is not None else None
 
     matching = match(old, new)
-    comparison = Comparison(old, new, matching)
-    pairs = comparison.pairs()
-    outputs = {name: comparison.output(was, name, limit) for name, was in pairs.items()}
-    listed = tuple(edits(comparison.joint, matching, pairs))
+    comparer = OutputComparer(old, new, matching)
+    pairs = comparer.pairs()
+    outputs = {name: comparer.output(was, name, limit) for name, was in pairs.items()}
+    listed = tuple(edits(comparer.joint, matching, pairs))
     serving = serving_change(old, new, pairs, flags)
     found = Diff(listed, prose_changed(old, new, matching), outputs, serving)
     if run is None or (on is None and not examples):
@@ -54,6 +54,6 @@ async def compare(
     async with run:
         replayed = None if on is None else await replay(old, new, pairs, on, given, ask, run)
         for name, change in outputs.items() if examples else ():
-            regions = await with_examples(change, comparison.cases, run)
+            regions = await with_examples(change, comparer.cases, run)
             outputs[name] = replace(change, regions=regions)
     return replace(found, replay=replayed, usage=run.usage)

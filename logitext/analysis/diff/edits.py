@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping
 
-from logitext.analysis.diff.joint import Joint
+from logitext.analysis.diff.joint import JointDocument
 from logitext.analysis.diff.matching import Matching
 from logitext.analysis.diff.report import Edit
 from logitext.analysis.diff.serving import type_of
 from logitext.language.document import NLTC, Document, option_name
 
 
-def edits(joint: Joint, matching: Matching, outputs: Mapping[str, str]) -> Iterator[Edit]:
+def edits(joint: JointDocument, matching: Matching, outputs: Mapping[str, str]) -> Iterator[Edit]:
     """`outputs` holds the old name of each output that both versions have."""
     old, new = joint.old, joint.new
     yield from _clauses(old, new, matching)
@@ -76,7 +76,7 @@ def _variables(old: Document, new: Document, same: Mapping[str, str]) -> Iterato
     yield from (Edit("input", "added", n, new=type_of(new, n)) for n in new.inputs if n not in kept)
 
 
-def _constraints(joint: Joint) -> Iterator[Edit]:
+def _constraints(joint: JointDocument) -> Iterator[Edit]:
     before, after = (
         {joint.doc.expand(rule.formula): " ".join(rule.span.text.split()) for rule in rules}
         for rules in (joint.old_constraints, joint.new.constraints)

@@ -9,7 +9,7 @@ from logitext.language.formulas import Formula
 from logitext.language.numbers import amount_of
 
 
-class Joint:
+class JointDocument:
     """The new version under its own names, with whatever only the old one has."""
 
     def __init__(self, old: Document, new: Document, same: Mapping[str, str]) -> None:

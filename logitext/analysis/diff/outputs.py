@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 from typing import Literal
 
-from logitext.analysis.diff.joint import Joint
+from logitext.analysis.diff.joint import JointDocument
 from logitext.analysis.diff.matching import Matching, atoms_read
 from logitext.analysis.flags import is_harmless
 from logitext.language.document import Document, Value
@@ -31,9 +31,9 @@ class OutputChange(Decomposition[Flip]):
     """The relation if the reworded clauses that it reads kept their answers."""
 
 
-class Comparison:
+class OutputComparer:
     def __init__(self, old: Document, new: Document, matching: Matching) -> None:
-        self.joint = Joint(old, new, matching.same)
+        self.joint = JointDocument(old, new, matching.same)
         self.cases = Cases(self.joint.doc)
         self._matching = matching
         self._unsteady = self._differently_repaired()
@@ -101,7 +101,7 @@ class Comparison:
         alike = {n: n for n in self._matching.reworded if old.leaves[n].type == new.leaves[n].type}
         if alike.keys().isdisjoint(reads):
             return None
-        supposed = Comparison(old, new, Matching(self._matching.same | alike, ()))
+        supposed = OutputComparer(old, new, Matching(self._matching.same | alike, ()))
         return supposed.relation(was, name, supposed._flips(was, name))
 
     def _differently_repaired(self) -> set[str]:

@@ -18,7 +18,7 @@ from logitext.solver.verdict import Verdict
 _T = TypeVar("_T")
 
 
-class Rows(NamedTuple):
+class RowPair(NamedTuple):
     """One message, where each version reads it in its own way."""
 
     old: Row
@@ -69,7 +69,7 @@ async def replay(
     old: Document,
     new: Document,
     outputs: Mapping[str, str],
-    messages: Iterable[Row | Rows],
+    messages: Iterable[Row | RowPair],
     given: Mapping[str, object] | None,
     ask: bool,
     run: Run,
@@ -88,7 +88,7 @@ async def replay(
     for judge, own in zip(judges, values, strict=True):
         check_given_to_all(judge.doc, own)
 
-    async def both(numbered: tuple[int, Row | Rows]) -> Replayed:
+    async def both(numbered: tuple[int, Row | RowPair]) -> Replayed:
         number, row = numbered
         verdicts, needs_asking = [], False
         # In turn, so that what is asked for the old version is in the store for the new.
@@ -111,10 +111,10 @@ async def replay(
     return found
 
 
-def _rows(old: Document, new: Document, row: Row | Rows) -> Rows:
+def _rows(old: Document, new: Document, row: Row | RowPair) -> RowPair:
     if isinstance(row, Mapping):
-        return Rows(*for_each_version(old, new, row))
-    return row if isinstance(row, Rows) else Rows(row, row)
+        return RowPair(*for_each_version(old, new, row))
+    return row if isinstance(row, RowPair) else RowPair(row, row)
 
 
 def flips_of(replayed: Replayed, outputs: Mapping[str, str]) -> dict[str, str]:

@@ -8,11 +8,11 @@ from logitext.analysis.flags import Flags
 from logitext.api import proving
 from logitext.errors import InputError
 from logitext.language.diagnostics import MOST_SHOWN, Diagnostic, Severity
-from logitext.server.policies import Policy, Version
+from logitext.server.policies import Policy, PolicyVersion
 from logitext.server.workbench.reading import Tree, reading
 
 
-class Remark(BaseModel):
+class EditorDiagnostic(BaseModel):
     severity: Severity
     message: str
     hint: str = ""
@@ -41,7 +41,7 @@ class Layout(BaseModel):
     flagged: Flags
 
     @classmethod
-    def of(cls, version: Version) -> Self:
+    def of(cls, version: PolicyVersion) -> Self:
         doc = version.doc
         return cls(
             tree=reading(doc),
@@ -54,7 +54,7 @@ class Layout(BaseModel):
 
 
 class Preview(BaseModel):
-    remarks: list[Remark]
+    remarks: list[EditorDiagnostic]
     layout: Layout | None = None
     """`null` if the text could not be served."""
 
@@ -62,12 +62,12 @@ class Preview(BaseModel):
 def preview(policy: Policy, text: str) -> Preview:
     findings = proving.lint(text=text, name=policy.path.name, folder=policy.path.parent)
     errors_first = sorted(findings, key=lambda finding: finding.severity != "error")
-    remarks = list(map(Remark.of, errors_first[:MOST_SHOWN]))
+    remarks = list(map(EditorDiagnostic.of, errors_first[:MOST_SHOWN]))
     try:
         return Preview(remarks=remarks, layout=Layout.of(policy.draft(text)))
     except InputError as error:
         if all(remark.severity != "error" for remark in remarks):  # only a server objects to it
-            remarks.insert(0, Remark(severity="error", message=str(error)))
+            remarks.insert(0, EditorDiagnostic(severity="error", message=str(error)))
         return Preview(remarks=remarks)
 
 

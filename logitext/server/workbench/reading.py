@@ -26,10 +26,10 @@ _ONLY_THEIR_TEXT = ("root", "inline", "link", "image")
 
 
 def reading(doc: Document) -> list[Tree]:
-    return _Reading(doc).tree()
+    return _TreeBuilder(doc).tree()
 
 
-class _Reading:
+class _TreeBuilder:
     def __init__(self, doc: Document) -> None:
         self._doc = doc
         self._slots: list[Tree] = []

@@ -13,8 +13,8 @@ from logitext.formats.cells import as_json
 from logitext.language.document import Document
 from logitext.language.loading import MAX_CHARACTERS
 from logitext.models.priority import low_priority
-from logitext.server.desk import Desk
 from logitext.server.disconnects import while_connected
+from logitext.server.judging_queue import JudgingQueue
 from logitext.server.policies import Policies
 from logitext.server.verdicts import Outcome, Values
 from logitext.server.workbench.editing import read_file, save_edit
@@ -25,39 +25,39 @@ from logitext.solver.run import Options
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
 
 
-class Draft(BaseModel):
+class PolicyText(BaseModel):
     text: Text
 
 
-class File(Draft):
+class PolicyFile(PolicyText):
     tag: str  # stands for the file's content when it was read
 
 
-class Edit(File):
+class SaveRequest(PolicyFile):
     messages: list[Values] = []  # to replay, from stored answers alone
 
 
-class Trial(Draft):
+class TryRequest(PolicyText):
     message: Values
 
 
-class Wish(Draft):
+class SuiteRequest(PolicyText):
     criterion: Literal["mcdc", "regions", "pairwise", "all"] = "mcdc"
     style: Text = ""
 
 
-def workbench_routes(policies: Policies, desk: Desk) -> APIRouter:
+def workbench_routes(policies: Policies, queue: JudgingQueue) -> APIRouter:
     router = APIRouter(prefix="/workbench", include_in_schema=False)
-    suites = Suites(desk.options)
+    suites = Suites(queue.options)
 
     @router.get("/policies/{name}")
-    async def open_policy(name: str) -> File:
+    async def open_policy(name: str) -> PolicyFile:
         """Read a policy's file."""
         text, tag = read_file(policies.named(name).path)
-        return File(text=text, tag=tag)
+        return PolicyFile(text=text, tag=tag)
 
     @router.put("/policies/{name}")
-    async def save_policy(name: str, edit: Edit) -> Response:
+    async def save_policy(name: str, edit: SaveRequest) -> Response:
         """Replace a policy's file, and say what that flips. A text with errors is refused."""
         policy = policies.named(name)
         await asyncio.to_thread(policy.draft, edit.text)
@@ -65,22 +65,22 @@ def workbench_routes(policies: Policies, desk: Desk) -> APIRouter:
         await policy.reload()
         new = policy.version.doc
         changes = await asyncio.to_thread(
-            _changes, old, new, edit.messages, policy.flag_choices(new), desk.options
+            _changes, old, new, edit.messages, policy.flag_choices(new), queue.options
         )
         return Response(as_json({"tag": tag, "changes": changes}), media_type="application/json")
 
     @router.post("/policies/{name}/preview")
-    async def preview_draft(name: str, draft: Draft) -> Preview:
+    async def preview_draft(name: str, draft: PolicyText) -> Preview:
         """Check a text, and lay it out as a document."""
         return await asyncio.to_thread(preview, policies.named(name), draft.text)
 
     @router.post("/policies/{name}/try")
-    async def try_message(name: str, trial: Trial, http: Request) -> dict[str, object]:
+    async def try_message(name: str, trial: TryRequest, http: Request) -> dict[str, object]:
         """Judge one message on every clause."""
         version = await asyncio.to_thread(policies.named(name).draft, trial.text)
         with low_priority():
             (verdict,) = await while_connected(
-                http, desk.judge(version, [trial.message], lazy=False)
+                http, queue.judge(version, [trial.message], lazy=False)
             )
         doc = verdict.doc
         return {
@@ -92,11 +92,11 @@ def workbench_routes(policies: Policies, desk: Desk) -> APIRouter:
         }
 
     @router.post("/policies/{name}/suites")
-    async def write_suite(name: str, wish: Wish) -> Response:
+    async def write_suite(name: str, request: SuiteRequest) -> Response:
         """Write a test suite, as a stream of JSON lines. Leaving stops it."""
-        version = await asyncio.to_thread(policies.named(name).draft, wish.text)
+        version = await asyncio.to_thread(policies.named(name).draft, request.text)
         with low_priority():
-            job = suites.begin(version, wish.criterion, wish.style)
+            job = suites.begin(version, request.criterion, request.style)
         return StreamingResponse(job.events(), media_type="application/x-ndjson")
 
     @router.post("/suites/{id}/stop", status_code=204)

@@ -15,7 +15,7 @@ from logitext.formats.suites.files import SuiteFile
 from logitext.formats.suites.records import Suite, report_record
 from logitext.jobs.cover import CoverJob
 from logitext.language.document import Document
-from logitext.server.policies import Version
+from logitext.server.policies import PolicyVersion
 from logitext.server.problems import Code, Problem
 from logitext.solver.arguments import CheckOptions
 from logitext.solver.run import Options
@@ -24,7 +24,7 @@ _SUITES_KEPT = 8
 _SECONDS_BETWEEN_EVENTS = 0.25
 
 
-class Job:
+class SuiteRun:
     def __init__(self, doc: Document, criterion: str, options: CheckOptions) -> None:
         self.id = secrets.token_hex(8)
         self._job = CoverJob(doc, {}, criterion, options)
@@ -93,20 +93,20 @@ class Job:
 class Suites:
     def __init__(self, options: Options) -> None:
         self._options = options
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, SuiteRun] = {}
 
-    def begin(self, version: Version, criterion: str, style: str) -> Job:
+    def begin(self, version: PolicyVersion, criterion: str, style: str) -> SuiteRun:
         """One at a time, as each takes all that the model can give."""
         if not all(job.task.done() for job in self._jobs.values()):
             raise Problem(Code.BUSY, "another suite is being written; stop it, or wait for it")
         options = {**self._options, "tuning": version.tuning, "style": style}
-        job = Job(version.doc, criterion, cast(CheckOptions, options))
+        job = SuiteRun(version.doc, criterion, cast(CheckOptions, options))
         self._jobs[job.id] = job
         if len(self._jobs) > _SUITES_KEPT:
             del self._jobs[next(iter(self._jobs))]
         return job
 
-    def __getitem__(self, id: str) -> Job:
+    def __getitem__(self, id: str) -> SuiteRun:
         if id not in self._jobs:
             message = "this suite is no longer kept; generate it again, which reuses its texts"
             raise Problem(Code.NOT_FOUND, message)
