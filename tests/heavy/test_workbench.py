@@ -133,7 +133,7 @@ def test_save_shows_what_now_flags_what_clients_must_send_and_what_is_unsettled(
         page.get_by_label("M", exact=True).fill("rude")
         expect(page.locator(".outcome strong")).to_have_text("review")
         edit(page, FORUM.replace('"review" if', '"hide" if new and').replace("str, ", "str, new"))
-        expect(page.get_by_label("new", exact=True)).to_be_attached()
+        expect(page.locator('[name="new"]')).to_be_attached()
 
         click(page, "Save")
 
