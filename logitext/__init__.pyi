@@ -1,6 +1,6 @@
 from .analysis.annotate.drafting import Draft
 from .analysis.diff.report import Diff
-from .analysis.lint.findings import Finding, Findings
+from .analysis.lint.findings import Finding, LintReport
 from .analysis.prove import Proof
 from .analysis.regions.report import Regions
 from .analysis.testing import Assessment
@@ -55,10 +55,10 @@ __all__ = [
     "DocumentError",
     "Draft",
     "Finding",
-    "Findings",
     "FunctionModel",
     "IncompleteCover",
     "InputError",
+    "LintReport",
     "LocalModel",
     "LogitextError",
     "MissingExtra",

@@ -5,7 +5,7 @@ from typing import Unpack
 
 from logitext.analysis import lint as linting
 from logitext.analysis import prove as proving
-from logitext.analysis.lint.findings import Findings
+from logitext.analysis.lint.findings import LintReport
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.language.loading import resolve_again, resolve_file, resolve_text
@@ -19,7 +19,7 @@ def lint(
     text: str | None = None,
     name: str = "<policy>",
     folder: str | os.PathLike[str] | None = None,
-) -> Findings:
+) -> LintReport:
     """Find mistakes, dead rules and broken goals in a document or a file. No model is asked.
 
     A policy that is in no file is passed as `text`, with `name` and `folder` as for `parse`. Its

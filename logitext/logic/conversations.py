@@ -44,7 +44,7 @@ def shortest_conversation(
             claims = ((doc.claim(n, v) for n, v in step.items() if v is not None) for step in steps)
             return spell_out(doc, map(all_of, claims))
     with within_limit():
-        machine = Machine([formula], updates, constraints)
+        machine = SymbolicMachine([formula], updates, constraints)
         messages = machine.path_to(machine.moments(formula))
     return None if messages is None else spell_out(doc, messages)
 
@@ -99,7 +99,7 @@ def spell_out(doc: Document, messages: Iterable[Formula]) -> Conversation:
 
 @contextmanager
 def within_limit() -> Iterator[None]:
-    """Around all work on a `Machine`."""
+    """Around all work on a `SymbolicMachine`."""
     try:
         yield
     except (TooLarge, RecursionError):
@@ -108,7 +108,7 @@ def within_limit() -> Iterator[None]:
         raise Undecided(str(error)) from None
 
 
-class Machine:
+class SymbolicMachine:
     """As much of a monitor as some formulas over atoms depend on. Its sets are diagrams."""
 
     def __init__(

@@ -4,14 +4,14 @@ from collections.abc import Callable, Mapping
 
 from logitext.language.formulas import FALSE, Formula, conjuncts, literal, variable
 from logitext.language.temporal import Branching
-from logitext.logic.conversations import Machine
+from logitext.logic.conversations import SymbolicMachine
 from logitext.logic.diagrams import EMPTY
 
 
 class Futures:
     """Gives each operator its set of moments, under the name by which formulas read it."""
 
-    def __init__(self, machine: Machine, branchings: Mapping[str, Branching]) -> None:
+    def __init__(self, machine: SymbolicMachine, branchings: Mapping[str, Branching]) -> None:
         """The operands are over atoms and earlier operators, and the machine was made for them."""
         self._machine = machine
         self._branchings = branchings

@@ -14,7 +14,7 @@ from logitext.logic.cases import independent_parts
 from logitext.logic.conflicts import statements
 from logitext.logic.conversations import (
     Conversation,
-    Machine,
+    SymbolicMachine,
     shortest_conversation,
     sources,
     spell_out,
@@ -47,7 +47,7 @@ def refute(doc: Document, goal: Goal) -> Refutation | None:
             for name, branching in goal.branchings.items()
         }
         with within_limit():
-            machine = Machine(formulas, updates, constraints)
+            machine = SymbolicMachine(formulas, updates, constraints)
             messages = Futures(machine, branchings).refutation(formulas[0])
         conversation = None if messages is None else spell_out(doc, messages)
     else:

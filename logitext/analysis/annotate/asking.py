@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from logitext.analysis.annotate.markup import mark_up, obstacle, readable
-from logitext.analysis.annotate.plan import OUTPUT, Doubt, Mark, Phrase, Plan, Stretch
+from logitext.analysis.annotate.plan import OUTPUT, Doubt, Mark, Phrase, Plan, TextRange
 from logitext.language.diagnostics import DocumentError
 from logitext.language.document import Type
 from logitext.language.loading import parse
@@ -72,7 +72,7 @@ class _Unusable(Exception):
 
 
 @dataclass
-class _Reading:
+class _CheckedReply:
     """What can be used of a reply, and what is wrong with the rest."""
 
     marks: list[Mark] = field(default_factory=list)
@@ -92,7 +92,7 @@ class _Reading:
 async def ask(text: str, run: Run) -> Plan | Unknown:
     """The best of up to `ROUNDS` replies, each after the faults of the one before."""
     shown = re.sub(r"[ \t]+\n", "\n", readable(text))
-    turns, readings = [_TASK + shown], list[_Reading]()
+    turns, readings = [_TASK + shown], list[_CheckedReply]()
     stopped = None
     for _ in range(ROUNDS):
         reply = await run.chat(turns, min(_MOST_REPLY_TOKENS, 600 + len(shown)))
@@ -110,13 +110,13 @@ async def ask(text: str, run: Run) -> Plan | Unknown:
     return stopped or Unknown(f"none of the model's {ROUNDS} replies quoted the policy as asked")
 
 
-def _read(text: str, reply: str) -> _Reading:
+def _read(text: str, reply: str) -> _CheckedReply:
     try:
         answer = _Reply.model_validate_json(re.sub(r"\A```\w*|```\Z", "", reply.strip()))
     except ValidationError as error:
         places = ((".".join(map(str, each["loc"])), each["msg"]) for each in error.errors())
-        return _Reading(faults=[f"{place or 'the reply'}: {what}" for place, what in places])
-    reading, shown = _Reading(), readable(text)
+        return _CheckedReply(faults=[f"{place or 'the reply'}: {what}" for place, what in places])
+    reading, shown = _CheckedReply(), readable(text)
     for clause in answer.clauses:
         try:
             mark = _locate(shown, clause)
@@ -134,7 +134,7 @@ def _read(text: str, reply: str) -> _Reading:
 
 
 def _locate(shown: str, clause: _Clause) -> Mark:
-    places = _occurrences(shown, clause.quote, Stretch(0, len(shown)))
+    places = _occurrences(shown, clause.quote, TextRange(0, len(shown)))
     if not places:
         raise _Unusable(f'"{clause.quote}" is not in the policy')
     if (clause.occurrence or 0) > len(places) or (len(places) > 1 and not clause.occurrence):
@@ -143,18 +143,18 @@ def _locate(shown: str, clause: _Clause) -> Mark:
     # From the right, as a list's first item is the one most often echoed by the words before it.
     items: list[Phrase] = []
     for item in reversed(clause.items):
-        room = Stretch(place.start, items[0].place.start if items else place.end)
+        room = TextRange(place.start, items[0].place.start if items else place.end)
         if not (found := _occurrences(shown, item, room)):
             raise _Unusable(f'the item "{item}" is not in the quote, or is out of order')
         items.insert(0, Phrase(found[-1]))
     return Mark(clause.name, Phrase(place, tuple(items), clause.needs_all), clause.type)
 
 
-def _occurrences(shown: str, quote: str, within: Stretch) -> list[Stretch]:
+def _occurrences(shown: str, quote: str, within: TextRange) -> list[TextRange]:
     """Whole words only. Line breaks and the style of quotation marks may differ."""
     words = re.sub("['\"‘’“”]", "['\"‘’“”]", r"\s+".join(map(re.escape, quote.split())))
     pattern = re.compile(rf"(?<![A-Za-z]){words}(?![A-Za-z])")
-    return [Stretch(*found.span()) for found in pattern.finditer(shown, *within) if found[0]]
+    return [TextRange(*found.span()) for found in pattern.finditer(shown, *within) if found[0]]
 
 
 def _require_room(text: str, mark: Mark, others: list[Mark]) -> None:
@@ -168,7 +168,7 @@ def _require_room(text: str, mark: Mark, others: list[Mark]) -> None:
         raise _Unusable(trouble)
 
 
-def _check_logic(text: str, logic: list[str], reading: _Reading) -> None:
+def _check_logic(text: str, logic: list[str], reading: _CheckedReply) -> None:
     """Keep the logic only if the draft loads with it."""
     if any("`" in line for line in logic):
         reading.faults.append("the logic holds a backtick")

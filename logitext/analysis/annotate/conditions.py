@@ -21,11 +21,11 @@ class Joined:
 
 
 @dataclass(frozen=True, slots=True)
-class Not:
+class Negated:
     part: "Condition"
 
 
-Condition = Phrase | Joined | Not | str
+Condition = Phrase | Joined | Negated | str
 """A string is the name of a definition."""
 
 
@@ -37,14 +37,14 @@ def joined(parts: Iterable[Condition | None], needs_all: bool = False) -> Condit
 
 
 def unless(rule: Condition | None, exception: Condition | None) -> Condition | None:
-    return joined([rule, Not(exception)], needs_all=True) if rule and exception else rule
+    return joined([rule, Negated(exception)], needs_all=True) if rule and exception else rule
 
 
 def phrases(condition: Condition | None) -> Iterator[Phrase]:
     match condition:
         case Phrase():
             yield condition
-        case Not(part):
+        case Negated(part):
             yield from phrases(part)
         case Joined(parts):
             for part in parts:
@@ -58,7 +58,7 @@ def definition(name: str, condition: Condition, names: Mapping[Phrase, str]) -> 
         match part:
             case Phrase():
                 return names[part]
-            case Not(negated):
+            case Negated(negated):
                 return f"not {written(negated)}"
             case Joined(parts, needs_all):
                 words = (" and " if needs_all else " or ").join(map(written, parts))

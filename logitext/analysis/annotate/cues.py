@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from logitext.analysis.annotate import english
-from logitext.analysis.annotate.plan import Stretch
+from logitext.analysis.annotate.plan import TextRange
 
 _ALLOWED = r"allowed|permitted|acceptable|fine|ok|okay|welcome|exempt|tolerated"
 _BARRED = (
@@ -80,23 +80,23 @@ _ALLOWS = re.compile(rf"\b(?:{_ALLOWED}|allows?|permits?|tolerates?|exceptions?)
 
 @dataclass(frozen=True, slots=True)
 class Cues:
-    condition: Stretch
+    condition: TextRange
     """The whole sentence up to its exception, if nothing announces a condition."""
-    exception: Stretch | None
+    exception: TextRange | None
     announced: bool
     exempts: bool
     """The words around the condition let a message off."""
 
 
-def find_cues(text: str, sentence: Stretch, *, is_led: bool = False) -> Cues:
+def find_cues(text: str, sentence: TextRange, *, is_led: bool = False) -> Cues:
     main, exception = sentence, None
     if unless := _UNLESS.search(text, *sentence):
-        main = Stretch(sentence.start, unless.start())
-        exception = Stretch(unless.end(), sentence.end)
+        main = TextRange(sentence.start, unless.start())
+        exception = TextRange(unless.end(), sentence.end)
         if unless[0].startswith("(") and (close := text.find(")", *exception)) > 0:
-            exception = Stretch(exception.start, close)
+            exception = TextRange(exception.start, close)
         elif not english.WORD.search(text, *main) and (comma := text.rfind(",", *exception)) > 0:
-            main, exception = Stretch(comma + 1, sentence.end), Stretch(exception.start, comma)
+            main, exception = TextRange(comma + 1, sentence.end), TextRange(exception.start, comma)
     elif prerequisite := _prerequisite(text, sentence):
         return prerequisite
     words = main.of(text)
@@ -104,19 +104,19 @@ def find_cues(text: str, sentence: Stretch, *, is_led: bool = False) -> Cues:
         if found := frame.search(words):
             start, end = found.span("it")
             around = f"{words[:start]} {words[end:]}"
-            condition = Stretch(main.start + start, main.start + end)
+            condition = TextRange(main.start + start, main.start + end)
             return Cues(condition, exception, True, frame is not _ORDER and exempts(around))
     return Cues(main, exception, False, False)
 
 
-def _prerequisite(text: str, sentence: Stretch) -> Cues | None:
+def _prerequisite(text: str, sentence: TextRange) -> Cues | None:
     """`X is allowed only if Y` bars X unless Y. Of what people do, `only if` announces nothing."""
     only = _ONLY_IF.search(text, *sentence)
     if not only:
         return None
-    main, needed = Stretch(sentence.start, only.start()), Stretch(only.end(), sentence.end)
+    main, needed = TextRange(sentence.start, only.start()), TextRange(only.end(), sentence.end)
     if leave := _LEAVE.search(main.of(text)):
-        return Cues(Stretch(main.start + leave.start("it"), main.end), needed, True, False)
+        return Cues(TextRange(main.start + leave.start("it"), main.end), needed, True, False)
     cues = find_cues(text, main)
     if cues.exempts and _ALLOWS.search(text, *main):
         return Cues(cues.condition, needed, True, False)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from logitext.analysis.annotate import english
-from logitext.analysis.annotate.plan import Stretch
+from logitext.analysis.annotate.plan import TextRange
 
 _DEEPEST_LIST = 6
 _HEADING = r"[ \t]*(?:#{1,6}[ \t].*|\*\*[^*\n]*[^*.:\n]\*\*[ \t]*$|\S.*\n(?:={3,}|-{3,})[ \t]*$)"
@@ -35,7 +35,7 @@ _SENTENCE = re.compile(
 
 @dataclass(frozen=True, slots=True)
 class Sentence:
-    place: Stretch
+    place: TextRange
     heading: str
     section: int
     paragraph: int
@@ -63,7 +63,7 @@ def sentences(text: str) -> Iterator[Sentence]:
         depth = len(block[0]) - len(block[0].lstrip()) if is_item else -1
         start, end = block.span("body")
         if not is_item and leads and _CARRIES_ON.match(text, start):
-            yield Sentence(Stretch(start, end), heading, section, paragraph, lead=leads[0][1])
+            yield Sentence(TextRange(start, end), heading, section, paragraph, lead=leads[0][1])
             continue
         leads = [each for each in leads if each[0] < depth]
         paragraph += not is_item
@@ -73,7 +73,7 @@ def sentences(text: str) -> Iterator[Sentence]:
             start, label = labelled.end(), labelled["label"]
         for found in _SENTENCE.finditer(text, start, end):
             lead = leads[-1][1] if is_item and leads else None
-            place = Stretch(*found.span())
+            place = TextRange(*found.span())
             sentence = Sentence(place, heading, section, paragraph, label, is_item, lead)
             yield sentence
             is_item, label = False, ""
@@ -89,10 +89,10 @@ def _plain_label(text: str, start: int, end: int) -> re.Match[str] | None:
     return found if english.opens_with_subject(text[found.end() : end]) else None
 
 
-def _longest_cell(text: str, row: re.Match[str]) -> Stretch | None:
+def _longest_cell(text: str, row: re.Match[str]) -> TextRange | None:
     """Which holds the rule, as a rule. The header and the line under it have none."""
     ruler = re.compile(r"\n?[ \t]*\|[ :]*--")
     if ruler.match(text, row.start()) or ruler.match(text, row.end()):
         return None
-    cells = [Stretch(*cell.span()) for cell in re.compile(r"[^|]+").finditer(text, *row.span())]
+    cells = [TextRange(*cell.span()) for cell in re.compile(r"[^|]+").finditer(text, *row.span())]
     return max(cells, key=lambda cell: len(cell.words(text)), default=None)

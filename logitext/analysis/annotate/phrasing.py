@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from logitext.analysis.annotate import english
 from logitext.analysis.annotate.conditions import Condition, joined
-from logitext.analysis.annotate.plan import Phrase, Stretch
+from logitext.analysis.annotate.plan import Phrase, TextRange
 
 _JOINT = re.compile(
     r"(?P<pause>[,;])?\s+(?P<word>and/or|and|or|but)\s+(?:(?:if|when|where|that|whether)\s+)?"
@@ -22,40 +22,40 @@ _CLOSING = re.compile(r"(?:[\s*_.,;:!?]|(?<=[,;] )(?:and|or)\b|(?<=\s)\([^()]*\)
 _MOST_NOUN_WORDS = 6
 
 
-def read_condition(text: str, place: Stretch) -> Condition | None:
+def read_condition(text: str, place: TextRange) -> Condition | None:
     """Statements with their own subjects become clauses; verbs or nouns in a row become a list."""
     # A comma in brackets or in a quotation joins nothing.
     piece = _ENCLOSED.sub(lambda found: re.sub(r"[\s,;]", "~", found[0]), place.of(text))
-    return _Cutter(piece, place.start).statements(Stretch(0, len(piece)))
+    return _PhraseSplitter(piece, place.start).statements(TextRange(0, len(piece)))
 
 
-class _Cutter:
+class _PhraseSplitter:
     def __init__(self, text: str, origin: int) -> None:
         self._text, self._origin = text, origin
 
-    def statements(self, place: Stretch) -> Condition | None:
+    def statements(self, place: TextRange) -> Condition | None:
         place = self._trimmed(place)
         parts, needs_all = self._split(place, english.opens_with_subject)
         if len(parts) > 1:
             return joined(map(self.statements, parts), needs_all)
         if aside := _ASIDE.search(self._text, *place):
-            place = self._trimmed(Stretch(place.start, aside.start()))
+            place = self._trimmed(TextRange(place.start, aside.start()))
         return self._verbs(place) if english.WORD.search(self._text, *place) else None
 
-    def _verbs(self, place: Stretch) -> Phrase:
+    def _verbs(self, place: TextRange) -> Phrase:
         """`it insults someone or asks for money`"""
         whole = place.of(self._text)
         parts, needs_all = self._split(place, lambda part: english.goes_on_from(whole, part))
         verb = english.first_verb(parts[0].of(self._text))
         if len(parts) == 1 or verb is None:
             return self._nouns(place)
-        parts[0] = Stretch(self._words(parts[0])[verb].start(), parts[0].end)
+        parts[0] = TextRange(self._words(parts[0])[verb].start(), parts[0].end)
         if len(self._words(parts[-2])) == 1:
             # In `insults or threatens a member`, the object belongs to both.
-            parts[-1] = Stretch(*self._words(parts[-1])[0].span())
+            parts[-1] = TextRange(*self._words(parts[-1])[0].span())
         return self._phrase(place, [self._nouns(part) for part in parts], needs_all)
 
-    def _nouns(self, place: Stretch) -> Phrase:
+    def _nouns(self, place: TextRange) -> Phrase:
         """`it offers weapons, animals or medicines`"""
         joints = list(_JOINT.finditer(self._text, *place))
         last = next((n for n, joint in enumerate(joints) if joint["word"]), None)
@@ -66,7 +66,7 @@ class _Cutter:
         while last + 1 < len(joints) and joints[last + 1]["word"] == "or":
             last += 1
         end = joints[last + 1].start() if last + 1 < len(joints) else place.end
-        parts = self._between(Stretch(place.start, end), joints[: last + 1])
+        parts = self._between(TextRange(place.start, end), joints[: last + 1])
         if not all(map(self._words, parts)):
             return self._phrase(place)
         parts[0] = self._first_noun(parts[0], parts[-1])
@@ -75,7 +75,7 @@ class _Cutter:
             return self._phrase(place)
         return self._phrase(place, [self._phrase(part) for part in parts])
 
-    def _first_noun(self, first: Stretch, last: Stretch) -> Stretch:
+    def _first_noun(self, first: TextRange, last: TextRange) -> TextRange:
         """Leave out the words that all the items share."""
         found, following = (english.words(part.of(self._text)) for part in (first, last))
         start = 0
@@ -90,18 +90,20 @@ class _Cutter:
         owns = found[start] in english.DETERMINERS - {"a", "an"} or found[start].endswith("'s")
         if owns and following[0] not in english.DETERMINERS and start + 1 < len(found):
             start += 1
-        return Stretch(self._words(first)[start].start(), first.end) if start else first
+        return TextRange(self._words(first)[start].start(), first.end) if start else first
 
-    def _last_noun(self, last: Stretch, previous: Stretch) -> Stretch:
+    def _last_noun(self, last: TextRange, previous: TextRange) -> TextRange:
         """The same at the end, as in `cats or dogs for sale`."""
         enders = english.PREPOSITIONS | english.CONNECTIVES | english.AUXILIARIES
         if enders.isdisjoint(english.words(previous.of(self._text))):
             for word, following in pairwise(self._words(last)):
                 if following[0] in enders - {"of"}:
-                    return Stretch(last.start, word.end())
+                    return TextRange(last.start, word.end())
         return last
 
-    def _split(self, place: Stretch, opens: Callable[[str], bool]) -> tuple[list[Stretch], bool]:
+    def _split(
+        self, place: TextRange, opens: Callable[[str], bool]
+    ) -> tuple[list[TextRange], bool]:
         """At the loosest joints that `opens` follows; and whether all the parts must hold."""
         joints = list(_JOINT.finditer(self._text, *place))
         ends = [*(joint.start() for joint in joints[1:]), place.end]
@@ -120,26 +122,28 @@ class _Cutter:
         parts = self._between(place, sorted(kept, key=re.Match.start))
         return (parts if all(map(self._words, parts)) else [place]), "or" not in loosest["word"]
 
-    def _between(self, place: Stretch, joints: list[re.Match[str]]) -> list[Stretch]:
+    def _between(self, place: TextRange, joints: list[re.Match[str]]) -> list[TextRange]:
         edges = [place.start, *(edge for joint in joints for edge in joint.span()), place.end]
-        return [self._trimmed(Stretch(*ends)) for ends in zip(edges[::2], edges[1::2], strict=True)]
+        return [
+            self._trimmed(TextRange(*ends)) for ends in zip(edges[::2], edges[1::2], strict=True)
+        ]
 
-    def _trimmed(self, place: Stretch) -> Stretch:
+    def _trimmed(self, place: TextRange) -> TextRange:
         opening = _OPENING.match(self._text, *place)
         start = opening.end() if opening else place.start
         closing = _CLOSING.search(self._text, start, place.end)
-        return Stretch(start, closing.start() if closing else place.end)
+        return TextRange(start, closing.start() if closing else place.end)
 
-    def _words(self, place: Stretch) -> list[re.Match[str]]:
+    def _words(self, place: TextRange) -> list[re.Match[str]]:
         return list(english.WORD.finditer(self._text, *place))
 
     def _phrase(
-        self, place: Stretch, items: list[Phrase] | None = None, needs_all: bool = False
+        self, place: TextRange, items: list[Phrase] | None = None, needs_all: bool = False
     ) -> Phrase:
         start, end = (self._origin + edge for edge in place)
         # A list scopes over a negation before it, which is never what `not a or b` means.
         if not items or english.NEGATION.search(
             self._text, place.start, items[0].place.start - self._origin
         ):
-            return Phrase(Stretch(start, end))
-        return Phrase(Stretch(start, end), tuple(items), needs_all)
+            return Phrase(TextRange(start, end))
+        return Phrase(TextRange(start, end), tuple(items), needs_all)

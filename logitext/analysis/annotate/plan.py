@@ -8,7 +8,7 @@ from logitext.language.document import Type
 OUTPUT = "flagged"
 
 
-class Stretch(NamedTuple):
+class TextRange(NamedTuple):
     start: int
     end: int
 
@@ -23,7 +23,7 @@ class Stretch(NamedTuple):
 class Phrase:
     """The words of a clause or of an item, and the items of the list within them, in order."""
 
-    place: Stretch
+    place: TextRange
     items: tuple["Phrase", ...] = ()
     needs_all: bool = False
 

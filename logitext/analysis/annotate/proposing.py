@@ -23,7 +23,7 @@ from logitext.analysis.annotate.cues import Cues, exempts, find_cues
 from logitext.analysis.annotate.layout import Sentence, sentences
 from logitext.analysis.annotate.markup import obstacle, readable
 from logitext.analysis.annotate.phrasing import read_condition
-from logitext.analysis.annotate.plan import OUTPUT, Doubt, Mark, Phrase, Plan, Stretch
+from logitext.analysis.annotate.plan import OUTPUT, Doubt, Mark, Phrase, Plan, TextRange
 from logitext.analysis.annotate.roles import Part, Role, Roles
 from logitext.errors import InputError
 from logitext.models.interface import Unknown
@@ -224,7 +224,7 @@ class _Proposal:
         if listed:
             # "It is spam if it is unsolicited and any of these holds:"
             link = _AND_LIST.search(self._text, *cues.condition) if cues.announced else None
-            own = self._read(Stretch(cues.condition.start, link.start())) if link else None
+            own = self._read(TextRange(cues.condition.start, link.start())) if link else None
             return joined([own, listed], needs_all=True)
         own = self._read(cues.condition)
         # A label such as "What they do" is a caption, and would make a poor name.
@@ -254,7 +254,7 @@ class _Proposal:
         whole = joined([joined(rules, needs_all), *provisos], needs_all=True)
         return unless(whole, joined(exceptions))
 
-    def _read(self, place: Stretch) -> Condition | None:
+    def _read(self, place: TextRange) -> Condition | None:
         condition = read_condition(self._text, place)
         for phrase in phrases(condition):
             if trouble := obstacle(self._original, Mark("clause", phrase)):
@@ -307,5 +307,5 @@ class _Proposal:
         words = sentence.place.of(self._text).split()
         return f'"{" ".join(words[:_QUOTED_WORDS])}{" ..." if words[_QUOTED_WORDS:] else ""}"'
 
-    def _doubt(self, place: Stretch, message: str) -> None:
+    def _doubt(self, place: TextRange, message: str) -> None:
         self._doubts.append(Doubt.at(self._text, place.start, message))

@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from logitext.analysis.lint import goals, influence, outputs, terms, wording
-from logitext.analysis.lint.findings import Finding, Findings, finding
+from logitext.analysis.lint.context import LintContext
+from logitext.analysis.lint.findings import Finding, LintReport, finding
 from logitext.analysis.lint.silencing import sift
-from logitext.analysis.lint.subject import Subject
 from logitext.language.diagnostics import Span
 from logitext.language.document import Document
 from logitext.language.resolver import Resolver
@@ -23,17 +23,17 @@ _CHECKS = (
 )
 
 
-def lint(resolver: Resolver) -> Findings:
+def lint(resolver: Resolver) -> LintReport:
     doc = resolver.document()
     consistent, contradictions = _without_contradictions(doc)
-    subject = Subject(resolver, consistent)
+    context = LintContext(resolver, consistent)
     found = [
         *(Finding(each.span, each.message, each.hint) for each in resolver.diagnostics),
-        *subject.blocked(),
+        *context.blocked(),
         *contradictions,
-        *(each for check in _CHECKS for each in check(subject)),
+        *(each for check in _CHECKS for each in check(context)),
         *goals.unproved(doc),
-        *subject.undecided(),
+        *context.undecided(),
     ]
     return sift(dict.fromkeys(found), doc.source)
 

@@ -65,7 +65,7 @@ def finding(
 
 
 @dataclass(frozen=True, slots=True)
-class Findings:
+class LintReport:
     """In reading order."""
 
     found: tuple[Finding, ...]

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, finding
-from logitext.analysis.lint.subject import Subject
 from logitext.language.document import Document
 from logitext.language.formulas import TRUE, Formula, all_of, any_of, variable
 from logitext.language.numbers import amount_of
@@ -15,48 +15,48 @@ from logitext.logic.sat import Solver, is_score, satisfiable
 _SHORT_SCORE = 10
 
 
-def idle_clauses(subject: Subject) -> Iterator[Finding]:
-    useful = _useful(subject)
-    for name, leaf in subject.doc.leaves.items():
-        if name in subject.definitions and name not in useful:
+def idle_clauses(context: LintContext) -> Iterator[Finding]:
+    useful = _useful(context)
+    for name, leaf in context.doc.leaves.items():
+        if name in context.definitions and name not in useful:
             message = f"`{name}` can never affect an output"
             hint = "the outputs are the same whatever it is: mend the rules, or remove the clause"
             yield finding("idle-clause", leaf.span, message, hint, name=name)
 
 
-def _useful(subject: Subject) -> set[str]:
+def _useful(context: LintContext) -> set[str]:
     """An atom is of use if it can change an output, or what the judge is told for a useful one.
 
     So is one that a constraint links to a useful one, as it can overrule that one's judgement.
     """
-    doc = subject.doc
-    groups = [set(part.names) for part in independent_parts(subject.constraints)]
+    doc = context.doc
+    groups = [set(part.names) for part in independent_parts(context.constraints)]
     useful: set[str] = set()
-    for name in subject.in_doubt & doc.sums.keys():
+    for name in context.in_doubt & doc.sums.keys():
         useful.update(term.quantity.name for term in doc.sums[name].terms if term.quantity)
         useful.update(atom for when in doc.sums[name].conditions for atom in doc.expand(when).names)
     watched: set[str] = set()
-    fresh = {*doc.outputs, *subject.in_doubt.difference(doc.sums)}
+    fresh = {*doc.outputs, *context.in_doubt.difference(doc.sums)}
     while fresh:
         watched |= fresh
         for name in sorted(fresh):
             for value in doc.choices.get(name, [True]):
-                useful |= _deciders(subject, doc.formula(name, value), useful)
+                useful |= _deciders(context, doc.formula(name, value), useful)
         useful.update(*(group for group in groups if group & useful))
         told = (doc.leaves[name].conditions for name in useful & doc.leaves.keys())
         fresh = {boolean for conditions in told for _, boolean in conditions} - watched
     return useful
 
 
-def _deciders(subject: Subject, formula: Formula, known: set[str]) -> set[str]:
+def _deciders(context: LintContext, formula: Formula, known: set[str]) -> set[str]:
     """The atoms, beyond those known, that can change the formula when all else stays the same."""
-    doc, updates = subject.doc, subject.updates
+    doc, updates = context.doc, context.updates
     read = sources([formula], updates)
     atoms = [name for name in read if name not in known and name not in updates]
     if not updates.keys().isdisjoint(read):
-        at_once = _deciders(subject, formula.given(dict.fromkeys(updates, False)), known)
+        at_once = _deciders(context, formula.given(dict.fromkeys(updates, False)), known)
         return at_once | {
-            name for name in atoms if name not in at_once and _ever_decides(subject, formula, name)
+            name for name in atoms if name not in at_once and _ever_decides(context, formula, name)
         }
     if formula.reads_once or not atoms:
         return set(atoms)
@@ -76,9 +76,9 @@ def _tips(doc: Document, formula: Formula, atom: str) -> bool:
     return satisfiable(case(formula, atom, True) ^ case(formula, atom, False))
 
 
-def _ever_decides(subject: Subject, formula: Formula, atom: str) -> bool:
+def _ever_decides(context: LintContext, formula: Formula, atom: str) -> bool:
     """Run two monitors on conversations that differ only in this atom, and see if they part."""
-    updates = subject.updates
+    updates = context.updates
     bits = [name for name in sources([formula], updates) if name in updates]
     touched = [bit for bit in bits if atom in sources([updates[bit]], updates)]
     twins = {name: _twin(name) for name in (atom, *touched)}
@@ -86,9 +86,9 @@ def _ever_decides(subject: Subject, formula: Formula, atom: str) -> bool:
     # The first part is always true. It has each twin laid out beside its original.
     layout = all_of(any_of([v := variable(bit), variable(twins[bit]), ~v]) for bit in touched)
     parting = layout & (formula ^ formula.renamed(twins))
-    project = subject.resolver.project
+    project = context.resolver.project
     about = (project.definitions.get(atom) or project.declarations[atom]).span
-    return subject.reachable(parting, both, TRUE, about)
+    return context.reachable(parting, both, TRUE, about)
 
 
 def _twin(name: str) -> str:

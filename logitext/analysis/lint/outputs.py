@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
+from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, finding
-from logitext.analysis.lint.subject import Subject
 from logitext.analysis.prove import describe
 from logitext.language.document import Goal, option_name
 from logitext.language.formulas import any_of
@@ -12,15 +12,15 @@ from logitext.language.outline import Equation
 from logitext.logic.proofs import grounds, refute
 
 
-def constants(subject: Subject) -> Iterator[Finding]:
-    doc = subject.doc
-    for name, definition in subject.definitions.items():
-        is_rule = isinstance(definition, Equation) and subject.resolver.reads[name]
+def constants(context: LintContext) -> Iterator[Finding]:
+    doc = context.doc
+    for name, definition in context.definitions.items():
+        is_rule = isinstance(definition, Equation) and context.resolver.reads[name]
         # A definition such as `strict = False` is a switch, and is meant to be constant.
         if name in doc.sums or not (is_rule or name in doc.outputs):
             continue
         for value in doc.options(name):
-            if subject.possible([doc.formula(name, value)], definition.span):
+            if context.possible([doc.formula(name, value)], definition.span):
                 continue
             lines = grounds(doc, Goal(~doc.claim(name, value), definition.span, {}, {}))
             numbers = ", ".join(dict.fromkeys(str(s.line) for s in lines if s.source == doc.source))
@@ -39,49 +39,49 @@ def constants(subject: Subject) -> Iterator[Finding]:
             )
 
 
-def strays(subject: Subject) -> Iterator[Finding]:
-    for name in _strays(subject):
-        if name not in subject.in_doubt:
+def strays(context: LintContext) -> Iterator[Finding]:
+    for name in _strays(context):
+        if name not in context.in_doubt:
             message = f"no rule reads `{name}`, so it is an output of its own"
             hint = "use it in a rule, or list the outputs in the header if that is meant"
-            yield finding("stray-clause", subject.definitions[name].span, message, hint, name=name)
+            yield finding("stray-clause", context.definitions[name].span, message, hint, name=name)
 
 
-def _strays(subject: Subject) -> list[str]:
+def _strays(context: LintContext) -> list[str]:
     """Where nothing is listed as an output and some outputs are rules, those that are not."""
-    if subject.resolver.project.main.outputs:
+    if context.resolver.project.main.outputs:
         return []
-    outputs = subject.doc.outputs
-    clauses = [name for name in outputs if not isinstance(subject.definitions[name], Equation)]
+    outputs = context.doc.outputs
+    clauses = [name for name in outputs if not isinstance(context.definitions[name], Equation)]
     return clauses if len(clauses) < len(outputs) else []
 
 
-def overlaps(subject: Subject) -> Iterator[Finding]:
+def overlaps(context: LintContext) -> Iterator[Finding]:
     """One note an output, for the first before it that it overlaps: pairs would be too many."""
-    doc = subject.doc
+    doc = context.doc
     rules = {
         name: doc.formula(name)
         for name in doc.outputs
-        if name not in doc.choices and isinstance(subject.definitions.get(name), Equation)
+        if name not in doc.choices and isinstance(context.definitions.get(name), Equation)
     }
     names = list(rules)
     for place, name in enumerate(names[1:], 1):
-        span, own = subject.definitions[name].span, rules[name]
-        if not subject.possible([own, any_of(rules[n] for n in names[:place])], span):
+        span, own = context.definitions[name].span, rules[name]
+        if not context.possible([own, any_of(rules[n] for n in names[:place])], span):
             continue
-        other = next((n for n in names[:place] if subject.possible([own, rules[n]], span)), None)
+        other = next((n for n in names[:place] if context.possible([own, rules[n]], span)), None)
         if other is None:
             continue
         apart = Goal(~(own & rules[other]), span, {}, {})
-        if shown := subject.attempt(partial(refute, doc, apart), span):
-            if not subject.possible([own, ~rules[other]], span):
+        if shown := context.attempt(partial(refute, doc, apart), span):
+            if not context.possible([own, ~rules[other]], span):
                 message = f"`{other}` holds whenever `{name}` does"
-            elif not subject.possible([~own, rules[other]], span):
+            elif not context.possible([~own, rules[other]], span):
                 message = f"`{name}` holds whenever `{other}` does"
             else:
                 message = f"`{name}` and `{other}` can hold together"
             hint = f"both hold for {describe(shown.needed)}; if only one should, make them a choice"
-            lines = [subject.definitions[other].span]
+            lines = [context.definitions[other].span]
             yield finding(
                 "overlap", span, message, hint, name=name, lines=lines, witness=shown.needed
             )

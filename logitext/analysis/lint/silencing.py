@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import filterfalse
 
-from logitext.analysis.lint.findings import SEVERITIES, Finding, Findings, finding
+from logitext.analysis.lint.findings import SEVERITIES, Finding, LintReport, finding
 from logitext.language.diagnostics import MISTAKE, Source, Span, closest
 from logitext.language.scanner import Kind, scan
 
@@ -17,7 +17,7 @@ _COMMENT = re.compile(
 _CODE = re.compile(r"[\w-]+")
 
 
-def sift(findings: Iterable[Finding], source: Source) -> Findings:
+def sift(findings: Iterable[Finding], source: Source) -> LintReport:
     comments = list(_COMMENT.finditer(source.text))
     pieces = [p.span for p in scan(source, []) if p.kind is not Kind.PROSE] if comments else []
     reaches: dict[str, list[range]] = {}
@@ -30,7 +30,7 @@ def sift(findings: Iterable[Finding], source: Source) -> Findings:
         return here and any(each.span.start in reach for reach in reaches.get(each.code, ()))
 
     every = sorted([*findings, *_slips(comments, source)], key=lambda each: each.span.place)
-    return Findings(tuple(filterfalse(is_silenced, every)), tuple(filter(is_silenced, every)))
+    return LintReport(tuple(filterfalse(is_silenced, every)), tuple(filter(is_silenced, every)))
 
 
 def _reach(comment: re.Match[str], pieces: list[Span]) -> range:

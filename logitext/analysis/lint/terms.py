@@ -7,8 +7,8 @@ cannot then take the value that would make a difference, it is needless.
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, get_args
 
+from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, finding
-from logitext.analysis.lint.subject import Subject
 from logitext.language.expressions import spread
 from logitext.language.formulas import Formula
 from logitext.language.outline import Equation
@@ -24,21 +24,23 @@ class _Condition(NamedTuple):
     """Over atoms: that the node is true, or that it is false."""
 
 
-def needless_terms(subject: Subject) -> Iterator[Finding]:
-    doc = subject.doc
-    for name, definition in subject.definitions.items():
+def needless_terms(context: LintContext) -> Iterator[Finding]:
+    doc = context.doc
+    for name, definition in context.definitions.items():
         if not isinstance(definition, Equation):
             continue
         # In a rule that is constant every part is needless, and that is reported once.
         is_boolean = name not in doc.sums and name not in doc.choices
         values = (True, False) if is_boolean else ()
-        if all(subject.possible([doc.formula(name, v)], definition.span) for v in values):
-            yield from _Walk(subject, name).visit(definition.statement.children[1], [], False)
+        if all(context.possible([doc.formula(name, v)], definition.span) for v in values):
+            yield from _TermVisitor(context, name).visit(
+                definition.statement.children[1], [], False
+            )
 
 
-class _Walk:
-    def __init__(self, subject: Subject, name: str) -> None:
-        self._subject = subject
+class _TermVisitor:
+    def __init__(self, context: LintContext, name: str) -> None:
+        self._context = context
         self._name = name
 
     def visit(self, node: Node, given: list[_Condition], excepts: bool) -> Iterator[Finding]:
@@ -99,19 +101,19 @@ class _Walk:
         yield from self.visit(parts[-1], reached, excepts)
 
     def _being(self, node: Node, value: bool) -> _Condition:
-        meaning = self._subject.resolver.meaning_of(node)
+        meaning = self._context.resolver.meaning_of(node)
         assert isinstance(meaning, Formula)  # or the definition would not have loaded
-        formula = self._subject.doc.expand(meaning)
+        formula = self._context.doc.expand(meaning)
         return _Condition(node, formula if value else ~formula)
 
     def _possible(self, formula: Formula, given: list[_Condition], node: Node) -> bool:
-        return self._subject.possible([formula, *(each.formula for each in given)], node.span)
+        return self._context.possible([formula, *(each.formula for each in given)], node.span)
 
     def _report(
         self, code: str, message: str, node: Node, formula: Formula, given: list[_Condition]
     ) -> Finding:
         nodes = {each.formula: each.node for each in given}
-        causes = [nodes[f] for f in self._subject.culprits([formula, *nodes]) if f in nodes]
+        causes = [nodes[f] for f in self._context.culprits([formula, *nodes]) if f in nodes]
         quoted = ", ".join(map(_quote, causes[:_MOST_QUOTED]))
         quoted += ", …" * (len(causes) > _MOST_QUOTED)
         cause = f"it is settled by {quoted}" if causes else "it has only one possible value"

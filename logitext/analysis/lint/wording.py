@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, finding
-from logitext.analysis.lint.subject import Subject
 from logitext.language.clauses import Clause, Listing, Reference
 from logitext.language.document import NLTC
 
@@ -31,26 +31,26 @@ _NEW_STATEMENT = re.compile(r"[;.]\s|\b(?:and|but)\b")
 _REPORTED = re.compile(r"\b(?:that|who|which|says|claims|tells|asks|warns|urges)\b")
 
 
-def duplicates(subject: Subject) -> Iterator[Finding]:
+def duplicates(context: LintContext) -> Iterator[Finding]:
     seen: dict[object, NLTC] = {}
     # Those of used files first, as it is this file's copy that should go.
-    for leaf in sorted(subject.doc.leaves.values(), key=lambda x: x.name in subject.definitions):
+    for leaf in sorted(context.doc.leaves.values(), key=lambda x: x.name in context.definitions):
         words = " ".join(_PUNCTUATION.sub("", leaf.clause.casefold()).split())
         bound = frozenset((p.casefold(), name) for p, name in (*leaf.phrases, *leaf.conditions))
         if len(leaf.texts) == 1 and not leaf.conditions:
             bound = frozenset()
         first = seen.setdefault((words, leaf.type, frozenset(leaf.texts), bound), leaf)
-        if first is not leaf and leaf.name in subject.definitions:
+        if first is not leaf and leaf.name in context.definitions:
             message = f"`{leaf.name}` asks the same as `{first.name}`, on line {first.span.line}"
             hint = "the logic lets the two differ; keep one, and use its name in both places"
             lines = [first.span]
             yield finding("duplicate-clause", leaf.span, message, hint, name=leaf.name, lines=lines)
 
 
-def absent_phrases(subject: Subject) -> Iterator[Finding]:
+def absent_phrases(context: LintContext) -> Iterator[Finding]:
     # The items of a list share their `where`, and a phrase need only be in one of them.
     sharing: dict[Reference, list[Clause]] = {}
-    for clause in subject.resolver.project.main.definitions.values():
+    for clause in context.resolver.project.main.definitions.values():
         for reference in clause.references if isinstance(clause, Clause) else ():
             assert isinstance(clause, Clause)
             sharing.setdefault(reference, []).append(clause)
@@ -71,8 +71,8 @@ def _folded(words: str) -> str:
     return words.casefold().replace("’", "'").rstrip(". ")
 
 
-def lists(subject: Subject) -> Iterator[Finding]:
-    outline = subject.resolver.project.main
+def lists(context: LintContext) -> Iterator[Finding]:
+    outline = context.resolver.project.main
     # A later list is repeated for each item of an earlier one.
     every = [each for each in outline.definitions.values() if isinstance(each, Listing)]
     for listing in {each.written.span: each for each in reversed(every)}.values():

@@ -1,4 +1,4 @@
-"""The document under review, as far as it loads, and the questions that checks put to its logic."""
+"""The document being linted, as far as it loads, and the questions that checks put to its logic."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +11,13 @@ from logitext.language.document import Document
 from logitext.language.formulas import TRUE, Formula, all_of, literal
 from logitext.language.outline import Definition, Equation
 from logitext.language.resolver import Resolver
-from logitext.logic.conversations import MOST_STEPS, Machine, unrolled, updates_of, within_limit
+from logitext.logic.conversations import (
+    MOST_STEPS,
+    SymbolicMachine,
+    unrolled,
+    updates_of,
+    within_limit,
+)
 from logitext.logic.examples import Undecided, constraints_of
 from logitext.logic.sat import Solver, satisfiable
 
@@ -21,7 +27,7 @@ STEPS_A_QUESTION = MOST_STEPS // 5
 _MOST_UNDECIDED = 3
 
 
-class Subject:
+class LintContext:
     def __init__(self, resolver: Resolver, doc: Document) -> None:
         """The document's constraints must be satisfiable."""
         self.resolver = resolver
@@ -53,7 +59,7 @@ class Subject:
         """Whether the formula can hold in a monitor with these bits. In doubt it can."""
 
         def search() -> bool:
-            machine = Machine([formula], updates, constraints, STEPS_A_QUESTION)
+            machine = SymbolicMachine([formula], updates, constraints, STEPS_A_QUESTION)
             return machine.path_to(machine.moments(formula)) is not None
 
         is_soon = any(map(satisfiable, unrolled(formula, updates, constraints)))
