@@ -31,7 +31,7 @@ _MOST_WORDS = 40
 _MOST_DIGITS = 30  # As in a document. Anything longer is an identifier.
 
 
-class Kind(Enum):
+class TokenKind(Enum):
     DIGITS = auto()
     WORD = auto()
     SCALE = auto()
@@ -44,22 +44,22 @@ class Kind(Enum):
 
 
 @lru_cache(maxsize=1 << 14)
-def kind_of(word: str) -> Kind | None:
+def kind_of(word: str) -> TokenKind | None:
     """`None` for a word that is no part of a numeral."""
     singular = word.removesuffix("s")
     if singular in _SCALES:
-        return Kind.SCALE
+        return TokenKind.SCALE
     if word in _QUALIFIERS:
-        return Kind.QUALIFIER
+        return TokenKind.QUALIFIER
     if _in_english([word]) is not None:
-        return Kind.WORD
+        return TokenKind.WORD
     if singular in _DENOMINATORS or (word.endswith("ths") and _in_english([word[:-3]])):
-        return Kind.FRACTION
+        return TokenKind.FRACTION
     if word in ("first", "second", "fourth", "sixth", "seventh", "eighth", "ninth"):
-        return Kind.ORDINAL
+        return TokenKind.ORDINAL
     is_short = singular in _SHORT_SCALES or word in _MONEY_SCALES
     is_unread = singular.endswith("illion") or word in _unread_scales()
-    return Kind.ABBREVIATION if is_short or is_unread else None
+    return TokenKind.ABBREVIATION if is_short or is_unread else None
 
 
 def value_of(words: Sequence[str], *, is_money: bool) -> Decimal | None:

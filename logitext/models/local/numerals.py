@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import NamedTuple
 
-from logitext.models.local.number_words import Kind, kind_of, value_of
+from logitext.models.local.number_words import TokenKind, kind_of, value_of
 
 # In `send 500 to 07700900123`, the two numbers are too far apart to be the ends of a range.
 _WIDEST_RANGE = 100
 
-_SCALE_KINDS = (Kind.SCALE, Kind.ABBREVIATION)
+_SCALE_KINDS = (TokenKind.SCALE, TokenKind.ABBREVIATION)
 
 _SYMBOL = "[$¢-¥\u20a0-\u20c0]"
 _CODE = "usd|eur|gbp|chf|inr|jpy|cny|cad|aud|rs"
@@ -51,7 +51,7 @@ class StatedNumber(NamedTuple):
 
 
 class _Token(NamedTuple):
-    kind: Kind
+    kind: TokenKind
     match: re.Match[str]
 
 
@@ -69,7 +69,7 @@ def _with_ranges_joined(text: str) -> list[tuple[Decimal | None, int, int]]:
     found: list[tuple[Decimal | None, int, int]] = []
     for numeral in _numerals(text):
         value, start, end = _read(text, numeral)
-        if value is None and all(token.kind is Kind.QUALIFIER for token in numeral):
+        if value is None and all(token.kind is TokenKind.QUALIFIER for token in numeral):
             continue
         if found:
             low, low_start, low_end = found[-1]
@@ -87,7 +87,7 @@ def _with_ranges_joined(text: str) -> list[tuple[Decimal | None, int, int]]:
 def _numerals(text: str) -> Iterator[list[_Token]]:
     numeral: list[_Token] = []
     for match in _TOKEN.finditer(text):
-        kind = Kind.DIGITS if match["digits"] else kind_of(match[0].lower())
+        kind = TokenKind.DIGITS if match["digits"] else kind_of(match[0].lower())
         if kind is None or _GRAND_AS_ADJECTIVE.match(text, match.start()):
             continue
         token = _Token(kind, match)
@@ -97,7 +97,7 @@ def _numerals(text: str) -> Iterator[list[_Token]]:
         if numeral:
             yield numeral
         # The `m` of "I'm" and the `second` of "one second" start no numeral.
-        numeral = [] if kind in (Kind.ABBREVIATION, Kind.ORDINAL) else [token]
+        numeral = [] if kind in (TokenKind.ABBREVIATION, TokenKind.ORDINAL) else [token]
     if numeral:
         yield numeral
 
@@ -106,29 +106,31 @@ def _continues(text: str, last: _Token, token: _Token) -> bool:
     gap = text[last.match.end() : token.match.start()].lower()
     link, digits = " ".join(gap.split()), token.match["digits"]
     if link and _LARGER_UNIT.fullmatch(link) and _SMALLER_UNIT.match(text, token.match.end()):
-        return link != "and" or bool(last.match["currency"]) or last.kind is Kind.SCALE
+        return link != "and" or bool(last.match["currency"]) or last.kind is TokenKind.SCALE
     if link == "minus" or (_CURRENCY.fullmatch(link) and len(digits or "") == 2):  # 5 euros 50
         return True
-    if token.kind is Kind.FRACTION and link.endswith("and a") and len(link.split()) <= 3:
+    if token.kind is TokenKind.FRACTION and link.endswith("and a") and len(link.split()) <= 3:
         return True
-    if token.kind is Kind.ORDINAL:
+    if token.kind is TokenKind.ORDINAL:
         return link in ("", "-", "and") and last.match[0].lower().endswith(("ty", "hundred"))
-    if digits and last.kind is Kind.DIGITS:
+    if digits and last.kind is TokenKind.DIGITS:
         if token.match["currency"] or token.match["sign"]:
             return False
         is_zero_led_group = len(link) <= 1 and re.fullmatch(r"0\d\d", digits)
         is_fraction = link == "and" and not digits.replace(".", "").replace(",", "").isdecimal()
         is_spaced = not link and len(gap) == 1 and gap not in "\n\t" and not last.match["suffix"]
         return bool(is_spaced or is_zero_led_group or is_fraction or link == "point")
-    if token.kind is Kind.ABBREVIATION:
+    if token.kind is TokenKind.ABBREVIATION:
         return not link
-    if last.kind is Kind.DIGITS and token.kind in (Kind.WORD, Kind.QUALIFIER):
+    if last.kind is TokenKind.DIGITS and token.kind in (TokenKind.WORD, TokenKind.QUALIFIER):
         return link in ("point", "below")
-    if digits and last.kind in (Kind.WORD, Kind.QUALIFIER):
+    if digits and last.kind in (TokenKind.WORD, TokenKind.QUALIFIER):
         return link == "point"
     if link == ",":
-        return last.kind is Kind.SCALE and token.kind is Kind.WORD
-    return token.kind is not Kind.QUALIFIER and (link in ("", "-") or bool(_LINK.fullmatch(link)))
+        return last.kind is TokenKind.SCALE and token.kind is TokenKind.WORD
+    return token.kind is not TokenKind.QUALIFIER and (
+        link in ("", "-") or bool(_LINK.fullmatch(link))
+    )
 
 
 def _read(text: str, numeral: list[_Token]) -> tuple[Decimal | None, int, int]:
@@ -136,9 +138,9 @@ def _read(text: str, numeral: list[_Token]) -> tuple[Decimal | None, int, int]:
     first, last = numeral[0].match, numeral[-1].match
     lead = _LEAD.search(text, max(first.start() - 12, 0), first.start())
     assert lead, "it matches an empty text"
-    has_article = lead["article"] and numeral[0].kind in (Kind.SCALE, Kind.FRACTION)
+    has_article = lead["article"] and numeral[0].kind in (TokenKind.SCALE, TokenKind.FRACTION)
     # What leads up to `point five`, or to the half of `an hour and a half`, is no numeral.
-    is_partial = lead["remainder"] and numeral[0].kind in (Kind.WORD, Kind.FRACTION)
+    is_partial = lead["remainder"] and numeral[0].kind in (TokenKind.WORD, TokenKind.FRACTION)
     start = lead.start() if has_article or is_partial or lead["sign"] else first.start()
     if is_partial:
         return None, start, last.end()

@@ -12,7 +12,7 @@ from logitext.logic.conflicts import find_conflict
 from logitext.logic.examples import Undecided
 from logitext.models.interface import Unknown
 from logitext.solver.check import Query, write_one
-from logitext.solver.conversations.following import Follower, Lane
+from logitext.solver.conversations.following import ConversationJudge, PendingConversation
 from logitext.solver.conversations.machine import Machine
 from logitext.solver.conversations.scripts import Script, ScriptPlanner, label_of
 from logitext.solver.conversations.turn import Turn
@@ -61,7 +61,7 @@ class ConversationCoverer(Coverer):
     async def find(self) -> AsyncGenerator[list[Result]]:
         async with self._run as run:
             scripts = list(self._scripts())
-            follower = Follower(self._machine, {}, run)
+            follower = ConversationJudge(self._machine, {}, run)
             # Every trigger comes before any near miss, in case the budget is small.
             for script in sorted(scripts, key=lambda script: not script.hits[-1]):
                 found = await self._write(script, follower)
@@ -97,9 +97,9 @@ class ConversationCoverer(Coverer):
         formulas = (doc.formula(name, option) for option in doc.options(name))
         return any(not self._machine.owner.keys().isdisjoint(each.names) for each in formulas)
 
-    async def _write(self, script: Script, follower: Follower) -> Conversation | Unknown:
+    async def _write(self, script: Script, follower: ConversationJudge) -> Conversation | Unknown:
         machine, number = self._machine, len(self._cases) + 1
-        lane, messages, turns = Lane(script.label, machine.start), [], []
+        lane, messages, turns = PendingConversation(script.label, machine.start), [], []
         for step, hit in zip(script.steps, script.hits, strict=True):
             state = machine.premises(lane.state.possible).values
             bits = {bit: bit in self._told and state.get(bit, False) for bit in machine.owner}

@@ -14,7 +14,7 @@ from logitext.solver.values import Message, read_message
 from logitext.solver.verdict import Findings
 
 
-class Lane:
+class PendingConversation:
     """A conversation while any of its messages are on their way to the caller."""
 
     __slots__ = ("__weakref__", "key", "order", "state", "waiting")
@@ -27,11 +27,11 @@ class Lane:
         self.order = asyncio.Lock()
 
 
-Judged = tuple[Turn, Lane | None, State]
+Judged = tuple[Turn, PendingConversation | None, State]
 """A verdict, and the state that its conversation takes once the caller has it."""
 
 
-class Follower:
+class ConversationJudge:
     def __init__(self, machine: Machine, given: Mapping[str, Value], run: Run) -> None:
         self.run = run
         self._machine, self._given = machine, given
@@ -39,34 +39,38 @@ class Follower:
         self._room = asyncio.Semaphore(run.model.judging_width)
 
     def start(
-        self, conversation: Key, lane: Lane | None, row: object
+        self, conversation: Key, pending: PendingConversation | None, row: object
     ) -> Judged | Coroutine[Any, Any, Judged]:
         """The verdict, if nothing need be waited for. Work must begin in the order of the calls."""
         machine = self._machine
-        if lane is None:
+        if pending is None:
             nothing = Findings(void="the message names no conversation")
             return Turn(machine, nothing, conversation, machine.start), None, machine.start
         message = read_message(machine.doc, row, self._given)
         begun = None
-        if not lane.waiting:
-            begun = self._begin(message, lane.state)
+        if not pending.waiting:
+            begun = self._begin(message, pending.state)
             if not begun.needs_asking():
-                return self._end(conversation, lane, begun)
-        lane.waiting += 1
-        return self._in_turn(conversation, lane, message, begun)
+                return self._end(conversation, pending, begun)
+        pending.waiting += 1
+        return self._in_turn(conversation, pending, message, begun)
 
     async def _in_turn(
-        self, conversation: Key, lane: Lane, message: Message, begun: Judging | None
+        self,
+        conversation: Key,
+        pending: PendingConversation,
+        message: Message,
+        begun: Judging | None,
     ) -> Judged:
         try:
-            async with lane.order:
-                judging = begun or self._begin(message, lane.state)
+            async with pending.order:
+                judging = begun or self._begin(message, pending.state)
                 if judging.needs_asking():
                     async with self._room:
                         await judging.ask()
-                return self._end(conversation, lane, judging)
+                return self._end(conversation, pending, judging)
         finally:
-            lane.waiting -= 1
+            pending.waiting -= 1
 
     def _begin(self, message: Message, state: State) -> Judging:
         machine = self._machine
@@ -80,10 +84,10 @@ class Follower:
             )
         return self._judge.begin(message)
 
-    def _end(self, conversation: Key, lane: Lane, judging: Judging) -> Judged:
-        machine, found, before = self._machine, judging.conclude(), lane.state
+    def _end(self, conversation: Key, pending: PendingConversation, judging: Judging) -> Judged:
+        machine, found, before = self._machine, judging.conclude(), pending.state
         values = found.values
         if found.void:  # its values contradict the logic, so it might have been anything
             values = {a: values[a] if a in machine.owner else None for a in machine.doc.atoms}
-        lane.state = machine.advance(before, values, found.confidence)
-        return Turn(machine, found, conversation, before), lane, lane.state
+        pending.state = machine.advance(before, values, found.confidence)
+        return Turn(machine, found, conversation, before), pending, pending.state

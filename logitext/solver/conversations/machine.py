@@ -15,7 +15,7 @@ from logitext.language.formulas import TRUE, Formula, Scalar, Values, any_of, ha
 from logitext.logic.cases import forced
 from logitext.logic.reasons import reason
 from logitext.logic.theory import theory_of
-from logitext.solver.conversations.state import Bits, Clue, Grounds, State
+from logitext.solver.conversations.state import Bits, EarlierValue, MemoryReason, State
 from logitext.solver.verdict import weakest
 
 MAX_STATES = 32
@@ -46,7 +46,7 @@ class Support(NamedTuple):
 _NOTHING = Support((), ())
 
 
-class _Account(NamedTuple):
+class _ReasonUpdate(NamedTuple):
     """How one operator's grounds follow from a message."""
 
     weighed: Support
@@ -55,9 +55,9 @@ class _Account(NamedTuple):
     """Its new clues, unless it keeps those that it has."""
 
 
-class _Move(NamedTuple):
+class _Transition(NamedTuple):
     possible: tuple[Bits, ...]
-    accounts: tuple[_Account, ...]
+    accounts: tuple[_ReasonUpdate, ...]
 
 
 class Machine:
@@ -75,7 +75,7 @@ class Machine:
         self.doc = replace(doc, definitions={**doc.definitions, **updates})
         self.next_bits = tuple(updates)
         self.theory = theory_of(self.doc)
-        self.start = State(0, ((False,) * len(updates),), (Grounds(),) * len(self.words))
+        self.start = State(0, ((False,) * len(updates),), (MemoryReason(),) * len(self.words))
         self.premises = lru_cache(maxsize=_REMEMBERED)(self._premises)
         self.recalled = lru_cache(maxsize=_REMEMBERED)(self._recalled)
         self._move = lru_cache(maxsize=_REMEMBERED)(self._work_out_move)
@@ -92,10 +92,10 @@ class Machine:
             confidence = weakest([*remembered, *map(confidence_in, atoms)])
             if cited is not None:
                 clues = {clue for place in cited.memories for clue in before[place].clues}
-                clues.update(Clue(turn, atom, values[atom]) for atom in cited.atoms)
-                own = Grounds(confidence, tuple(sorted(clues)[-_MAX_CLUES:]))
+                clues.update(EarlierValue(turn, atom, values[atom]) for atom in cited.atoms)
+                own = MemoryReason(confidence, tuple(sorted(clues)[-_MAX_CLUES:]))
             elif confidence != own.confidence:
-                own = Grounds(confidence, own.clues)
+                own = MemoryReason(confidence, own.clues)
             after.append(own)
         return State(turn, possible, tuple(after))
 
@@ -125,7 +125,7 @@ class Machine:
         states = (having(dict(zip(self.owner, map(bool, bits), strict=True))) for bits in possible)
         return Premises(values, doubtful, any_of(states).given(values))
 
-    def _work_out_move(self, known: tuple[object, ...], granted: Formula) -> _Move:
+    def _work_out_move(self, known: tuple[object, ...], granted: Formula) -> _Transition:
         values = {
             name: cast(Scalar | None, value)
             for name, value in zip(self.doc.atoms, known, strict=True)
@@ -141,36 +141,40 @@ class Machine:
             possible = found if len(found) <= MAX_STATES else possible
         bits = dict(zip(self.owner, agreed, strict=True))
         places = range(len(self.words))
-        return _Move(possible, tuple(self._account(at, bits, values, granted) for at in places))
+        return _Transition(
+            possible, tuple(self._account(at, bits, values, granted) for at in places)
+        )
 
     def _account(
         self, place: int, after: Mapping[str, bool | None], values: Values, granted: Formula
-    ) -> _Account:
+    ) -> _ReasonUpdate:
         memory = self.memories[self.words[place]]
         if any(after[bit] is None for bit in memory.updates):
             read = (self.doc.expand(update).names for update in memory.updates.values())
             names = [name for name in dict.fromkeys(chain(*read)) if name in values]
             blamed = [name for name in names if values[name] is None or name in memory.updates]
-            return _Account(self._sorted_out(names), self._sorted_out(blamed))
+            return _ReasonUpdate(self._sorted_out(names), self._sorted_out(blamed))
         if not memory.updates:
-            return _Account(_NOTHING, None)
+            return _ReasonUpdate(_NOTHING, None)
 
         was_set = any(values[bit] is not False for bit in memory.updates)
         if memory.operator == "within":
             seen = self.doc.expand(memory.operands[0])
             if forced(seen.given(values), self.theory.constraints.given(values) & granted):
                 support = self._why(seen, values, granted, {})
-                return _Account(support, support)
+                return _ReasonUpdate(support, support)
             atoms, memories = self._why(~seen, values, granted, {})
             has_lapsed = was_set and not any(map(after.get, memory.updates))
-            return _Account(Support(atoms, (*memories, place)), _NOTHING if has_lapsed else None)
+            return _ReasonUpdate(
+                Support(atoms, (*memories, place)), _NOTHING if has_lapsed else None
+            )
 
         (bit,) = memory.updates
         # A new start of `since` replaces the old one. Otherwise the first cause stays the cause.
         trust = 0.0 if memory.operator == "since" and was_set else 2.0
         claim = self.doc.formula(f"next {bit}", bool(after[bit]))
         support = self._why(claim, values, granted, {bit: trust})
-        return _Account(support, None if place in support.memories else support)
+        return _ReasonUpdate(support, None if place in support.memories else support)
 
     def _why(
         self, claim: Formula, values: Values, granted: Formula, trust: Mapping[str, float]

@@ -29,7 +29,7 @@ from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.models.budget import Usage
 from logitext.solver.classify import Row, check_given_to_all
-from logitext.solver.conversations.following import Follower, Judged, Lane
+from logitext.solver.conversations.following import ConversationJudge, Judged, PendingConversation
 from logitext.solver.conversations.machine import Machine
 from logitext.solver.conversations.saving import StateFile
 from logitext.solver.conversations.sealed import StatesByKey
@@ -41,7 +41,7 @@ from logitext.solver.synchronous import Loop, next_of
 from logitext.solver.values import check_given, is_missing
 
 _T = TypeVar("_T")
-_Lanes = WeakValueDictionary[str, Lane]
+_PendingByKey = WeakValueDictionary[str, PendingConversation]
 Event = tuple[Key, Row]
 """A conversation's key, and its next message."""
 
@@ -76,10 +76,10 @@ class Monitor:
         self.states = StatesByKey()
         self._began = time.time_ns()
         self._files: dict[Path, StateFile] = {}
-        self._lanes = _Lanes()
-        self._watched: _Lanes | None = None
+        self._pending = _PendingByKey()
+        self._watched: _PendingByKey | None = None
         self._spent = Usage()
-        self._follower: Follower | None = None
+        self._judge: ConversationJudge | None = None
         self._users = 0
         self._blocks = 0
         self._opened = ExitStack()
@@ -99,7 +99,7 @@ class Monitor:
     @property
     def usage(self) -> Usage:
         """Of all calls so far."""
-        now = self._follower.run.usage if self._follower else Usage()
+        now = self._judge.run.usage if self._judge else Usage()
         return Usage(*map(add, astuple(self._spent), astuple(now)))
 
     def step(self, conversation: Key, message: Row) -> Turn:
@@ -111,7 +111,7 @@ class Monitor:
         """Calls may overlap. Those for one conversation take effect in the order they began."""
         self._require_no_stream()
         async with self:
-            work = self._start(self._lanes, (conversation, message))
+            work = self._start(self._pending, (conversation, message))
             return self._hand_over(await work if isinstance(work, Coroutine) else work)
 
     def watch(self, events: Iterable[Event]) -> Generator[Turn]:
@@ -150,9 +150,9 @@ class Monitor:
         if (key := _name_of(conversation)) is not None:
             with self._lock:
                 self.states.forget(key)
-                for lanes in (self._lanes, self._watched):
-                    if lanes:
-                        lanes.pop(key, None)
+                for by_key in (self._pending, self._watched):
+                    if by_key:
+                        by_key.pop(key, None)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Replace the file in one step, unless another monitor has saved to it meanwhile."""
@@ -164,7 +164,7 @@ class Monitor:
         self._require_no_stream()
         with self._lock:
             self.states, self.bookmark = self._file(path).read()
-            self._lanes.clear()
+            self._pending.clear()
         return self
 
     def reserve(self, path: str | os.PathLike[str]) -> AbstractContextManager[None]:
@@ -176,7 +176,7 @@ class Monitor:
             self._opened_on = asyncio.get_running_loop()
             run = Run(self._options)
             try:
-                self._follower = Follower(self._machine, self._given, await run.__aenter__())
+                self._judge = ConversationJudge(self._machine, self._given, await run.__aenter__())
             except BaseException:
                 await run.__aexit__()
                 raise
@@ -189,9 +189,9 @@ class Monitor:
 
     async def __aexit__(self, *_: object) -> None:
         self._users -= 1
-        if not self._users and (follower := self._follower):
-            self._spent, self._follower, self.stopped = self.usage, None, follower.run.stopped
-            await follower.run.__aexit__()
+        if not self._users and (judge := self._judge):
+            self._spent, self._judge, self.stopped = self.usage, None, judge.run.stopped
+            await judge.run.__aexit__()
 
     def __enter__(self) -> Self:
         with self._lock, ExitStack() as opening:
@@ -230,35 +230,37 @@ class Monitor:
         ):
             raise InputError(f"`events` is a list or a stream, not a {type(events).__name__}")
         self._require_no_stream()
-        if any(lane.waiting for lane in self._lanes.values()):
+        if any(pending.waiting for pending in self._pending.values()):
             raise InputError("this monitor has steps under way; await them first")
-        self._lanes.clear()  # a traceback may keep one alive, and the stream would leave it behind
-        self._watched = lanes = _Lanes()
+        self._pending.clear()  # a traceback may keep one alive, which the stream would outdate
+        self._watched = by_key = _PendingByKey()
         try:
             async with self:
                 width = self.model.judging_width + _READ_AHEAD
-                work = in_order(events, lambda event: self._start(lanes, event), width)
+                work = in_order(events, lambda event: self._start(by_key, event), width)
                 async with aclosing(work) as batches:
                     async for batch in batches:
                         yield batch
         finally:
             self._watched = None
 
-    def _start(self, lanes: _Lanes, event: Event) -> Judged | Coroutine[Any, Any, Judged]:
+    def _start(self, by_key: _PendingByKey, event: Event) -> Judged | Coroutine[Any, Any, Judged]:
         if not isinstance(event, tuple | list) or len(event) != 2:
             raise InputError("each event is a pair: a conversation's key, then its message")
         conversation, row = event
-        key, lane = _name_of(conversation), None
-        if key is not None and (lane := lanes.get(key)) is None:
-            lane = lanes[key] = Lane(key, self.states.get(key) or self._machine.start)
-        assert self._follower, "every caller has entered the monitor"
-        return self._follower.start(conversation, lane, row)
+        key, pending = _name_of(conversation), None
+        if key is not None and (pending := by_key.get(key)) is None:
+            pending = by_key[key] = PendingConversation(
+                key, self.states.get(key) or self._machine.start
+            )
+        assert self._judge, "every caller has entered the monitor"
+        return self._judge.start(conversation, pending, row)
 
     def _hand_over(self, judged: Judged) -> Turn:
-        turn, lane, state = judged
-        lanes = self._lanes if self._watched is None else self._watched
-        if lane and lanes.get(lane.key) is lane:  # or else it was forgotten meanwhile
-            self.states.put(lane.key, state)
+        turn, pending, state = judged
+        by_key = self._pending if self._watched is None else self._watched
+        if pending and by_key.get(pending.key) is pending:  # or else it was forgotten meanwhile
+            self.states.put(pending.key, state)
         return turn
 
     def _require_no_stream(self) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from logitext.models.sealing import seal, unseal
 from logitext.models.store import digest
-from logitext.solver.conversations.state import Bits, Clue, Grounds, State
+from logitext.solver.conversations.state import Bits, EarlierValue, MemoryReason, State
 
 SealedState = tuple[str, str]
 """A hash of a conversation's key, and its state sealed under that key; empty if it has none."""
@@ -71,7 +71,7 @@ class StatesByKey:
 
 def state_from(saved: Sequence[Any]) -> State:
     turns, signs, grounds = saved
-    return State(turns, _bits(signs), tuple(Grounds(c, _clues(clues)) for c, clues in grounds))
+    return State(turns, _bits(signs), tuple(MemoryReason(c, _clues(clues)) for c, clues in grounds))
 
 
 @lru_cache(maxsize=4096)
@@ -79,7 +79,7 @@ def _bits(signs: str) -> tuple[Bits, ...]:
     return tuple(tuple(None if s == "?" else s == "1" for s in b) for b in signs.split(" "))
 
 
-def _clues(saved: list[list[Any]]) -> tuple[Clue, ...]:
+def _clues(saved: list[list[Any]]) -> tuple[EarlierValue, ...]:
     return tuple(
-        Clue(turn, name, Decimal(v) if isinstance(v, str) else v) for turn, name, v in saved
+        EarlierValue(turn, name, Decimal(v) if isinstance(v, str) else v) for turn, name, v in saved
     )

@@ -8,7 +8,7 @@ Bits = tuple[bool | None, ...]
 """A value for each bit of memory. `None` stands for both."""
 
 
-class Clue(NamedTuple):
+class EarlierValue(NamedTuple):
     """What a leaf or an input was in an earlier message."""
 
     message: int
@@ -18,16 +18,16 @@ class Clue(NamedTuple):
     """`None` if it was unknown."""
 
 
-class Grounds(NamedTuple):
+class MemoryReason(NamedTuple):
     """Why one operator remembers what it does, or why that is unknown."""
 
     confidence: float | None = 1.0
-    clues: tuple[Clue, ...] = ()
+    clues: tuple[EarlierValue, ...] = ()
 
 
 class State(NamedTuple):
     turns: int
     possible: tuple[Bits, ...]
     """Just one, unless something that mattered was unknown."""
-    grounds: tuple[Grounds, ...]
+    grounds: tuple[MemoryReason, ...]
     """By operator."""

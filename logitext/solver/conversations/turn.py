@@ -5,7 +5,7 @@ from itertools import groupby
 
 from logitext.language.formulas import Scalar
 from logitext.solver.conversations.machine import Machine
-from logitext.solver.conversations.state import Clue, State
+from logitext.solver.conversations.state import EarlierValue, State
 from logitext.solver.explanation import show_values
 from logitext.solver.verdict import Findings, Verdict, weakest
 
@@ -45,7 +45,7 @@ class Turn(Verdict):
                 reason[machine.words[place]] = value
         return reason
 
-    def earlier(self, name: str | None = None) -> list[Clue]:
+    def earlier(self, name: str | None = None) -> list[EarlierValue]:
         """What happened in the earlier messages that the reason rests on, oldest first.
 
         That something never happened, or always did, points to no one message.
@@ -70,7 +70,7 @@ class Turn(Verdict):
         return self._machine.support(claim, names, found.values, found.granted).memories
 
 
-def show_clues(clues: Iterable[Clue]) -> str:
+def show_clues(clues: Iterable[EarlierValue]) -> str:
     """As in `message 2: romance, not joking; message 5: urgent unknown`."""
     return "; ".join(
         f"message {turn}: "
