@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-from logitext.errors import InputError
 from logitext.shipped import shipped_folder
 
 
@@ -18,16 +17,13 @@ def init(folder: Path) -> None:
     \b
       logitext init demo
     """
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        for example in sorted(shipped_folder("examples").iterdir()):
-            copy = folder / example.name
-            if copy.exists():
-                click.echo(f"kept  {copy}")
-            else:
-                shutil.copyfile(example, copy)
-                click.echo(f"wrote {copy}")
-    except OSError as error:
-        raise InputError(f"cannot write to {folder}: {error.strerror}") from None
+    folder.mkdir(parents=True, exist_ok=True)
+    for example in sorted(shipped_folder("examples").iterdir()):
+        copy = folder / example.name
+        if copy.exists():
+            click.echo(f"kept  {copy}")
+        else:
+            shutil.copyfile(example, copy)
+            click.echo(f"wrote {copy}")
     files = [str(folder / "forum.lt"), str(folder / "messages.csv")]
     click.echo(f"\nNow try: {shlex.join(['logitext', 'classify', *files])}")
