@@ -11,13 +11,19 @@ _T = TypeVar("_T")
 
 async def while_connected(request: Request, work: Awaitable[_T]) -> _T:
     """The body must have been read, so that all that can still arrive is the disconnection."""
-    working, leaving = asyncio.ensure_future(work), asyncio.ensure_future(request.receive())
-    leaving.add_done_callback(lambda _: working.cancel())
+
+    async def watch() -> None:
+        await request.receive()
+        deadline.reschedule(0)
+
     try:
-        return await working
-    except asyncio.CancelledError:
-        if leaving.done():
+        async with asyncio.timeout(None) as deadline:
+            watching = asyncio.create_task(watch())
+            try:
+                return await work
+            finally:
+                watching.cancel()
+    except TimeoutError:
+        if deadline.expired():
             raise ClientDisconnect from None
         raise
-    finally:
-        leaving.cancel()

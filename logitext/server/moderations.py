@@ -13,7 +13,6 @@ from pydantic import (
     field_validator,
 )
 
-from logitext.language.document import Value
 from logitext.server.categories import Categories
 from logitext.server.problems import Code, Problem
 from logitext.server.verdicts import Given
@@ -61,17 +60,19 @@ class Moderation(BaseModel):
 
     @classmethod
     def of(cls, verdict: Verdict, categories: Categories) -> Self:
-        holds = {
-            name: any(verdict[output] == value for output, value in values)
-            for name, values in categories.items()
-        }
+        sureness = {output: verdict.confidence(output) for output in verdict}
+        holds, scores = dict.fromkeys(categories, False), dict.fromkeys(categories, 0.0)
+        for name, values in categories.items():
+            for output, value in values:
+                # Clients need a float, so without a confidence the score is 1 or 0.
+                sure = 1.0 if (confidence := sureness[output]) is None else confidence
+                is_met = verdict[output] == value
+                holds[name] |= is_met
+                scores[name] = max(scores[name], sure if is_met else 1 - sure)
         return cls(
             flagged=any(holds.values()),
             categories=holds,
-            category_scores={
-                name: max([_score(verdict, *each) for each in values], default=0.0)
-                for name, values in categories.items()
-            },
+            category_scores=scores,
             category_applied_input_types={
                 name: ["text"] if values else [] for name, values in categories.items()
             },
@@ -97,9 +98,3 @@ def moderations(policy: str, verdicts: Sequence[Verdict], categories: Categories
         )
     decided = list(filter(None, results))
     return Moderations(id=f"modr-{secrets.token_hex(12)}", model=policy, results=decided)
-
-
-def _score(verdict: Verdict, output: str, value: Value) -> float:
-    if (confidence := verdict.confidence(output)) is None:
-        confidence = 1.0  # Clients need a float, so the score is then the category as 1 or 0.
-    return confidence if verdict[output] == value else 1 - confidence
