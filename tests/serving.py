@@ -1,6 +1,7 @@
 """A real server on loopback, in a thread of the test's own process."""
 
 import socket
+import tempfile
 import threading
 import time
 from contextlib import contextmanager
@@ -26,9 +27,11 @@ def serving(paths, model=None, **settings):
     """Yields a client for it."""
     model = model or lt.FunctionModel(judge, perfect_writer(), name="words", concurrency=8)
     options = {name: settings.pop(name) for name in ["max_requests"] if name in settings}
-    app = create_app(paths, Settings(**settings), model=model, **options)
+    # A server that a whole module shares starts before a test has its private environment.
+    store = tempfile.TemporaryDirectory()
+    app = create_app(paths, Settings(**settings), model=model, cache=store.name, **options)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", access_log=False))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with store, socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
         thread.start()

@@ -390,7 +390,7 @@ def test_the_command_serves_until_interrupted_and_logs_no_message(tmp_path, monk
     monkeypatch.setenv("LOGITEXT_SERVER_TOKEN", TOKEN)
     with FakeOpenAI(lambda clause, text: "rude" in clause) as remote:
         command = [sys.executable, "-m", "logitext", "serve", write(tmp_path), "--port=0"]
-        command += ["--model=openai:m", f"--base-url={remote.url}"]
+        command += ["--model=openai:m", f"--base-url={remote.url}", "--category=harassment=action"]
         with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
             try:
                 flags, address = process.stderr.readline(), process.stderr.readline()
@@ -403,4 +403,5 @@ def test_the_command_serves_until_interrupted_and_logs_no_message(tmp_path, monk
     assert flags == "`forum` flags a message when action=remove or action=review\n"
     assert address.startswith("serving on http://127.0.0.1:")
     assert reply.results[0].flagged
+    assert reply.results[0].categories.harassment
     assert (log, process.returncode) == ("", 0)
