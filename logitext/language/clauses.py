@@ -44,7 +44,7 @@ class Clause:
 
 
 @dataclass(frozen=True, slots=True)
-class Listing:
+class ListClause:
     """A clause with a list, which holds when some or all of its items do."""
 
     name: str
@@ -58,7 +58,7 @@ class Listing:
     """The clause's words on each side of the list."""
 
 
-def expand(binding: Node) -> Iterator[Clause | Listing]:
+def expand(binding: Node) -> Iterator[Clause | ListClause]:
     """Yield what a binding names: itself, and then its items in reading order."""
     whole = _read(binding)
     if _leaf_count(whole.parts) > MAX_LEAVES_PER_CLAUSE:
@@ -100,7 +100,7 @@ def expand(binding: Node) -> Iterator[Clause | Listing]:
             )
         names = tuple(item.name for item in items)
         around = (replace(clause, parts=side).words for side in (before, after))
-        yield Listing(clause.name, clause.span, needs_all, names, listing, *around)
+        yield ListClause(clause.name, clause.span, needs_all, names, listing, *around)
         pending += reversed(items)
 
 

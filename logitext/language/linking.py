@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from logitext.errors import InputError
-from logitext.language.clauses import Listing
+from logitext.language.clauses import ListClause
 from logitext.language.diagnostics import Diagnostic, Mistake, Source, listed
 from logitext.language.outline import Declaration, Definition, Outline
 from logitext.language.syntax import Node
@@ -63,7 +63,7 @@ class Project:
         for name, declaration in outline.declarations.items():
             self.declarations.setdefault(qualify(name), declaration)
         for name, definition in outline.definitions.items():
-            if isinstance(definition, Listing):
+            if isinstance(definition, ListClause):
                 definition = replace(definition, items=tuple(map(qualify, definition.items)))
             self.definitions[qualify(name)] = replace(definition, name=qualify(name))
         for path, alias in outline.uses:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from logitext.language.clauses import Clause, Listing, expand
+from logitext.language.clauses import Clause, ListClause, expand
 from logitext.language.diagnostics import (
     Diagnostic,
     DocumentError,
@@ -42,7 +42,7 @@ class Equation:
     statement: Node
 
 
-Definition = Clause | Listing | Equation
+Definition = Clause | ListClause | Equation
 
 
 class Outline:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
 
-from logitext.language.clauses import Clause, Listing
+from logitext.language.clauses import Clause, ListClause
 from logitext.language.diagnostics import (
     MOST_SHOWN,
     Diagnostic,
@@ -150,7 +150,7 @@ class Resolver:
             pass
 
     def _reads(self, definition: Definition) -> list[str]:
-        if isinstance(definition, Listing):
+        if isinstance(definition, ListClause):
             return list(definition.items)
         if isinstance(definition, Equation):
             return self._names_in(definition.statement)
@@ -219,7 +219,7 @@ class Resolver:
         meaning: Meaning
         if isinstance(definition, Clause):
             meaning = self._bind(definition)
-        elif isinstance(definition, Listing):
+        elif isinstance(definition, ListClause):
             if not all(item in self._meanings for item in definition.items):
                 raise _Blocked
             meaning = (all_of if definition.needs_all else any_of)(map(variable, definition.items))

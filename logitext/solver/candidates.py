@@ -61,10 +61,10 @@ class Candidates:
     def draw(self, order: Callable[[], Iterator[Candidate]], most: int) -> list[Candidate]:
         """The next batch. It is empty once a whole pass over the targets finds nothing to try."""
         self.pending.clear()
-        if batch := self._take(most):
+        if batch := list(self._take(most)):
             return batch
         self._pass = order()
-        return self._take(most)
+        return list(self._take(most))
 
     def exactly(self, assignment: int) -> Candidate | None:
         """This assignment, if the logic allows it, no text has it yet and it is not blocked."""
@@ -144,12 +144,10 @@ class Candidates:
         """No candidate of this batch has these values, and no suspect blocks them."""
         return not any(other.includes(cube) for other in self.pending) and not self.is_suspect(cube)
 
-    def _take(self, most: int) -> list[Candidate]:
-        batch = []
+    def _take(self, most: int) -> Iterator[Candidate]:
         for candidate in islice(self._pass, most):
             self.pending.add(candidate.cube)
-            batch.append(candidate)
-        return batch
+            yield candidate
 
     def _from_cache(self, cube: Cube, target: str | None = None) -> Candidate:
         return Candidate(cube, self.cache.nearest(cube), target=target)

@@ -169,5 +169,6 @@ async def begin(query: Query, run: Run) -> tuple[NLSolver, Candidates] | Result:
     given = await judge_given(query.doc, query.given, run)
     if isinstance(given, Result):
         return given
-    nlsolver = NLSolver(given, query.style, query.examples)
-    return nlsolver, Candidates(given.space, nlsolver.cache, query.rounds, run.seed)
+    judge, space, message = given
+    nlsolver = NLSolver(judge, space, message, query.style, query.examples)
+    return nlsolver, Candidates(space, nlsolver.cache, query.rounds, run.seed)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
 
 from logitext.language.document import Document, Value
 from logitext.logic.conflicts import find_conflict
@@ -13,16 +12,10 @@ from logitext.solver.run import Run
 from logitext.solver.values import Message, read_message
 
 
-class Given(NamedTuple):
-    judge: Judge
-    space: Space
-    """The assignments that the logic and the given values still allow."""
-    message: Message
-    """The texts that are not to be written, and the values that are not to be judged."""
-
-
-async def judge_given(doc: Document, given: Mapping[str, Value], run: Run) -> Given | Result:
-    """With texts left to write. A `Result` says why there is nothing to search for."""
+async def judge_given(
+    doc: Document, given: Mapping[str, Value], run: Run
+) -> tuple[Judge, Space, Message] | Result:
+    """The assignments that are still allowed and what is settled, or why there is no search."""
     required = {name: value for name, value in given.items() if name not in doc.texts}
     if conflict := find_conflict(doc, required, {}):
         return Result("unsat", run.usage, conflict=conflict)
@@ -41,7 +34,7 @@ async def judge_given(doc: Document, given: Mapping[str, Value], run: Run) -> Gi
     for name in given.keys() & message.faults.keys():
         return undecided(run, message.faults[name])
     settled = Message(message.texts, {**message.values, **verdict.repaired})
-    return Given(judge, Space(doc, required, fixed), settled)
+    return judge, Space(doc, required, fixed), settled
 
 
 async def judge_all(doc: Document, given: Mapping[str, Value], run: Run) -> Result:

@@ -9,14 +9,14 @@ from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from itertools import islice
 
 from logitext.language.formulas import Scalar
-from logitext.logic.space import Cube
+from logitext.logic.space import Cube, Space
 from logitext.models.interface import Attempt, Brief, Unknown
 from logitext.solver.candidates import Candidate
-from logitext.solver.given import Given
+from logitext.solver.judging import Judge
 from logitext.solver.pipeline import in_order, together
 from logitext.solver.proposals import Proposal, StoredProposals
 from logitext.solver.screening import OwnTexts, Screen
-from logitext.solver.values import read_message
+from logitext.solver.values import Message, read_message
 from logitext.solver.witnesses import Witness, WitnessCache
 
 _LONGEST_HISTORY = 8
@@ -39,26 +39,29 @@ class Round:
 
 
 class NLSolver:
-    def __init__(self, given: Given, style: str, examples: Sequence[str]) -> None:
-        self._judge, self._space, self._given = given
+    def __init__(
+        self, judge: Judge, space: Space, given: Message, style: str, examples: Sequence[str]
+    ) -> None:
+        """`given` holds the texts that are not to be written, and the values not to be judged."""
+        self._judge, self._space, self._given = judge, space, given
         self._style, self._examples = style, examples
-        doc, run = self._judge.doc, self._judge.run
+        doc, run = judge.doc, judge.run
         self.unbound = {
             text: [name for name, nltc in doc.leaves.items() if text in nltc.texts]
             for text in doc.texts
-            if text not in self._given.texts
+            if text not in given.texts
         }
         """For each text u to be written, the NLTCs that read it: the paper's nu[u]."""
-        self._atoms = {text: self._space.decided_by(names) for text, names in self.unbound.items()}
+        self._atoms = {text: space.decided_by(names) for text, names in self.unbound.items()}
         self._clauses = {name: nltc.clause for name, nltc in doc.leaves.items()}
-        self._inputs = [name for name in doc.inputs if name not in self._space.fixed]
+        self._inputs = [name for name in doc.inputs if name not in space.fixed]
 
-        self.cache = WitnessCache(self._space)
+        self.cache = WitnessCache(space)
         self._history: dict[Cube, list[Witness]] = {}
         """For each candidate, the texts that were written for it and missed."""
         self.attempts = self._replayed = 0
 
-        own = [*self._given.texts.values(), *examples]
+        own = [*given.texts.values(), *examples]
         self._own = OwnTexts(own)
         self._screen = None if run.writer.verbatim else Screen(doc, own)
         identity = run.writer.writer_identity()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, finding
-from logitext.language.clauses import Clause, Listing, Reference
+from logitext.language.clauses import Clause, ListClause, Reference
 from logitext.language.document import NLTC
 
 _INTRODUCES_EXAMPLES = re.compile(
@@ -74,7 +74,7 @@ def _folded(words: str) -> str:
 def lists(context: LintContext) -> Iterator[Finding]:
     outline = context.resolver.project.main
     # A later list is repeated for each item of an earlier one.
-    every = [each for each in outline.definitions.values() if isinstance(each, Listing)]
+    every = [each for each in outline.definitions.values() if isinstance(each, ListClause)]
     for listing in {each.written.span: each for each in reversed(every)}.values():
         span, name = listing.written.children[0].span, listing.name
         if cue := _cue_for_examples(listing, outline.leads[listing.span]):
@@ -92,7 +92,7 @@ def lists(context: LintContext) -> Iterator[Finding]:
             yield finding("negated-list", span, message, hint, name=name)
 
 
-def _cue_for_examples(listing: Listing, lead: str) -> str | None:
+def _cue_for_examples(listing: ListClause, lead: str) -> str | None:
     parts = listing.written.children[1:]
     last_item = [part for part in parts if part.kind != "WORDS"][-1]
     if not listing.needs_all and _CATCH_ALL.search(last_item.text.casefold()):

@@ -28,10 +28,10 @@ async def with_examples(
 async def _with_example(region: Region[_V], cases: Cases, run: Run, also: Formula) -> Region[_V]:
     doc = cases.doc
     rule = Rule(cases.formula(region) & also, Span(doc.source, 0, 0))
-    aimed = replace(
+    extended = replace(
         doc, definitions={**doc.definitions, _TARGET: rule}, variables=(*doc.variables, _TARGET)
     )
-    result = await write_one(Query(aimed, {_TARGET: True}), run)
+    result = await write_one(Query(extended, {_TARGET: True}), run)
     if not result:
         return replace(region, no_example=result.why)
     return replace(region, example={n: result[n] for n in result if n in doc.texts + doc.inputs})

@@ -39,14 +39,14 @@ class ConversationCoverer(Coverer):
     def __init__(self, query: Query, run: Run) -> None:
         super().__init__(query, run)
         self._machine = Machine(query.doc)
-        doc, self._alone = query.doc, query.doc.for_one_message()
+        self.doc, self._alone = query.doc, query.doc.for_one_message()
         self._always = {n: v for n, v in query.given.items() if not self._looks_back(n)}
         """The given values that every message must have. The others are the targets."""
         self._told = {
             atom
-            for leaf in doc.leaves.values()
+            for leaf in self.doc.leaves.values()
             for _, name in leaf.conditions
-            for atom in doc.formula(name).names
+            for atom in self.doc.formula(name).names
         }
         self._written: dict[frozenset[tuple[str, Value]], Mapping[str, Value] | Unknown] = {}
         self._targets: dict[str, Target] = {}
@@ -56,10 +56,12 @@ class ConversationCoverer(Coverer):
         if not self._targets:
             return None
         targets, cases = list(self._targets.values()), list(self._cases)
-        return Report(CRITERION, count_fates(targets), 0, targets, cases, (), stopped, self.usage)
+        return Report(
+            CRITERION, count_fates(targets), 0, targets, cases, (), stopped, self.run.usage
+        )
 
     async def find(self) -> AsyncGenerator[list[Result]]:
-        async with self._run as run:
+        async with self.run as run:
             scripts = list(self._scripts())
             follower = ConversationJudge(self._machine, {}, run)
             # Every trigger comes before any near miss, in case the budget is small.
@@ -74,7 +76,7 @@ class ConversationCoverer(Coverer):
             self.report = self.account(run.stopped)
 
     def _scripts(self) -> Iterator[Script]:
-        doc, given = self.doc, self._query.given
+        doc, given = self.doc, self.query.given
         always = {name: value for name, value in self._always.items() if name not in doc.texts}
         if conflict := find_conflict(doc, always, {}):
             raise Unsatisfiable(str(conflict))
@@ -93,7 +95,7 @@ class ConversationCoverer(Coverer):
             raise Unsatisfiable(f"no conversation has {' or '.join(self._targets) or 'an output'}")
 
     def _looks_back(self, name: str) -> bool:
-        doc = self._query.doc
+        doc = self.doc
         formulas = (doc.formula(name, option) for option in doc.options(name))
         return any(not self._machine.owner.keys().isdisjoint(each.names) for each in formulas)
 
@@ -115,21 +117,14 @@ class ConversationCoverer(Coverer):
             messages.append(message)
             turns.append(turn)
         texts = {name: str(messages[-1][name]) for name in self.doc.texts}
-        return Conversation(
-            "sat",
-            self.usage,
-            turns[-1],
-            texts,
-            covers=(script.label,),
-            messages=messages,
-            turns=turns,
-        )
+        found = Conversation("sat", self.run.usage, turns[-1], texts, covers=(script.label,))
+        return replace(found, messages=messages, turns=turns)
 
     async def _message(self, values: Mapping[str, Value]) -> Mapping[str, Value] | Unknown:
-        query, key = self._query, frozenset(values.items())
+        query, key = self.query, frozenset(values.items())
         if key not in self._written:
             given = {**self._always, **values}
-            result = await write_one(replace(query, doc=self._alone, given=given), self._run)
+            result = await write_one(replace(query, doc=self._alone, given=given), self.run)
             names = (*self.doc.texts, *self.doc.inputs)
             self._written[key] = (
                 {n: result[n] for n in names} if result else Unknown(result.why, result.refused)

@@ -4,6 +4,7 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable
 from contextlib import aclosing
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from logitext.errors import IncompleteCover, NoValue, Unsatisfiable
@@ -17,14 +18,14 @@ from logitext.solver.run import Run
 from logitext.solver.streams import Stream
 
 
+@dataclass(eq=False)
 class Coverer(ABC):
     """Finds the cases of a suite, and accounts for its targets."""
 
-    def __init__(self, query: Query, run: Run) -> None:
-        self.doc, self.usage = query.doc, run.usage
-        self.report: Report | None = None
-        """Once it has run to its end."""
-        self._query, self._run = query, run
+    query: Query
+    run: Run
+    report: Report | None = field(default=None, init=False)
+    """Once the search has ended."""
 
     @abstractmethod
     def find(self) -> AsyncGenerator[list[Result]]:
@@ -35,34 +36,28 @@ class Coverer(ABC):
         """`None` until it has begun."""
 
 
+@dataclass(eq=False)
 class MessageCoverer(Coverer):
     """A suite of lone messages."""
 
-    def __init__(
-        self,
-        query: Query,
-        run: Run,
-        criterion: Callable[[Candidates], Criterion],
-        own_messages: Iterable[object],
-    ) -> None:
-        super().__init__(query, run)
-        self._make_criterion, self._own_messages = criterion, own_messages
-        self._search: Search | None = None
+    make_criterion: Callable[[Candidates], Criterion]
+    own_messages: Iterable[object]
+    _search: Search | None = None
 
     async def find(self) -> AsyncGenerator[list[Result]]:
-        async with self._run as run:
-            begun = await begin(self._query, run)
+        async with self.run as run:
+            begun = await begin(self.query, run)
             if isinstance(begun, Result):
                 raise (Unsatisfiable if begun.status == "unsat" else NoValue)(begun.why)
             nlsolver, candidates = begun
-            criterion = with_joins(self._make_criterion(candidates), nlsolver, run)
+            criterion = with_joins(self.make_criterion(candidates), nlsolver, run)
             if criterion.is_met():
                 raise Unsatisfiable(
                     f"the logic and the given values leave no `{criterion.name}` target: no output "
                     "can change; give fewer values, or use the criterion `regions`"
                 )
             self._search = search = Search(run, nlsolver, criterion)
-            async with aclosing(search.run(self._own_messages)) as findings:
+            async with aclosing(search.run(self.own_messages)) as findings:
                 async for accepted in findings:
                     for witness, labels in accepted:
                         verdict, witness.verdict = witness.verdict, None
@@ -74,14 +69,14 @@ class MessageCoverer(Coverer):
         if (search := self._search) is None:
             return None
         cases = LazyCases(search.criterion.space, list(search.suite))
-        return search.criterion.report(cases, stopped, self.usage)
+        return search.criterion.report(cases, stopped, self.run.usage)
 
 
 class Cover(Stream[Result]):
     """Yields each case of a suite as it is found, and then holds the `report`."""
 
     def __init__(self, coverer: Coverer) -> None:
-        self.doc, self.usage = coverer.doc, coverer.usage
+        self.doc, self.usage = coverer.query.doc, coverer.run.usage
         self._coverer = coverer
         super().__init__(coverer.find())
 
