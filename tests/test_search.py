@@ -79,6 +79,24 @@ def test_the_default_budget_ends_a_cover_that_could_run_for_days():
     assert cover.report.not_reached == 2**22 - 5000
 
 
+def test_writing_one_text_counts_no_models(monkeypatch):
+    monkeypatch.delattr("logitext.solver.coverage.criteria.every.count")
+
+    assert lt.check(policy(CRIMES, LOGIC), {"bad": True}, model=perfect_model())["bad"]
+
+
+def test_the_report_of_a_cover_that_is_left_early_says_so_in_plain_words():
+    cover = lt.check(policy("a b", "Implies(a, b)"), cover=True, model=perfect_model())
+
+    next(cover)
+
+    assert str(cover.report).splitlines() == [
+        "all: covered 1 of 3 possible targets; "
+        "2 not reached, 1 more ruled out by the policy's logic",
+        "the search stopped because it was interrupted",
+    ]
+
+
 def test_a_second_run_goes_on_from_where_the_first_stopped():
     doc, model = policy(CRIMES, LOGIC), perfect_model(name="kept")
 

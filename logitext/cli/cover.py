@@ -54,7 +54,7 @@ _AS_FOUND = Reading(format=None, encoding=None, sheet=None)
     multiple=True,
     help="Write .csv, .tsv, .xlsx, .jsonl, .json, .yaml (promptfoo) or .html. Can be repeated.",
 )
-@click.option("--report", type=OUTPUT, help="Write every target's fate to this .json file.")
+@click.option("--report", type=OUTPUT, help="Write the status of every target to this .json file.")
 @json_option
 @click.option("--criterion", type=click.Choice(CRITERIA), help="What to cover.  [default: mcdc]")
 @click.option(

@@ -133,7 +133,7 @@ class Search:
             elif run.elapsed >= DEFAULT_SECONDS:
                 self.stopped = f"the default budget of {DEFAULT_SECONDS} seconds is spent"
             elif self._textless >= _FRUITLESS_TEXTS:
-                self.stopped = f"attempt after attempt failed: {self.last_failure}"
+                self.stopped = f"the writer kept giving no usable text: {self.last_failure}"
             elif self._fruitless >= _FRUITLESS_TEXTS and self.criterion.candidates.is_last_stage:
                 return True
         return self.stopped is not None
@@ -159,8 +159,10 @@ async def write_one(query: Query, run: Run) -> Result:
         pass
     if one.best:
         return Result("sat", run.usage, one.best.verdict, one.best.texts)
-    cause = search.stopped or search.last_failure or "none had the values"
-    result = undecided(run, f"no such text was found (attempts: {nlsolver.attempts:,}): {cause}")
+    cause = search.stopped or search.last_failure or "each was judged to have other values"
+    result = undecided(
+        run, f"found no text with these values ({nlsolver.attempts:,} tried): {cause}"
+    )
     return replace(result, refused=bool(candidates.refusals))
 
 

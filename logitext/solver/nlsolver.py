@@ -75,7 +75,7 @@ class NLSolver:
         self.attempts += 1
         wanted = self._space.wanted(candidate.cube)
         if wanted is None:
-            return Round(candidate, [Unknown("no decimal numbers have these values")])
+            return Round(candidate, [Unknown("no decimal numbers satisfy these comparisons")])
         if candidate.joined:
             # No NLTC was asked of the writer, so a later run that reuses this text blames none.
             inputs = {name: wanted[name] for name in self._inputs if name in wanted}
@@ -120,7 +120,7 @@ class NLSolver:
         for cause in verdict.unknown.values():
             return Unknown(cause)
         if verdict.repaired or not verdict.known:
-            return Unknown("the text's values broke a constraint")
+            return Unknown("the text, as judged, broke one of the policy's constraints")
         space, texts, atoms = self._space, message.texts, verdict.atoms
         numbers = {q.name: n for q in space.quantities if (n := atoms[q.name]) is not None}
         seeded = any(texts[name] in self._own for name in self.unbound)

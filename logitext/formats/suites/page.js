@@ -6,12 +6,12 @@ const outputs = Object.keys(suite.options);
 const caseByNumber = new Map(suite.cases.map((each) => [each.case, each]));
 
 const MEANINGS = {
-  covered: "has its messages",
-  suspect: "needs values that no text had together",
-  refused: "the writer declined",
+  covered: "met by the messages below",
+  suspect: "needing values that the writer never combined",
+  refused: "declined by the writer",
   failed: "tried without success",
-  "not reached": "the run stopped first",
-  impossible: "ruled out by the logic",
+  "not reached": "left when the search stopped",
+  impossible: "ruled out by the policy's logic",
 };
 
 const find = (selector) => document.querySelector(selector);
@@ -126,7 +126,7 @@ function showSummary() {
   }
   for (const fate of fates) {
     const count = chip(`${number(counts[fate])} ${fate}`, fate);
-    find("#legend").append(make("li.quiet", {}, count, ` ${MEANINGS[fate]}`));
+    find("#legend").append(make("li.quiet", {}, count, ` (${MEANINGS[fate]})`));
   }
   find("#stopped").hidden = suite.complete || !suite.stopped;
   find("#stopped").append(`The search stopped because ${suite.stopped}.`);
@@ -247,7 +247,7 @@ function showTargets(link) {
   find("#targets").hidden = !targets.length;
   find("#unlisted").hidden = suite.criterion !== "all";
   const show = pager("#targets", ".rows", 50, row);
-  filter("#targets", targets, (each) => each.label, [["Any fate", () => true], ...choices], show);
+  filter("#targets", targets, (each) => each.label, [["Any status", () => true], ...choices], show);
 }
 
 function showClauses() {

@@ -109,7 +109,7 @@ function showEnding({ error, report }) {
       say(!report.complete && report.stopped && `Stopped because ${report.stopped}. Generate goes on from here.`));
     if (report.suspicions.length) {
       parts.push(
-        say("No text broke these rules. If one always holds, add it to the policy:"),
+        say("The writer never broke these rules. If one always holds, add it to the policy:"),
         list(report.suspicions.map(({ constraint }) => element("code", {}, constraint))));
     }
     if (missed.length) {

@@ -112,8 +112,8 @@ class ConversationCoverer(Coverer):
             turn, _, _ = await work if isinstance(work, Coroutine) else work
             value = turn[script.output]
             if value is None or (value == script.value) != hit:
-                cause = turn.cause(script.output) or "it is judged otherwise in its conversation"
-                return Unknown(f"message {turn.number} did not do as planned: {cause}")
+                cause = turn.cause(script.output) or "it was judged differently in context"
+                return Unknown(f"message {turn.number} did not get its planned verdict: {cause}")
             messages.append(message)
             turns.append(turn)
         texts = {name: str(messages[-1][name]) for name in self.doc.texts}

@@ -101,8 +101,8 @@ class Cover(Stream[Result]):
 
     @property
     def report(self) -> Report:
-        """The account of every target; while the cover runs or once it is closed, as they stand."""
-        report = self._coverer.report or self._coverer.account("it was not run to its end")
+        """What became of every target. Before the end, it is as if the cover were interrupted."""
+        report = self._coverer.report or self._coverer.account("it was interrupted")
         if report is None:
             raise NoValue("there is no report until the cover has begun: iterate over it first")
         return report

@@ -13,6 +13,13 @@ from logitext.solver.witnesses import Witness
 
 Fate = Literal["covered", "impossible", "suspect", "refused", "failed", "not reached"]
 _SUSPICIONS_SHOWN = 5
+_UNCOVERED: dict[Fate, str] = {
+    "suspect": "suspect (needing values that the writer never combined)",
+    "refused": "refused by the writer",
+    "failed": "failed (tried without success)",
+    "not reached": "not reached",
+    "impossible": "more ruled out by the policy's logic",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,18 +127,20 @@ class Report:
         return "\n".join(self._lines())
 
     def _lines(self) -> Iterator[str]:
-        others = [f"{n:,} {fate}" for fate, n in self.counts.items() if n and fate != "covered"]
+        others = [
+            f"{n:,} {words}" for fate, words in _UNCOVERED.items() if (n := self.counts[fate])
+        ]
         yield (
             f"{self.criterion}: covered {self.covered:,} of {self.possible:,} possible targets"
             + (f" ({self.seeded:,} by your own messages)" if self.seeded else "")
             + (f"; {', '.join(others)}" if others else "")
         )
         if self.stopped and not self.complete:
-            yield f"stopped because {self.stopped}"
+            yield f"the search stopped because {self.stopped}"
         if self.suspicions:
-            yield "No text broke these rules. If one always holds, add it to the policy:"
+            yield "The writer never broke these rules. If one always holds, add it to the policy:"
             for suspicion in self.suspicions[:_SUSPICIONS_SHOWN]:
-                yield f"  {suspicion.constraint}  # {suspicion.attempts} attempts"
+                yield f"  {suspicion.constraint}  # held in {suspicion.attempts} tries to break it"
             if len(self.suspicions) > _SUSPICIONS_SHOWN:
                 yield f"  # and {len(self.suspicions) - _SUSPICIONS_SHOWN} more"
 
