@@ -115,8 +115,8 @@ class Document:
 
     def for_one_message(self) -> "Document":
         """With its memory given like any input, a message of a conversation is an ordinary one."""
-        inputs, variables = self.inputs + self.bits, self.variables + self.bits
-        return replace(self, memories={}, inputs=inputs, variables=variables) if self.bits else self
+        inputs, names = self.inputs + self.bits, self.variables + self.bits
+        return replace(self, memories={}, inputs=inputs, variables=names) if self.memories else self
 
     def require_outputs(self) -> None:
         if not self.outputs:

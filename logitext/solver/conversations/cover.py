@@ -56,9 +56,7 @@ class ConversationCoverer(Coverer):
         if not self._targets:
             return None
         targets, cases = list(self._targets.values()), list(self._cases)
-        return Report(
-            CRITERION, count_fates(targets), 0, targets, cases, (), stopped, self.run.usage
-        )
+        return Report(CRITERION, count_fates(targets), targets, cases, stopped, self.run.usage)
 
     async def find(self) -> AsyncGenerator[list[Result]]:
         async with self.run as run:
@@ -95,8 +93,7 @@ class ConversationCoverer(Coverer):
             raise Unsatisfiable(f"no conversation has {' or '.join(self._targets) or 'an output'}")
 
     def _looks_back(self, name: str) -> bool:
-        doc = self.doc
-        formulas = (doc.formula(name, option) for option in doc.options(name))
+        formulas = (self.doc.formula(name, option) for option in self.doc.options(name))
         return any(not self._machine.owner.keys().isdisjoint(each.names) for each in formulas)
 
     async def _write(self, script: Script, follower: ConversationJudge) -> Conversation | Unknown:

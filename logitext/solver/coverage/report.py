@@ -91,15 +91,15 @@ class Report:
     criterion: str
     counts: Counter[Fate]
     """How many targets met each fate. Each count is also an attribute."""
-    seeded: int
-    """How many of the covered targets the user's own messages cover."""
     targets: Sequence[Target]
     """Every target; under `all`, which can have millions, only the refused and failed ones."""
     cases: Sequence[Case]
-    suspicions: Sequence[Suspicion]
     stopped: str | None
     """The limit or the failure that ended the search early."""
     usage: Usage
+    suspicions: Sequence[Suspicion] = ()
+    seeded: int = 0
+    """How many of the covered targets the user's own messages cover."""
     covered: int = field(init=False)
     impossible: int = field(init=False)
     suspect: int = field(init=False)

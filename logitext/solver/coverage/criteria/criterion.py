@@ -105,7 +105,7 @@ class Listed(Criterion, Generic[_T]):
         counts = count_fates(targets)
         seeded = sum(all(w.seeded for w in each) for each in self._covered_by.values())
         suspicions = self._suspicions([cube for cube in suspects if cube in blamed])
-        return Report(self.name, counts, seeded, targets, cases, suspicions, stopped, usage)
+        return Report(self.name, counts, targets, cases, stopped, usage, suspicions, seeded)
 
     def _cover(self, label: str, *witnesses: Witness) -> None:
         self._covered_by[label] = witnesses

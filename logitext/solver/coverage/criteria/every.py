@@ -99,7 +99,7 @@ class EveryAssignment(Criterion):
         counts["impossible"] = 2**size - self._possible
         counts["not reached"] = 2**size - counts.total()
         suspicions = self._suspicions(suspects)
-        return Report(self.name, counts, self._seeded, targets, cases, suspicions, stopped, usage)
+        return Report(self.name, counts, targets, cases, stopped, usage, suspicions, self._seeded)
 
     @cached_property
     def _possible(self) -> int:

@@ -23,9 +23,8 @@ _EDITS_BEFORE_A_NEW_BASE = 2
 class _Pairing:
     """The pairs that show one atom deciding one output. The second text's atoms are primed."""
 
-    def __init__(self, space: Space, atom: str, output: str) -> None:
-        self.space, self.output, self.bit = space, output, space.bit[atom]
-        self.linked = _linked(space, atom)
+    def __init__(self, space: Space, atom: str, output: str, linked: int) -> None:
+        self.space, self.output, self.bit, self.linked = space, output, space.bit[atom], linked
         self.primed = {name: variable(f"{name}'") for name in space.values(Cube(self.linked))}
         whens = [space.when(output, value) for value in space.doc.options(output)]
         self.formula = (
@@ -87,9 +86,9 @@ class Mcdc(Listed[_Pairing]):
         for output in space.doc.outputs:
             whens = (space.when(output, value) for value in space.doc.options(output))
             read = space.mask({atom for when in whens for atom in when.names})
-            for atom in space.atoms:
-                if linked[atom] & read:
-                    pairings[f"{atom} decides {output}"] = _Pairing(space, atom, output)
+            for atom, mask in linked.items():
+                if mask & read:
+                    pairings[f"{atom} decides {output}"] = _Pairing(space, atom, output, mask)
         super().__init__(candidates, pairings, lambda pairing: satisfiable(pairing.formula))
         self._alike: defaultdict[Cube, list[Witness]] = defaultdict(list)
         """The witnesses that share all their values outside a group."""
