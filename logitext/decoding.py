@@ -14,10 +14,10 @@ def encoding_of(start: bytes, named: str | None = None) -> str:
 
 
 def read_text(path: Path, limit: int, name: str | None = None) -> str:
-    """At most `limit` characters, with their line ends as they are."""
+    """At most `limit` characters, with their line ends and any UTF-8 byte-order mark kept."""
     try:
         with path.open("rb") as file:
-            encoding = encoding_of(file.peek(4))
+            encoding = encoding_of(file.peek(4)).removesuffix("-sig")
             with io.TextIOWrapper(file, encoding, newline="") as text:
                 return text.read(limit)
     except OSError as error:
