@@ -8,6 +8,7 @@ import sys
 import tokenize
 import tomllib
 import zipfile
+from collections import Counter
 from contextlib import suppress
 from importlib.metadata import packages_distributions
 from pathlib import Path
@@ -202,3 +203,10 @@ def test_formats_runs_nothing():
             assert not isinstance(node, ast.AsyncFunctionDef), path
             if isinstance(node, ast.Import | ast.ImportFrom):
                 assert running.isdisjoint(alias.name for alias in node.names), path
+
+
+def test_no_class_name_is_used_twice():
+    sources = "".join(path.read_text() for path in (ROOT / "logitext").rglob("*.py"))
+    names = Counter(re.findall(r"(?m)^ *class (\w+)[(:]", sources))
+
+    assert {name for name, uses in names.items() if uses > 1} <= {"Judge"}

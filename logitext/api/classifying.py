@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Unpack, cast, overload
 
 from logitext.errors import InputError
 from logitext.language.document import Document
-from logitext.solver.classify import Classification, Row
+from logitext.solver.classify import Classification, MessageLike
 from logitext.solver.run import Options, Run
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def classify(
 @overload
 def classify(
     doc: Document,
-    messages: Iterable[Row],
+    messages: Iterable[MessageLike],
     *,
     given: Mapping[str, object] | None = None,
     **options: Unpack[Options],
@@ -81,7 +81,7 @@ def _is_ray_dataset(messages: object) -> bool:
 
 def aclassify(
     doc: Document,
-    messages: "Iterable[Row] | AsyncIterable[Row] | DataFrame | Series[Any]",
+    messages: "Iterable[MessageLike] | AsyncIterable[MessageLike] | DataFrame | Series[Any]",
     *,
     columns: Mapping[str, object] | None = None,
     given: Mapping[str, object] | None = None,
@@ -100,4 +100,4 @@ def aclassify(
         from logitext.formats.records import read_records
 
         messages = read_records(doc, messages, columns, given)
-    return Classification(doc, cast("Iterable[Row]", messages), given, Run(options))
+    return Classification(doc, cast("Iterable[MessageLike]", messages), given, Run(options))

@@ -8,7 +8,7 @@ from logitext.analysis.diff.report import Diff
 from logitext.analysis.regions import decompose
 from logitext.analysis.regions.report import Regions
 from logitext.language.document import Document
-from logitext.solver.classify import Row
+from logitext.solver.classify import MessageLike
 from logitext.solver.run import Options, Run
 from logitext.solver.synchronous import wait_for
 
@@ -56,7 +56,7 @@ def diff(
     *,
     limit: int = compare.LIMIT,
     examples: bool = False,
-    on: Iterable[Row] | None = None,
+    on: Iterable[MessageLike] | None = None,
     given: Mapping[str, object] | None = None,
     ask: bool = False,
     flags: Sequence[str] = (),
@@ -89,7 +89,7 @@ async def adiff(
     *,
     limit: int = compare.LIMIT,
     examples: bool = False,
-    on: Iterable[Row] | None = None,
+    on: Iterable[MessageLike] | None = None,
     given: Mapping[str, object] | None = None,
     ask: bool = False,
     flags: Sequence[str] = (),

@@ -12,7 +12,7 @@ import click
 
 from logitext.cli.files import FILE_OR_STDIN
 from logitext.cli.options import cache_option, counted, json_option
-from logitext.cli.tables import Reading, table_options
+from logitext.cli.tables import TableReader, table_options
 from logitext.errors import InputError
 from logitext.formats.messages import texts_in
 from logitext.models.store import Store, store_folder
@@ -41,7 +41,7 @@ def cache(
     days: float | None,
     forget: tuple[str, ...],
     forget_file: str | None,
-    reading: Reading,
+    reader: TableReader,
     cache: Path | None,
     as_json: bool,
 ) -> None:
@@ -66,7 +66,7 @@ def cache(
         elif days is not None:
             erased = store.erase_before(time.time() - days * _SECONDS_A_DAY)
         elif forget or forget_file:
-            erased = store.forget(_messages(forget, forget_file, reading))
+            erased = store.forget(_messages(forget, forget_file, reader))
         summary = store.summary()
 
     oldest, newest = _date(summary.oldest), _date(summary.newest)
@@ -86,10 +86,10 @@ def cache(
         click.echo(f"dated    {oldest} to {newest}")
 
 
-def _messages(given: tuple[str, ...], file: str | None, reading: Reading) -> Iterator[str]:
+def _messages(given: tuple[str, ...], file: str | None, reader: TableReader) -> Iterator[str]:
     yield from given
     if file:
-        yield from texts_in(reading.open(file))
+        yield from texts_in(reader.open(file))
 
 
 def _date(moment: float | None) -> str | None:

@@ -23,7 +23,7 @@ from logitext.cli.options import (
     results_option,
     set_option,
 )
-from logitext.cli.tables import Reading, column_option, note, table_options
+from logitext.cli.tables import TableReader, column_option, note, table_options
 from logitext.errors import InputError, LogitextError
 from logitext.formats.listing import Tally
 from logitext.formats.messages import wanted_columns
@@ -68,7 +68,7 @@ def classify(
     actors: int | None,
     settings: tuple[str, ...],
     columns: tuple[str, ...],
-    reading: Reading,
+    reader: TableReader,
     options: Options,
 ) -> None:
     """Give each message in a file a verdict, with its reason.
@@ -86,7 +86,7 @@ def classify(
     doc = load_policy(policy)
     given = read_settings(doc, settings)
     chosen = read_pairs("--column", columns)
-    table = reading.open(file, wanted_columns(doc, chosen))
+    table = reader.open(file, wanted_columns(doc, chosen))
     for target in (output, review):
         output_format(target or "-")  # A bad ending is refused even by a dry run.
     job = begin(doc, table, chosen, given, options, note)

@@ -25,7 +25,7 @@ from logitext.cli.options import (
     set_option,
     style_option,
 )
-from logitext.cli.tables import Reading, column_option, note, table_options
+from logitext.cli.tables import TableReader, column_option, note, table_options
 from logitext.errors import InputError, LogitextError, NoValue, Unsatisfiable
 from logitext.formats.cells import as_json as json_line
 from logitext.formats.messages import wanted_columns
@@ -41,7 +41,7 @@ from logitext.solver.conversations.cover import Conversation
 from logitext.solver.result import Result
 from logitext.solver.run import Options
 
-_AS_FOUND = Reading(format=None, encoding=None, sheet=None)
+_AS_FOUND = TableReader(format=None, encoding=None, sheet=None)
 
 
 @click.command()
@@ -81,7 +81,7 @@ def cover(
     settings: tuple[str, ...],
     seed_with: str | None,
     columns: tuple[str, ...],
-    reading: Reading,
+    reader: TableReader,
     style: str,
     examples: tuple[str, ...],
     examples_file: str | None,
@@ -101,7 +101,7 @@ def cover(
     doc = load_policy(policy)
     given, chosen = read_settings(doc, settings), read_pairs("--column", columns)
     tables = [table for table in (seed_with, examples_file) if table is not None]
-    if not tables and (chosen or reading != _AS_FOUND):
+    if not tables and (chosen or reader != _AS_FOUND):
         raise InputError(
             "--column, --format, --encoding and --sheet are for reading --seed-with or --examples"
         )
@@ -110,11 +110,11 @@ def cover(
 
     wishes = cast(CheckOptions, {**options, "rounds": rounds, "style": style, "examples": examples})
     if seed_with is not None:
-        table = reading.open(seed_with, wanted_columns(doc, chosen))
+        table = reader.open(seed_with, wanted_columns(doc, chosen))
         wishes["seed_with"] = seeds_in(table, doc, given, chosen, note)
-        reading, chosen = _AS_FOUND, {}
+        reader, chosen = _AS_FOUND, {}
     if examples_file is not None:
-        table = reading.open(examples_file, wanted_columns(doc, chosen))
+        table = reader.open(examples_file, wanted_columns(doc, chosen))
         wishes["examples"] = [*examples, *examples_in(table, doc, chosen, note)]
     if strength is not None:
         criterion, wishes["strength"] = criterion or "pairwise", strength

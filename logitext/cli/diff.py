@@ -21,7 +21,7 @@ from logitext.cli.options import (
     set_option,
 )
 from logitext.cli.regions import examples_option, print_report
-from logitext.cli.tables import Reading, column_option, note, table_options
+from logitext.cli.tables import TableReader, column_option, note, table_options
 from logitext.errors import InputError
 from logitext.formats.messages import MessageColumns, wanted_columns
 from logitext.language.document import Document, Value
@@ -56,7 +56,7 @@ def diff(
     as_json: bool,
     settings: tuple[str, ...],
     columns: tuple[str, ...],
-    reading: Reading,
+    reader: TableReader,
     options: Options,
 ) -> None:
     """Say what an edit changes: which clauses, which verdicts, and which real messages.
@@ -73,7 +73,7 @@ def diff(
     chosen = read_pairs("--column", columns)
     if chosen and on is None:
         raise InputError("--column is for the file that --on names")
-    rows = None if on is None else _messages(docs, reading, on, chosen, given)
+    rows = None if on is None else _messages(docs, reader, on, chosen, given)
     found = wait_for(
         compare(
             *docs,
@@ -96,13 +96,13 @@ def diff(
 
 def _messages(
     docs: tuple[Document, Document],
-    reading: Reading,
+    reader: TableReader,
     file: str,
     chosen: Mapping[str, str],
     given: Mapping[str, Value],
 ) -> Iterator[RowPair]:
     """Each row as each version reads it: one's input must not stand in for the other's clause."""
-    table = reading.open(file, [name for doc in docs for name in wanted_columns(doc, chosen)])
+    table = reader.open(file, [name for doc in docs for name in wanted_columns(doc, chosen)])
     sample, once = [row.cells for row in table.sample], cache(note)
     before, after = (
         MessageColumns(doc, table.columns, sample, chosen=own, given=given, notify=once)

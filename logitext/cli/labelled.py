@@ -13,7 +13,7 @@ from logitext.analysis.scores import Scores
 from logitext.analysis.testing import Progress
 from logitext.cli.files import FILE_OR_STDIN, load_policy
 from logitext.cli.options import counted, policy_argument, read_pairs, read_settings, set_option
-from logitext.cli.tables import Reading, column_option, note, table_options
+from logitext.cli.tables import TableReader, column_option, note, table_options
 from logitext.formats.cells import printable
 from logitext.formats.labels import header_names, read_labelled
 from logitext.language.document import Document, Value
@@ -25,7 +25,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Task:
+class LabelledPolicy:
     doc: Document
     labelled: Labelled
     given: Mapping[str, Value]
@@ -60,18 +60,18 @@ def task_options(command: Callable[..., Any]) -> Callable[..., Any]:
         labels: tuple[str, ...],
         settings: tuple[str, ...],
         columns: tuple[str, ...],
-        reading: Reading,
+        reader: TableReader,
         **arguments: Any,
     ) -> Any:
         doc = load_policy(policy, tuned=False)
         given, chosen = read_settings(doc, settings), read_pairs("--column", columns)
         is_lone = len(labels) == 1 and "=" not in labels[0]
         named = labels[0] if is_lone else read_pairs("--label", labels)
-        table = reading.open(file, header_names(doc, named, chosen))
+        table = reader.open(file, header_names(doc, named, chosen))
         labelled = read_labelled(doc, table, labels=named, columns=chosen, given=given, notify=note)
         if labelled.skipped:
             note(f"skipping {counted(labelled.skipped, 'row')} without a label")
-        return command(task=Task(doc, labelled, given), **arguments)
+        return command(task=LabelledPolicy(doc, labelled, given), **arguments)
 
     return gather
 

@@ -25,7 +25,7 @@ from logitext.cli.options import (
     results_option,
     set_option,
 )
-from logitext.cli.tables import Reading, column_option, note, table_options
+from logitext.cli.tables import TableReader, column_option, note, table_options
 from logitext.formats.listing import Tally
 from logitext.formats.messages import wanted_columns
 from logitext.jobs.monitoring import MonitorJob
@@ -56,7 +56,7 @@ def monitor(
     as_json: bool,
     settings: tuple[str, ...],
     columns: tuple[str, ...],
-    reading: Reading,
+    reader: TableReader,
     options: Options,
 ) -> None:
     """Follow conversations, with a verdict after each message.
@@ -72,7 +72,7 @@ def monitor(
     started = time.monotonic()
     doc = load_policy(policy)
     given, chosen = read_settings(doc, settings), read_pairs("--column", columns)
-    table = reading.open(file, [*wanted_columns(doc, chosen), *filter(None, [key])])
+    table = reader.open(file, [*wanted_columns(doc, chosen), *filter(None, [key])])
     job = MonitorJob(doc, table, chosen, given, options, note, key, state)
 
     tally, finished = Tally(doc), False

@@ -21,7 +21,7 @@ column_option = click.option(
 
 
 @dataclass(frozen=True)
-class Reading:
+class TableReader:
     """How the user wants a table read."""
 
     format: str | None
@@ -40,7 +40,7 @@ class Reading:
 
 
 def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options for reading a table. The command gets them as one argument, `reading`."""
+    """Add the options for reading a table. The command gets them as one argument, `reader`."""
 
     @click.option("--format", type=click.Choice(FORMATS), help="Instead of the file's ending.")
     @click.option("--encoding", metavar="NAME", help="Such as cp1252.  [default: utf-8]")
@@ -48,7 +48,7 @@ def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(command)
     def gather(**arguments: Any) -> Any:
         how = {name: arguments.pop(name) for name in ("format", "encoding", "sheet")}
-        return command(reading=Reading(**how), **arguments)
+        return command(reader=TableReader(**how), **arguments)
 
     return gather
 

@@ -11,7 +11,7 @@ import click
 from logitext.analysis.scores import Scores
 from logitext.analysis.testing import Assessment, WrongRow, assess
 from logitext.cli.exits import Exit
-from logitext.cli.labelled import FORMAT, Task, print_table, scores_record, task_options
+from logitext.cli.labelled import FORMAT, LabelledPolicy, print_table, scores_record, task_options
 from logitext.cli.options import counted, json_option, model_options, report_usage
 from logitext.cli.tables import note
 from logitext.errors import InputError
@@ -44,7 +44,7 @@ _TEXT_WIDTH = 60
 @json_option
 @model_options()
 def test(
-    task: Task, min_accuracy: float | None, shown: int, as_json: bool, options: Options
+    task: LabelledPolicy, min_accuracy: float | None, shown: int, as_json: bool, options: Options
 ) -> None:
     """Score a policy on labelled rows, and find the clauses to blame.
 

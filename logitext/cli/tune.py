@@ -11,7 +11,7 @@ import click
 from logitext.analysis.tuning import validation
 from logitext.cli.exits import Exit
 from logitext.cli.files import OUTPUT
-from logitext.cli.labelled import FORMAT, Task, print_table, scores_record, task_options
+from logitext.cli.labelled import FORMAT, LabelledPolicy, print_table, scores_record, task_options
 from logitext.cli.options import counted, json_option, model_options, report_usage
 from logitext.errors import InputError
 from logitext.solver.run import Options, Run
@@ -28,7 +28,9 @@ from logitext.solver.run import Options, Run
 @click.option("--no-save", is_flag=True, help="Only report the gain.")
 @json_option
 @model_options(tuned=False)
-def tune(task: Task, output: Path | None, no_save: bool, as_json: bool, options: Options) -> None:
+def tune(
+    task: LabelledPolicy, output: Path | None, no_save: bool, as_json: bool, options: Options
+) -> None:
     """Fit each clause's threshold to rows labelled with only the verdict.
 
     About 40 rows are enough. If cross-validation shows a gain, the thresholds are saved beside the

@@ -7,7 +7,7 @@ from itertools import chain
 import pyarrow as pa
 from ray.data import Dataset
 
-from logitext.cluster.job import Job, ordered
+from logitext.cluster.job import RayJob, ordered
 from logitext.formats.columns import as_keyword, chosen_columns
 from logitext.formats.messages import MessageColumns
 from logitext.formats.results import ResultColumns
@@ -34,7 +34,7 @@ class DatasetClassification:
     ) -> None:
         values = check_given(doc, given)
         chosen = chosen_columns(columns)
-        self._job = Job(doc, values, options, actors)
+        self._job = RayJob(doc, values, options, actors)
         self._dataset = dataset
         sample = [dict(row) for row in ordered(dataset).limit(LOOK_AHEAD).iter_rows()]
         names = list(dict.fromkeys(chain.from_iterable(sample)))

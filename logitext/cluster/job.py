@@ -28,7 +28,7 @@ _LEDGER_CALLS = 100_000
 """Each actor may have a call waiting for tokens, and those that free some need room too."""
 
 
-class Job:
+class RayJob:
     """Making one checks the options and needs no cluster. Its limits span all that it runs."""
 
     def __init__(

@@ -11,7 +11,7 @@ from itertools import islice
 import pyarrow as pa
 import ray
 
-from logitext.cluster.job import Job
+from logitext.cluster.job import RayJob
 from logitext.cluster.starting import cluster_for_command
 from logitext.formats.reading import Table
 from logitext.formats.rows import Notify
@@ -34,7 +34,7 @@ class RayTableJob(TableJob):
         actors: int | None,
     ) -> None:
         super().__init__(doc, table, columns, given, options, notify)
-        self._job = Job(doc, given, options, actors)
+        self._job = RayJob(doc, given, options, actors)
         # The audit trail asks this model for its revision, which a server tells only the actors.
         self._model = copy(self._model)
         self._model.revision = lambda: self._job.revision  # type: ignore[method-assign]

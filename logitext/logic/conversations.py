@@ -22,13 +22,13 @@ from logitext.logic.sat import satisfiable
 MOST_STEPS = 1_000_000
 _MOST_UNROLLED = 4
 
-Conversation = list[dict[str, Scalar]]
+Trace = list[dict[str, Scalar]]
 """For each message, a value for each of `doc.atoms`. The bits are as the message finds them."""
 
 
 def shortest_conversation(
     doc: Document, formula: Formula, memories: Mapping[str, Memory] | None = None
-) -> Conversation | None:
+) -> Trace | None:
     """A shortest conversation at whose last message the formula holds; `None` if there is none.
 
     The formula may name definitions. `memories` are any that it has beyond the document's, as a
@@ -86,7 +86,7 @@ def sources(formulas: Iterable[Formula], updates: Mapping[str, Formula]) -> list
     return list(found)
 
 
-def spell_out(doc: Document, messages: Iterable[Formula]) -> Conversation:
+def spell_out(doc: Document, messages: Iterable[Formula]) -> Trace:
     """Give every atom a value in messages that are only described."""
     updates, conversation = updates_of(doc), []
     state = dict.fromkeys(updates, False)

@@ -13,8 +13,8 @@ from logitext.language.formulas import Formula, Scalar
 from logitext.logic.cases import independent_parts
 from logitext.logic.conflicts import statements
 from logitext.logic.conversations import (
-    Conversation,
     SymbolicMachine,
+    Trace,
     shortest_conversation,
     sources,
     spell_out,
@@ -28,7 +28,7 @@ from logitext.logic.sat import Solver, satisfiable
 
 @dataclass(frozen=True, slots=True)
 class Refutation:
-    conversation: Conversation
+    conversation: Trace
     """Empty when no one conversation can show it, as for `EF(x)`."""
     needed: tuple[dict[str, Scalar], ...]
     """For each message, the leaves and inputs whose values break the goal, whatever the rest."""

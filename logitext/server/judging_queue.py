@@ -13,7 +13,7 @@ from logitext.models.priority import is_low_priority
 from logitext.server.policies import PolicyVersion
 from logitext.server.problems import Code, Problem
 from logitext.server.settings import Settings
-from logitext.solver.classify import Row, check_given_to_all
+from logitext.solver.classify import MessageLike, check_given_to_all
 from logitext.solver.judging import Judge, Judging
 from logitext.solver.run import Options, Run
 from logitext.solver.values import check_given
@@ -59,7 +59,7 @@ class JudgingQueue:
     async def judge(
         self,
         version: PolicyVersion,
-        rows: Sequence[Row],
+        rows: Sequence[MessageLike],
         given: Mapping[str, object] | None = None,
         *,
         lazy: bool = True,

@@ -9,7 +9,7 @@ from logitext.language.diagnostics import listed
 from logitext.language.document import Document
 from logitext.solver.candidates import Candidates
 from logitext.solver.check import DEFAULT_ROUNDS, Query, check
-from logitext.solver.classify import Row
+from logitext.solver.classify import MessageLike
 from logitext.solver.conversations.cover import CRITERION, ConversationCoverer
 from logitext.solver.coverage.cover import Cover, MessageCoverer
 from logitext.solver.coverage.criteria.criterion import Criterion
@@ -31,7 +31,7 @@ class CheckOptions(Options, total=False):
     """The voice of written texts, such as "in-game chat, casual"."""
     examples: Iterable[str]
     """Messages in that voice."""
-    seed_with: Iterable[Row]
+    seed_with: Iterable[MessageLike]
     """Messages that count toward a cover first, so that only what they miss is written."""
     strength: int
     """How many leaves a `pairwise` cover combines, if not two."""

@@ -14,7 +14,8 @@ from logitext.solver.streams import Stream
 from logitext.solver.values import check_given
 from logitext.solver.verdict import Verdict
 
-Row = str | Mapping[str, object] | None
+MessageLike = str | Mapping[str, object] | None
+"""A message as a caller gives it: its text, or its values by name."""
 
 
 def check_given_to_all(doc: Document, given: Mapping[str, Value]) -> None:
@@ -36,7 +37,7 @@ class Classification(Stream[Verdict]):
     def __init__(
         self,
         doc: Document,
-        messages: Iterable[Row] | AsyncIterable[Row],
+        messages: Iterable[MessageLike] | AsyncIterable[MessageLike],
         given: Mapping[str, object] | None,
         run: Run,
     ) -> None:
@@ -62,7 +63,7 @@ class Classification(Stream[Verdict]):
         async with self._run as run:
             judge = Judge(self.doc, run)
 
-            def count(row: Row) -> None:
+            def count(row: MessageLike) -> None:
                 judge.begin(row, self._given).rehearse()
 
             async for _ in in_order(self._messages, count, width=1):
@@ -72,7 +73,7 @@ class Classification(Stream[Verdict]):
 
 async def _batches(
     doc: Document,
-    messages: Iterable[Row] | AsyncIterable[Row],
+    messages: Iterable[MessageLike] | AsyncIterable[MessageLike],
     given: Mapping[str, Value],
     run: Run,
 ) -> AsyncGenerator[list[Verdict]]:

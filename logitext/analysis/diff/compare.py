@@ -12,7 +12,7 @@ from logitext.analysis.diff.serving import serving_change
 from logitext.analysis.regions.examples import with_examples
 from logitext.errors import InputError
 from logitext.language.document import Document
-from logitext.solver.classify import Row
+from logitext.solver.classify import MessageLike
 from logitext.solver.run import Options, Run, require_number
 from logitext.solver.values import check_given
 
@@ -25,7 +25,7 @@ async def compare(
     *,
     limit: int,
     examples: bool,
-    on: Iterable[Row | RowPair] | None,
+    on: Iterable[MessageLike | RowPair] | None,
     given: Mapping[str, object] | None,
     ask: bool,
     flags: Sequence[str],

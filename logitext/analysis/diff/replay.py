@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from logitext.analysis.diff.matching import same_texts
 from logitext.errors import InputError
 from logitext.language.document import Document
-from logitext.solver.classify import Row, check_given_to_all
+from logitext.solver.classify import MessageLike, check_given_to_all
 from logitext.solver.judging import Judge
 from logitext.solver.pipeline import in_order
 from logitext.solver.run import Run
@@ -21,8 +21,8 @@ _T = TypeVar("_T")
 class RowPair(NamedTuple):
     """One message, where each version reads it in its own way."""
 
-    old: Row
-    new: Row
+    old: MessageLike
+    new: MessageLike
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +69,7 @@ async def replay(
     old: Document,
     new: Document,
     outputs: Mapping[str, str],
-    messages: Iterable[Row | RowPair],
+    messages: Iterable[MessageLike | RowPair],
     given: Mapping[str, object] | None,
     ask: bool,
     run: Run,
@@ -88,7 +88,7 @@ async def replay(
     for judge, own in zip(judges, values, strict=True):
         check_given_to_all(judge.doc, own)
 
-    async def both(numbered: tuple[int, Row | RowPair]) -> Replayed:
+    async def both(numbered: tuple[int, MessageLike | RowPair]) -> Replayed:
         number, row = numbered
         verdicts, needs_asking = [], False
         # In turn, so that what is asked for the old version is in the store for the new.
@@ -111,7 +111,7 @@ async def replay(
     return found
 
 
-def _rows(old: Document, new: Document, row: Row | RowPair) -> RowPair:
+def _rows(old: Document, new: Document, row: MessageLike | RowPair) -> RowPair:
     if isinstance(row, Mapping):
         return RowPair(*for_each_version(old, new, row))
     return row if isinstance(row, RowPair) else RowPair(row, row)

@@ -33,7 +33,7 @@ _REFUSAL = re.compile(
 )
 
 
-class Task(NamedTuple):
+class WritingTask(NamedTuple):
     request: Request
     prompt: Prompt
     foil: Prompt
@@ -51,7 +51,7 @@ class Talk(NamedTuple):
     most_tokens: int
 
 
-class Draft(NamedTuple):
+class Completion(NamedTuple):
     text: str | Unknown
     tokens: int
 
@@ -62,7 +62,7 @@ class Writer:
     def __init__(self, network: LanguageModel, vocabulary: Vocabulary) -> None:
         self._network, self._vocabulary = network, vocabulary
 
-    def task(self, brief: Brief, number: int = 0) -> Task | Unknown:
+    def task(self, brief: Brief, number: int = 0) -> WritingTask | Unknown:
         """Each `number` gives another of the brief's texts."""
         # Callers that keep one seed for a whole run still get a new text for each new brief.
         about = (brief.seed, dict(brief.wanted), tuple(brief.attempts), brief.start)
@@ -75,11 +75,11 @@ class Writer:
         )
         if max(prompt.size, foil.size) > _LONGEST_PROMPT:
             return Unknown("the clauses and texts are too long for the local writer")
-        return Task(
+        return WritingTask(
             asked, prompt, foil, self._vocabulary.encode(asked.wanted), chance.getrandbits(64)
         )
 
-    def write(self, tasks: Sequence[Task], stop: Stop) -> list[Draft]:
+    def write(self, tasks: Sequence[WritingTask], stop: Stop) -> list[Completion]:
         replies: list[list[int]] = [[] for _ in tasks]
         chances = [np.random.default_rng(task.seed) for task in tasks]
 
@@ -97,7 +97,7 @@ class Writer:
         prompts = [prompt for task in tasks for prompt in (task.prompt, task.foil)]
         self._network.reply(prompts, MOST_TOKENS, choose, stop)
         return [
-            Draft(self._finish(task, reply), len(reply))
+            Completion(self._finish(task, reply), len(reply))
             for task, reply in zip(tasks, replies, strict=True)
         ]
 
@@ -107,7 +107,7 @@ class Writer:
             return Unknown("the policy is too long for the local writer")
         return Talk(prompt, most_tokens)
 
-    def chat(self, talks: Sequence[Talk], stop: Stop) -> list[Draft]:
+    def chat(self, talks: Sequence[Talk], stop: Stop) -> list[Completion]:
         """The likeliest reply to each, as far as its tokens go."""
         replies: list[list[int]] = [[] for _ in talks]
 
@@ -120,7 +120,7 @@ class Writer:
 
         most = max(talk.most_tokens for talk in talks)
         self._network.reply([talk.prompt for talk in talks], most, choose, stop)
-        return [Draft(self._vocabulary.decode(reply).strip(), len(reply)) for reply in replies]
+        return [Completion(self._vocabulary.decode(reply).strip(), len(reply)) for reply in replies]
 
     def _first_usable(self, ranked: list[int], logits: Floats, reply: list[int]) -> int:
         if len(reply) >= _FEWEST_TOKENS:
@@ -136,7 +136,7 @@ class Writer:
             or (len(reply) >= _ENOUGH_TOKENS and latest.endswith((".", "!", "?")))
         )
 
-    def _finish(self, task: Task, reply: list[int]) -> str | Unknown:
+    def _finish(self, task: WritingTask, reply: list[int]) -> str | Unknown:
         # Whether the reply starts with a space shows only when it is decoded after its opening.
         decode, opening = self._vocabulary.decode, task.prompt.opening
         added = _END.split(decode([*opening, *reply])[len(decode(opening)) :])[0]

@@ -28,7 +28,7 @@ from weakref import WeakValueDictionary
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.models.budget import Usage
-from logitext.solver.classify import Row, check_given_to_all
+from logitext.solver.classify import MessageLike, check_given_to_all
 from logitext.solver.conversations.following import ConversationJudge, Judged, PendingConversation
 from logitext.solver.conversations.machine import Machine
 from logitext.solver.conversations.saving import StateFile
@@ -42,7 +42,7 @@ from logitext.solver.values import check_given, is_missing
 
 _T = TypeVar("_T")
 _PendingByKey = WeakValueDictionary[str, PendingConversation]
-Event = tuple[Key, Row]
+Event = tuple[Key, MessageLike]
 """A conversation's key, and its next message."""
 
 # Messages that wait for their own conversation must not keep the others from the model.
@@ -102,12 +102,12 @@ class Monitor:
         now = self._judge.run.usage if self._judge else Usage()
         return Usage(*map(add, astuple(self._spent), astuple(now)))
 
-    def step(self, conversation: Key, message: Row) -> Turn:
+    def step(self, conversation: Key, message: MessageLike) -> Turn:
         """The verdict after one more message: a text, or a mapping from variables to values."""
         with self._lock, self:
             return self._wait(self.astep(conversation, message))
 
-    async def astep(self, conversation: Key, message: Row) -> Turn:
+    async def astep(self, conversation: Key, message: MessageLike) -> Turn:
         """Calls may overlap. Those for one conversation take effect in the order they began."""
         self._require_no_stream()
         async with self:

@@ -35,7 +35,7 @@ _MOST_WAITING = 512
 
 
 @dataclass(slots=True)
-class _Piece:
+class _Joinable:
     text: str
     bits: int
     sentences: frozenset[str]
@@ -61,8 +61,8 @@ class _Joining(EveryAssignment):
         self._joins_yield = self._hit_rate = 1.0
         self._waiting: deque[Witness] = deque(maxlen=_MOST_WAITING)
         """Texts are only paired once a join is wanted, which with a good writer is never."""
-        self._partners: deque[_Piece] = deque(maxlen=_PARTNERS)
-        self._pairs: list[tuple[int, int, _Piece, _Piece]] = []
+        self._partners: deque[_Joinable] = deque(maxlen=_PARTNERS)
+        self._pairs: list[tuple[int, int, _Joinable, _Joinable]] = []
         """A heap, with the shortest first: those are the quickest to judge and to read."""
         self._order = count()
         self._made: set[str] = set()
@@ -133,7 +133,7 @@ class _Joining(EveryAssignment):
     def _pair(self, witness: Witness) -> None:
         text = witness.texts[self._variable]
         text += "." * text[-1].isalnum()  # Or its last sentence would run on into the next text.
-        piece = _Piece(text, witness.bits, frozenset(re.findall(r"\w[^.!?]*", text)))
+        piece = _Joinable(text, witness.bits, frozenset(re.findall(r"\w[^.!?]*", text)))
         for other in self._partners:
             length = len(text) + len(other.text)
             if length < _MOST_CHARACTERS and piece.sentences.isdisjoint(other.sentences):
