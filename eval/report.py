@@ -1,4 +1,4 @@
-"""Turn a run's logs into CSV tables, and those into the plots and the tables of the page.
+"""Turn a run's logs into CSV tables, and those into the plots and the summary of the page.
 
 With no logs in the work folder, it redraws from the tables that are already there.
 """
@@ -36,8 +36,7 @@ def main(work: Path, results: Path, markdown: Path) -> None:
         table.to_csv(results / f"{name}.csv", index=False, float_format="%.6f")
     saved = {path.stem: pd.read_csv(path) for path in sorted(results.glob("*.csv"))}
     figures = list(plots.draw(saved, results))
-    paper = {"paper": pd.read_csv(_HERE / "paper_accuracy.csv")}
-    markdown.write_text(page.filled(markdown.read_text("utf-8"), saved | paper), "utf-8")
+    markdown.write_text(page.filled(markdown.read_text("utf-8"), saved.get("te_suites")), "utf-8")
     click.echo(f"{len(saved)} tables and {len(figures)} plots are in {results}; filled {markdown}")
 
 

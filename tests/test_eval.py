@@ -62,13 +62,24 @@ def test_all_three_harnesses_run_on_real_models(tmp_path):
     assert 4 <= resampled["texts written"] <= 4 * 5
     assert set(tables["tcg"]["method"]) == {"logitext", "direct"}
     assert (tables["tcg_time"]["writing"] > 0).all()
-    assert "| religion | logitext | 4 |" in page
+    assert "| logitext, tuned | " in page
     assert (tmp_path / "results" / "generation.png").is_file()
 
     logs = queue.read(tmp_path)
     texts = [row.text for row in TASKS["drugs"].rows(None, "scoring")] + list(logs["tig"]["text"])
     published = page + "".join(path.read_text() for path in tmp_path.glob("results/*.csv"))
     assert not [text for text in texts if len(text) > 20 and text in published]
+
+
+def test_the_page_summarises_the_published_tables(tmp_path):
+    results = shutil.copytree(PAGE.parent.parent / "eval" / "results", tmp_path / "results")
+    page = tmp_path / "page.md"
+    page.write_text("<!-- table -->\nstale\n<!-- end -->")
+
+    run(report.main, tmp_path, f"--results {results} --page {page}")
+
+    assert "\n| logitext | " in page.read_text()
+    assert page.read_text() in PAGE.read_text()
 
 
 def test_a_run_resumes_and_repeats_only_what_changed(tmp_path):

@@ -1,70 +1,31 @@
-"""Put the tables of results into a Markdown page, between its `<!-- table: name -->` marks."""
+"""Put the summary of accuracies into a Markdown page, after its `<!-- table -->` mark."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 
-from eval.harness.execution_tables import TUNED
-from eval.harness.plots import short
-
-_SLOT = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+_SLOT = re.compile(r"(?<=<!-- table -->\n).*?(?=<!-- end -->)", re.DOTALL)
 _SCORE = "balanced accuracy"
+_HEADLINE = "five public moderation sets"
+_SUITES = ("cmod", "legalbench", "sni", _HEADLINE)
 
 
-def filled(page: str, tables: Mapping[str, pd.DataFrame]) -> str:
-    views = _views({name: _in_words(table) for name, table in tables.items()})
-
-    def fill(slot: re.Match[str]) -> str:
-        view = views.get(slot[2])
-        if view is None or view.empty:
-            return f"{slot[1]}Not measured.\n{slot[3]}"
-        markdown = view.fillna("").to_markdown(index=False, disable_numparse=True)
-        return f"{slot[1]}{re.sub(' {2,}', ' ', re.sub('-{4,}', '---', markdown))}\n{slot[3]}"
-
-    return _SLOT.sub(fill, page)
+def filled(page: str, suites: pd.DataFrame | None) -> str:
+    if suites is None:
+        return _SLOT.sub("Not measured.\n", page)
+    return _SLOT.sub("".join(f"| {' | '.join(row)} |\n" for row in _rows(suites)), page)
 
 
-def _views(tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """Long tables are turned so that the methods stand side by side."""
-    if (te := tables.get("te")) is not None:
-        te = te.assign(cell=te[_SCORE] + ", n=" + te["rows"])
-        is_tuned = te["method"].str.endswith(TUNED)
-        tables["te_untuned"] = _side_by_side(te[~is_tuned], "task", "method", "cell")
-        tables["te_tuned"] = _side_by_side(te[is_tuned], "task", "method", "cell")
-        tables["te_logitext"] = te.loc[
-            te["method"] == "logitext",
-            ["task", "rows", "right", "unknown", "accuracy", "leaves asked"],
-        ]
-    if (suites := tables.get("te_suites")) is not None:
-        suites = suites.assign(cell=suites[_SCORE] + ", " + suites["tasks"] + " tasks")
-        tables["te_suites"] = _side_by_side(suites, "method", "suite", "cell")
-    return tables
+def _rows(suites: pd.DataFrame) -> Iterator[list[str]]:
+    yield ["method", *_SUITES]
+    yield ["---"] * (1 + len(_SUITES))
+    for method, scores in suites.groupby("method", sort=False):
+        cells = {score["suite"]: _cell(score) for _, score in scores.iterrows()}
+        yield [str(method), *(cells.get(suite, "") for suite in _SUITES)]
 
 
-def _side_by_side(table: pd.DataFrame, rows: str, columns: str, values: str) -> pd.DataFrame:
-    wide = table.pivot(index=rows, columns=columns, values=values)
-    return wide.reindex(index=table[rows].unique(), columns=table[columns].unique()).reset_index()
-
-
-def _in_words(table: pd.DataFrame) -> pd.DataFrame:
-    """Each measure in one cell with its count and its interval, if it has them."""
-    words = pd.DataFrame({name: _column(table[name]) for name in table.columns})
-    for name in table.columns:
-        if f"{name} low" in words:
-            low, high = words.pop(f"{name} low"), words.pop(f"{name} high")
-            words[name] += (" (" + low + " to " + high + ")").where(low != high, "")
-        if f"{name} count" in words:
-            words[name] = words.pop(f"{name} count") + ": " + words[name]
-    if "task" in words:
-        words["task"] = words["task"].map(short)
-    return words.drop(columns="suite") if {"suite", "task"} <= set(words) else words
-
-
-def _column(values: "pd.Series[float]") -> "pd.Series[str]":
-    if not pd.api.types.is_numeric_dtype(values):
-        return values.astype(str)
-    if pd.api.types.is_integer_dtype(values):
-        return values.map("{:,}".format)
-    digits = 2 if values.abs().max() <= 1 else 1
-    return values.map(lambda value: "" if pd.isna(value) else f"{value:,.{digits}f}")
+def _cell(score: "pd.Series[Any]") -> str:
+    interval = f" ({score[f'{_SCORE} low']:.2f} to {score[f'{_SCORE} high']:.2f})"
+    return f"{score[_SCORE]:.2f}{interval if score['suite'] == _HEADLINE else ''}"

@@ -291,8 +291,8 @@ class _Proposal:
         self, rule: Condition | None, exceptions: list[_Rule], scope: str
     ) -> Condition | None:
         for each in exceptions if rule else ():
-            quoted = self._quoted(each.sentence)
-            self._doubt(each.sentence.place, f"{quoted} now excuses every rule of {scope}")
+            read = f"{self._quoted(each.sentence)} was read as an exception"
+            self._doubt(each.sentence.place, f"{read} to every rule of {scope}")
         return unless(rule, joined(each.condition for each in exceptions))
 
     def _last_resort(self) -> list[_Rule]:

@@ -22,7 +22,7 @@ _QUESTIONS = """```(M:str)```
 class Part(Enum):
     RULE = "a rule"
     EXCEPTION = "an exception"
-    NEITHER = "no rule about messages"
+    NEITHER = "neither a rule nor an exception"
 
 
 @dataclass(frozen=True, slots=True)

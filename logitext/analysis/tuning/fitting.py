@@ -20,6 +20,7 @@ from logitext.solver.labelled import Labelled
 from logitext.solver.verdict import Verdict
 
 # Both are in units of the spread of the judge's log-odds, since judges differ in boldness.
+# A narrower prior gains little on well-worded policies, and loses more on first drafts.
 _SHARED_SHIFT = 0.6
 _OWN_SHIFT = 0.4
 _SOFTNESS = 0.25
