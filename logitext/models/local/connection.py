@@ -15,7 +15,7 @@ from logitext.models.local.checkpoint import Checkpoint
 from logitext.models.local.judge import Judge
 from logitext.models.local.loading import architecture, load
 from logitext.models.local.network import LanguageModel, Prompt, Stop
-from logitext.models.local.writer import MOST_TOKENS, Completion, Talk, Writer, WritingTask
+from logitext.models.local.writer import MOST_TOKENS, Generation, Talk, Writer, WritingTask
 
 T = TypeVar("T")
 
@@ -89,7 +89,7 @@ class LocalConnection:
         return result
 
     async def _draft(
-        self, batcher: Batcher[T, Completion], job: T, size: int, room: int
+        self, batcher: Batcher[T, Generation], job: T, size: int, room: int
     ) -> str | Unknown:
         return await self._request(lambda: batcher.submit(job, size + room), size, room)
 
@@ -111,10 +111,10 @@ class LocalConnection:
     def _run_judge(self, prompts: Sequence[Prompt], stop: Stop) -> list[float]:
         return self._judge.result().probabilities(prompts, stop)
 
-    def _run_chat(self, talks: Sequence[Talk], stop: Stop) -> list[Completion]:
+    def _run_chat(self, talks: Sequence[Talk], stop: Stop) -> list[Generation]:
         return self._writer.result().chat(talks, stop)
 
-    def _run_writer(self, tasks: Sequence[WritingTask], stop: Stop) -> list[Completion]:
+    def _run_writer(self, tasks: Sequence[WritingTask], stop: Stop) -> list[Generation]:
         return self._writer.result().write(tasks, stop)
 
 

@@ -51,7 +51,7 @@ class Talk(NamedTuple):
     most_tokens: int
 
 
-class Completion(NamedTuple):
+class Generation(NamedTuple):
     text: str | Unknown
     tokens: int
 
@@ -79,7 +79,7 @@ class Writer:
             asked, prompt, foil, self._vocabulary.encode(asked.wanted), chance.getrandbits(64)
         )
 
-    def write(self, tasks: Sequence[WritingTask], stop: Stop) -> list[Completion]:
+    def write(self, tasks: Sequence[WritingTask], stop: Stop) -> list[Generation]:
         replies: list[list[int]] = [[] for _ in tasks]
         chances = [np.random.default_rng(task.seed) for task in tasks]
 
@@ -97,7 +97,7 @@ class Writer:
         prompts = [prompt for task in tasks for prompt in (task.prompt, task.foil)]
         self._network.reply(prompts, MOST_TOKENS, choose, stop)
         return [
-            Completion(self._finish(task, reply), len(reply))
+            Generation(self._finish(task, reply), len(reply))
             for task, reply in zip(tasks, replies, strict=True)
         ]
 
@@ -107,7 +107,7 @@ class Writer:
             return Unknown("the policy is too long for the local writer")
         return Talk(prompt, most_tokens)
 
-    def chat(self, talks: Sequence[Talk], stop: Stop) -> list[Completion]:
+    def chat(self, talks: Sequence[Talk], stop: Stop) -> list[Generation]:
         """The likeliest reply to each, as far as its tokens go."""
         replies: list[list[int]] = [[] for _ in talks]
 
@@ -120,7 +120,7 @@ class Writer:
 
         most = max(talk.most_tokens for talk in talks)
         self._network.reply([talk.prompt for talk in talks], most, choose, stop)
-        return [Completion(self._vocabulary.decode(reply).strip(), len(reply)) for reply in replies]
+        return [Generation(self._vocabulary.decode(reply).strip(), len(reply)) for reply in replies]
 
     def _first_usable(self, ranked: list[int], logits: Floats, reply: list[int]) -> int:
         if len(reply) >= _FEWEST_TOKENS:
