@@ -1,15 +1,15 @@
-from .analysis.annotate.drafting import Draft
+from .analysis.annotate.drafting import Draft, aannotate, annotate
+from .analysis.diff.compare import adiff, diff
 from .analysis.diff.report import Diff
+from .analysis.lint import lint
 from .analysis.lint.findings import Finding, LintReport
-from .analysis.prove import Proof
+from .analysis.prove import Proof, aprove, prove
+from .analysis.regions.decompose import aregions, regions
 from .analysis.regions.report import Regions
 from .analysis.testing import Assessment
 from .analysis.tuning.validation import Tuned
-from .api.annotating import aannotate, annotate
 from .api.checking import acheck, check
 from .api.classifying import aclassify, classify
-from .api.comparing import adiff, aregions, diff, regions
-from .api.proving import aprove, lint, prove
 from .api.scoring import atest, atune, test, tune
 from .errors import (
     IncompleteCover,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, Unpack
 
 from logitext.analysis.prove_english import reads_as_english, translate
 from logitext.errors import InputError
@@ -17,7 +17,8 @@ from logitext.models.interface import Unknown
 from logitext.solver.check import Query, write_one
 from logitext.solver.explanation import show, show_values
 from logitext.solver.result import Result
-from logitext.solver.run import Run
+from logitext.solver.run import Options, Run
+from logitext.solver.synchronous import blocking
 from logitext.solver.values import check_given
 
 
@@ -105,19 +106,34 @@ class Proof:
         return [f"{indent}{name}: {' '.join(text.split())}" for name, text in result.texts.items()]
 
 
-async def prove(doc: Document, goal: str, run: Run, *, english: bool | None, write: bool) -> Proof:
+async def aprove(
+    doc: Document,
+    goal: str,
+    *,
+    english: bool | None = None,
+    write: bool = False,
+    **options: Unpack[Options],
+) -> Proof:
+    """Prove that a goal holds of every message or conversation, or find one that breaks it.
+
+    A goal in English (guessed, unless `english` says) is put as a formula by the writer, and the
+    answer is about that formula. With `write`, a counterexample comes with real messages.
+    """
     check_given(doc, None)
     if not isinstance(goal, str) or not goal.strip():
         raise InputError(f"a goal is a formula or a sentence, not {goal!r}")
     is_english = reads_as_english(goal) if english is None else english
     requirement = " ".join(goal.split()) if is_english else None
-    async with run:
+    async with Run(options) as run:
         claim = await translate(doc, requirement, run) if requirement else read_goal(doc, goal)
         if isinstance(claim, Unknown):
             proof = Proof(doc, "undetermined", None, cause=claim.cause)
         else:
             proof = await _decide(doc, claim, run if write else None)
     return replace(proof, requirement=requirement, usage=run.usage)
+
+
+prove = blocking(aprove)
 
 
 def describe(steps: Sequence[Mapping[str, Scalar]]) -> str:

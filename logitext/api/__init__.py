@@ -1,1 +1,1 @@
-"""The functions that users call. Each checks its arguments and hands over to the one core."""
+"""The public functions that join several packages. The others come straight from their own."""

@@ -11,7 +11,7 @@ from logitext.errors import InputError
 from logitext.formats.labels import Labels, labelled_from
 from logitext.language.document import Document
 from logitext.solver.run import Options, Run
-from logitext.solver.synchronous import wait_for
+from logitext.solver.synchronous import blocking
 from logitext.solver.values import check_given
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     )
 
 
-def test(
+async def atest(
     doc: Document,
     rows: "LabelledRows",
     *,
@@ -36,28 +36,16 @@ def test(
     `rows` is a file, a DataFrame, mappings, or pairs of a text and its label. `labels` maps outputs
     to columns, unless these are named like the outputs or `label`.
     """
-    return wait_for(atest(doc, rows, labels=labels, columns=columns, given=given, **options))
-
-
-test.__test__ = False  # type: ignore[attr-defined]  # or pytest would collect it wherever imported
-
-
-async def atest(
-    doc: Document,
-    rows: "LabelledRows",
-    *,
-    labels: Labels = None,
-    columns: Mapping[str, str] | None = None,
-    given: Mapping[str, object] | None = None,
-    **options: Unpack[Options],
-) -> testing.Assessment:
-    """`test` for `await`."""
     values, run = check_given(doc, given), Run(options)
     labelled = labelled_from(doc, rows, labels=labels, columns=columns, given=values)
     return await testing.assess(doc, labelled, values, run)
 
 
-def tune(
+test = blocking(atest)
+test.__test__ = False  # type: ignore[attr-defined]  # or pytest would collect it wherever imported
+
+
+async def atune(
     doc: Document,
     rows: "LabelledRows",
     *,
@@ -72,25 +60,12 @@ def tune(
     Thresholds that help are saved beside a loaded document, where later calls find them. `save` may
     name another file, or be `False`; the result's `.tuning` can always be passed as `tuning=`.
     """
-    return wait_for(
-        atune(doc, rows, labels=labels, columns=columns, given=given, save=save, **options)
-    )
-
-
-async def atune(
-    doc: Document,
-    rows: "LabelledRows",
-    *,
-    labels: Labels = None,
-    columns: Mapping[str, str] | None = None,
-    given: Mapping[str, object] | None = None,
-    save: str | os.PathLike[str] | bool = True,
-    **options: Unpack[Options],
-) -> validation.Tuned:
-    """`tune` for `await`."""
     if not isinstance(save, str | os.PathLike | bool):
         raise InputError(f"`save` must be a file, True or False, not {save!r}")
     values, run = check_given(doc, given), Run(options)
     labelled = labelled_from(doc, rows, labels=labels, columns=columns, given=values)
     target = save if isinstance(save, bool) else Path(save)
     return await validation.tune(doc, labelled, values, run, target)
+
+
+tune = blocking(atune)

@@ -1,6 +1,5 @@
 """`logitext annotate`: turn a plain policy into a first draft of a document."""
 
-import asyncio
 import json
 import time
 from dataclasses import asdict
@@ -21,7 +20,7 @@ from logitext.cli.options import (
 )
 from logitext.decoding import read_text
 from logitext.errors import InputError
-from logitext.solver.run import Options, Run
+from logitext.solver.run import Options
 
 FORMAT = 1
 
@@ -56,7 +55,7 @@ def annotate(
     started, text = time.monotonic(), _read(policy)
     if output:
         _require_free(output, force)
-    draft = asyncio.run(drafting.draft(text, method, Run(options)))
+    draft = drafting.annotate(text, method=method, **options)
     if output:
         _require_free(output, force)  # Again, as the model may have taken minutes.
         replace_file(output, [draft.text.encode()])

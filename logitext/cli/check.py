@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from logitext.api import checking
+import logitext as lt
 from logitext.cli.exits import Exit
 from logitext.cli.options import (
     json_option,
@@ -53,7 +53,7 @@ def check(
     started = time.monotonic()
     doc = load(policy)
     given = read_settings(doc, settings)
-    result = checking.check(doc, given, rounds=rounds, style=style, **options)
+    result = lt.check(doc, given, rounds=rounds, style=style, **options)
     if as_json:
         values = {name: value for name, value in given.items() if name not in doc.texts}
         trail = AuditTrail(doc, resolve_model(options["model"]), values)

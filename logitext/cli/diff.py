@@ -7,7 +7,8 @@ from pathlib import Path
 
 import click
 
-from logitext.analysis.diff.compare import LIMIT, compare
+import logitext as lt
+from logitext.analysis.diff.compare import LIMIT
 from logitext.analysis.diff.replay import RowPair, for_each_version
 from logitext.analysis.diff.report import Diff
 from logitext.cli.exits import Exit
@@ -27,7 +28,6 @@ from logitext.formats.messages import MessageColumns, wanted_columns
 from logitext.language.document import Document, Value
 from logitext.language.loading import load
 from logitext.solver.run import Options
-from logitext.solver.synchronous import wait_for
 
 
 @click.command(context_settings={"show_default": True})
@@ -74,17 +74,8 @@ def diff(
     if chosen and on is None:
         raise InputError("--column is for the file that --on names")
     rows = None if on is None else _messages(docs, reader, on, chosen, given)
-    found = wait_for(
-        compare(
-            *docs,
-            limit=limit,
-            examples=examples,
-            on=rows,
-            given=given,
-            ask=ask,
-            flags=flags,
-            options=options,
-        )
+    found = lt.diff(
+        *docs, limit=limit, examples=examples, on=rows, given=given, ask=ask, flags=flags, **options
     )
     print_report(found, as_json)
     if found.replay and found.replay.unasked:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from logitext.api import proving
+import logitext as lt
 from logitext.cli.exits import Exit
 from logitext.cli.files import FILE
 from logitext.cli.options import json_option
@@ -24,7 +24,7 @@ def lint(policies: tuple[Path, ...], as_json: bool) -> None:
     \b
       logitext lint forum.lt
     """
-    reports = {policy: proving.lint(policy) for policy in policies}
+    reports = {policy: lt.lint(policy) for policy in policies}
     for policy, findings in reports.items():
         if as_json:
             click.echo(to_json({"policy": str(policy), **findings.as_dict()}))

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import click
 
-from logitext.api import proving
+import logitext as lt
 from logitext.cli.exits import Exit
 from logitext.cli.options import json_option, model_options, policy_argument, report_usage
 from logitext.formats.cells import as_json as to_json
 from logitext.formats.cells import printable
-from logitext.language.loading import load
 from logitext.solver.run import Options
 
 _EXITS = {"proved": Exit.DONE, "refuted": Exit.NO, "undetermined": Exit.INCOMPLETE}
@@ -38,7 +37,7 @@ def prove(
       logitext prove forum.lt "An advert is never removed." --write
     """
     started = time.monotonic()
-    proof = proving.prove(load(policy), goal, english=english, write=write, **options)
+    proof = lt.prove(lt.load(policy), goal, english=english, write=write, **options)
     if as_json:
         click.echo(to_json(proof.as_dict()))
     else:

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import click
 
+import logitext as lt
 from logitext.analysis.diff.report import Diff
 from logitext.analysis.regions.decompose import LIMIT
 from logitext.analysis.regions.report import Regions
-from logitext.api import comparing
 from logitext.atomic_files import replace_file
 from logitext.cli.exits import Exit
 from logitext.cli.files import OUTPUT, load_policy
@@ -69,7 +69,7 @@ def regions(
     if picture and picture.suffix.lower() != ".svg":
         raise InputError(f"the picture is an SVG, so name it `{picture.stem}.svg`")
     doc = load_policy(policy)
-    found = comparing.regions(
+    found = lt.regions(
         doc, output, assume=assume, opaque=opaque, limit=limit, examples=examples, **options
     )
     print_report(found, as_json)

@@ -6,11 +6,13 @@ move to another.
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Generator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Self, TypeVar
+from functools import wraps
+from typing import ParamSpec, Self, TypeVar
 
+_P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 # A stream that is dropped in a reference cycle needs its loop to clean up, so the garbage collector
@@ -21,6 +23,17 @@ _open_loops: set[asyncio.AbstractEventLoop] = set()
 def wait_for(work: Awaitable[_T]) -> _T:
     with Loop() as loop:
         return loop.run(work)
+
+
+def blocking(function: Callable[_P, Awaitable[_T]]) -> Callable[_P, _T]:
+    """The plain twin of an async function: `prove` for `aprove`, with its signature and docs."""
+
+    @wraps(function)
+    def call(*args: _P.args, **kwargs: _P.kwargs) -> _T:
+        return wait_for(function(*args, **kwargs))
+
+    call.__name__ = call.__qualname__ = function.__name__.removeprefix("a")
+    return call
 
 
 def iterate(steps: AsyncGenerator[_T]) -> Generator[_T]:

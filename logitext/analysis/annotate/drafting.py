@@ -1,7 +1,7 @@
 """From a policy's text to a draft that loads."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Literal, Unpack, get_args
 
 from logitext.analysis.annotate.plan import Doubt
 from logitext.errors import InputError
@@ -10,7 +10,8 @@ from logitext.language.loading import parse
 from logitext.models.budget import Usage
 from logitext.models.interface import Unknown
 from logitext.models.local import LocalModel
-from logitext.solver.run import Run
+from logitext.solver.run import Options, Run
+from logitext.solver.synchronous import blocking
 
 Method = Literal["ask", "structure"]
 
@@ -31,11 +32,19 @@ class Draft:
     usage: Usage
 
 
-async def draft(text: str, method: Method | None, run: Run) -> Draft:
+async def aannotate(
+    text: str, *, method: Method | None = None, **options: Unpack[Options]
+) -> Draft:
+    """Mark the clauses of a plain policy and draft its logic, without changing its prose.
+
+    `method` is "ask", where the model picks the clauses and the logic, or "structure", where they
+    come from the text's layout and the judge only sorts sentences. A local model gets the second.
+    """
     # Their patterns and schemas take too long to build for every `import logitext`.
     from logitext.analysis.annotate.markup import mark_up, readable
     from logitext.analysis.annotate.proposing import propose
 
+    run = Run(options)
     _check(text, method)
     if not any(map(str.isalpha, readable(text))):
         raise InputError("the policy has no prose to annotate")
@@ -56,6 +65,9 @@ async def draft(text: str, method: Method | None, run: Run) -> Draft:
         plan = replace(plan, doubts=(Doubt(f"unfinished, as {plan.stopped}"), *plan.doubts))
     marked = mark_up(text, plan)
     return Draft(marked, parse(marked), plan.doubts, method, plan.stopped, run.usage)
+
+
+annotate = blocking(aannotate)
 
 
 def _check(text: str, method: Method | None) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from typing import Unpack
 
 from logitext.analysis.diff.edits import edits, prose_changed
 from logitext.analysis.diff.matching import match
@@ -14,23 +15,30 @@ from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.solver.classify import MessageLike
 from logitext.solver.run import Options, Run, require_number
+from logitext.solver.synchronous import blocking
 from logitext.solver.values import check_given
 
 LIMIT = 10
 
 
-async def compare(
+async def adiff(
     old: Document,
     new: Document,
     *,
-    limit: int,
-    examples: bool,
-    on: Iterable[MessageLike | RowPair] | None,
-    given: Mapping[str, object] | None,
-    ask: bool,
-    flags: Sequence[str],
-    options: Options,
+    limit: int = LIMIT,
+    examples: bool = False,
+    on: Iterable[MessageLike | RowPair] | None = None,
+    given: Mapping[str, object] | None = None,
+    ask: bool = False,
+    flags: Sequence[str] = (),
+    **options: Unpack[Options],
 ) -> Diff:
+    """What an edit changes: the clauses, how each output compares, and the regions that flip.
+
+    Up to `limit` regions are listed for each flip, with `examples` if asked. The messages in `on`
+    are judged by both versions from the store; only with `ask` is the model asked what it lacks.
+    `flags` are those that the policy is served with, each as `OUTPUT=VALUE`.
+    """
     for doc in (old, new):
         check_given(doc, None)
         doc.require_timeless("`diff`")
@@ -57,3 +65,6 @@ async def compare(
             regions = await with_examples(change, comparer.cases, run)
             outputs[name] = replace(change, regions=regions)
     return replace(found, replay=replayed, usage=run.usage)
+
+
+diff = blocking(adiff)

@@ -1,13 +1,16 @@
 """Find what is wrong with a policy, without a model. A mistake hides no finding elsewhere."""
 
+import os
 from dataclasses import replace
 
 from logitext.analysis.lint import goals, influence, outputs, terms, wording
 from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, LintReport, finding
 from logitext.analysis.lint.silencing import sift
+from logitext.errors import InputError
 from logitext.language.diagnostics import Span
 from logitext.language.document import Document
+from logitext.language.loading import resolve_again, resolve_file, resolve_text
 from logitext.language.resolver import Resolver
 from logitext.logic.conflicts import smallest_conflict
 
@@ -23,7 +26,28 @@ _CHECKS = (
 )
 
 
-def lint(resolver: Resolver) -> LintReport:
+def lint(
+    policy: Document | str | os.PathLike[str] | None = None,
+    *,
+    text: str | None = None,
+    name: str = "<policy>",
+    folder: str | os.PathLike[str] | None = None,
+) -> LintReport:
+    """Find mistakes, dead rules and broken goals in a document or a file. No model is asked.
+
+    A policy that is in no file is passed as `text`, with `name` and `folder` as for `parse`. Its
+    mistakes are findings like any other, and whatever does not depend on one is still checked.
+    """
+    if policy is None and text is not None:
+        return _lint(resolve_text(text, name, folder))
+    if text is None and isinstance(policy, Document):
+        return _lint(resolve_again(policy.source, policy.used))
+    if text is None and isinstance(policy, str | os.PathLike) and "\n" not in str(policy):
+        return _lint(resolve_file(policy))
+    raise InputError("`lint` takes a document or a path, or else the policy's words as `text=`")
+
+
+def _lint(resolver: Resolver) -> LintReport:
     doc = resolver.document()
     consistent, contradictions = _without_contradictions(doc)
     context = LintContext(resolver, consistent)

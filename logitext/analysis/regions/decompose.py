@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Unpack
 
 from logitext.analysis.regions.examples import with_examples
 from logitext.analysis.regions.report import Regions
@@ -12,7 +13,8 @@ from logitext.language.formulas import TRUE, Formula
 from logitext.language.goals import read_goal
 from logitext.logic.conflicts import find_conflict
 from logitext.logic.regions import Cases
-from logitext.solver.run import Run, require_number
+from logitext.solver.run import Options, Run, require_number
+from logitext.solver.synchronous import blocking
 from logitext.solver.values import check_given, unknown_variable
 
 LIMIT = 40
@@ -20,14 +22,22 @@ LIMIT = 40
 _MOST_LEVELS = 8
 
 
-async def decompose(
+async def aregions(
     doc: Document,
-    output: str | None,
-    assume: str | None,
-    opaque: Iterable[str],
-    limit: int,
-    writing: Run | None,
+    output: str | None = None,
+    *,
+    assume: str | None = None,
+    opaque: Iterable[str] = (),
+    limit: int = LIMIT,
+    examples: bool = False,
+    **options: Unpack[Options],
 ) -> Regions:
+    """Cut all cases into disjoint regions, each with its conditions, verdict and exact count.
+
+    Only cases in which `assume` holds count. `opaque` definitions are not expanded, nor are others
+    if there would be more than `limit` regions. A model is used only to write `examples`.
+    """
+    run = Run(options) if examples or options else None
     check_given(doc, None)
     doc.require_timeless("`regions`")
     require_number("limit", limit, least=1)
@@ -43,12 +53,15 @@ async def decompose(
     found = cases.decompose(verdicts, closed, limit)
     shown = dict.fromkeys(each.name for region in found.regions for each in region.conditions)
     summarised = tuple(name for name in shown if name in closed and name not in asked)
-    regions = Regions(found.regions, found.counts, found.unlisted, output, assume, summarised)
-    if writing is None:
-        return regions
-    async with writing:
-        illustrated = await with_examples(found, cases, writing, assuming)
-    return replace(regions, regions=illustrated, usage=writing.usage)
+    report = Regions(found.regions, found.counts, found.unlisted, output, assume, summarised)
+    if run is None or not examples:
+        return report
+    async with run:
+        illustrated = await with_examples(found, cases, run, assuming)
+    return replace(report, regions=illustrated, usage=run.usage)
+
+
+regions = blocking(aregions)
 
 
 def _closed_to_fit(

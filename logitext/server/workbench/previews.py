@@ -5,7 +5,7 @@ from typing import Literal, Self
 from pydantic import BaseModel
 
 from logitext.analysis.flags import Flags
-from logitext.api import proving
+from logitext.analysis.lint import lint
 from logitext.errors import InputError
 from logitext.language.diagnostics import MOST_SHOWN, Diagnostic, Severity
 from logitext.server.policies import Policy, PolicyVersion
@@ -60,7 +60,7 @@ class Preview(BaseModel):
 
 
 def preview(policy: Policy, text: str) -> Preview:
-    findings = proving.lint(text=text, name=policy.path.name, folder=policy.path.parent)
+    findings = lint(text=text, name=policy.path.name, folder=policy.path.parent)
     errors_first = sorted(findings, key=lambda finding: finding.severity != "error")
     remarks = list(map(EditorDiagnostic.of, errors_first[:MOST_SHOWN]))
     try:

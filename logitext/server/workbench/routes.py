@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, Field
 
-from logitext.api import comparing
+from logitext.analysis.diff.compare import diff
 from logitext.errors import LogitextError
 from logitext.formats.cells import as_json
 from logitext.language.document import Document
@@ -120,6 +120,6 @@ def _changes(
 ) -> dict[str, object]:
     on = messages if messages and not set(old.outputs).isdisjoint(new.outputs) else None
     try:
-        return comparing.diff(old, new, on=on, flags=flags, **options).as_dict()
+        return diff(old, new, on=on, flags=flags, **options).as_dict()
     except LogitextError as error:  # The file is saved by now, so this is no failure to save.
         return {"error": str(error)}
