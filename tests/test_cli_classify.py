@@ -206,7 +206,7 @@ def test_review_gets_the_unknown_then_the_least_sure_rows(classify):
     rows = rows_of("review.csv")
     assert [row["text"] for row in rows] == ["refuse", "rude=0.45", "rude=0.6", "rude=0.7"]
     assert [row["label"] for row in rows] == [""] * 4
-    assert "(4 of 6 in any doubt)" in result.stderr
+    assert "(4 of 6 that are in doubt)" in result.stderr
 
 
 def type_into(name, column, by_text):

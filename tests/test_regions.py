@@ -115,7 +115,7 @@ def test_regions_that_are_too_entangled_to_count_are_still_listed():
 
     assert (found.regions[0].verdict, found.regions[0].count) == (True, 2**147)
     assert found.counts == found.unlisted == {True: None, False: None}
-    assert "too entangled to count" in str(found)
+    assert "too complex to count" in str(found)
 
 
 def test_each_example_lies_in_its_region_and_meets_the_assumption():

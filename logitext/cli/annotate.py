@@ -67,7 +67,8 @@ def annotate(
         click.echo(draft.text.encode(), nl=False)
     if draft.stopped:
         click.echo(f"the draft is unfinished: {draft.stopped}", err=True)
-    done = f"{counted(len(draft.doc.leaves), 'clause')} and {len(draft.doubts)} to check"
+    doubts = counted(len(draft.doubts), "comment")
+    done = f"{counted(len(draft.doc.leaves), 'clause')}, with {doubts} to check"
     report_usage(done, draft.usage, time.monotonic() - started)
     raise SystemExit(Exit.INCOMPLETE if draft.stopped else Exit.DONE)
 

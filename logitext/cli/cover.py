@@ -68,7 +68,9 @@ _AS_FOUND = TableReader(format=None, encoding=None, sheet=None)
 @table_options
 @style_option
 @click.option("--example", "examples", multiple=True, help="A message in the voice to write in.")
-@click.option("--examples", "examples_file", type=FILE_OR_STDIN, help="Such messages, from a file.")
+@click.option(
+    "--examples", "examples_file", type=FILE_OR_STDIN, help="A file of messages in that voice."
+)
 @rounds_option
 @model_options(writes=True)
 def cover(
@@ -162,7 +164,7 @@ def _finish(suite: Suite, files: Sequence[SuiteFile], began: float, *, may_repla
         for target in (target for target in report.targets if target.fate != "covered"):
             note(f"{target.fate}: {target.label}" + (f": {target.cause}" if target.cause else ""))
     elif refused := next((target for target in report.targets if target.cause), None):
-        note(f"first refused was `{refused.label}`: {refused.cause}")
+        note(f"the first target that the writer refused was `{refused.label}`: {refused.cause}")
     for file in files:
         if path := file.save(suite, may_replace=may_replace, notify=note):
             note(f"wrote {path}" if path == file.path else f"wrote {path}, and kept {file.path}")

@@ -34,10 +34,21 @@ from logitext.solver.run import Options
 @click.argument("old", type=FILE)
 @click.argument("new", type=FILE)
 @click.option("--on", type=FILE_OR_STDIN, help="Replay these messages from the stored answers.")
-@click.option("--ask", is_flag=True, help="Ask the model for what the store lacks of them.")
+@click.option("--ask", is_flag=True, help="Ask the model for any answers that are not stored.")
 @click.option("--check", is_flag=True, help="Exit with 1 unless the versions are equivalent.")
-@click.option("--flag", "flags", multiple=True, metavar="OUTPUT=VALUE", help="As given to `serve`.")
-@click.option("--limit", type=click.IntRange(min=1), default=LIMIT, help="Most regions for a flip.")
+@click.option(
+    "--flag",
+    "flags",
+    multiple=True,
+    metavar="OUTPUT=VALUE",
+    help="What flags a message, as in `serve`.",
+)
+@click.option(
+    "--limit",
+    type=click.IntRange(min=1),
+    default=LIMIT,
+    help="The most regions to list for each change of verdict.",
+)
 @examples_option
 @json_option
 @set_option

@@ -55,12 +55,15 @@ def model_options(
         click.option(
             "--concurrency",
             type=click.IntRange(min=1),
-            help="The most requests in flight to that server.  [default: found by trying]",
+            help="The most requests in flight to that server.  [default: adapts to it]",
         ),
         cache_option,
         click.option("--no-cache", is_flag=True, help="Neither read nor write the store."),
         click.option(
-            "--timeout", type=click.FloatRange(min=0), metavar="SECONDS", help="For the whole run."
+            "--timeout",
+            type=click.FloatRange(min=0),
+            metavar="SECONDS",
+            help="Stop the run after this long.",
         ),
         click.option("--max-requests", type=count, help="Send no more requests than this."),
         click.option("--max-tokens", type=count, help="Use no more tokens than this, in and out."),
@@ -117,7 +120,7 @@ def read_pairs(option: str, pairs: Iterable[str]) -> dict[str, str]:
     for pair in pairs:
         name, equals, value = pair.partition("=")
         if not equals:
-            raise InputError(f"{option} takes two things joined by `=`, and `{pair}` has no `=`")
+            raise InputError(f"{option} takes a pair such as NAME=VALUE, but `{pair}` has no `=`")
         if found.setdefault(name.strip(), value) != value:
             raise InputError(f"{option} gives `{name}` two different values")
     return found

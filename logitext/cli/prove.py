@@ -19,7 +19,9 @@ _EXITS = {"proved": Exit.DONE, "refuted": Exit.NO, "undetermined": Exit.INCOMPLE
 @policy_argument
 @click.argument("goal")
 @click.option(
-    "--english/--formula", default=None, help="How to read the goal.  [default: by its look]"
+    "--english/--formula",
+    default=None,
+    help="How to read the goal.  [default: English if it has two plain words in a row]",
 )
 @click.option("--write", is_flag=True, help="Write real messages for a counterexample.")
 @json_option

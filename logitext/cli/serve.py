@@ -15,8 +15,12 @@ from logitext.solver.run import Options
 
 @click.command(context_settings={"show_default": True})
 @click.argument("policies", type=FILE, nargs=-1, required=True, metavar="POLICY...")
-@click.option("--host", default="127.0.0.1", help="Any but loopback needs a token.")
-@click.option("--port", type=click.IntRange(0, 65535), default=8000, help="0 takes a free one.")
+@click.option(
+    "--host", default="127.0.0.1", help="The address to listen on. Any but loopback needs a token."
+)
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=8000, help="The port; 0 picks a free one."
+)
 @click.option(
     "--allow-host",
     "allowed_hosts",
@@ -27,7 +31,7 @@ from logitext.solver.run import Options
 @click.option(
     "--workbench/--no-workbench",
     default=None,
-    help="It can rewrite the policies.  [default: on, unless other machines are served]",
+    help="The editor can rewrite policies.  [default: on, unless other machines are served]",
 )
 @click.option(
     "--flag",
@@ -54,7 +58,7 @@ from logitext.solver.run import Options
     "--max-queue",
     type=click.IntRange(min=1),
     metavar="MESSAGES",
-    help="More in hand get a 429.  [default: twice what keeps the model busy]",
+    help="Messages past this many get a 429.  [default: twice what keeps the model busy]",
 )
 @model_options(writes=True)
 def serve(policies: tuple[Path, ...], options: Options, **choices: Any) -> None:
@@ -80,4 +84,4 @@ def serve(policies: tuple[Path, ...], options: Options, **choices: Any) -> None:
 
 for _option in serve.params:
     if isinstance(_option, click.Option) and _option.name == "timeout":
-        _option.help = "For each request.  [default: 60]"
+        _option.help = "The time limit for each request.  [default: 60]"

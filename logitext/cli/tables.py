@@ -42,8 +42,12 @@ class TableReader:
 def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options for reading a table. The command gets them as one argument, `reader`."""
 
-    @click.option("--format", type=click.Choice(FORMATS), help="Instead of the file's ending.")
-    @click.option("--encoding", metavar="NAME", help="Such as cp1252.  [default: utf-8]")
+    @click.option(
+        "--format", type=click.Choice(FORMATS), help="Read the file as this, whatever its ending."
+    )
+    @click.option(
+        "--encoding", metavar="NAME", help="The file's encoding, such as cp1252.  [default: utf-8]"
+    )
     @click.option("--sheet", metavar="NAME", help="The sheet of a workbook.")
     @functools.wraps(command)
     def gather(**arguments: Any) -> Any:

@@ -38,7 +38,7 @@ class ResultColumns:
         free = name
         if fold(name) in self._taken:
             free = unused_name(f"logitext_{name}", lambda new: fold(new) in self._taken)
-            self._notify(f"there is a column `{name}` already, so ours is `{free}`")
+            self._notify(f"there is a column `{name}` already, so the new one is `{free}`")
         self._taken.add(fold(free))
         return free
 

@@ -83,7 +83,8 @@ class ReviewFile:
         kept = f", and keeps those already labelled ({len(earlier):,})" if earlier else ""
         self._notify(
             f"{self._path} holds the least sure rows ({len(self.queue):,} of "
-            f"{self.queue.doubtful:,} in any doubt){kept}; labels go under {listed(self._labels)}"
+            f"{self.queue.doubtful:,} that are in doubt){kept}; "
+            f"type your labels under {listed(self._labels)}"
         )
 
     def _rows(self, typed: Sequence[str], earlier: Sequence[Cells]) -> Iterator[Cells]:
@@ -108,7 +109,9 @@ class ReviewFile:
         try:
             return self._typed_into(read_table(self._path, names=self._columns.ours))
         except InputError as error:
-            raise InputError(f"{error}; labels may be lost, so name another --review") from None
+            raise InputError(
+                f"{error}; to keep its labels safe, give --review another file"
+            ) from None
 
     def _typed_into(self, table: Table) -> tuple[list[str], list[Cells]]:
         if output_format(self._path) == "xlsx":

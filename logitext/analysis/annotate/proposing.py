@@ -97,7 +97,8 @@ class _Proposal:
         if not rules:
             rules = self._last_resort()
         elif all(rule.exempts for rule in rules):
-            self._doubts.append(Doubt(f"`{OUTPUT}` means allowed, as nothing seems to be barred"))
+            meaning = f"the policy seems to forbid nothing, so `{OUTPUT}` is true when allowed"
+            self._doubts.append(Doubt(meaning))
             rules = [_Rule(rule.sentence, rule.condition, False) for rule in rules]
 
         names = Names()

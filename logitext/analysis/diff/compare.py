@@ -46,7 +46,9 @@ async def adiff(
     if isinstance(flags, str):
         raise InputError("`flags` is a list: put a single one in brackets")
     if on is None and (ask or given):
-        raise InputError("asking and given values are for messages to replay, and there are none")
+        raise InputError(
+            "`ask` and given values need messages to replay; pass them with --on or `on=`"
+        )
     run = Run(options) if options or examples or on is not None else None
 
     matching = match(old, new)

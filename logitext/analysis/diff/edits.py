@@ -51,7 +51,7 @@ def _told_apart(old: Document, new: Document, name: str) -> tuple[str, str]:
         if was != now:
             return f"{before.clause} {was}".strip(), f"{after.clause} {now}".strip()
     told = ", ".join(variable for _, variable in after.conditions)
-    reason = f"told of `{told}`, which has changed" if told else "told from its twin in another way"
+    reason = f"depends on `{told}`, which changed" if told else "cannot be matched to the old one"
     return before.clause, f"{after.clause} ({reason})"
 
 

@@ -56,7 +56,7 @@ class Diff:
     def __str__(self) -> str:
         edits = list(map(str, self.edits))
         if self.prose_changed:
-            edits.append("changed the prose: a judge that reads it, as remote ones do, may differ")
+            edits.append("changed the prose: remote judges read it, so their answers may change")
         same = [name for name, each in self.outputs.items() if each.relation == "equivalent"]
         sections = [
             edits,

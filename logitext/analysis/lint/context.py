@@ -95,7 +95,9 @@ class LintContext:
             missing = [n for n in dict.fromkeys(self.resolver.reads[name]) if n not in loaded]
             if missing and not faulty:
                 message = f"`{name}` is not checked, as it depends on {listed(missing)}"
-                yield finding("blocked", definition.span, message, "mend the errors", name=name)
+                yield finding(
+                    "blocked", definition.span, message, "fix the errors first", name=name
+                )
 
     @cached_property
     def in_doubt(self) -> set[str]:

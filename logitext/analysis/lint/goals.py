@@ -18,5 +18,5 @@ def unproved(doc: Document) -> Iterator[Finding]:
             continue
         if refutation:
             steps = refutation.needed
-            hint = f"it fails for {describe(steps)}" if steps else "no one conversation shows it"
+            hint = f"it fails for {describe(steps)}" if steps else "no single conversation shows it"
             yield finding("goal-refuted", goal.span, "this goal does not hold", hint, witness=steps)

@@ -56,6 +56,6 @@ def _slips(comments: list[re.Match[str]], source: Source) -> Iterator[Finding]:
                 yield finding(
                     "unknown-code",
                     Span(source, *comment.span()),
-                    f"`{code}` is no code that can be silenced" if code else "this names no code",
+                    f"`{code}` is not a code that can be silenced" if code else "a code is missing",
                     f"did you mean `{guess}`?" if guess else "copy it from the finding's brackets",
                 )

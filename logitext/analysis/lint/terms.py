@@ -92,7 +92,7 @@ class _TermVisitor:
                 continue
             passed = _Condition(condition, ~taken.formula)
             if not self._possible(passed.formula, reached, condition):
-                message = f"no branch after that for {_quote(condition)} is ever taken"
+                message = f"no branch after the one for {_quote(condition)} is ever taken"
                 yield self._report("consumed-rule", message, condition, passed.formula, reached)
                 return
             yield from self.visit(condition, reached, False)

@@ -114,5 +114,7 @@ def _definitions(doc: Document, names: Iterable[str]) -> set[str]:
         elif name in doc.definitions:
             found.add(name)
         else:
-            raise InputError(f"`{name}` cannot be opaque: it is no defined Boolean, list or choice")
+            raise InputError(
+                f"`{name}` cannot be opaque: it is not a defined Boolean, list or choice"
+            )
     return found

@@ -74,7 +74,7 @@ def figure(number: int | None) -> str:
 
 def amount(cases: int | None) -> str:
     if cases is None:
-        return "too entangled to count"
+        return "too complex to count"
     return f"{figure(cases)} case{'s' * (cases != 1)}"
 
 
