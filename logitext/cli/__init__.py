@@ -4,6 +4,7 @@ import errno
 import io
 import os
 import sys
+import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -43,7 +44,7 @@ _PRINTING_FAULTS = {errno.ENOSPC: "the disk is full", errno.EBADF: "standard out
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
     """One plain line, without Python's file name and source."""
-    from logitext.cli.tables import note
+    from logitext.cli.printing import note
 
     note(str(message))
 
@@ -127,3 +128,4 @@ def main() -> None:
 
     Exit status: 0 done, 1 the answer is no, 2 bad input, 3 incomplete.
     """
+    click.get_current_context().obj = time.monotonic()

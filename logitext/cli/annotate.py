@@ -1,7 +1,6 @@
 """`logitext annotate`: turn a plain policy into a first draft of a document."""
 
 import json
-import time
 from dataclasses import asdict
 from pathlib import Path
 
@@ -11,13 +10,8 @@ from logitext.analysis.annotate import drafting
 from logitext.atomic_files import replace_file
 from logitext.cli.exits import Exit
 from logitext.cli.files import OUTPUT
-from logitext.cli.options import (
-    counted,
-    json_option,
-    model_options,
-    policy_argument,
-    report_usage,
-)
+from logitext.cli.options import json_option, model_options, policy_argument
+from logitext.cli.printing import counted, report_usage
 from logitext.decoding import read_text
 from logitext.errors import InputError
 from logitext.solver.run import Options
@@ -52,7 +46,7 @@ def annotate(
     \b
       logitext annotate market.md -o market.lt
     """
-    started, text = time.monotonic(), _read(policy)
+    text = _read(policy)
     if output:
         _require_free(output, force)
     draft = drafting.annotate(text, method=method, **options)
@@ -69,7 +63,7 @@ def annotate(
         click.echo(f"the draft is unfinished: {draft.stopped}", err=True)
     doubts = counted(len(draft.doubts), "comment")
     done = f"{counted(len(draft.doc.leaves), 'clause')}, with {doubts} to check"
-    report_usage(done, draft.usage, time.monotonic() - started)
+    report_usage(done, draft.usage)
     raise SystemExit(Exit.INCOMPLETE if draft.stopped else Exit.DONE)
 
 

@@ -11,7 +11,8 @@ from pathlib import Path
 import click
 
 from logitext.cli.files import FILE_OR_STDIN
-from logitext.cli.options import cache_option, counted, json_option
+from logitext.cli.options import cache_option, json_option
+from logitext.cli.printing import counted
 from logitext.cli.tables import TableReader, table_options
 from logitext.errors import InputError
 from logitext.formats.messages import texts_in

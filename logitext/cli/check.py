@@ -1,8 +1,6 @@
 """`logitext check`: explain the verdict on one message, or write one with given values."""
 
 import json
-import time
-from pathlib import Path
 
 import click
 
@@ -11,16 +9,13 @@ from logitext.cli.exits import Exit
 from logitext.cli.options import (
     json_option,
     model_options,
-    policy_argument,
-    read_settings,
-    report_usage,
+    policy_options,
     rounds_option,
-    set_option,
     style_option,
 )
-from logitext.formats.cells import printable
+from logitext.cli.printing import print_lines, report_usage
 from logitext.formats.results import AuditTrail, result_record
-from logitext.language.loading import load
+from logitext.language.document import Document, Value
 from logitext.models.naming import resolve_model
 from logitext.solver.run import Options
 
@@ -28,15 +23,14 @@ _EXITS = {"sat": Exit.DONE, "unsat": Exit.NO}
 
 
 @click.command()
-@policy_argument
-@set_option
+@policy_options
 @style_option
 @rounds_option
 @json_option
 @model_options(writes=True)
 def check(
-    policy: Path,
-    settings: tuple[str, ...],
+    doc: Document,
+    given: dict[str, Value],
     style: str,
     rounds: int,
     as_json: bool,
@@ -50,9 +44,6 @@ def check(
       logitext check forum.lt --set M="Pay me or I post your photos."
       logitext check forum.lt --set action=remove
     """
-    started = time.monotonic()
-    doc = load(policy)
-    given = read_settings(doc, settings)
     result = lt.check(doc, given, rounds=rounds, style=style, **options)
     if as_json:
         values = {name: value for name, value in given.items() if name not in doc.texts}
@@ -61,6 +52,6 @@ def check(
     else:
         written = [f"{name}: {text}\n" for name, text in result.texts.items() if name not in given]
         why = result.why if result else f"{result.status}: {result.why}"
-        click.echo("\n".join(map(printable, "\n".join([*written, why]).split("\n"))))
-    report_usage(result.status, result.usage, time.monotonic() - started)
+        print_lines("\n".join([*written, why]))
+    report_usage(result.status, result.usage)
     raise SystemExit(_EXITS.get(result.status, Exit.INCOMPLETE))

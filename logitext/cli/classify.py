@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import time
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -12,28 +11,21 @@ import click
 
 from logitext.cli.delivery import deliver, open_sinks, report
 from logitext.cli.exits import Exit
-from logitext.cli.files import FILE_OR_STDIN, OUTPUT, load_policy
-from logitext.cli.options import (
-    counted,
-    json_option,
-    model_options,
-    policy_argument,
-    read_pairs,
-    read_settings,
-    results_option,
-    set_option,
-)
-from logitext.cli.tables import TableReader, column_option, note, table_options
+from logitext.cli.files import FILE_OR_STDIN, OUTPUT
+from logitext.cli.options import json_option, model_options, policy_options, results_option
+from logitext.cli.printing import counted, note
+from logitext.cli.tables import TableReader, column_option, table_options
 from logitext.errors import InputError, LogitextError
 from logitext.formats.listing import Tally
 from logitext.formats.messages import wanted_columns
 from logitext.formats.writing import output_format
 from logitext.jobs.table import TableJob
+from logitext.language.document import Document, Value
 from logitext.solver.run import Options
 
 
 @click.command()
-@policy_argument
+@policy_options
 @click.argument("file", type=FILE_OR_STDIN)
 @results_option
 @json_option
@@ -52,12 +44,12 @@ from logitext.solver.run import Options
     type=click.IntRange(min=1),
     help="How many processes judge on Ray.  [default: one for each CPU but one]",
 )
-@set_option
 @column_option
 @table_options
 @model_options()
 def classify(
-    policy: Path,
+    doc: Document,
+    given: dict[str, Value],
     file: str,
     output: str | None,
     as_json: bool,
@@ -66,8 +58,7 @@ def classify(
     dry_run: bool,
     ray: bool,
     actors: int | None,
-    settings: tuple[str, ...],
-    columns: tuple[str, ...],
+    chosen: dict[str, str],
     reader: TableReader,
     options: Options,
 ) -> None:
@@ -81,11 +72,7 @@ def classify(
       logitext classify forum.lt export.xlsx --column M=body -o verdicts.xlsx
       tail -f chat.log | logitext classify forum.lt - --json
     """
-    started = time.monotonic()
     begin = _kind_of_job(ray, actors)
-    doc = load_policy(policy)
-    given = read_settings(doc, settings)
-    chosen = read_pairs("--column", columns)
     table = reader.open(file, wanted_columns(doc, chosen))
     for target in (output, review):
         output_format(target or "-")  # A bad ending is refused even by a dry run.
@@ -103,9 +90,9 @@ def classify(
             asyncio.run(deliver(job, sinks, tally))
         except (KeyboardInterrupt, LogitextError):
             if job.usage.requests or tally.rows:
-                report(job, tally, counted(tally.rows, "row"), started)
+                report(job, tally, counted(tally.rows, "row"))
             raise
-    report(job, tally, counted(tally.rows, "row"), started)
+    report(job, tally, counted(tally.rows, "row"))
     raise SystemExit(Exit.INCOMPLETE if tally.unknown else Exit.DONE)
 
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import sys
-import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -12,20 +11,16 @@ import click
 
 from logitext.cli.cover_progress import follow
 from logitext.cli.exits import Exit
-from logitext.cli.files import FILE_OR_STDIN, OUTPUT, load_policy
+from logitext.cli.files import FILE_OR_STDIN, OUTPUT
 from logitext.cli.options import (
-    counted,
     json_option,
     model_options,
-    policy_argument,
-    read_pairs,
-    read_settings,
-    report_usage,
+    policy_options,
     rounds_option,
-    set_option,
     style_option,
 )
-from logitext.cli.tables import TableReader, column_option, note, table_options
+from logitext.cli.printing import counted, note, print_lines, report_usage
+from logitext.cli.tables import TableReader, column_option, table_options
 from logitext.errors import InputError, LogitextError, NoValue, Unsatisfiable
 from logitext.formats.cells import as_json as json_line
 from logitext.formats.messages import wanted_columns
@@ -35,17 +30,15 @@ from logitext.formats.suites.listing import case_lines
 from logitext.formats.suites.own_messages import examples_in, seeds_in
 from logitext.formats.suites.records import Suite, SuiteColumns
 from logitext.jobs.cover import CoverJob
-from logitext.language.document import Document
+from logitext.language.document import Document, Value
 from logitext.solver.arguments import CRITERIA, CheckOptions
 from logitext.solver.conversations.cover import Conversation
 from logitext.solver.result import Result
 from logitext.solver.run import Options
 
-_AS_FOUND = TableReader(format=None, encoding=None, sheet=None)
-
 
 @click.command()
-@policy_argument
+@policy_options
 @click.option(
     "-o",
     "--output",
@@ -62,7 +55,6 @@ _AS_FOUND = TableReader(format=None, encoding=None, sheet=None)
     type=click.IntRange(min=1),
     help="How many leaves `pairwise` combines.  [default: 2]",
 )
-@set_option
 @click.option("--seed-with", type=FILE_OR_STDIN, help="Count these messages first; write the rest.")
 @column_option
 @table_options
@@ -74,15 +66,15 @@ _AS_FOUND = TableReader(format=None, encoding=None, sheet=None)
 @rounds_option
 @model_options(writes=True)
 def cover(
-    policy: Path,
+    doc: Document,
+    given: dict[str, Value],
     outputs: tuple[Path, ...],
     report: Path | None,
     as_json: bool,
     criterion: str | None,
     strength: int | None,
-    settings: tuple[str, ...],
     seed_with: str | None,
-    columns: tuple[str, ...],
+    chosen: dict[str, str],
     reader: TableReader,
     style: str,
     examples: tuple[str, ...],
@@ -99,11 +91,8 @@ def cover(
       logitext cover forum.lt --set action=remove --style "in-game chat, casual"
       logitext cover forum.lt --seed-with messages.csv -o promptfoo-tests.yaml
     """
-    started = time.monotonic()
-    doc = load_policy(policy)
-    given, chosen = read_settings(doc, settings), read_pairs("--column", columns)
     tables = [table for table in (seed_with, examples_file) if table is not None]
-    if not tables and (chosen or reader != _AS_FOUND):
+    if not tables and (chosen or reader != TableReader()):
         raise InputError(
             "--column, --format, --encoding and --sheet are for reading --seed-with or --examples"
         )
@@ -114,7 +103,7 @@ def cover(
     if seed_with is not None:
         table = reader.open(seed_with, wanted_columns(doc, chosen))
         wishes["seed_with"] = seeds_in(table, doc, given, chosen, note)
-        reader, chosen = _AS_FOUND, {}
+        reader, chosen = TableReader(), {}
     if examples_file is not None:
         table = reader.open(examples_file, wanted_columns(doc, chosen))
         wishes["examples"] = [*examples, *examples_in(table, doc, chosen, note)]
@@ -128,14 +117,14 @@ def cover(
         asyncio.run(follow(job, show, is_seeded=seed_with is not None))
     except (Unsatisfiable, NoValue) as error:
         is_unsat = isinstance(error, Unsatisfiable)
-        _say(f"{'unsat' if is_unsat else 'unknown'}: {error}")
+        print_lines(f"{'unsat' if is_unsat else 'unknown'}: {error}", err=True)
         raise SystemExit(Exit.NO if is_unsat else Exit.INCOMPLETE) from None
     except (KeyboardInterrupt, BrokenPipeError, LogitextError):
         with suppress(NoValue):
-            _finish(job.suite(), files, started, may_replace=False)
+            _finish(job.suite(), files, may_replace=False)
         raise
     suite = job.suite()
-    _finish(suite, files, started, may_replace=True)
+    _finish(suite, files, may_replace=True)
     raise SystemExit(Exit.DONE if suite.report.complete else Exit.INCOMPLETE)
 
 
@@ -157,9 +146,9 @@ def _printer(doc: Document, as_json: bool) -> Callable[[Result], None]:
     return show
 
 
-def _finish(suite: Suite, files: Sequence[SuiteFile], began: float, *, may_replace: bool) -> None:
+def _finish(suite: Suite, files: Sequence[SuiteFile], *, may_replace: bool) -> None:
     report, noun = suite.report, "conversation" if suite.doc.memories else "case"
-    _say(str(report))
+    print_lines(report, err=True)
     if suite.doc.memories:
         for target in (target for target in report.targets if target.fate != "covered"):
             note(f"{target.fate}: {target.label}" + (f": {target.cause}" if target.cause else ""))
@@ -170,9 +159,4 @@ def _finish(suite: Suite, files: Sequence[SuiteFile], began: float, *, may_repla
             note(f"wrote {path}" if path == file.path else f"wrote {path}, and kept {file.path}")
         else:
             note(f"did not write {file.path}, as there is no {noun}")
-    report_usage(counted(len(report.cases), noun), report.usage, time.monotonic() - began)
-
-
-def _say(lines: str) -> None:
-    for line in lines.split("\n"):
-        note(line)
+    report_usage(counted(len(report.cases), noun), report.usage)

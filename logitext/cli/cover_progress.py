@@ -7,7 +7,7 @@ from contextlib import aclosing
 from tqdm import tqdm
 
 from logitext.cli.delivery import printing
-from logitext.cli.tables import note
+from logitext.cli.printing import note
 from logitext.jobs.cover import CoverJob
 from logitext.solver.result import Result
 

@@ -2,13 +2,11 @@
 
 import shutil
 import sys
-import time
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, ExitStack, aclosing, nullcontext
 from typing import Any
 
-from logitext.cli.options import report_usage
-from logitext.cli.tables import note
+from logitext.cli.printing import note, report_usage
 from logitext.formats.listing import Listing, Tally
 from logitext.jobs.table import Batch, Sink, TableJob
 
@@ -49,7 +47,7 @@ def printing(bar: Any) -> AbstractContextManager[object]:
     return bar.external_write_mode() if sys.stdout.isatty() else nullcontext()
 
 
-def report(job: TableJob, tally: Tally, done: str, started: float) -> None:
+def report(job: TableJob, tally: Tally, done: str) -> None:
     for line in tally.lines():
         note(line)
-    report_usage(done, job.usage, time.monotonic() - started)
+    report_usage(done, job.usage)

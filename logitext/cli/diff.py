@@ -1,6 +1,6 @@
 """`logitext diff`: what an edit does to a policy's clauses, its verdicts and real messages."""
 
-import time
+import json
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
@@ -14,15 +14,15 @@ from logitext.analysis.diff.report import Diff
 from logitext.cli.exits import Exit
 from logitext.cli.files import FILE, FILE_OR_STDIN
 from logitext.cli.options import (
+    examples_option,
     json_option,
     model_options,
     read_pairs,
     read_settings,
-    report_usage,
     set_option,
 )
-from logitext.cli.regions import examples_option, print_report
-from logitext.cli.tables import TableReader, column_option, note, table_options
+from logitext.cli.printing import note, print_lines, report_usage
+from logitext.cli.tables import TableReader, column_option, table_options
 from logitext.errors import InputError
 from logitext.formats.messages import MessageColumns, wanted_columns
 from logitext.language.document import Document, Value
@@ -66,7 +66,7 @@ def diff(
     examples: bool,
     as_json: bool,
     settings: tuple[str, ...],
-    columns: tuple[str, ...],
+    chosen: dict[str, str],
     reader: TableReader,
     options: Options,
 ) -> None:
@@ -76,23 +76,21 @@ def diff(
       logitext diff forum.lt draft.lt
       logitext diff forum.lt draft.lt --on messages.csv
     """
-    started = time.monotonic()
     docs = load(old), load(new)
     given: dict[str, Value] = {}
     for doc, own in zip(docs, for_each_version(*docs, read_pairs("--set", settings)), strict=True):
         given |= read_settings(doc, map("=".join, own.items()))
-    chosen = read_pairs("--column", columns)
     if chosen and on is None:
         raise InputError("--column is for the file that --on names")
     rows = None if on is None else _messages(docs, reader, on, chosen, given)
     found = lt.diff(
         *docs, limit=limit, examples=examples, on=rows, given=given, ask=ask, flags=flags, **options
     )
-    print_report(found, as_json)
+    print_lines(json.dumps(found.as_dict(), default=str) if as_json else found)
     if found.replay and found.replay.unasked:
         note("pass --ask to have the model judge the messages that the store cannot settle")
     if found.usage:
-        report_usage("compared", found.usage, time.monotonic() - started)
+        report_usage("compared", found.usage)
     raise SystemExit(_status(found, check))
 
 

@@ -1,7 +1,7 @@
-"""What `test` and `tune` share: reading labelled rows, showing progress, laying out a table."""
+"""What `test` and `tune` share: reading labelled rows, showing progress, and scores as JSON."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -12,9 +12,9 @@ import click
 from logitext.analysis.scores import Scores
 from logitext.analysis.testing import Progress
 from logitext.cli.files import FILE_OR_STDIN, load_policy
-from logitext.cli.options import counted, policy_argument, read_pairs, read_settings, set_option
-from logitext.cli.tables import TableReader, column_option, note, table_options
-from logitext.formats.cells import printable
+from logitext.cli.options import policy_argument, read_pairs, read_settings, set_option
+from logitext.cli.printing import counted, note
+from logitext.cli.tables import TableReader, column_option, table_options
 from logitext.formats.labels import header_names, read_labelled
 from logitext.language.document import Document, Value
 from logitext.solver.explanation import show
@@ -59,12 +59,12 @@ def task_options(command: Callable[..., Any]) -> Callable[..., Any]:
         file: str,
         labels: tuple[str, ...],
         settings: tuple[str, ...],
-        columns: tuple[str, ...],
+        chosen: dict[str, str],
         reader: TableReader,
         **arguments: Any,
     ) -> Any:
         doc = load_policy(policy, tuned=False)
-        given, chosen = read_settings(doc, settings), read_pairs("--column", columns)
+        given = read_settings(doc, settings)
         is_lone = len(labels) == 1 and "=" not in labels[0]
         named = labels[0] if is_lone else read_pairs("--label", labels)
         table = reader.open(file, header_names(doc, named, chosen))
@@ -81,11 +81,3 @@ def scores_record(scores: Mapping[str, Scores]) -> dict[str, object]:
         output: asdict(each) | {"by_value": {show(v): asdict(s) for v, s in each.by_value.items()}}
         for output, each in scores.items()
     }
-
-
-def print_table(rows: Sequence[Sequence[object]]) -> None:
-    """Indented, with `-` for a cell that has no value."""
-    cells = [["-" if cell is None else printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        click.echo(f"  {'  '.join(map(str.ljust, row, widths))}".rstrip())

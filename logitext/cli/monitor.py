@@ -4,7 +4,6 @@ import asyncio
 import signal
 import sys
 import threading
-import time
 from collections.abc import Coroutine
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -14,26 +13,19 @@ import click
 
 from logitext.cli.delivery import deliver, open_sinks, report
 from logitext.cli.exits import Exit
-from logitext.cli.files import FILE_OR_STDIN, OUTPUT, load_policy
-from logitext.cli.options import (
-    counted,
-    json_option,
-    model_options,
-    policy_argument,
-    read_pairs,
-    read_settings,
-    results_option,
-    set_option,
-)
-from logitext.cli.tables import TableReader, column_option, note, table_options
+from logitext.cli.files import FILE_OR_STDIN, OUTPUT
+from logitext.cli.options import json_option, model_options, policy_options, results_option
+from logitext.cli.printing import counted, note
+from logitext.cli.tables import TableReader, column_option, table_options
 from logitext.formats.listing import Tally
 from logitext.formats.messages import wanted_columns
 from logitext.jobs.monitoring import MonitorJob
+from logitext.language.document import Document, Value
 from logitext.solver.run import Options
 
 
 @click.command()
-@policy_argument
+@policy_options
 @click.argument("file", type=FILE_OR_STDIN)
 @click.option(
     "--key",
@@ -43,19 +35,18 @@ from logitext.solver.run import Options
 @click.option("--state", type=OUTPUT, help="Go on from this file if it exists, and save to it.")
 @results_option
 @json_option
-@set_option
 @column_option
 @table_options
 @model_options()
 def monitor(
-    policy: Path,
+    doc: Document,
+    given: dict[str, Value],
     file: str,
     key: str | None,
     state: Path | None,
     output: str | None,
     as_json: bool,
-    settings: tuple[str, ...],
-    columns: tuple[str, ...],
+    chosen: dict[str, str],
     reader: TableReader,
     options: Options,
 ) -> None:
@@ -69,9 +60,6 @@ def monitor(
       logitext monitor scams.lt today.csv --key thread --state chats.state -o verdicts.csv
       tail -f chats.jsonl | logitext monitor scams.lt - --state chats.state --json
     """
-    started = time.monotonic()
-    doc = load_policy(policy)
-    given, chosen = read_settings(doc, settings), read_pairs("--column", columns)
     table = reader.open(file, [*wanted_columns(doc, chosen), *filter(None, [key])])
     job = MonitorJob(doc, table, chosen, given, options, note, key, state)
 
@@ -85,7 +73,7 @@ def monitor(
             job.save(finished=finished)
             if finished or tally.rows:
                 conversations = counted(len(job.monitor), "conversation")
-                report(job, tally, f"{counted(tally.rows, 'message')}, {conversations}", started)
+                report(job, tally, f"{counted(tally.rows, 'message')}, {conversations}")
     raise SystemExit(Exit.INCOMPLETE if tally.unknown else Exit.DONE)
 
 

@@ -1,4 +1,4 @@
-"""What the commands share: options and the closing line."""
+"""The arguments and options that commands share."""
 
 import functools
 from collections.abc import Callable, Iterable
@@ -7,10 +7,9 @@ from typing import Any
 
 import click
 
-from logitext.cli.files import FILE, OUTPUT_OR_STDOUT
+from logitext.cli.files import FILE, OUTPUT_OR_STDOUT, load_policy
 from logitext.errors import InputError
 from logitext.language.document import Document, Value
-from logitext.models.budget import Usage
 from logitext.models.naming import resolve_model
 from logitext.models.remote import OpenAIModel
 from logitext.solver.run import Options
@@ -23,6 +22,9 @@ results_option = click.option(
 )
 set_option = click.option(
     "--set", "settings", multiple=True, metavar="NAME=VALUE", help="Give a variable a value."
+)
+examples_option = click.option(
+    "--examples", is_flag=True, help="Have the model write a message for each region."
 )
 rounds_option = click.option(
     "--rounds",
@@ -37,6 +39,19 @@ cache_option = click.option(
     type=click.Path(file_okay=False, path_type=Path),
     help="The store's folder.  [default: $LOGITEXT_CACHE, else the user's cache folder]",
 )
+
+
+def policy_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add POLICY and `--set`. The command gets them read, as `doc` and `given`."""
+
+    @policy_argument
+    @set_option
+    @functools.wraps(command)
+    def gather(policy: Path, settings: tuple[str, ...], **arguments: Any) -> Any:
+        doc = load_policy(policy)
+        return command(doc=doc, given=read_settings(doc, settings), **arguments)
+
+    return gather
 
 
 def model_options(
@@ -133,18 +148,3 @@ def read_settings(doc: Document, settings: Iterable[str]) -> dict[str, Value]:
         value = None if name in doc.texts or name in doc.choices else read_scalar(doc, name, text)
         given[name] = text if value is None else value
     return check_given(doc, given)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def report_usage(done: str, usage: Usage, seconds: float) -> None:
-    """The closing line, on standard error."""
-    parts = [counted(usage.requests, "request")]
-    if usage.input_tokens or usage.output_tokens:
-        parts.append(f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out")
-    if usage.written:
-        parts.append(f"{counted(usage.written, 'text')} written")
-    parts.append(f"{counted(usage.reused, 'answer')} reused")
-    click.echo(f"{done} in {seconds:.1f} s: {', '.join(parts)}", err=True)

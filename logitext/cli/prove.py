@@ -1,15 +1,14 @@
 """`logitext prove`: prove a goal about a policy, or show how it fails."""
 
-import time
 from pathlib import Path
 
 import click
 
 import logitext as lt
 from logitext.cli.exits import Exit
-from logitext.cli.options import json_option, model_options, policy_argument, report_usage
+from logitext.cli.options import json_option, model_options, policy_argument
+from logitext.cli.printing import print_lines, report_usage
 from logitext.formats.cells import as_json as to_json
-from logitext.formats.cells import printable
 from logitext.solver.run import Options
 
 _EXITS = {"proved": Exit.DONE, "refuted": Exit.NO, "undetermined": Exit.INCOMPLETE}
@@ -38,11 +37,7 @@ def prove(
       logitext prove forum.lt 'Implies(threat, action == "remove")'
       logitext prove forum.lt "An advert is never removed." --write
     """
-    started = time.monotonic()
     proof = lt.prove(lt.load(policy), goal, english=english, write=write, **options)
-    if as_json:
-        click.echo(to_json(proof.as_dict()))
-    else:
-        click.echo("\n".join(map(printable, str(proof).split("\n"))))
-    report_usage(proof.status, proof.usage, time.monotonic() - started)
+    print_lines(to_json(proof.as_dict()) if as_json else proof)
+    report_usage(proof.status, proof.usage)
     raise SystemExit(_EXITS[proof.status])

@@ -1,33 +1,20 @@
 """`logitext regions`: every way in which an output is decided, with counts and a picture."""
 
 import json
-import time
 from pathlib import Path
 
 import click
 
 import logitext as lt
-from logitext.analysis.diff.report import Diff
 from logitext.analysis.regions.decompose import LIMIT
-from logitext.analysis.regions.report import Regions
 from logitext.atomic_files import replace_file
 from logitext.cli.exits import Exit
 from logitext.cli.files import OUTPUT, load_policy
-from logitext.cli.options import (
-    counted,
-    json_option,
-    model_options,
-    policy_argument,
-    report_usage,
-)
+from logitext.cli.options import examples_option, json_option, model_options, policy_argument
+from logitext.cli.printing import counted, print_lines, report_usage
 from logitext.errors import InputError
-from logitext.formats.cells import printable
 from logitext.formats.diagram import draw
 from logitext.solver.run import Options
-
-examples_option = click.option(
-    "--examples", is_flag=True, help="Have the model write a message for each region."
-)
 
 
 @click.command()
@@ -65,23 +52,15 @@ def regions(
       logitext regions forum.lt action --opaque scam -o decision.svg
       logitext regions forum.lt --assume "not threat" --examples
     """
-    started = time.monotonic()
     if picture and picture.suffix.lower() != ".svg":
         raise InputError(f"the picture is an SVG, so name it `{picture.stem}.svg`")
     doc = load_policy(policy)
     found = lt.regions(
         doc, output, assume=assume, opaque=opaque, limit=limit, examples=examples, **options
     )
-    print_report(found, as_json)
+    print_lines(json.dumps(found.as_dict(), default=str) if as_json else found)
     if picture:
         replace_file(picture, [draw(found).encode()])
     if found.usage:
-        report_usage(counted(len(found), "region"), found.usage, time.monotonic() - started)
+        report_usage(counted(len(found), "region"), found.usage)
     raise SystemExit(Exit.INCOMPLETE if any(each.no_example for each in found) else Exit.DONE)
-
-
-def print_report(report: Regions | Diff, as_json: bool) -> None:
-    if as_json:
-        click.echo(json.dumps(report.as_dict(), default=str))
-    else:
-        click.echo("\n".join(map(printable, str(report).split("\n"))))

@@ -1,22 +1,23 @@
-"""The options of every command that reads a table, and the way that its notes are shown."""
+"""The options of every command that reads a table."""
 
 import functools
-import sys
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
 import click
 
-from logitext.formats.cells import printable
+from logitext.cli.options import read_pairs
+from logitext.cli.printing import note
 from logitext.formats.reading import FORMATS, Table, read_table
 
 column_option = click.option(
     "--column",
-    "columns",
+    "chosen",
     multiple=True,
     metavar="VARIABLE=COLUMN",
     help="Say which column holds a variable.",
+    callback=lambda _, __, pairs: read_pairs("--column", pairs),
 )
 
 
@@ -24,9 +25,9 @@ column_option = click.option(
 class TableReader:
     """How the user wants a table read."""
 
-    format: str | None
-    encoding: str | None
-    sheet: str | None
+    format: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
 
     def open(self, source: str, names: Collection[str] = ()) -> Table:
         return read_table(
@@ -55,10 +56,3 @@ def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
         return command(reader=TableReader(**how), **arguments)
 
     return gather
-
-
-def note(text: str) -> None:
-    """Say something on standard error, above any progress bar."""
-    from tqdm import tqdm
-
-    tqdm.write(printable(text), file=sys.stderr)

@@ -3,7 +3,6 @@
 import asyncio
 import json
 import math
-import time
 from dataclasses import asdict
 
 import click
@@ -11,9 +10,9 @@ import click
 from logitext.analysis.scores import Scores
 from logitext.analysis.testing import Assessment, WrongRow, assess
 from logitext.cli.exits import Exit
-from logitext.cli.labelled import FORMAT, LabelledPolicy, print_table, scores_record, task_options
-from logitext.cli.options import counted, json_option, model_options, report_usage
-from logitext.cli.tables import note
+from logitext.cli.labelled import FORMAT, LabelledPolicy, scores_record, task_options
+from logitext.cli.options import json_option, model_options
+from logitext.cli.printing import counted, note, print_table, report_usage
 from logitext.errors import InputError
 from logitext.formats.cells import as_text, printable
 from logitext.formats.listing import fitted
@@ -57,14 +56,14 @@ def test(
     """
     if min_accuracy is not None and math.isnan(min_accuracy):
         raise InputError("--min-accuracy is a share from 0 to 1")
-    started, run = time.monotonic(), Run(options)
+    run = Run(options)
     with task.progress() as progress:
         result = asyncio.run(assess(task.doc, task.labelled, task.given, run, progress))
     if as_json:
         click.echo(json.dumps(_record(task.doc, run, result), default=str))
     else:
         _print(task.doc, result, shown)
-    report_usage(counted(result.rows, "row"), result.usage, time.monotonic() - started)
+    report_usage(counted(result.rows, "row"), result.usage)
     if min_accuracy is None:
         unknown = any(scores.unknown for scores in result.scores.values())
         raise SystemExit(Exit.INCOMPLETE if unknown else Exit.DONE)

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import time
 from dataclasses import asdict
 from pathlib import Path
 
@@ -11,8 +10,9 @@ import click
 from logitext.analysis.tuning import validation
 from logitext.cli.exits import Exit
 from logitext.cli.files import OUTPUT
-from logitext.cli.labelled import FORMAT, LabelledPolicy, print_table, scores_record, task_options
-from logitext.cli.options import counted, json_option, model_options, report_usage
+from logitext.cli.labelled import FORMAT, LabelledPolicy, scores_record, task_options
+from logitext.cli.options import json_option, model_options
+from logitext.cli.printing import counted, print_table, report_usage
 from logitext.errors import InputError
 from logitext.solver.run import Options, Run
 
@@ -42,7 +42,7 @@ def tune(
     """
     if output and no_save:
         raise InputError("-o and --no-save contradict each other; leave one out")
-    started, run, save = time.monotonic(), Run(options), output or not no_save
+    run, save = Run(options), output or not no_save
     with task.progress() as progress:
         tuned = asyncio.run(
             validation.tune(task.doc, task.labelled, task.given, run, save, progress)
@@ -51,7 +51,7 @@ def tune(
         click.echo(json.dumps(_record(tuned)))
     else:
         _print(tuned)
-    report_usage(counted(tuned.rows, "row"), tuned.usage, time.monotonic() - started)
+    report_usage(counted(tuned.rows, "row"), tuned.usage)
     raise SystemExit(Exit.INCOMPLETE if tuned.stopped else Exit.DONE)
 
 

@@ -3,9 +3,10 @@
 import asyncio
 import pickle
 from collections import deque
-from collections.abc import AsyncGenerator, Iterator, Mapping
+from collections.abc import AsyncGenerator, Iterator
 from contextlib import closing
 from copy import copy
+from dataclasses import dataclass
 from itertools import islice
 
 import pyarrow as pa
@@ -13,28 +14,18 @@ import ray
 
 from logitext.cluster.job import RayJob
 from logitext.cluster.starting import cluster_for_command
-from logitext.formats.reading import Table
-from logitext.formats.rows import Notify
 from logitext.jobs.table import Batch, TableJob
-from logitext.language.document import Document, Value
-from logitext.solver.run import Options
 
 
+@dataclass(eq=False)
 class RayTableJob(TableJob):
     """Rows wait in Ray's object store, which spills to disk. Actors get only the messages."""
 
-    def __init__(
-        self,
-        doc: Document,
-        table: Table,
-        columns: Mapping[str, str],
-        given: Mapping[str, Value],
-        options: Options,
-        notify: Notify,
-        actors: int | None,
-    ) -> None:
-        super().__init__(doc, table, columns, given, options, notify)
-        self._job = RayJob(doc, given, options, actors)
+    actors: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._job = RayJob(self.doc, self.given, self.options, self.actors)
         # The audit trail asks this model for its revision, which a server tells only the actors.
         self._model = copy(self._model)
         self._model.revision = lambda: self._job.revision  # type: ignore[method-assign]

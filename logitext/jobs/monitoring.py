@@ -2,8 +2,9 @@
 
 import re
 import time
-from collections.abc import AsyncGenerator, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Iterator, Sequence
 from contextlib import aclosing, contextmanager
+from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -17,17 +18,16 @@ from logitext.formats.results import TurnColumns
 from logitext.formats.rows import ErrorCell, Notify, Row, fold
 from logitext.jobs.table import TableJob
 from logitext.language.diagnostics import listed
-from logitext.language.document import Document, Value
 from logitext.models.budget import Usage
 from logitext.solver.conversations.monitor import Event, Monitor
 from logitext.solver.conversations.turn import Turn
-from logitext.solver.run import Options
 
 _KEY_NAME = re.compile("(conversation|conv|chat|thread|dialog|dialogue|session)(id)?")
 # A pipe's state is saved this often, or more rarely if saving would take a tenth of the time.
 _SAVE_SECONDS = 5
 
 
+@dataclass(eq=False)
 class MonitorJob(TableJob):
     """One pass over a table of conversations.
 
@@ -35,43 +35,34 @@ class MonitorJob(TableJob):
     A pipe cannot be read again, so its state follows the verdicts that have gone out.
     """
 
+    state: Path | None = None
+
     _layout = TurnColumns
 
-    def __init__(
-        self,
-        doc: Document,
-        table: Table,
-        columns: Mapping[str, str],
-        given: Mapping[str, Value],
-        options: Options,
-        notify: Notify,
-        key: str | None,
-        state: Path | None,
-    ) -> None:
-        if not doc.outputs:
-            raise InputError(f"{doc.source.name} has no clause or definition to monitor")
-        super().__init__(
-            doc, table, columns, given, options, notify, _key_column(table, key, notify)
-        )
-        self.monitor = Monitor(doc, given=given, **options)
-        self._model, self._state = self.monitor.model, state
-        self._is_pipe = table.size is None
+    def __post_init__(self) -> None:
+        if not self.doc.outputs:
+            raise InputError(f"{self.doc.source.name} has no clause or definition to monitor")
+        self.key = _key_column(self.table, self.key, self.notify)
+        super().__post_init__()
+        self.monitor = Monitor(self.doc, given=self.given, **self.options)
+        self._model = self.monitor.model
+        self._is_pipe = self.table.size is None
         self._skipped, self._bookmark = 0, Bookmark()
         self._last: tuple[Row, Turn] | None = None
 
     @contextmanager
     def resumed(self) -> Iterator[None]:
         """Go on from the state, and keep other monitors from it until the block ends."""
-        if self._state is None:
+        if self.state is None:
             yield
             return
-        with self.monitor.reserve(self._state):
-            if self._state.exists():
-                self.monitor.restore(self._state)
+        with self.monitor.reserve(self.state):
+            if self.state.exists():
+                self.monitor.restore(self.state)
             # Learn now that it cannot be written. This also seals a state of format 1.
-            self.monitor.save(self._state)
+            self.monitor.save(self.state)
             if not self._is_pipe:
-                self._find_place(self._state)
+                self._find_place(self.state)
             yield
 
     @property
@@ -85,21 +76,21 @@ class MonitorJob(TableJob):
             async for turns in batches:
                 self._last = self._waiting[len(turns) - 1], turns[-1]
                 yield turns
-                if self._state and self._is_pipe and (began := time.monotonic()) >= due:
-                    self.monitor.save(self._state)
+                if self.state and self._is_pipe and (began := time.monotonic()) >= due:
+                    self.monitor.save(self.state)
                     due = began + max(_SAVE_SECONDS, 10 * (time.monotonic() - began))
 
     def save(self, *, finished: bool) -> None:
-        if self._state is None:
+        if self.state is None:
             return
         if self._is_pipe:
-            self.monitor.save(self._state)
+            self.monitor.save(self.state)
         elif finished and not self.monitor.stopped:
             if self._last:
                 self.monitor.bookmark = str(self._final_bookmark(*self._last))
-            self.monitor.save(self._state)
+            self.monitor.save(self.state)
         else:
-            self._notify(f"left {self._state} as it was, so that this run can be run again")
+            self.notify(f"left {self.state} as it was, so that this run can be run again")
 
     def _find_place(self, state: Path) -> None:
         """Skip what the state holds already: the rows of its last file, if this one has grown."""
@@ -110,7 +101,7 @@ class MonitorJob(TableJob):
                 self._skipped, self._bookmark = count + 1, place
                 break
             if saved.is_completed_by(row, before):
-                self._notify(f"line {row.line} was unfinished in the last run, so it is read anew")
+                self.notify(f"line {row.line} was unfinished in the last run, so it is read anew")
                 self.monitor.states.put_sealed(saved.hashed_key, saved.sealed_state)
                 self._skipped, self._bookmark = count, before
                 break
@@ -128,7 +119,7 @@ class MonitorJob(TableJob):
                 "again, leave out --state"
             )
         if self._skipped:
-            self._notify(f"skipping the first rows ({self._skipped:,}), which {state} holds")
+            self.notify(f"skipping the first rows ({self._skipped:,}), which {state} holds")
 
     def _final_bookmark(self, row: Row, turn: Turn) -> Bookmark:
         # With no earlier rows to know it by, another log might pass for this one, completed.
@@ -143,12 +134,12 @@ class MonitorJob(TableJob):
 
     def _next_event(self, row: Row) -> Event:
         event = self._event(row)
-        if self._state and not self._is_pipe:
+        if self.state and not self._is_pipe:
             self._bookmark = self._bookmark.after(row, event)
         return event
 
     def _event(self, row: Row) -> Event:
-        cell = value_at(row.cells, self._key) if self._key else "all"
+        cell = value_at(row.cells, self.key) if self.key else "all"
         key = None if isinstance(cell, ErrorCell) else as_text(cell).strip()
         return key, self._source.message(row.cells)
 

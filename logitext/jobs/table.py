@@ -11,6 +11,7 @@ from collections.abc import (
     Sequence,
 )
 from contextlib import aclosing, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -33,39 +34,40 @@ Batch = list[tuple[Row, Verdict]]
 Sink = Callable[[Batch], None]
 
 
+@dataclass(eq=False)
 class TableJob:
     """One pass over a table. Only the rows that await their verdicts are held.
 
     Rows are lone messages, judged in this process, unless a subclass has other `_verdicts`.
     """
 
+    doc: Document
+    table: Table
+    chosen: Mapping[str, str]
+    """The columns that the user has named, by variable."""
+    given: Mapping[str, Value]
+    options: Options
+    notify: Notify
+    key: str | None = None
+    """A column that identifies a row, and holds no variable."""
+
     _layout = ResultColumns
 
-    def __init__(
-        self,
-        doc: Document,
-        table: Table,
-        columns: Mapping[str, str],
-        given: Mapping[str, Value],
-        options: Options,
-        notify: Notify,
-        key: str | None = None,
-    ) -> None:
-        """The `key` is a column that identifies a row, and holds no variable."""
+    def __post_init__(self) -> None:
+        doc, table, key = self.doc, self.table, self.key
         doc.require_outputs()
-        self.doc, self.table, self.size = doc, table, table.size
-        self._key, self._given, self._notify = key, given, notify
+        self.size = table.size
         others = [column for column in table.columns if column != key]
         sample = [row.cells for row in table.sample]
         self._source = MessageColumns(
-            doc, others, sample, chosen=columns, given=given, notify=notify
+            doc, others, sample, chosen=self.chosen, given=self.given, notify=self.notify
         )
         self.shown = [
             *filter(None, [key]),
             *map(self._source.by_variable.__getitem__, self._source.texts),
         ]
         """The columns by which a person knows a row."""
-        self._run = Run(options)
+        self._run = Run(self.options)
         self._model = self._run.model
         self._waiting: deque[Row] = deque()
 
@@ -81,14 +83,14 @@ class TableJob:
 
     async def estimate(self) -> Usage:
         messages = (self._source.message(row.cells) for row in self.table)
-        return await Classification(self.doc, messages, self._given, self._run).estimate()
+        return await Classification(self.doc, messages, self.given, self._run).estimate()
 
     @contextmanager
     def results_file(self, target: str) -> Iterator[Sink]:
         """Every row with its results. In JSON, reasons are objects and there is an audit trail."""
-        columns = self._layout(self.doc, self.table.columns, self._notify)
+        columns = self._layout(self.doc, self.table.columns, self.notify)
         audit = columns.add("audit") if output_format(target) in ("json", "jsonl") else None
-        trail = AuditTrail(self.doc, self._model, self._given)
+        trail = AuditTrail(self.doc, self._model, self.given)
 
         def write_batch(batch: Batch) -> None:
             if audit:
@@ -99,13 +101,13 @@ class TableJob:
                     results[audit] = trail.of(verdict)
                 write(beside(row.cells, results))
 
-        with write_table(target, columns.all, notify=self._notify) as write:
+        with write_table(target, columns.all, notify=self.notify) as write:
             yield write_batch
 
     @contextmanager
     def review_file(self, target: Path, size: int) -> Iterator[Sink]:
         """The `size` least sure rows, with columns for a person's labels."""
-        review = ReviewFile(target, self.doc, self.table.columns, size, self._notify)
+        review = ReviewFile(target, self.doc, self.table.columns, size, self.notify)
 
         def offer(batch: Batch) -> None:
             for row, verdict in batch:
@@ -116,7 +118,7 @@ class TableJob:
 
     def _verdicts(self) -> AsyncGenerator[Sequence[Verdict]]:
         messages = self._taken(self.table, lambda row: self._source.message(row.cells))
-        return Classification(self.doc, messages, self._given, self._run).batches
+        return Classification(self.doc, messages, self.given, self._run).batches
 
     def _taken(
         self, rows: Iterable[Row], read: Callable[[Row], _T]

@@ -5,22 +5,9 @@ from contextlib import contextmanager
 from graphlib import CycleError, TopologicalSorter
 
 from logitext.language.clauses import Clause, ListClause
-from logitext.language.diagnostics import (
-    MOST_SHOWN,
-    Diagnostic,
-    Mistake,
-    Span,
-    closest,
-)
+from logitext.language.diagnostics import MOST_SHOWN, Diagnostic, Mistake, Span, closest
 from logitext.language.document import NLTC, Document, Goal, Rule, Type, option_name
-from logitext.language.expressions import (
-    CONSTANTS,
-    Choice,
-    Interpreter,
-    Meaning,
-    Text,
-    describe,
-)
+from logitext.language.expressions import CONSTANTS, Choice, Interpreter, Meaning, Text, describe
 from logitext.language.formulas import Formula, Quantity, all_of, any_of, variable
 from logitext.language.goals import goal_of
 from logitext.language.linking import Project

@@ -1,0 +1,45 @@
+"""Print results and notes, so that nothing in a user's text can steer the terminal."""
+
+import sys
+import time
+from collections.abc import Sequence
+
+import click
+
+from logitext.formats.cells import printable
+from logitext.models.budget import Usage
+
+
+def print_lines(text: object, *, err: bool = False) -> None:
+    click.echo("\n".join(map(printable, str(text).split("\n"))), err=err)
+
+
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    """Indented, with `-` for a cell that has no value."""
+    cells = [["-" if cell is None else printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        click.echo(f"  {'  '.join(map(str.ljust, row, widths))}".rstrip())
+
+
+def note(text: str) -> None:
+    """Say something on standard error, above any progress bar."""
+    from tqdm import tqdm
+
+    tqdm.write(printable(text), file=sys.stderr)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def report_usage(done: str, usage: Usage) -> None:
+    """The closing line, on standard error. `main` has put the starting time in the context."""
+    seconds = time.monotonic() - click.get_current_context().obj
+    parts = [counted(usage.requests, "request")]
+    if usage.input_tokens or usage.output_tokens:
+        parts.append(f"{usage.input_tokens:,} tokens in and {usage.output_tokens:,} out")
+    if usage.written:
+        parts.append(f"{counted(usage.written, 'text')} written")
+    parts.append(f"{counted(usage.reused, 'answer')} reused")
+    click.echo(f"{done} in {seconds:.1f} s: {', '.join(parts)}", err=True)
