@@ -35,7 +35,7 @@ LAYERS = [
 ]
 EXTRAS = {"local": "models/local", "server": "server", "ray": "cluster"}
 """The folder of the package that may import what each extra installs."""
-LOADED_BY_OTHERS = {"httptools"}  # uvicorn's parser
+LOADED_BY_OTHERS = {"httptools", "fastapi-offline"}  # uvicorn's parser; the files of Swagger UI
 
 
 def python(code, folder=ROOT):

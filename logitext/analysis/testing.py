@@ -1,7 +1,7 @@
 """Compare a policy's verdicts with labels, and find the clauses behind the differences."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass
 
@@ -68,12 +68,8 @@ async def assess(
     run: Run,
     progress: Progress = lambda _: None,
 ) -> Assessment:
-    verdicts: list[Verdict] = []
     classification = Classification(doc, [row.message for row in labelled.rows], given, run)
-    async with aclosing(classification.batches) as batches:
-        async for batch in batches:
-            verdicts += batch
-            progress(len(batch))
+    verdicts = await collect(classification.batches, progress)
     wrong = [
         WrongRow(row.line, row.message, output, label, verdict)
         for row, output, label, verdict in _comparisons(labelled, verdicts)
@@ -88,6 +84,15 @@ async def assess(
         thresholds=run.tuning_for(doc).thresholds,
         usage=run.usage,
     )
+
+
+async def collect(batches: AsyncGenerator[list[Verdict]], progress: Progress) -> list[Verdict]:
+    verdicts: list[Verdict] = []
+    async with aclosing(batches):
+        async for batch in batches:
+            verdicts += batch
+            progress(len(batch))
+    return verdicts
 
 
 def score(doc: Document, labelled: Labelled, verdicts: Sequence[Verdict]) -> dict[str, Scores]:

@@ -62,12 +62,8 @@ def _messages(source: MessageColumns, batch: pa.Table) -> Iterator[dict[str, obj
 def _beside(
     columns: ResultColumns, batch: pa.Table, verdicts: list[Verdict], judge: Judge
 ) -> pa.Table:
-    """The types are stated, as a batch of unknown rows would give Arrow nothing to go by."""
-    types = dict.fromkeys(columns.ours, pa.string())
-    for name, (value, confidence, _) in columns.by_output.items():
-        types[value] = pa.string() if name in judge.doc.choices else pa.bool_()
-        types[confidence] = pa.float64()
     rows = list(map(columns.cells, verdicts))
-    for name, kind in types.items():
-        batch = batch.append_column(name, pa.array([row[name] for row in rows], kind))
+    for name, kind in columns.types.items():
+        cells = pa.array([row[name] for row in rows], pa.type_for_alias(kind))
+        batch = batch.append_column(name, cells)
     return batch

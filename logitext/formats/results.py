@@ -32,6 +32,11 @@ class ResultColumns:
         self.cause = self.add("unknown_cause")
         self.ours = [*(name for names in self.by_output.values() for name in names), self.cause]
         self.all = [*theirs, *self.ours]
+        self.types = dict.fromkeys(self.ours, "string")
+        """As pandas and Arrow both name them. Unknown rows would give them nothing to go by."""
+        for name, (value, confidence, _) in self.by_output.items():
+            self.types[value] = "string" if name in doc.choices else "boolean"
+            self.types[confidence] = "Float64"
 
     def add(self, name: str) -> str:
         """Claim a further column, named `name` if that is free."""

@@ -5,13 +5,15 @@ from collections.abc import AsyncGenerator, Mapping
 from contextlib import aclosing
 from dataclasses import asdict
 from functools import partial
+from typing import cast
 
 from logitext.errors import Unsatisfiable
 from logitext.formats.suites.records import Suite
 from logitext.language.document import Document, Value
 from logitext.models.naming import resolve_model
-from logitext.solver.arguments import CheckOptions, begin_cover
+from logitext.solver.arguments import CheckOptions, begin_check
 from logitext.solver.conversations.cover import CRITERION, Conversation
+from logitext.solver.coverage.cover import Cover
 from logitext.solver.result import Result
 
 
@@ -24,7 +26,7 @@ class CoverJob:
         options: CheckOptions,
     ) -> None:
         """For messages, the criterion is by default MC/DC, or `regions` if that has no target."""
-        self._begin = partial(begin_cover, doc, given, options=options)
+        self._begin = lambda name: cast(Cover, begin_check(doc, given, name, options))
         self._may_fall_back = not criterion and not doc.memories
         self.fell_back = False
         self.cover = self._begin(criterion or (CRITERION if doc.memories else "mcdc"))

@@ -56,11 +56,7 @@ class FrameClassification(Classification):
         rows = [columns.cells(verdict) for verdict in self]
         if len(rows) != len(self._frame):
             raise InputError("some verdicts were already taken; call `classify` again")
-        types = dict.fromkeys(columns.ours, "string")
-        for name, (value, confidence, _) in columns.by_output.items():
-            types[value] = "string" if name in self.doc.choices else "boolean"
-            types[confidence] = "Float64"
-        results = pd.DataFrame(rows, columns=columns.ours).astype(types)
+        results = pd.DataFrame(rows, columns=columns.ours).astype(columns.types)
         # Bare arrays go by position, so a repeated index label cannot mix rows up.
         return self._frame.assign(**{name: results[name].array for name in columns.ours})
 

@@ -41,6 +41,10 @@ class Span:
         return " ".join(self.text.split())
 
     @property
+    def cited(self) -> str:
+        return f"`{self.words}` ({self.source.name}, line {self.line})"
+
+    @property
     def line(self) -> int:
         return self.source.text.count("\n", 0, self.start) + 1
 

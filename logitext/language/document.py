@@ -9,7 +9,7 @@ from typing import Literal
 
 from logitext.errors import InputError
 from logitext.language.diagnostics import Source, Span
-from logitext.language.formulas import Formula, Quantity, Scalar, literal, variable
+from logitext.language.formulas import Formula, Quantity, Scalar, all_of, literal, variable
 from logitext.language.numbers import Sum, exactly
 from logitext.language.temporal import Branching, Memory
 
@@ -112,6 +112,11 @@ class Document:
     @property
     def bits(self) -> tuple[str, ...]:
         return tuple(bit for memory in self.memories.values() for bit in memory.updates)
+
+    @cached_property
+    def allowed(self) -> Formula:
+        """That every constraint holds, in terms of atoms."""
+        return all_of(self.expand(rule.formula) for rule in self.constraints)
 
     def for_one_message(self) -> "Document":
         """With its memory given like any input, a message of a conversation is an ordinary one."""

@@ -23,10 +23,7 @@ class Conflict:
     def __str__(self) -> str:
         parts = [f"{name}={value} (given)" for name, value in self.given.items()]
         parts += [f"{name}={value} (judged)" for name, value in self.judged.items()]
-        parts += [
-            f"`{' '.join(span.text.split())}` ({span.source.name}, line {span.line})"
-            for span in self.lines
-        ]
+        parts += [span.cited for span in self.lines]
         return f"{'these cannot all' if len(parts) > 1 else 'this cannot'} hold: {'; '.join(parts)}"
 
 

@@ -13,9 +13,9 @@ from logitext.language.document import Document
 from logitext.language.formulas import FALSE, TRUE, Formula, Scalar, all_of, having
 from logitext.language.temporal import Memory
 from logitext.logic.arithmetic import Comparisons
-from logitext.logic.cases import independent_parts
-from logitext.logic.diagrams import EMPTY, FULL, Diagrams, TooLarge
-from logitext.logic.examples import Undecided, constraints_of, example, plain_case
+from logitext.logic.cases import TooHard, independent_parts
+from logitext.logic.diagrams import EMPTY, FULL, Diagrams
+from logitext.logic.examples import Undecided, example, plain_case
 from logitext.logic.sat import satisfiable
 
 # Operations on diagrams: a few seconds' worth. Unlike a time limit, it is repeatable.
@@ -35,16 +35,15 @@ def shortest_conversation(
     goal does. Raises `Undecided` past the limit.
     """
     formula, updates = doc.expand(formula), updates_of(doc, memories)
-    constraints = constraints_of(doc)
-    if not satisfiable(formula & constraints):
+    if not satisfiable(formula & doc.allowed):
         return None
-    for length, whole in enumerate(unrolled(formula, updates, constraints), 1):
+    for length, whole in enumerate(unrolled(formula, updates, doc.allowed), 1):
         if (values := plain_case(whole)) is not None:
             steps = ({n: values.get(_at(n, place)) for n in doc.atoms} for place in range(length))
             claims = ((doc.claim(n, v) for n, v in step.items() if v is not None) for step in steps)
             return spell_out(doc, map(all_of, claims))
     with within_limit():
-        machine = SymbolicMachine([formula], updates, constraints)
+        machine = SymbolicMachine([formula], updates, doc.allowed)
         messages = machine.path_to(machine.moments(formula))
     return None if messages is None else spell_out(doc, messages)
 
@@ -102,7 +101,7 @@ def within_limit() -> Iterator[None]:
     """Around all work on a `SymbolicMachine`."""
     try:
         yield
-    except (TooLarge, RecursionError):
+    except (TooHard, RecursionError):
         raise Undecided("the monitor has too many states to search them all") from None
     except InputError as error:
         raise Undecided(str(error)) from None

@@ -8,13 +8,10 @@ import sys
 from collections.abc import Container, Mapping
 
 from logitext.language.formulas import Formula, Gate, Variable
+from logitext.logic.cases import TooHard
 
 EMPTY, FULL = 0, 1
 _BOTTOM = sys.maxsize
-
-
-class TooLarge(Exception):
-    """The limit on work has been reached."""
 
 
 class Diagrams:
@@ -121,4 +118,4 @@ class Diagrams:
     def _spend(self, steps: int) -> None:
         self._steps_left -= steps
         if self._steps_left < 0:
-            raise TooLarge
+            raise TooHard

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from logitext.errors import LogitextError
 from logitext.language.document import Document
-from logitext.language.formulas import Formula, Quantity, Scalar, all_of, variable
+from logitext.language.formulas import Formula, Quantity, Scalar, variable
 from logitext.logic.arithmetic import Comparisons
 from logitext.logic.sat import Solver
 
@@ -13,13 +13,9 @@ class Undecided(LogitextError):
     """A question about the logic that we can answer neither way. The message says why."""
 
 
-def constraints_of(doc: Document) -> Formula:
-    return all_of(doc.expand(rule.formula) for rule in doc.constraints)
-
-
 def example(doc: Document, formula: Formula) -> dict[str, Scalar] | None:
     """A value for every atom, such that the constraints and this formula over atoms hold."""
-    values = plain_case(formula & constraints_of(doc), doc.quantities.values())
+    values = plain_case(formula & doc.allowed, doc.quantities.values())
     return None if values is None else dict.fromkeys(doc.atoms, False) | values
 
 

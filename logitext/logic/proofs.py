@@ -21,7 +21,7 @@ from logitext.logic.conversations import (
     updates_of,
     within_limit,
 )
-from logitext.logic.examples import Undecided, constraints_of
+from logitext.logic.examples import Undecided
 from logitext.logic.futures import Futures
 from logitext.logic.sat import Solver, satisfiable
 
@@ -36,8 +36,7 @@ class Refutation:
 
 def refute(doc: Document, goal: Goal) -> Refutation | None:
     """`None` if the goal holds. Raises `Undecided` if we cannot tell."""
-    constraints = constraints_of(doc)
-    if not satisfiable(constraints):
+    if not satisfiable(doc.allowed):
         raise Undecided("the constraints contradict each other, so anything would follow from them")
     updates = updates_of(doc, goal.memories)
     formulas = list(map(doc.expand, _parts(goal)))
@@ -47,7 +46,7 @@ def refute(doc: Document, goal: Goal) -> Refutation | None:
             for name, branching in goal.branchings.items()
         }
         with within_limit():
-            machine = SymbolicMachine(formulas, updates, constraints)
+            machine = SymbolicMachine(formulas, updates, doc.allowed)
             messages = Futures(machine, branchings).refutation(formulas[0])
         conversation = None if messages is None else spell_out(doc, messages)
     else:
@@ -95,7 +94,7 @@ def _lines_read(doc: Document, goal: Goal) -> set[Span]:
     meanings = {name: rule.formula for name, rule in doc.definitions.items()}
     meanings |= {bit: update for memory in memories for bit, update in memory.updates.items()}
     read = set(sources(_parts(goal), meanings))
-    groups = independent_parts(constraints_of(doc))
+    groups = independent_parts(doc.allowed)
     linked = {name for group in groups if read.intersection(group.names) for name in group.names}
     rules = [r for r in doc.constraints if linked.intersection(doc.expand(r.formula).names)]
     read.update(sources((rule.formula for rule in rules), meanings))

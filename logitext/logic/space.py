@@ -19,7 +19,6 @@ from logitext.language.formulas import (
 from logitext.logic.arithmetic import Comparisons
 from logitext.logic.cases import essential
 from logitext.logic.sat import Solver
-from logitext.logic.theory import theory_of
 
 
 class Cube(NamedTuple):
@@ -56,7 +55,7 @@ class Space:
         self.doc = doc
         self.fixed = fixed
         demands = (doc.formula(name, value) for name, value in required.items())
-        formula = all_of([theory_of(doc).constraints, *demands]).given(fixed)
+        formula = all_of([doc.allowed, *demands]).given(fixed)
         defined = (doc.formula(name).given(fixed) for name in doc.definitions if doc.quantities)
         self.comparisons = Comparisons([*defined, formula])
         self.formula = self.comparisons.abstract(formula) & self.comparisons.consistent

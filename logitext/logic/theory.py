@@ -67,7 +67,7 @@ class Theory:
         self.doc = doc
         self.groups = find_groups(doc)
         self.group_of = {name: group for group in self.groups for name in group.atoms}
-        self.constraints = all_of(doc.expand(rule.formula) for rule in doc.constraints)
+        self.constraints = doc.allowed
         self._constrained = [group for group in self.groups if group.constraint is not TRUE]
         remember = lru_cache(maxsize=_REMEMBERED_VALUES // (len(doc.atoms) + 8))
         self._by_values = remember(self._outlook_of_values)

@@ -40,7 +40,7 @@ class CheckOptions(Options, total=False):
 def begin_check(
     doc: Document, given: Mapping[str, object] | None, cover: bool | str, options: CheckOptions
 ) -> Coroutine[Any, Any, Result] | Cover:
-    values = check_given(doc, given)
+    values, options = check_given(doc, given), options.copy()
     doc.require_outputs()
     if not cover:
         doc.require_timeless("`check`")
@@ -69,12 +69,6 @@ def begin_check(
     if cover:
         return Cover(MessageCoverer(query, run, _criterion(cover, strength), own_messages or ()))
     return check(query, run)
-
-
-def begin_cover(
-    doc: Document, given: Mapping[str, object], criterion: str, options: CheckOptions
-) -> Cover:
-    return cast(Cover, begin_check(doc, given, criterion, options.copy()))
 
 
 def _criterion(cover: bool | str, strength: int | None) -> Callable[[Candidates], Criterion]:

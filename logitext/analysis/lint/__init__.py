@@ -72,7 +72,7 @@ def _without_contradictions(doc: Document) -> tuple[Document, list[Finding]]:
             key=lambda span: (span.source == doc.source, span.place),
         )
         *others, last = spans
-        against = "; ".join(f"`{s.words}` ({s.source.name}, line {s.line})" for s in others)
+        against = "; ".join(span.cited for span in others)
         message = f"this constraint contradicts {against}" if others else "this can never hold"
         hint = "no message can be given a verdict until a line is changed or removed"
         findings.append(finding("contradiction", last, message, hint, lines=spans))

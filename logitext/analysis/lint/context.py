@@ -18,7 +18,7 @@ from logitext.logic.conversations import (
     updates_of,
     within_limit,
 )
-from logitext.logic.examples import Undecided, constraints_of
+from logitext.logic.examples import Undecided
 from logitext.logic.sat import Solver, satisfiable
 
 _T = TypeVar("_T")
@@ -32,7 +32,7 @@ class LintContext:
         """The document's constraints must be satisfiable."""
         self.resolver = resolver
         self.doc = doc
-        self.constraints = constraints_of(doc)
+        self.constraints = doc.allowed
         self.updates = updates_of(doc)
         loaded = set(doc.variables)
         own = resolver.project.main.definitions

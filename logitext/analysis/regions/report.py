@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from decimal import Decimal
 from textwrap import shorten, wrap
 from typing import Any
@@ -105,10 +105,7 @@ def legend(regions: Iterable[Region[Any]]) -> list[str]:
 
 def region_record(region: Region[Any]) -> dict[str, Any]:
     return {
-        "conditions": [
-            {"name": each.name, "holds": each.holds, "words": each.words}
-            for each in region.conditions
-        ],
+        "conditions": list(map(asdict, region.conditions)),
         "count": region.count,
         "example": region.example,
         "no_example": region.no_example,

@@ -7,14 +7,13 @@ own code, so repairs, unknown leaves and leaves that are told a Boolean all coun
 import random
 from collections import Counter
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
-from contextlib import aclosing
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from logitext.analysis.scores import Scores
-from logitext.analysis.testing import Progress, score
+from logitext.analysis.testing import Progress, collect, score
 from logitext.errors import InputError
 from logitext.language.document import Document, Value
 from logitext.models.budget import Usage
@@ -121,13 +120,8 @@ async def _cross_validate(
 async def _finish(
     judgings: Iterable[Judging], run: Run, progress: Progress = lambda _: None
 ) -> list[Verdict]:
-    verdicts: list[Verdict] = []
     start: Callable[[Judging], Verdict | Coroutine[Any, Any, Verdict]] = Judging.finish
-    async with aclosing(in_order(judgings, start, run.model.judging_width)) as batches:
-        async for batch in batches:
-            verdicts += batch
-            progress(len(batch))
-    return verdicts
+    return await collect(in_order(judgings, start, run.model.judging_width), progress)
 
 
 def _cut_short(run: Run, verdicts: Sequence[Verdict]) -> str | None:

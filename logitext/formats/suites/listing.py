@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from logitext.formats.cells import as_text, printable
-from logitext.formats.suites.records import in_words
 from logitext.language.document import Document
+from logitext.solver.explanation import show_values
 from logitext.solver.result import Result
 
 _TARGETS_NAMED = 3
@@ -15,7 +15,7 @@ def case_lines(doc: Document, result: Result) -> Iterator[str]:
     values = dict(result)
     verdicts = ", ".join(f"{name}={as_text(values[name])}" for name in doc.outputs)
     if not result.covers:
-        purpose = in_words({name: values[name] for name in doc.leaves if values.get(name)})
+        purpose = show_values({name: values[name] for name in doc.leaves if values.get(name)})
     elif len(result.covers) <= _TARGETS_NAMED:
         purpose = "; ".join(result.covers)
     else:

@@ -9,9 +9,10 @@ from decimal import Decimal
 import yaml
 
 from logitext.formats.cells import as_text
-from logitext.formats.suites.records import Suite, in_words, source
+from logitext.formats.suites.records import Suite, source
 from logitext.language.document import Document
 from logitext.solver.coverage.report import Case
+from logitext.solver.explanation import show_values
 
 _HEADER = "# Written by `logitext cover`. In promptfooconfig.yaml: `tests: file://<this file>`\n"
 # promptfoo renders a variable as a template, runs the file or the package that it names, and drops
@@ -50,7 +51,7 @@ def _test(doc: Document, case: Case, covers: Sequence[str]) -> dict[str, object]
         "vars": _quoted({**case.texts, **inputs}),
         "assert": [{"type": "equals", "value": _expected(case.outputs)}],
         "metadata": {
-            "leaves": in_words(leaves),
+            "leaves": show_values(leaves),
             "covers": list(covers),
             "source": source(case.seeded),
         },

@@ -4,11 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
-from logitext.formats.cells import as_text
 from logitext.formats.rows import fold, unused_name
 from logitext.language.document import Document, Value
 from logitext.solver.conversations.cover import Conversation
 from logitext.solver.coverage.report import Case, Report, Suspicion
+from logitext.solver.explanation import show_values
 
 FORMAT = 1
 """The version of the JSON report. It rises when a key changes its meaning or goes."""
@@ -64,7 +64,7 @@ class SuiteColumns:
         leaves = {name: values[name] for name in self._doc.leaves if name in values}
         return {
             **{name: values.get(name) for name in self._variables},
-            self._leaves: leaves if for_json else in_words(leaves),
+            self._leaves: leaves if for_json else show_values(leaves),
             self._covers: list(covers) if for_json else "; ".join(covers),
             self._source: source(seeded),
         }
@@ -77,14 +77,6 @@ class SuiteColumns:
 
 def source(seeded: bool) -> str:
     return "seeded" if seeded else "written"
-
-
-def in_words(values: Mapping[str, object]) -> str:
-    """As in `threat, not quoted, amount=12.50`."""
-    return ", ".join(
-        name if value is True else f"not {name}" if value is False else f"{name}={as_text(value)}"
-        for name, value in values.items()
-    )
 
 
 def report_record(suite: Suite) -> dict[str, object]:

@@ -7,7 +7,7 @@ from itertools import combinations, islice
 from logitext.language.document import Document, Rule, Value
 from logitext.language.formulas import TRUE, Comparison, Formula, Scalar, all_of, at_least, variable
 from logitext.logic.conversations import shortest_conversation, sources, updates_of
-from logitext.logic.examples import constraints_of, example
+from logitext.logic.examples import example
 from logitext.logic.sat import Solver
 from logitext.solver.conversations.machine import Machine
 from logitext.solver.explanation import show
@@ -53,7 +53,7 @@ class ScriptPlanner:
         """The Booleans and comparisons of a message that bear on the output."""
         memories = (m for m in doc.memories.values() if not m.updates.keys().isdisjoint(read))
         self._windows = sorted({m.window for m in memories if 1 < m.window <= _LONGEST_DELAY})
-        self._solver = Solver(constraints_of(self._doc))
+        self._solver = Solver(self._doc.allowed)
 
     def scripts(self) -> list[Script]:
         """The trigger first. There are none if no conversation has the value."""
