@@ -3,6 +3,9 @@
 `Search.run` is the loop. Z3 draws a candidate, NLSolver looks for texts that have its values, and
 the texts are yielded or the candidate is blocked. Failing to write a text proves nothing, so where
 the paper returns UNSAT the search just ends. Only the logic gives unsat, before the search begins.
+
+A *candidate* is the paper's π_Z. A *witness* is a judged text with the values that it really has.
+The *criterion* says which witnesses are wanted: one for `check`, and many for a cover.
 """
 
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
@@ -42,6 +45,43 @@ class Query:
     examples: Sequence[str] = ()
 
 
+async def check(query: Query, run: Run) -> Result:
+    """One full assignment that extends the given one, or the reason that there is none."""
+    async with run:
+        if all(name in query.given for name in query.doc.texts):
+            return await judge_all(query.doc, query.given, run)
+        return await write_one(query, run)
+
+
+async def write_one(query: Query, run: Run) -> Result:
+    """Search until the unbound texts have the given values."""
+    begun = await begin(query, run)
+    if isinstance(begun, Result):
+        return begun
+    nlsolver, candidates = begun
+    one = OneText(candidates, required=query.given.keys() - query.doc.texts)
+    search = Search(run, nlsolver, one)
+    async for _ in search.run():
+        pass
+    if one.best:
+        return Result("sat", run.usage, one.best.verdict, one.best.texts)
+    cause = search.stopped or search.last_failure or "each was judged to have other values"
+    result = undecided(
+        run, f"found no text with these values ({nlsolver.attempts:,} tried): {cause}"
+    )
+    return replace(result, refused=bool(candidates.refusals))
+
+
+async def begin(query: Query, run: Run) -> tuple[NLSolver, Candidates] | Result:
+    """The two solvers, or a `Result` if the given values leave nothing to search for."""
+    given = await judge_given(query.doc, query.given, run)
+    if isinstance(given, Result):
+        return given
+    judge, space, message = given
+    nlsolver = NLSolver(judge, space, message, query.style, query.examples)
+    return nlsolver, Candidates(space, nlsolver.cache, query.rounds, run.seed)
+
+
 class Search:
     """Looks for texts until the criterion is met, a limit is reached or no candidate is left."""
 
@@ -67,19 +107,20 @@ class Search:
 
         for _ in candidates.stages(self.suite):  # Each stage lifts some of the blocks.
             self._fruitless = 0
-            while not self._is_over():  # line 1
-                batch = candidates.draw(criterion.order, self._run.writer.writing_width)  # line 2
-                if not batch:  # line 3
+            while not self._is_over():  # line 1: while true
+                width = self._run.writer.writing_width
+                batch = candidates.draw(criterion.order, width)  # line 2: Z3 proposes
+                if not batch:  # line 3: none is left
                     break
                 solving = [nlsolver.solve(each, self._texts_for(each, batch)) for each in batch]
-                for round_ in await together(solving):  # lines 4, 5 and 7
+                for round_ in await together(solving):  # lines 4, 5 and 7: NLSolver
                     accepted = self._accept(round_)
                     if not round_.witnesses and self._run.stopped:
                         continue  # A round that a limit cut short says nothing of its candidate.
                     if not round_.hit:
-                        candidates.block(round_.candidate, round_.best)  # line 6
+                        candidates.block(round_.candidate, round_.best)  # lines 6 and 8
                     self._review(round_, gained=bool(accepted))
-                    yield accepted  # line 9
+                    yield accepted  # line 9: the new witnesses, if any
 
     async def _reuse(self, own_messages: Iterable[object]) -> AsyncGenerator[list[Found]]:
         """Before anything is written: the user's messages, and then the texts of earlier runs."""
@@ -137,40 +178,3 @@ class Search:
             elif self._fruitless >= _FRUITLESS_TEXTS and self.criterion.candidates.is_last_stage:
                 return True
         return self.stopped is not None
-
-
-async def check(query: Query, run: Run) -> Result:
-    """One full assignment that extends the given one, or the reason that there is none."""
-    async with run:
-        if all(name in query.given for name in query.doc.texts):
-            return await judge_all(query.doc, query.given, run)
-        return await write_one(query, run)
-
-
-async def write_one(query: Query, run: Run) -> Result:
-    """Search until the unbound texts have the given values."""
-    begun = await begin(query, run)
-    if isinstance(begun, Result):
-        return begun
-    nlsolver, candidates = begun
-    one = OneText(candidates, required=query.given.keys() - query.doc.texts)
-    search = Search(run, nlsolver, one)
-    async for _ in search.run():
-        pass
-    if one.best:
-        return Result("sat", run.usage, one.best.verdict, one.best.texts)
-    cause = search.stopped or search.last_failure or "each was judged to have other values"
-    result = undecided(
-        run, f"found no text with these values ({nlsolver.attempts:,} tried): {cause}"
-    )
-    return replace(result, refused=bool(candidates.refusals))
-
-
-async def begin(query: Query, run: Run) -> tuple[NLSolver, Candidates] | Result:
-    """The two solvers, or a `Result` if the given values leave nothing to search for."""
-    given = await judge_given(query.doc, query.given, run)
-    if isinstance(given, Result):
-        return given
-    judge, space, message = given
-    nlsolver = NLSolver(judge, space, message, query.style, query.examples)
-    return nlsolver, Candidates(space, nlsolver.cache, query.rounds, run.seed)

@@ -2,7 +2,8 @@
 
 One call of `solve` is one round: `propose` or `refine`, and then `verify`. A candidate that fails
 is drawn again, up to T times, so the rounds of many candidates can share a batch. The history of
-each candidate and the cache of all texts last from round to round.
+each candidate and the cache of all texts last from round to round. A *cube* is a set of truth
+values, held as bits; a *brief* is what the writer is told; a *witness* is a judged text.
 """
 
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
@@ -36,6 +37,7 @@ class Round:
         self.best = min(self.witnesses, key=candidate.distance) if self.witnesses else results[0]
         """The witness that has most of the candidate's values, or the reason that there is none."""
         self.hit = isinstance(self.best, Witness) and not candidate.distance(self.best)
+        """Lines 5 and 7: every NLTC was judged to have the candidate's value."""
 
 
 class NLSolver:
@@ -71,7 +73,7 @@ class NLSolver:
         self._unread = iter(self._stored or ())
 
     async def solve(self, candidate: Candidate, count: int) -> Round:
-        """One round, in which the writer may offer up to `count` texts."""
+        """One round of line 2, in which the writer may offer up to `count` texts."""
         self.attempts += 1
         wanted = self._space.wanted(candidate.cube)
         if wanted is None:
@@ -83,9 +85,9 @@ class NLSolver:
 
         briefs = self._briefs(candidate, wanted, count)
         if history := self._history.get(candidate.cube, []):
-            written = await self.refine(briefs, candidate.cube, history)
+            written = await self.refine(briefs, candidate.cube, history)  # line 8
         else:
-            written = await self.propose(briefs)
+            written = await self.propose(briefs)  # line 1
         if isinstance(written, Unknown):
             return Round(candidate, [written])
         private = any(witness and witness.private for witness in (candidate.start, *history))

@@ -2,18 +2,16 @@
 
 A small writer can put one clause into a message, and seldom five. So it is asked for one at a time,
 and the rest is done by joining, which costs no writing. A joined text is judged like any other.
-
-Suspects block nothing here, as they are about what the writer can get into one text.
 """
 
 import heapq
 import re
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import count
 
-from logitext.logic.space import Cube, single_bits
+from logitext.logic.space import single_bits
 from logitext.solver.candidates import Candidate, Candidates
 from logitext.solver.coverage.criteria.criterion import Criterion
 from logitext.solver.coverage.criteria.every import RESPONSE, EveryAssignment
@@ -28,7 +26,6 @@ _JOIN_COST = 0.6
 _MOST_CHARACTERS = 240
 # Without a limit, the few shortest texts would be in every message of the suite.
 _MOST_USES = 16
-_MOST_TRIES = 3
 # Each text is paired with only so many others, so the pairs grow no faster than the suite.
 _PARTNERS = 64
 _MOST_WAITING = 512
@@ -66,7 +63,6 @@ class _Joining(EveryAssignment):
         """A heap, with the shortest first: those are the quickest to judge and to read."""
         self._order = count()
         self._made: set[str] = set()
-        self._tries: Counter[int] = Counter()
         self._unwritten = list(single_bits(self._leaves))
         self._has_gained = False
 
@@ -106,10 +102,8 @@ class _Joining(EveryAssignment):
 
     def _part(self) -> Candidate | None:
         while self._unwritten:
-            bit = self._unwritten.pop()
-            cube = Cube(bit, bit)
-            if not self.candidates.is_exhausted(cube) and self.space.is_possible(cube):
-                return Candidate(cube)
+            if candidate := self.candidates.alone(self._unwritten.pop()):
+                return candidate
         return None
 
     def _join(self) -> Candidate | None:
@@ -121,13 +115,16 @@ class _Joining(EveryAssignment):
                 continue
             # The inputs are those of one text or of the other: a mixture might not be possible.
             said = (first.bits | second.bits) & self._leaves
-            both = next(filter(self._is_wanted, (first.bits | said, second.bits | said)), None)
-            if both is not None and self._admit(text := f"{first.text} {second.text}"):
+            text = f"{first.text} {second.text}"
+            options = (
+                self.candidates.joining(piece.bits | said, {self._variable: text}, self._leaves)
+                for piece in (first, second)
+            )
+            if (candidate := next(filter(None, options), None)) and self._admit(text):
                 first.uses += 1
                 second.uses += 1
-                self._tries[both] += 1
                 self._made.add(text)
-                return Candidate(self.space.full(both), joined={self._variable: text})
+                return candidate
         return None
 
     def _pair(self, witness: Witness) -> None:
@@ -140,13 +137,3 @@ class _Joining(EveryAssignment):
                 heapq.heappush(self._pairs, (length, next(self._order), piece, other))
         if len(text) <= _MOST_CHARACTERS // 3:
             self._partners.append(piece)
-
-    def _is_wanted(self, assignment: int) -> bool:
-        """What the writer has refused to write is not pieced together behind its back."""
-        return (
-            assignment not in self.cache.by_bits
-            and self._tries[assignment] < _MOST_TRIES
-            and self.space.allows(assignment)
-            and self.space.full(assignment) not in self.candidates.pending
-            and all(cube.bits & self._leaves & ~assignment for cube in self.candidates.refusals)
-        )
