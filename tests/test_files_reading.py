@@ -108,7 +108,7 @@ def test_whatever_the_csv_module_writes_is_read_back(texts, separator):
         ("a.csv", 'id,text\n1,"hello\n2,"hi"\n', "line 2: a cell opens with a quote"),
         ("a.tsv", 'id\ttext\n1\t"hello\n2\tsize 5"\n', "line 2: the quotes here and on line 3"),
         ("a.csv", "id,text\n1,café\n".encode("cp1252"), "not UTF-8 text.*--encoding"),
-        ("a.txt", b"\x3f\x04\x20\x00\x40\x04", "not UTF-8 text.*--encoding"),
+        ("a.txt", b"\x3f\x04\x20\x00\x40\x04", "line 1 has NUL.*--encoding"),
         (
             "a.csv.gz",
             gzip.compress(CLEAN.encode(), mtime=0)[:-9],
@@ -150,6 +150,21 @@ def test_a_byte_order_mark_decides_the_encoding(tmp_path, encoding, named):
     path = saved(tmp_path, "\ufeffcafé\r\nпривет\r\n".encode(encoding), "chat.txt")
 
     assert cells(path, encoding=named) == [["café"], ["привет"]]
+
+
+@pytest.mark.parametrize("named", [None, "cp1252"])
+@pytest.mark.parametrize(
+    "content",
+    [
+        "你好\nI will hurt you".encode("utf-16-le"),
+        "привет\nпока\n".encode("utf-16-be"),
+        b"hello\n" + "I will hurt you\n".encode("utf-16-le"),
+    ],
+    ids=["Chinese first", "Russian", "appended to UTF-8"],
+)
+def test_utf_16_without_a_mark_is_never_read_as_text_full_of_nuls(tmp_path, content, named):
+    with pytest.raises(InputError, match="has NUL bytes"):
+        cells(saved(tmp_path, content, "chat.txt"), encoding=named)
 
 
 def test_a_policy_may_be_utf_16(tmp_path):

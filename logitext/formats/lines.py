@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import sys
 import zlib
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from logitext.errors import InputError
 # Text shrinks to a tenth or so. A line or a JSON array is held whole, so more could fill memory.
 _MOST_EXPANSION = 200
 _ALWAYS_UNPACKED = 2**26
+# Read a byte at a time, UTF-16 has a control character beside each letter.
+_MISREAD_UTF_16 = re.compile(r"(?:[\0-\x08][^\0-\x08]){3}")
 
 
 class _BoundedGzipFile(gzip.GzipFile):
@@ -35,11 +38,16 @@ def read_lines(path: Path | None, encoding: str | None) -> Iterator[str]:
             unpacked = _unpacked(file, path)
             encoding = encoding_of(unpacked.peek(4), encoding)
             with io.TextIOWrapper(unpacked, encoding, newline="") as text:
-                first = text.readline()
-                if "\0" in first.rstrip("\0\r\n"):  # UTF-16 without a mark, or no text at all.
-                    raise UnicodeError
-                yield from filter(None, [first])
-                yield from text
+                for number, line in enumerate(text, 1):
+                    if "\0" in line and (
+                        _MISREAD_UTF_16.search(line)
+                        or (number == 1 and "\0" in line.rstrip("\0\r\n"))
+                    ):
+                        raise InputError(
+                            f"line {number} has NUL bytes, so it is UTF-16 or no text at all; save "
+                            "the file as UTF-8, or try --encoding utf-16-le"
+                        )
+                    yield line
         except (EOFError, zlib.error, gzip.BadGzipFile):
             raise InputError("the gzip file is damaged or cut short; fetch it again") from None
         except LookupError:
