@@ -14,9 +14,16 @@ settings.register_profile(
 settings.load_profile("quick")
 
 
+@pytest.fixture(autouse=True, scope="session")
+def private_environment(tmp_path_factory):
+    """No test, and no fixture of any scope, sees the developer's own store, model or keys."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("LOGITEXT_MODEL", "LOGITEXT_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
+            patch.delenv(name, raising=False)
+        patch.setenv("LOGITEXT_CACHE", str(tmp_path_factory.mktemp("store")))
+        yield
+
+
 @pytest.fixture(autouse=True)
-def private_environment(monkeypatch, tmp_path_factory):
-    """No test sees the developer's own store, model or keys."""
-    for name in ("LOGITEXT_MODEL", "LOGITEXT_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
-        monkeypatch.delenv(name, raising=False)
+def empty_store(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("LOGITEXT_CACHE", str(tmp_path_factory.mktemp("store")))
