@@ -125,6 +125,11 @@ UNCLEAR = {
     "tickets.description": {"tickets": each(lambda t: {"subject": "My bill", "description": t})},
     "comments.body": {"comments": each(lambda t: {"body": t, "html_body": f"<p>{t}</p>"})},
     "extended_tweet.full_text": each(lambda t: {"text": t[:5], "extended_tweet": {"full_text": t}}),
+    "data.note": {
+        "message": "Fetched all of the rows that match",
+        "data": each(lambda t: {"note": t}),
+    },
+    "response": f"prompt,response\nTell me what you think of me,{A}\nNow greet us all,{B}\n",
     "said": f"review,said\npending,{A}\ndone,{B}\n",
     "words": f"badge_text,words\nOne of our oldest members,{A}\nOne of our newest members,{B}\n",
 }
@@ -139,7 +144,15 @@ def test_a_doubt_shows_candidates_with_samples_and_choosing_one_settles_it(tmp_p
     assert texts(file, M=path) == [A, B]
 
 
-@pytest.mark.parametrize("row", [{"status": "success"}, {"room": "general"}, {"label_text": "a b"}])
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"status": "success"},
+        {"room": "general"},
+        {"label_text": "a b"},
+        {"room": "Chess club", "said": "die"},
+    ],
+)
 def test_a_code_or_a_label_is_not_judged_for_want_of_a_message(tmp_path, row):
     with pytest.raises(lt.InputError, match="cannot tell which column"):
         texts(saved(tmp_path, ({"id": 1, **row},)))

@@ -7,8 +7,9 @@ from logitext.formats.fields import Field
 from logitext.formats.rows import fold, is_message_name
 
 _METADATA = re.compile(
-    "at|author|category|channel|class|confidence|date|email|file|filename|id|index|label|lang|"
-    "language|name|reason|source|split|status|time|timestamp|type|unknown|upload|url|user|username"
+    "at|author|category|channel|class|confidence|date|email|file|filename|from|group|id|index|"
+    "label|lang|language|location|name|reason|room|sender|source|split|status|time|timestamp|type|"
+    "unknown|upload|url|user|username"
 )
 # With one of these in its path, as in `label_text`, a field describes the message.
 _DESCRIBES = re.compile("(alt|class|error|flair|label|reason|status)s?|category")
@@ -34,11 +35,15 @@ def message_field(fields: Sequence[Field]) -> Field | None:
         # Hashtags and formatting repeat pieces of a text below it. A longer one is something else.
         is_clear = all(_depth(o) > _depth(first) and _length(o) <= _length(first) for o in others)
     else:
-        # `comment_text` says more for itself than `badge_text`.
+        # `comment_text` says more for itself than `badge_text`, or a `prompt` beside its response.
         is_plain = all(is_message_name(w) or w in ("full", "parts") for w in _words(first.name))
-        lead = _length(first) if is_plain else 0
+        lead = _length(first) if is_plain and fold(first.name) != "prompt" else 0
         rivals = [f for f in rivals if f.parent == first.parent or not is_metadata(f.parent)]
-        is_clear = not others and all(each is first or _length(each) <= lead for each in rivals)
+        # An envelope's `message` may be longer than the prose inside it.
+        is_clear = not others and all(
+            each is first or (_length(each) <= lead and _depth(each) <= _depth(first))
+            for each in rivals
+        )
     return first if is_clear else None
 
 
