@@ -100,31 +100,53 @@ def test_a_log_whose_rows_have_changed_is_not_taken_in_twice(second):
     assert "count twice" in result.stderr
 
 
-def test_a_log_that_is_read_while_a_line_is_half_written_ends_with_the_same_verdicts():
-    log = "\n".join([HEADER, "1,hi", "12,love", "1,money", "12,money", "1,bye", ""])
-    Path("log.csv").write_text(log)
-    whole = [(r["message_number"], r["scam"]) for r in records(run("monitor p.lt log.csv --json"))]
-
-    for cut in [
-        log.index(end) + len(end) for end in ("1,h", "hi\n1", "12,lo", "1,money", "12,mon")
-    ]:
-        Path("log.csv").write_text(log[:cut])
-        early = records(run(f"monitor p.lt log.csv --state s{cut} --json"))
-        Path("log.csv").write_text(log)
-        result = run(f"monitor p.lt log.csv --state s{cut} --json")
-
-        late = [(r["message_number"], r["scam"]) for r in records(result)]
-        assert late == whole[log[: cut + 1].count("\n") - 1 :], log[:cut]
-        assert len(early) + len(late) >= len(whole)
-        assert "2 conversations" in result.stderr
+EVENTS = [("1", "hi"), ("12", "love"), ("1", "money"), ("12", "é money"), ("1", "bye")]
+LOGS = {
+    "log.csv": [HEADER, *map(",".join, EVENTS)],
+    "log.jsonl": [json.dumps({"chat": c, "text": t}, ensure_ascii=False) for c, t in EVENTS],
+    "log.txt": [text for _, text in EVENTS],
+}
 
 
-def test_a_last_row_with_no_line_break_counts_when_another_file_follows():
-    Path("monday.csv").write_text(f"{HEADER}\n1,love")
-    table("tuesday.csv", ["1,money"])
-    run("monitor p.lt monday.csv --state s")
+@pytest.mark.parametrize("name", LOGS)
+@pytest.mark.parametrize("end", [b"h", b"lo", b"\xc3", b"by"])
+def test_a_half_written_line_gets_no_verdict_until_it_is_finished(name, end):
+    def verdicts(*results):
+        return [(r["text"], r["message_number"], r["scam"]) for x in results for r in records(x)]
 
-    assert records(run("monitor p.lt tuesday.csv --state s --json"))[0]["scam"] is True
+    log = "\n".join([*LOGS[name], ""]).encode()
+    Path(name).write_bytes(log[: log.index(end, 4 * (name != "log.txt")) + len(end)])
+    early = run(f"monitor p.lt {name} --state s --json")
+    Path(name).write_bytes(log)
+
+    late = run(f"monitor p.lt {name} --state s --json")
+
+    assert (early.exit_code, late.exit_code) == (3, 0)
+    assert "half written" in early.stderr
+    assert verdicts(early, late) == verdicts(run(f"monitor p.lt {name} --json"))
+
+
+def test_an_opening_brace_is_a_half_written_line():
+    Path("log.jsonl").write_text('{"chat": 1, "text": "love"}\n{')
+
+    assert len(records(run("monitor p.lt log.jsonl --state s --json"))) == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "options"),
+    [
+        ("a.csv", f"{HEADER}\n1,love", ""),
+        ("a.jsonl", '{"chat": 1, "text": "love"}', "--state s"),
+        ("a.json", '[{"chat": 1, "text": "love"}]', "--state s"),
+        ("a.json", '[\n{"chat": 1, "text": "love"}\n]', "--state s"),
+    ],
+)
+def test_a_last_line_needs_no_break_if_it_is_json_or_there_is_no_state(name, content, options):
+    Path(name).write_text(content)
+
+    result = run(f"monitor p.lt {name} --json {options}")
+
+    assert (result.exit_code, len(records(result))) == (0, 1)
 
 
 def test_a_new_file_that_starts_like_a_finished_row_is_new():

@@ -60,7 +60,13 @@ def monitor(
       logitext monitor scams.lt today.csv --key thread --state chats.state -o verdicts.csv
       tail -f chats.jsonl | logitext monitor scams.lt - --state chats.state --json
     """
-    table = reader.open(file, [*wanted_columns(doc, chosen), *filter(None, [key])])
+    names = [*wanted_columns(doc, chosen), *filter(None, [key])]
+    table = reader.open(file, names, growing=state is not None)
+    if table.is_unfinished:
+        note(
+            f"{table.name}: the last line may be half written, so it is left for the next run; "
+            "if it is whole, end it with a line break and run again"
+        )
     job = MonitorJob(doc, table, chosen, given, options, note, key, state)
 
     tally, finished = Tally(doc), False
@@ -74,7 +80,7 @@ def monitor(
             if finished or tally.rows:
                 conversations = counted(len(job.monitor), "conversation")
                 report(job, tally, f"{counted(tally.rows, 'message')}, {conversations}")
-    raise SystemExit(Exit.INCOMPLETE if tally.unknown else Exit.DONE)
+    raise SystemExit(Exit.INCOMPLETE if tally.unknown or table.is_unfinished else Exit.DONE)
 
 
 def _run_until_stopped(work: Coroutine[Any, Any, None]) -> None:

@@ -29,13 +29,14 @@ class TableReader:
     encoding: str | None = None
     sheet: str | None = None
 
-    def open(self, source: str, names: Collection[str] = ()) -> Table:
+    def open(self, source: str, names: Collection[str] = (), *, growing: bool = False) -> Table:
         return read_table(
             source,
             names=names,
             format=self.format,
             encoding=self.encoding,
             sheet=self.sheet,
+            growing=growing,
             notify=note,
         )
 

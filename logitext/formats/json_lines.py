@@ -22,6 +22,14 @@ def starts_json(line: str) -> bool:
         return False
 
 
+def closes_json(first_line: str, last_line: str) -> bool:
+    """A document that is cut short is an error, so only a line of its own can be half written."""
+    try:
+        return isinstance(json.loads(last_line), dict | list | str)
+    except (ValueError, RecursionError):
+        return bool(_OPENS_DOCUMENT.fullmatch(first_line))
+
+
 def _rows(lines: Iterator[str]) -> Iterator[Row]:
     first = True
     for number, line in enumerate(lines, 1):

@@ -15,6 +15,7 @@ from logitext.errors import InputError
 # Text shrinks to a tenth or so. A line or a JSON array is held whole, so more could fill memory.
 _MOST_EXPANSION = 200
 _ALWAYS_UNPACKED = 2**26
+_ENDS_WITHIN_A_LETTER = ("unexpected end of data", "truncated data")
 # Read a byte at a time, UTF-16 has a control character beside each letter.
 _MISREAD_UTF_16 = re.compile(r"(?:[\0-\x08][^\0-\x08]){3}")
 
@@ -31,8 +32,11 @@ class _BoundedGzipFile(gzip.GzipFile):
         return super().read1(size)
 
 
-def read_lines(path: Path | None, encoding: str | None) -> Iterator[str]:
-    """Each with its line end. A byte-order mark overrules `encoding`."""
+def read_lines(path: Path | None, encoding: str | None, *, growing: bool = False) -> Iterator[str]:
+    """Each with its line end. A byte-order mark overrules `encoding`.
+
+    A `growing` file may end within a letter, and its last line is then just U+FFFD.
+    """
     with _standard_input() if path is None else path.open("rb") as file:
         try:
             unpacked = _unpacked(file, path)
@@ -52,7 +56,10 @@ def read_lines(path: Path | None, encoding: str | None) -> Iterator[str]:
             raise InputError("the gzip file is damaged or cut short; fetch it again") from None
         except LookupError:
             raise InputError(f"unknown encoding `{encoding}`; try cp1252") from None
-        except UnicodeError:
+        except UnicodeError as error:
+            if growing and getattr(error, "reason", "") in _ENDS_WITHIN_A_LETTER:
+                yield "\ufffd"
+                return
             raise InputError(
                 f"not {str(encoding).removesuffix('-sig').upper()} text; save it as UTF-8, or name "
                 "its encoding with --encoding (Excel often writes cp1252)"

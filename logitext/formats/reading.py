@@ -17,7 +17,7 @@ from logitext.formats.cells import printable
 from logitext.formats.columns import listed_messages
 from logitext.formats.delimited import SEPARATORS, read_delimited, split
 from logitext.formats.fields import unnest
-from logitext.formats.json_lines import read_json, starts_json
+from logitext.formats.json_lines import closes_json, read_json, starts_json
 from logitext.formats.lines import read_lines
 from logitext.formats.message_field import is_metadata
 from logitext.formats.rows import (
@@ -56,6 +56,8 @@ class Table:
     size: int | None
     """The number of rows, unless they come from a pipe."""
     _read: Callable[[], Iterator[Row]]
+    is_unfinished: bool = False
+    """Its last line may be half written, and was left out."""
 
     def __iter__(self) -> Iterator[Row]:
         with _blaming(self.name):
@@ -69,26 +71,31 @@ def read_table(
     format: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    growing: bool = False,
     notify: Notify = ignore,
 ) -> Table:
     """Open a file, or standard input for `-`, in the `format` given or that of its ending.
 
     `names` are columns that the caller hopes for. They tell the header from titles above it, and
-    which list holds the rows of a nested file.
+    which list holds the rows of a nested file. A `growing` file is a log that is still written to.
     """
     path = None if source == "-" else Path(source)
     name = "standard input" if path is None else str(path)
     if format is not None and format not in FORMATS:
         raise InputError(f"unknown format `{format}`; the formats are {', '.join(FORMATS)}")
     format = format or _FORMAT_BY_ENDING.get(Path(name.lower().removesuffix(".gz")).suffix)
-    folded = set(map(fold, names))
+    folded, unfinished = set(map(fold, names)), list[str]()
 
     def is_known(cell: str) -> bool:
         return fold(cell) in folded or is_message_name(cell)
 
     def read_records(notify: Notify) -> Contents:
         if format not in ("xlsx", "parquet"):
-            return _read_text(read_lines(path, encoding), format, is_known, notify)
+            is_log = growing and is_file and not name.lower().endswith(".gz")
+            lines = read_lines(path, encoding, growing=is_log)
+            if is_log:
+                lines = _finished(lines, unfinished.append)
+            return _read_text(lines, format, is_known, notify)
         if path is None:
             kind = "a workbook" if format == "xlsx" else "Parquet"
             raise InputError(f"{kind} cannot be piped in; pass the name of its file")
@@ -131,7 +138,20 @@ def read_table(
                 sample.append(row)
     # A separator at the end of each line is not a column.
     named = [each for at, each in enumerate(header, 1) if each in used or each != f"column_{at}"]
-    return Table(name, named or list(used), sample, size, lambda: read(ignore).rows)
+    columns = named or list(used)
+    return Table(name, columns, sample, size, lambda: read(ignore).rows, bool(unfinished))
+
+
+def _finished(lines: Iterator[str], leave: Callable[[str], None]) -> Iterator[str]:
+    """All but a last line with no line break, unless it closes a JSON value."""
+    first = ""
+    for line in lines:
+        first = first or line.strip()
+        if line.endswith(("\n", "\r")) or not line.strip() or closes_json(first, line):
+            yield line
+        else:
+            leave(line)
+            return
 
 
 def _read_text(

@@ -7,10 +7,10 @@ from contextlib import aclosing, contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from logitext.errors import InputError
-from logitext.formats.bookmark import Bookmark
-from logitext.formats.cells import as_text, printable
+from logitext.formats.cells import as_json, as_text, printable
 from logitext.formats.columns import match_columns
 from logitext.formats.fields import value_at
 from logitext.formats.reading import Table
@@ -19,12 +19,24 @@ from logitext.formats.rows import ErrorCell, Notify, Row, fold
 from logitext.jobs.table import TableJob
 from logitext.language.diagnostics import listed
 from logitext.models.budget import Usage
+from logitext.models.store import digest
 from logitext.solver.conversations.monitor import Event, Monitor
 from logitext.solver.conversations.turn import Turn
 
 _KEY_NAME = re.compile("(conversation|conv|chat|thread|dialog|dialogue|session)(id)?")
 # A pipe's state is saved this often, or more rarely if saving would take a tenth of the time.
 _SAVE_SECONDS = 5
+
+
+class Bookmark(NamedTuple):
+    """How far a log has been read, as hashes that hold none of its text."""
+
+    first_row: str = ""
+    all_rows: str = ""
+
+    def after(self, row: Row, event: Event) -> "Bookmark":
+        first_row = self.first_row or digest(as_json(dict(row.cells)))
+        return Bookmark(first_row, digest(self.all_rows, as_json(event)))
 
 
 @dataclass(eq=False)
@@ -48,7 +60,6 @@ class MonitorJob(TableJob):
         self._model = self.monitor.model
         self._is_pipe = self.table.size is None
         self._skipped, self._bookmark = 0, Bookmark()
-        self._last: tuple[Row, Turn] | None = None
 
     @contextmanager
     def resumed(self) -> Iterator[None]:
@@ -74,7 +85,6 @@ class MonitorJob(TableJob):
         due = time.monotonic() + _SAVE_SECONDS
         async with aclosing(self.monitor.batches(events)) as batches:
             async for turns in batches:
-                self._last = self._waiting[len(turns) - 1], turns[-1]
                 yield turns
                 if self.state and self._is_pipe and (began := time.monotonic()) >= due:
                     self.monitor.save(self.state)
@@ -86,24 +96,19 @@ class MonitorJob(TableJob):
         if self._is_pipe:
             self.monitor.save(self.state)
         elif finished and not self.monitor.stopped:
-            if self._last:
-                self.monitor.bookmark = str(self._final_bookmark(*self._last))
+            if self.size:
+                self.monitor.bookmark = ":".join(self._bookmark)
             self.monitor.save(self.state)
         else:
             self.notify(f"left {self.state} as it was, so that this run can be run again")
 
     def _find_place(self, state: Path) -> None:
         """Skip what the state holds already: the rows of its last file, if this one has grown."""
-        saved, place = Bookmark.parse(self.monitor.bookmark), Bookmark()
+        saved, place = Bookmark(*str(self.monitor.bookmark).split(":")[:2]), Bookmark()
         for count, row in enumerate(self._rows() if saved.all_rows else ()):
-            before, place = place, place.after(row, self._event(row))
+            place = place.after(row, self._event(row))
             if place.all_rows == saved.all_rows:
                 self._skipped, self._bookmark = count + 1, place
-                break
-            if saved.is_completed_by(row, before):
-                self.notify(f"line {row.line} was unfinished in the last run, so it is read anew")
-                self.monitor.states.put_sealed(saved.hashed_key, saved.sealed_state)
-                self._skipped, self._bookmark = count, before
                 break
         else:
             if place.first_row and place.first_row == saved.first_row:
@@ -113,20 +118,13 @@ class MonitorJob(TableJob):
                     "pipe the file to - if all are new"
                 )
         self.size = (self.table.size or 0) - self._skipped
-        if self._skipped and not self.size:
+        if self._skipped and not self.size and not self.table.is_unfinished:
             raise InputError(
                 f"{state} already holds every row of {self.table.name}; to see their verdicts "
                 "again, leave out --state"
             )
         if self._skipped:
             self.notify(f"skipping the first rows ({self._skipped:,}), which {state} holds")
-
-    def _final_bookmark(self, row: Row, turn: Turn) -> Bookmark:
-        # With no earlier rows to know it by, another log might pass for this one, completed.
-        if not self._bookmark.earlier_rows and _ends_its_line(Path(self.table.name)):
-            return self._bookmark
-        sealed = self.monitor.states.seal(str(turn.conversation or ""), turn.state_before)
-        return self._bookmark.ending_in(row, *sealed)
 
     def _rows(self) -> Iterator[Row]:
         """Rows that a log gains during the run are left for the next, as the bookmark has it."""
@@ -142,10 +140,6 @@ class MonitorJob(TableJob):
         cell = value_at(row.cells, self.key) if self.key else "all"
         key = None if isinstance(cell, ErrorCell) else as_text(cell).strip()
         return key, self._source.message(row.cells)
-
-
-def _ends_its_line(file: Path) -> bool:
-    return file.is_file() and file.read_bytes().endswith((b"\n", b"\r"))
 
 
 def _key_column(table: Table, chosen: str | None, notify: Notify) -> str | None:

@@ -1,7 +1,7 @@
 """Save the states of conversations, and refuse those that other logic made.
 
 The file is JSON Lines: a header, a line for each conversation, and a checksum of all before it.
-In format 1 a conversation's line was its key and its state in clear; now it is a `SealedState`.
+In format 1 a conversation's line was its key and its state in clear; format 2 seals them.
 """
 
 import hashlib
@@ -82,12 +82,13 @@ class StateFile:
                 f"{path} was saved under other logic: {changes}; go back to that policy, or "
                 "replay the conversations into a new state"
             )
-        states = StatesByKey(header.get("salt"))
-        for key, *state in map(json.loads, lines[1:-1]):
-            if header["format"] == 1:
+        conversations = map(json.loads, lines[1:-1])
+        if header["format"] == 1:
+            states = StatesByKey()
+            for key, *state in conversations:
                 states.put(key, state_from(state))
-            else:
-                states.put_sealed(key, *state)
+        else:
+            states = StatesByKey(header["salt"], conversations)
         self._latest_known_save = header.get("saved", 0)
         return states, header["bookmark"]
 

@@ -1,7 +1,7 @@
 """The states of many conversations, in a form that is unreadable without each one's key."""
 
 import secrets
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -9,9 +9,6 @@ from typing import Any
 from logitext.models.sealing import seal, unseal
 from logitext.models.store import digest
 from logitext.solver.conversations.state import Bits, EarlierValue, MemoryReason, State
-
-SealedState = tuple[str, str]
-"""A hash of a conversation's key, and its state sealed under that key; empty if it has none."""
 
 _SIGNS = {False: "0", True: "1", None: "?"}
 
@@ -22,10 +19,10 @@ class StatesByKey:
     The salt keeps one key from having the same hash in two monitors.
     """
 
-    def __init__(self, salt: str | None = None) -> None:
+    def __init__(self, salt: str | None = None, sealed: Iterable[tuple[str, str]] = ()) -> None:
         self.salt = salt or secrets.token_hex(16)
         self._open: dict[str, State] = {}
-        self._sealed: dict[str, str] = {}
+        self._sealed = dict(sealed)
 
     def __len__(self) -> int:
         return len(self._open) + len(self._sealed)
@@ -43,22 +40,13 @@ class StatesByKey:
         self._pop_sealed(key)
         self._open.pop(key, None)
 
-    def seal(self, key: str, state: State) -> SealedState:
-        secret, (turns, possible, grounds) = self._secret(key), state
-        signs = " ".join("".join(map(_SIGNS.__getitem__, bits)) for bits in possible)
-        return digest(secret), seal(secret, [turns, signs, grounds]) if turns else ""
-
-    def all_sealed(self) -> Iterator[SealedState]:
+    def all_sealed(self) -> Iterator[tuple[str, str]]:
+        """A hash of each conversation's key, and its state sealed under that key."""
         yield from list(self._sealed.items())
-        for key, state in list(self._open.items()):
-            yield self.seal(key, state)
-
-    def put_sealed(self, hashed_key: str, sealed: str) -> None:
-        """Only for a conversation that has not been opened."""
-        if sealed:
-            self._sealed[hashed_key] = sealed
-        else:
-            self._sealed.pop(hashed_key, None)
+        for key, (turns, possible, grounds) in list(self._open.items()):
+            secret = self._secret(key)
+            signs = " ".join("".join(map(_SIGNS.__getitem__, bits)) for bits in possible)
+            yield digest(secret), seal(secret, [turns, signs, grounds])
 
     def _pop_sealed(self, key: str) -> str | None:
         if not self._sealed or key in self._open:

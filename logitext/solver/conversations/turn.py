@@ -15,11 +15,11 @@ Key = str | int | None
 class Turn(Verdict):
     """A `Verdict` whose reasons may name operators, each with what the earlier messages make it."""
 
-    __slots__ = ("_machine", "conversation", "number", "state_before")
+    __slots__ = ("_before", "_machine", "conversation", "number")
 
     def __init__(self, machine: Machine, found: Findings, conversation: Key, before: State) -> None:
         super().__init__(machine.theory, found)
-        self._machine, self.state_before = machine, before
+        self._machine, self._before = machine, before
         self.conversation = conversation
         self.number = before.turns + 1
         """The message's place in its conversation, from 1."""
@@ -41,7 +41,7 @@ class Turn(Verdict):
         machine = self._machine
         reason = {n: v for n, v in super().reason(name).items() if n not in machine.owner}
         for place in self._memories(name):
-            if (value := machine.recalled(place, self.state_before.possible)) is not None:
+            if (value := machine.recalled(place, self._before.possible)) is not None:
                 reason[machine.words[place]] = value
         return reason
 
@@ -50,7 +50,7 @@ class Turn(Verdict):
 
         That something never happened, or always did, points to no one message.
         """
-        grounds = self.state_before.grounds
+        grounds = self._before.grounds
         return sorted({clue for place in self._memories(name) for clue in grounds[place].clues})
 
     def history(self, name: str | None = None) -> str:
@@ -59,7 +59,7 @@ class Turn(Verdict):
     def confidence(self, name: str | None = None) -> float | None:
         if self[self._named(name)] is None:
             return None
-        earlier = (self.state_before.grounds[place].confidence for place in self._memories(name))
+        earlier = (self._before.grounds[place].confidence for place in self._memories(name))
         return weakest([*map(self._found.confidence, super().reason(name)), *earlier])
 
     def _memories(self, name: str | None) -> tuple[int, ...]:
