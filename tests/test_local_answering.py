@@ -71,6 +71,7 @@ SPELLINGS = """
     send $500 to 555-0142 = 500 ? | 0 to 50 = ? | 2 thou = 2000 | 50 тыс = ?
     2 for $30 = 2 30 | rooms 3 and 4 = 3 4 | send $500 to 7700900123 = 500 7700900123
     Six, I said 6 = 6 | send $500 first = 500 | pay 500 one more time = 500 1
+    5 large = ? | 5 large by Friday = ? | 5 large pizzas = 5 | two score = ? | 5 万元 = ?
     5 grand prizes = 5 | a 30-second clip = 30 | 100\n200 = 100 200 | a $20 bill = 20
 """
 

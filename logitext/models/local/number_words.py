@@ -23,7 +23,7 @@ _SCALES = {"dozen": Decimal(12)} | _scales(
 _SHORT_SCALES = _scales({3: "k grand thou", 5: "lac", 6: "mn mln mio", 9: "bn bln mrd", 12: "trn"})
 # Without a currency, `5m` may be metres or minutes.
 _MONEY_SCALES = _scales({6: "m mm mil mill", 7: "cr", 9: "b bil", 12: "tn"})
-_UNREAD_SCALES = {"hundo", "тыс", "млн", "млрд", "tsd"}
+_UNREAD_SCALES = {"gs", "hundo", "large", "score", "тыс", "млн", "млрд", "tsd"}
 _FOREIGN_LOCALES = ("de", "es", "fr", "hi", "id", "it", "ja", "nl", "pl", "pt", "ru", "sv", "zh")
 _DENOMINATORS = {"half": 2, "halve": 2, "third": 3, "quarter": 4, "fifth": 5, "tenth": 10}
 _QUALIFIERS = {"few", "several", "many", "couple", "some", "tens", "umpteen"}
@@ -58,7 +58,11 @@ def kind_of(word: str) -> TokenKind | None:
     if word in ("first", "second", "fourth", "sixth", "seventh", "eighth", "ninth"):
         return TokenKind.ORDINAL
     is_short = singular in _SHORT_SCALES or word in _MONEY_SCALES
-    is_unread = singular.endswith("illion") or word in _unread_scales()
+    is_unread = (
+        word.startswith(tuple("百千万萬亿億"))
+        or singular.endswith("illion")
+        or word in _unread_scales()
+    )
     return TokenKind.ABBREVIATION if is_short or is_unread else None
 
 

@@ -39,7 +39,11 @@ _LEAD = re.compile(
     re.I,
 )
 _LINK = re.compile(r"and|(?:(?:and|of) )?an?|of|point(?: oh)*|oh|below")
-_GRAND_AS_ADJECTIVE = re.compile(r"grand[ -](?:pri[zx]|piano|slam|total|final|jur|child|kid)", re.I)
+_SCALE_AS_ADJECTIVE = re.compile(
+    r"grand[ -](?:pri[zx]|piano|slam|total|final|jur|child|kid)"
+    r"|large[ -](?!(?:and|by|for|if|in|now|on|or|to|today|tomorrow|tonight)\b)\w",
+    re.I,
+)
 _SMALLER_UNIT = re.compile(r"(?:[ -]\w+)? (?:cents?|pence|inch(?:es)?|minutes?|seconds?)\b", re.I)
 _LARGER_UNIT = re.compile(r"(?:(?:dollar|euro|pound|foot|feet|hour|minute)s?)? ?(?:and)?")
 
@@ -88,7 +92,7 @@ def _numerals(text: str) -> Iterator[list[_Token]]:
     numeral: list[_Token] = []
     for match in _TOKEN.finditer(text):
         kind = TokenKind.DIGITS if match["digits"] else kind_of(match[0].lower())
-        if kind is None or _GRAND_AS_ADJECTIVE.match(text, match.start()):
+        if kind is None or _SCALE_AS_ADJECTIVE.match(text, match.start()):
             continue
         token = _Token(kind, match)
         if numeral and _continues(text, numeral[-1], token):
