@@ -10,6 +10,7 @@ from logitext.language.numbers import read_number
 # Between them, these group digits with commas, points, spaces and apostrophes, and in lakhs.
 _LOCALES = {".": ("en_US", "en_IN", "de_CH"), ",": ("de_DE", "fr_FR")}
 _GROUPED = re.compile(r"[-+]?[0-9][0-9.,'’ \xa0\u202f]{1,58}[0-9]")
+_COMMONEST = re.compile(r"[0-9]{1,30}(\.[0-9]{1,2})?")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}\.[0-9]{3}")
 _SHAPE = str.maketrans("23456789", "1" * 8)
 _ASCII = str.maketrans("０１２３４５６７８９．，＋－−", "0123456789.,+--")
@@ -25,6 +26,8 @@ def read_numeral(value: object) -> Decimal | None:
     """A number, or text that can only mean one. A float is taken as it prints."""
     if not isinstance(value, str):
         return read_number(value)
+    if _COMMONEST.fullmatch(value):
+        return Decimal(value)
     found = set(readings(value).values())
     return found.pop() if len(found) == 1 else None
 
