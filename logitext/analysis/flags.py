@@ -22,16 +22,7 @@ _HARMLESS = {
     *("keep", "none", "ok", "pass", "publish", "safe"),
 }
 _ACTIONS = {
-    "ban",
-    "block",
-    "delete",
-    "escalate",
-    "flag",
-    "hide",
-    "reject",
-    "remove",
-    "review",
-    "warn",
+    *("ban", "block", "delete", "escalate", "flag", "hide", "reject", "remove", "review", "warn")
 }
 
 

@@ -89,9 +89,9 @@ def finished(said: Completion) -> str:
     """Its text, unless that is a refusal, cut off or empty."""
     _check_for_refusal(said.text)
     if said.cut_off:
-        raise RequestFailure(FailureKind.UNREADABLE, "the model's reply was cut off")
+        raise _unreadable("was cut off")
     if not said.text:
-        raise RequestFailure(FailureKind.UNREADABLE, "the model's reply was empty")
+        raise _unreadable("was empty")
     return said.text
 
 
@@ -103,28 +103,20 @@ def readings(said: Completion, keys: Sequence[str]) -> list[Answer]:
     except (ValueError, RecursionError):
         pairs = None
     if not isinstance(pairs, tuple) or sorted(key for key, _ in pairs) != sorted(keys):
-        raise RequestFailure(
-            FailureKind.UNREADABLE, "the model's reply did not give each number exactly once"
-        )
+        raise _unreadable("did not give each number exactly once")
     if any(value is not None and read_number(value) is None for _, value in pairs):
-        raise RequestFailure(
-            FailureKind.UNREADABLE, "the model's reply was not in the form asked for"
-        )
+        raise _unreadable("was not in the form asked for")
     return [Reading(read_number(dict(pairs)[key])) for key in keys]
 
 
 def verdicts(said: Completion, labels: range) -> list[float]:
     """Accept one verdict for each label, in any order, with nothing around them but punctuation."""
     if _VERDICT.sub("", finished(said)).strip(_PUNCTUATION):
-        raise RequestFailure(
-            FailureKind.UNREADABLE, "the model's reply was not in the form asked for"
-        )
+        raise _unreadable("was not in the form asked for")
     found = _VERDICT.findall(said.text)
     numbers = [int(number) for number, _ in found]
     if sorted(numbers) != list(labels):
-        raise RequestFailure(
-            FailureKind.UNREADABLE, "the model's reply did not answer each clause exactly once"
-        )
+        raise _unreadable("did not answer each clause exactly once")
     words = [word.lower() for _, word in found]
     confidences = _confidences(said.tokens, words)
     return [
@@ -137,9 +129,7 @@ def decisions(reply: dict[str, Any], names: Sequence[str]) -> list[Answer]:
     """Read the decisions endpoint, which may refuse one question and answer the rest."""
     answers = reply.get("answers")
     if not isinstance(answers, list) or len(answers) != len(names):
-        raise RequestFailure(
-            FailureKind.UNREADABLE, "the model's reply did not answer each clause exactly once"
-        )
+        raise _unreadable("did not answer each clause exactly once")
     return [_decision(answer, name) for answer, name in zip(answers, names, strict=True)]
 
 
@@ -157,7 +147,7 @@ def messages(said: Completion, most: int) -> list[str]:
         case _:
             texts = []
     if not texts:
-        raise RequestFailure(FailureKind.UNREADABLE, "the model's reply held no message")
+        raise _unreadable("held no message")
     written = [text for text in dict.fromkeys(texts) if not _declines_to_write(text)]
     if not written:
         raise RequestFailure(FailureKind.DECLINED, "the model refused")
@@ -174,6 +164,10 @@ def tokens_used(reply: Any) -> tuple[int, int] | None:
         case {"usage": {"input_tokens": int(read), "output_tokens": int(written)}}:
             return read, written
     return None
+
+
+def _unreadable(fault: str) -> RequestFailure:
+    return RequestFailure(FailureKind.UNREADABLE, f"the model's reply {fault}")
 
 
 def _unlisted_tokens(reply: Any) -> int:
@@ -208,7 +202,7 @@ def _decision(answer: Any, name: str) -> Answer:
             0 <= probability <= 1 and answer.get("name") in (name, None)
         ):
             return min(max(probability, _LEAST_DOUBT), 1 - _LEAST_DOUBT)
-    raise RequestFailure(FailureKind.UNREADABLE, "the model's reply was not in the form asked for")
+    raise _unreadable("was not in the form asked for")
 
 
 def _confidences(logprobs: Any, words: list[str]) -> list[float]:
