@@ -1,9 +1,11 @@
 import gc
+import random
+from itertools import combinations, product
 
 import pytest
 
 import logitext as lt
-from logitext.language.formulas import variable
+from logitext.language.formulas import TRUE, all_of, literal, variable
 from logitext.logic.sat import Solver
 from tests.policies import perfect_model, policy
 
@@ -46,3 +48,20 @@ def test_two_rungs_of_a_ladder_are_seen_to_conflict():
     result = lt.check(LADDER, {"high": True, "action": "review"}, model=perfect_model())
 
     assert result.status == "unsat"
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_blame_falls_on_the_earliest_conflict_whatever_z3_has_solved_before(seed):
+    chance, names = random.Random(seed), "abcd"
+    rows = [dict(zip(names, row, strict=True)) for row in product((False, True), repeat=4)]
+    signs = list(product((False, True), repeat=2))
+    pairs = [literal(x, u) | literal(y, v) for x, y in combinations(names, 2) for u, v in signs]
+    solver = Solver(TRUE)
+    for _ in range(3):
+        assumed = expected = chance.sample(pairs, len(pairs))
+        for formula in reversed(assumed):
+            rest = [other for other in expected if other is not formula]
+            if not any(all_of(rest).given(row) is TRUE for row in rows):
+                expected = rest
+
+        assert solver.blame(assumed) == expected

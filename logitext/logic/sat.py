@@ -107,16 +107,29 @@ class Solver:
         return None
 
     def blame(self, assumed: Sequence[Formula]) -> list[Formula]:
-        """Assumptions that cannot hold together, none of them spare. All must conflict."""
+        """Assumptions that cannot hold together, none of them spare. All must conflict.
+
+        Each is let go, from the last, if the rest still conflict. Z3's cores depend on what it has
+        solved before, so they only save asking about those that are outside them.
+        """
+        kept = list(dict.fromkeys(assumed))
+        core = self._core(kept) or set()
+        for place in reversed(range(len(kept))):
+            formula = kept.pop(place)
+            if formula in core:
+                if (other := self._core(kept)) is None:
+                    kept.insert(place, formula)
+                else:
+                    core = other
+        return kept
+
+    def _core(self, assumed: Sequence[Formula]) -> set[Formula] | None:
+        """Some that cannot hold together, or `None` if they all can."""
         with _lock:
-            self.allows(assumed)
+            if self.allows(assumed):
+                return None
             in_core = {term.get_id() for term in self._solver.unsat_core()}
-            core = [f for f in dict.fromkeys(assumed) if _term(f).get_id() in in_core]
-        for formula in list(core):
-            rest = [other for other in core if other is not formula]
-            if not self.allows(rest):
-                core = rest
-        return core
+            return {formula for formula in assumed if _term(formula).get_id() in in_core}
 
     def _decide(self, assumed: Sequence[Formula], *more: Any) -> bool | None:
         """`None` if Z3 gives up.
