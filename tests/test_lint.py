@@ -271,6 +271,8 @@ def test_the_command_fails_for_anything_worse_than_a_note(tmp_path, code, status
 
 
 def test_every_code_is_in_the_docs():
-    rows = re.findall(r"(?m)^\| `([\w-]+)` \| (\w+) \|", (ROOT / "docs/lint.md").read_text())
+    page = (ROOT / "docs/lint.md").read_text()
+    lists = re.findall(r"(?s)These are (\w+)s:\n\n(.*?)\n\n", page)
 
-    assert dict(rows) == SEVERITIES
+    listed = {code: kind for kind, items in lists for code in re.findall(r"- `([\w-]+)`:", items)}
+    assert listed == SEVERITIES

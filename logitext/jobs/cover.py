@@ -1,7 +1,7 @@
 """Run a cover of messages or conversations, and keep what it has found however it ends."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Callable, Mapping
 from contextlib import aclosing
 from dataclasses import asdict
 from functools import partial
@@ -26,7 +26,9 @@ class CoverJob:
         options: CheckOptions,
     ) -> None:
         """For messages, the criterion is by default MC/DC, or `regions` if that has no target."""
-        self._begin = lambda name: cast(Cover, begin_check(doc, given, name, options))
+        self._begin = cast(
+            Callable[[str], Cover], partial(begin_check, doc, given, options=options)
+        )
         self._may_fall_back = not criterion and not doc.memories
         self.fell_back = False
         self.cover = self._begin(criterion or (CRITERION if doc.memories else "mcdc"))

@@ -235,7 +235,7 @@ class Interpreter:
         if any(name in self.branchings for operand in operands for name in operand.names):
             hint = "put the operator about the future on the outside"
             raise Mistake(call.span, f"`{operator}` cannot look at the future", hint)
-        name = self._prefix + " ".join(call.text.split())
+        name = self._prefix + call.span.words
         memory = remember(name, operator, operands, window, call.span)
         return self.memories.setdefault(name, memory).value
 
@@ -243,7 +243,7 @@ class Interpreter:
         if not self._for_goal:
             hint = "it belongs in a goal: `assert AG(...)`"
             raise Mistake(call.span, f"`{operator}` is about messages still to come", hint)
-        name = " ".join(call.text.split())
+        name = call.span.words
         self.branchings[name] = Branching(operator, tuple(map(self.truth, nodes)))
         return variable(name)
 
@@ -273,7 +273,7 @@ def _compare_sums(node: Node, left: Sum, sign: str, right: Sum) -> Formula:
 
 
 def _wrong_type(node: Node, meaning: Meaning, wanted: str) -> Mistake:
-    words = " ".join(node.text.split())
+    words = node.span.words
     if isinstance(meaning, Text):
         hint = f'only a clause can read it: `{{{{let v = [[it ...]] where "it" is {words}}}}}`'
     elif isinstance(meaning, Choice) and node.kind != "option":

@@ -17,7 +17,7 @@ def show(value: Value | None) -> str:
     return "unknown" if value is None else value if isinstance(value, str) else str(value).lower()
 
 
-def show_values(values: Mapping[str, Scalar]) -> str:
+def show_values(values: Mapping[str, Value]) -> str:
     """As in `threat, not quoted, amount=20`."""
     return ", ".join(
         name if value is True else f"not {name}" if value is False else f"{name}={show(value)}"

@@ -57,7 +57,7 @@ def _lint(resolver: Resolver) -> LintReport:
         *contradictions,
         *(each for check in _CHECKS for each in check(context)),
         *goals.unproved(doc),
-        *context.undecided(),
+        *context.undecided,
     ]
     return sift(dict.fromkeys(found), doc.source)
 

@@ -40,7 +40,7 @@ class LintContext:
         """Those of the main file that have a meaning. A used file is linted by itself."""
         self._blocked = {name: own[name] for name in own if name not in loaded}
         self._at_first = [literal(bit, False) for bit in self.updates]
-        self._undecided: list[Finding] = []
+        self.undecided: list[Finding] = []
 
     def possible(self, formulas: Sequence[Formula], about: Span) -> bool:
         """Whether these can hold together at some message. In doubt they can, with a note."""
@@ -67,25 +67,22 @@ class LintContext:
 
     def attempt(self, search: Callable[[], _T], about: Span) -> _T | None:
         """`None`, and a note, if the search is past the limit."""
-        if len(self._undecided) < _MOST_UNDECIDED:
+        if len(self.undecided) < _MOST_UNDECIDED:
             try:
                 with within_limit():
                     return search()
             except Undecided as cause:
-                is_last = len(self._undecided) + 1 == _MOST_UNDECIDED
+                is_last = len(self.undecided) + 1 == _MOST_UNDECIDED
                 what = "this and what follows were" if is_last else "this was"
                 simpler = "shorter windows, fewer operators over time or " * bool(self.updates)
                 hint = f"{simpler}simpler comparisons may let it be decided"
                 message = f"{what} not checked in full: {cause}"
-                self._undecided.append(finding("undetermined", about, message, hint))
+                self.undecided.append(finding("undetermined", about, message, hint))
         return None
 
     def culprits(self, formulas: Sequence[Formula]) -> Sequence[Formula]:
         """Of formulas that are not `possible`, few that are still not."""
         return formulas if self._solver.allows(formulas) else self._solver.blame(formulas)
-
-    def undecided(self) -> list[Finding]:
-        return self._undecided
 
     def blocked(self) -> Iterator[Finding]:
         loaded, mistakes = set(self.doc.variables), self.resolver.diagnostics

@@ -54,7 +54,7 @@ class SuiteColumns:
 
     def cells(
         self,
-        values: Mapping[str, object],
+        values: Mapping[str, Value],
         covers: Sequence[str],
         *,
         seeded: bool = False,
