@@ -27,6 +27,7 @@ from .language.diagnostics import Diagnostic, DocumentError
 from .language.document import Document
 from .language.loading import load, parse
 from .models.budget import Usage
+from .models.cascade import Cascade
 from .models.function import FunctionModel
 from .models.interface import Attempt, Brief, Model, Question, Reading, Unknown
 from .models.local import LocalModel
@@ -46,6 +47,7 @@ __all__ = [
     "Assessment",
     "Attempt",
     "Brief",
+    "Cascade",
     "Classification",
     "Conversation",
     "Cover",

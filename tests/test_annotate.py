@@ -133,7 +133,7 @@ def test_what_sets_the_scene_is_no_rule_but_what_elaborates_is():
     draft = by_structure(text, lambda question: question.name == "describes")
 
     assert clauses(draft) == ["it is rude", "Name-calling is typical"]
-    assert '"Each entry is a recipe." was read as no rule' in draft.text
+    assert '"Each entry is a recipe." was read as neither a rule nor an exception' in draft.text
 
 
 def test_such_a_message_narrows_the_rule_before_it():

@@ -2,6 +2,7 @@ import asyncio
 import gc
 import itertools
 import pickle
+import random
 import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -24,12 +25,12 @@ def answers(**by_name):
     return lambda question: by_name[question.name]
 
 
-def test_a_verdict_has_its_reason_and_the_confidence_of_the_weakest_leaf():
+def test_a_verdict_has_its_reason_and_the_probability_that_it_is_right():
     (verdict,) = verdicts(POSTS, ["hi"], answers(hateful=0.9, threat=0.7, quoted=0.2))
 
     assert verdict["remove"] is True
     assert verdict.reason("remove") == {"hateful": True, "threat": True, "quoted": False}
-    assert verdict.confidence("remove") == 0.7
+    assert verdict.confidence("remove") == pytest.approx(0.9 * 0.7 * 0.8)
     assert verdict.flip("remove") == {"threat": False}
 
 
@@ -55,13 +56,40 @@ def test_a_reply_that_is_no_probability_is_unknown(reply):
     assert verdicts(policy("a"), ["hi"], lambda _: reply) == [{"a": None}]
 
 
-def test_the_planner_learns_which_leaf_settles_most():
-    leaves = [f"c{number}" for number in range(8)]
-    judge = Recorder(lambda question: question.name != "c7")
+def shown(verdict):
+    return dict(verdict), verdict.reason(), verdict.confidence(), verdict.probabilities
 
-    verdicts(policy(leaves, f"x = {' and '.join(leaves)}"), map(str, range(200)), judge)
 
-    assert judge.names[-100:] == ["c7"] * 100
+def by_chance(question):
+    return random.Random(question.name + question.texts["M"]).random()
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_a_row_is_judged_alike_whatever_is_stored_and_whatever_rows_come_before(remote):
+    doc = policy("a b c d e", "x = (a or b or c) and not (d and e)")
+    model, rows = lt.FunctionModel(by_chance, name="chance"), list(map(str, range(60)))
+    model.remote = model.thorough = remote
+    alone = [shown(*lt.classify(doc, [row], model=model, cache=False)) for row in rows]
+
+    for row in rows[::2]:
+        lt.check(doc, {"M": row}, model=model)
+
+    assert list(map(shown, lt.classify(doc, rows, model=model))) == alone
+
+
+def test_the_scores_of_a_choice_sum_to_one():
+    doc = policy("a b c", 'tier = "3" if a else "2" if b else "1" if c else "0"')
+
+    (verdict,) = verdicts(doc, ["hi"], answers(a=0.2, b=0.4, c=0.1))
+
+    expected = {"3": 0.2, "2": 0.8 * 0.4, "1": 0.8 * 0.6 * 0.1, "0": 0.8 * 0.6 * 0.9}
+    assert verdict.scores() == pytest.approx(expected)
+
+
+def test_a_clause_that_was_not_asked_adds_no_confidence():
+    (verdict,) = verdicts(policy("a b c d", "x = a or b or c or d"), ["hi"], lambda _: 0.6)
+
+    assert verdict.confidence() == pytest.approx(0.6)
 
 
 def test_a_given_leaf_replaces_its_judgement():
@@ -89,7 +117,7 @@ def test_a_linked_group_is_judged_whole_and_its_least_confident_leaf_is_changed(
     (verdict,) = verdicts(doc, ["hi"], answers(genocide=0.95, violence=0.4))
 
     assert (verdict["bad"], verdict.repaired) == (True, {"violence": True})
-    assert verdict.confidence("bad") == 0.4
+    assert verdict.confidence("bad") == pytest.approx(0.4 / (0.4 + 0.6 * 0.05))
     assert "changed to satisfy a constraint" in lt.explain(verdict)
 
 

@@ -62,7 +62,7 @@ def test_people_get_a_table_of_verdicts_with_reasons(classify):
     assert [line.split() for line in result.stdout.splitlines()] == [
         ["line", "message", "remove", "sure", "because"],
         ["2", "so", "rude", "true", "0.99", "rude"],
-        ["3", "hello", "false", "0.99", "not", "rude,", "not", "threat"],
+        ["3", "hello", "false", "0.98", "not", "rude,", "not", "threat"],
     ]
     assert "remove: 1 true, 1 false" in result.stderr
     assert result.stderr.splitlines()[-1].startswith("2 rows in ")
@@ -115,11 +115,11 @@ def test_json_results_carry_an_audit_trail(classify):
         "id": "1",
         "text": "rude=0.8",
         "remove": True,
-        "remove_confidence": 0.8,
+        "remove_confidence": 0.802,
         "remove_reason": {"rude": True},
         "unknown_cause": None,
         "audit": {
-            "format": 1,
+            "format": 2,
             "policy": f"sha256:{lt.parse(POLICY).digest}",
             "model": "openai:fake",
             "revision": "fake-0001",

@@ -282,7 +282,7 @@ def test_a_replay_that_may_ask_asks_only_what_the_store_lacks():
 
     replay = lt.diff(OLD, NEW, on=MESSAGES, ask=True, model=model).replay
 
-    assert judge.names == ["c", "c"]
+    assert judge.names == ["c", "c", "c"]
     assert [row.texts["M"] for row in replay.changed] == ["b", "c"]
     assert (replay.same, replay.unasked, replay.unknown) == (2, 0, 1)
 

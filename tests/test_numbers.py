@@ -48,7 +48,7 @@ def test_a_reason_gives_the_numbers_and_a_flip_gives_the_comparison():
     assert found["large"] is False
     assert found["total"] == 75_000
     assert found.reason() == {"first": 70_000, "second": 5_000}
-    assert found.flip() == {"first + second > 75000": True}
+    assert found.flip() == {"first + second > 75000": True, "waived": False}
 
 
 def test_a_number_that_is_not_stated_is_unknown_unless_the_rest_settles_it():

@@ -21,6 +21,11 @@ def copy(tmp_path, monkeypatch):
     monkeypatch.setenv("LOGITEXT_CACHE", "store")
 
 
+def decisions(summaries):
+    """Values and reasons. Confidence is now worked out through the logic."""
+    return [{name: each[:2] for name, each in outputs.items()} for outputs in summaries]
+
+
 def stored_bytes():
     return b"".join(path.read_bytes() for path in Path("store").iterdir())
 
@@ -35,7 +40,7 @@ def test_stored_answers_and_numbers_give_the_same_verdicts_with_no_request():
 
     verdicts = lt.classify(lt.load("market.lt"), rows, **NO_REQUEST)
 
-    assert tuple(map(summary, verdicts)) == expected
+    assert decisions(map(summary, verdicts)) == decisions(expected)
 
 
 def test_stored_texts_and_replies_are_reused_and_no_longer_in_clear():
@@ -72,11 +77,11 @@ def test_a_tuning_file_gives_the_same_tuned_verdicts():
     doc, texts = lt.load("contact.lt"), [text for text, _ in released.SELLERS[:3]]
 
     tuned, untuned = (
-        list(map(summary, lt.classify(doc, texts, tuning=tuning, **NO_REQUEST)))
+        decisions(map(summary, lt.classify(doc, texts, tuning=tuning, **NO_REQUEST)))
         for tuning in ("shy.tuning.json", False)
     )
 
-    assert tuned == EXPECTED["tuned"] != untuned
+    assert tuned == decisions(EXPECTED["tuned"]) != untuned
 
 
 def test_a_monitor_resumes_with_its_clues_and_doubts_and_then_saves_nothing_in_clear():
@@ -112,6 +117,7 @@ def test_an_audit_record_is_made_again_from_a_remote_judges_stored_answers():
         now = command("classify contact.lt listings.csv --json --max-requests 0", server)
 
     for old, new in zip(then, now, strict=True):
-        audit = old.pop("audit") | {"time": new["audit"]["time"]}
-        assert old.items() <= new.items()
-        assert audit.items() <= new["audit"].items()
+        before, after = old.pop("audit"), new["audit"]
+        assert all(new[key] == old[key] for key in old if not key.endswith("_confidence"))
+        assert after.pop("probabilities").items() <= before["probabilities"].items()
+        assert after == {key: before[key] for key in after} | {"time": after["time"], "format": 2}

@@ -70,7 +70,7 @@ def test_the_official_client_moderates_a_list_in_order(official):
     )
 
     assert [result.flagged for result in reply.results] == [True, False, False]
-    assert [r.category_scores.remove for r in reply.results] == pytest.approx([0.75, 0.25, 0.1])
+    assert [r.category_scores.remove for r in reply.results] == pytest.approx([0.675, 0.25, 0.09])
 
 
 @pytest.mark.parametrize("named", [{}, {"model": "omni-moderation-latest"}])
@@ -103,7 +103,7 @@ def test_classify_gives_reasons_and_unknowns(client):
     known, unknown = reply.json()["results"]
     assert known["outputs"]["remove"] == {
         "value": True,
-        "confidence": 0.75,
+        "confidence": pytest.approx(0.75 * 0.9),
         "reason": {"rude": True, "quoted": False, "trusted": False},
         "cause": None,
     }

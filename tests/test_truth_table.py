@@ -3,6 +3,7 @@
 import itertools
 import math
 
+import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
@@ -133,3 +134,39 @@ def test_what_the_planner_learns_never_changes_a_verdict(generated):
     backwards = list(lt.classify(generated.doc, texts[::-1], model=judge))
 
     assert forwards == backwards[::-1]
+
+
+@given(cases())
+def test_confidence_is_the_probability_that_the_judged_leaves_force_the_value(case):
+    generated, answers, inputs = case
+    (verdict,) = lt.classify(generated.doc, [{"M": "hi", **inputs}], model=model(answers))
+    judged = {n: p for n, p in verdict.probabilities.items() if n not in verdict.unknown}
+    worlds = {}
+    for truths in itertools.product([False, True], repeat=len(judged)):
+        values = dict(zip(judged, truths, strict=True))
+        if generated.rows(values | inputs):
+            weight = math.prod(p if values[n] else 1 - p for n, p in judged.items())
+            worlds[truths] = (weight, values | inputs)
+
+    for name in (name for name in verdict if verdict[name] is not None):
+        right = sum(
+            w for w, each in worlds.values() if generated.forced(name, each) == verdict[name]
+        )
+        assert verdict.confidence(name) == pytest.approx(right / sum(w for w, _ in worlds.values()))
+        assert sum(verdict.scores(name).values()) == pytest.approx(1)
+
+
+@given(cases(), st.data())
+def test_a_cascade_gives_the_verdict_of_the_sure_answers_and_the_second_opinions(case, data):
+    generated, first, inputs = case
+    assume(not generated.constraints)
+    second = {leaf: data.draw(ANSWERS) for leaf in generated.leaves}
+    final = {leaf: p if p in (0.02, 0.98) else second[leaf] for leaf, p in first.items()}
+    dearer = Recorder(lambda question: second[question.name])
+    cascade = lt.Cascade(model(first), lt.FunctionModel(dearer))
+
+    (verdict,) = lt.classify(generated.doc, [{"M": "hi", **inputs}], model=cascade)
+
+    values = settled(generated, final, inputs)
+    assert verdict == {name: generated.forced(name, values) for name in generated.doc.outputs}
+    assert not any(first[name] in (0.02, 0.98) for name in dearer.names)

@@ -16,8 +16,7 @@ from logitext.cli.options import (
 from logitext.cli.printing import print_lines, report_usage
 from logitext.formats.results import AuditTrail, result_record
 from logitext.language.document import Document, Value
-from logitext.models.naming import resolve_model
-from logitext.solver.run import Options
+from logitext.solver.run import Options, Run
 
 _EXITS = {"sat": Exit.DONE, "unsat": Exit.NO}
 
@@ -47,7 +46,7 @@ def check(
     result = lt.check(doc, given, rounds=rounds, style=style, **options)
     if as_json:
         values = {name: value for name, value in given.items() if name not in doc.texts}
-        trail = AuditTrail(doc, resolve_model(options["model"]), values)
+        trail = AuditTrail(doc, Run(options).model_for(doc), values)
         click.echo(json.dumps(result_record(result, trail)))
     else:
         written = [f"{name}: {text}\n" for name, text in result.texts.items() if name not in given]

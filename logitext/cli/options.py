@@ -10,8 +10,8 @@ import click
 from logitext.cli.files import FILE, OUTPUT_OR_STDOUT, load_policy
 from logitext.errors import InputError
 from logitext.language.document import Document, Value
+from logitext.models.interface import Model
 from logitext.models.naming import resolve_model
-from logitext.models.remote import OpenAIModel
 from logitext.solver.run import Options
 from logitext.solver.values import check_given, read_scalar
 
@@ -63,7 +63,8 @@ def model_options(
         click.option(
             "--model",
             metavar="NAME",
-            help="local, local:<hub id or folder> or openai:<name>."
+            help="local, local:quick, local:<hub id or folder> or openai:<name>; or two joined"
+            " by +, for a second opinion."
             "  [default: $LOGITEXT_MODEL, else local]",
         ),
         click.option("--base-url", metavar="URL", help="The server of an openai:<name> model."),
@@ -125,7 +126,9 @@ def _take_options(arguments: dict[str, Any]) -> Options:
         tuning=False if no_tuning else tuning,
     )
     models = (options["model"], options["writer"])
-    if any(server.values()) and not any(isinstance(model, OpenAIModel) for model in models):
+    if any(server.values()) and not any(
+        isinstance(model, Model) and model.remote for model in models
+    ):
         raise InputError("--base-url and --concurrency need a model named `openai:<name>`")
     return options
 

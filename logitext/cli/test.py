@@ -115,7 +115,7 @@ def _record(doc: Document, run: Run, result: Assessment) -> dict[str, object]:
     return {
         "format": FORMAT,
         "policy": f"sha256:{doc.digest}",
-        "model": run.model.name,
+        "model": run.model_for(doc).name,
         "tuning": result.thresholds,
         "rows": result.rows,
         "skipped": result.skipped,

@@ -46,7 +46,7 @@ class RayJob:
             raise InputError(f"the model cannot be sent to other processes: {error}") from None
         self.doc = doc
         self.batch_size = max(_LEAST_BATCH, _WIDTHS_A_BATCH * run.model.judging_width)
-        self.revision = run.model.revision()
+        self.revision = run.model_for(doc).revision()
         """The judge's version, as stated with the verdicts that came last."""
         self._given = given
         self._actors = actors
@@ -113,6 +113,6 @@ def ordered(dataset: Dataset) -> Dataset:
 
 def _pack(batch: pa.Table, verdicts: list[Verdict], judge: Judge) -> pa.Table:
     """A verdict holds formulas, which do not survive pickling; what it is made from does."""
-    fields = ("values", "probabilities", "causes", "void", "exact")
+    fields = ("values", "probabilities", "judges", "causes", "void", "exact")
     plain = [{name: getattr(each.findings, name) for name in fields} for each in verdicts]
-    return pa.table({"found": [pickle.dumps((plain, judge.run.model.revision()))]})
+    return pa.table({"found": [pickle.dumps((plain, judge.model.revision()))]})

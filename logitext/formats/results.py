@@ -12,7 +12,7 @@ from logitext.solver.explanation import show_values
 from logitext.solver.result import Result
 from logitext.solver.verdict import Verdict
 
-FORMAT = 1
+FORMAT = 2
 """The version of the JSON results. It rises when a key changes its meaning or goes."""
 
 _DIGITS = 4
@@ -103,6 +103,7 @@ class AuditTrail:
     def of(self, verdict: Verdict) -> dict[str, object]:
         return self._stamp | {
             "probabilities": dict(verdict.probabilities),
+            **({"judges": verdict.judges} if len(self._model.tiers) > 1 else {}),
             "repaired": verdict.repaired,
             **({"tuning": dict(verdict.thresholds)} if verdict.thresholds else {}),
         }

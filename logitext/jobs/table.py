@@ -68,7 +68,7 @@ class TableJob:
         ]
         """The columns by which a person knows a row."""
         self._run = Run(self.options)
-        self._model = self._run.model
+        self._model = self._run.model_for(doc)
         self._waiting: deque[Row] = deque()
 
     @property

@@ -5,13 +5,14 @@ where that would have a group wait for itself, all those groups become one.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from logitext.language.document import NLTC, Document
-from logitext.language.formulas import Formula, all_of, any_of, variable
+from logitext.language.formulas import TRUE, Formula, all_of, any_of, variable
 from logitext.logic.cases import independent_parts
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(frozen=True, eq=False)
 class Group:
     atoms: tuple[str, ...]
     leaves: tuple[NLTC, ...]
@@ -20,6 +21,13 @@ class Group:
     """The Booleans that its leaves are told and that other groups settle."""
     circular: tuple[str, ...]
     """The Booleans that its leaves are told and that it settles itself."""
+
+    @cached_property
+    def stands_alone(self) -> bool:
+        """It is one leaf, which no constraint binds and which is told nothing."""
+        return (
+            len(self.atoms) == 1 and self.constraint is TRUE and not self.waits_for + self.circular
+        )
 
 
 def find_groups(doc: Document) -> list[Group]:

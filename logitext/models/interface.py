@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from decimal import Decimal
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from logitext.language.document import Type
 from logitext.language.formulas import Scalar
@@ -50,6 +50,8 @@ class Unknown:
     cause: str
     refused: bool = False
     """The model or its provider declined, so asking again would be working around a refusal."""
+    unreadable: bool = False
+    """This judge cannot read the text, however often it is asked."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,6 +120,16 @@ class Connection(Protocol):
         """Reply to a dialogue about a policy: our turns and the model's alternate, ours last."""
 
 
+class Tier(NamedTuple):
+    """One of a model's judges."""
+
+    model: "Model"
+    doubt: tuple[float, float]
+    """A probability above the one and up to the other settles nothing while more can be asked."""
+    weight: float = 1.0
+    """Its share of the log-odds, beside the judges before it."""
+
+
 class Model(ABC):
     """A judge of clauses and a writer of texts."""
 
@@ -133,6 +145,12 @@ class Model(ABC):
     """The version of how it reads numbers, so that a change makes only those answers stale."""
     verbatim: bool = False
     """Its texts are taken as they are, with no screening for echoes and near-copies."""
+    doubt: tuple[float, float] = (0.05, 0.95)
+    """Between these probabilities, it is wrong often enough for a second opinion to pay."""
+    thorough: bool = False
+    """When a clause is in doubt, it goes on to others that might settle the verdict."""
+    quick: "Model | None" = None
+    """A smaller model, which takes its place under a tuning that was fitted to that one."""
     judging_width: int = 1
     """How many messages to keep in hand so that it is never idle."""
     writing_width: int = 1
@@ -152,6 +170,15 @@ class Model(ABC):
     @abstractmethod
     def writer_identity(self) -> str | None:
         """The same for the texts that it writes."""
+
+    @property
+    def tiers(self) -> tuple[Tier, ...]:
+        """Its judges, in the order that they are asked."""
+        return (Tier(self, self.doubt if self.thorough else (0, 0)),)
+
+    def normalised(self, text: str) -> str:
+        """The text as it is put to this judge, and as its answers are stored."""
+        return text
 
     def revision(self) -> str | None:
         """The exact version of the judge, for the audit trail, as far as it is known yet."""

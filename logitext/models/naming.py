@@ -1,13 +1,16 @@
 """From a model's name to the model."""
 
 import os
-from functools import lru_cache
+import re
+from functools import lru_cache, reduce
 
 from logitext.errors import InputError
+from logitext.models.cascade import Cascade
 from logitext.models.interface import Model
 from logitext.models.local import LocalModel
 from logitext.models.remote import OpenAIModel
 
+_BETWEEN_NAMES = re.compile(r"\+(?=local\b|openai:)")
 _SETTINGS = ("OPENAI_", "LOGITEXT_API_")
 
 
@@ -21,13 +24,16 @@ def resolve_model(
         model = os.environ.get("LOGITEXT_MODEL") or "local"
     if not isinstance(model, str):
         raise InputError(f"`model` must be a name or a model, not {model!r}")
+    if len(names := _BETWEEN_NAMES.split(model)) > 1:
+        return reduce(Cascade, [resolve_model(name, base_url, concurrency) for name in names])
     kind, _, name = model.partition(":")
     if kind == "openai" and name:
         settings = tuple(item for item in os.environ.items() if item[0].startswith(_SETTINGS))
         return _remote(name, base_url, concurrency, settings)
     if kind != "local":
         raise InputError(
-            f"unknown model `{model}`: use `local`, `local:<hub id or folder>` or `openai:<name>`"
+            f"unknown model `{model}`: use `local`, `local:quick`, `local:<hub id or folder>` "
+            "or `openai:<name>`"
         )
     return LocalModel(name) if name else LocalModel()
 

@@ -50,9 +50,14 @@ class Tuning:
         above, below = probability * (1 - threshold), (1 - probability) * threshold
         return above / (above + below)
 
+    def judge_within(self, model: Model) -> Model:
+        """The model, or its quick judge if that is the one which the thresholds were fitted to."""
+        quick = model.quick
+        return quick if quick and self.judge == _judge_hash(quick) else model
+
     def still_valid(self, doc: Document, model: Model, origin: str) -> "Tuning":
         """The part that holds for this document and judge, with a warning about the rest."""
-        if self.thresholds and self.judge not in (None, _judge_hash(model)):
+        if self.thresholds and self.judge not in (None, _judge_hash(self.judge_within(model))):
             other = "another version or setting of " * (self.model == model.name)
             _warn(f"ignoring {origin}: it was fitted to {other}the model `{self.model}`")
             return Tuning()
@@ -61,7 +66,8 @@ class Tuning:
         }
         if stale := [name for name in self.thresholds if name not in fitted_as.values()]:
             _warn(f"ignoring {origin} for {listed(stale)}: the clause has changed or gone")
-        return Tuning({name: self.thresholds[old] for name, old in fitted_as.items()})
+        thresholds = {name: self.thresholds[old] for name, old in fitted_as.items()}
+        return Tuning(thresholds, model=self.model, judge=self.judge)
 
     def _entry(self, doc: Document, leaf: NLTC) -> str | None:
         """A threshold follows its clause's words, as reordering a list renames the items."""

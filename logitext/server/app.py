@@ -47,6 +47,7 @@ def create_app(
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         async with queue:
+            await queue.prepare(policy.version for policy in policies)
             watching = asyncio.create_task(policies.watch())
             try:
                 yield

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections import Counter
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from typing import Self
 from weakref import WeakKeyDictionary
@@ -44,14 +44,14 @@ class JudgingQueue:
         self._users: Counter[Run] = Counter()
 
     async def __aenter__(self) -> Self:
-        """Open the store and load the model now, so that the first caller waits for neither."""
-        try:
-            self._run.store_for(self.model.judge_identity())
-            await self._run.judge([])
-        except BaseException:
-            await self.__aexit__()
-            raise
         return self
+
+    async def prepare(self, versions: Iterable[PolicyVersion]) -> None:
+        """Open the store and load their judges now, so that the first caller waits for neither."""
+        for model in dict.fromkeys(each.tuning.judge_within(self.model) for each in versions):
+            for tier in model.tiers:
+                self._run.store_for(tier.model.judge_identity())
+                await self._run.judge(tier.model, [])
 
     async def __aexit__(self, *_: object) -> None:
         await self._run.__aexit__()

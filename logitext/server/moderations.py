@@ -55,20 +55,19 @@ class ModerationRequest(BaseModel):
 class Moderation(BaseModel):
     flagged: bool
     categories: dict[str, bool] = Field(description="OpenAI's, and each value that flags.")
-    category_scores: dict[str, float] = Field(description="The confidence, or one minus it.")
+    category_scores: dict[str, float] = Field(description="The probability of each category.")
     category_applied_input_types: dict[str, list[Literal["text"]]]
 
     @classmethod
     def of(cls, verdict: Verdict, categories: Categories) -> Self:
-        sureness = {output: verdict.confidence(output) for output in verdict}
+        chances = {output: verdict.scores(output) for output in verdict}
         holds, scores = dict.fromkeys(categories, False), dict.fromkeys(categories, 0.0)
         for name, values in categories.items():
             for output, value in values:
-                # Clients need a float, so without a confidence the score is 1 or 0.
-                sure = 1.0 if (confidence := sureness[output]) is None else confidence
-                is_met = verdict[output] == value
+                is_met, chance = verdict[output] == value, chances[output]
                 holds[name] |= is_met
-                scores[name] = max(scores[name], sure if is_met else 1 - sure)
+                # Clients need a float, so without a confidence the score is 1 or 0.
+                scores[name] = max(scores[name], chance[value] if chance else float(is_met))
         return cls(
             flagged=any(holds.values()),
             categories=holds,

@@ -66,7 +66,7 @@ def routes(policies: Policies, queue: JudgingQueue, metrics: Metrics) -> APIRout
         metrics.count(policy.name, verdicts)
         given = check_given(version.doc, request.given)
         values = {name: value for name, value in given.items() if name not in version.doc.texts}
-        trail = AuditTrail(version.doc, queue.model, values)
+        trail = AuditTrail(version.doc, version.tuning.judge_within(queue.model), values)
         trail.stamp()
         results = [Classified.of(verdict, trail) for verdict in verdicts]
         return Classifications(policy=policy.name, results=results)

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from logitext.language.document import Document
-from logitext.models.interface import Question, Reading, Unknown
+from logitext.models.interface import Model, Question, Reading, Unknown
 from logitext.models.store import Store, digest
 from logitext.solver.run import Run
 from logitext.solver.wording import Wording, Wordings
@@ -50,27 +50,26 @@ class Record:
         return bytes(a ^ b for a, b in zip(digits, pad, strict=True))
 
 
-Ask = tuple[Wording, Record]
-Failures = dict[tuple[str, Record], Unknown]
-"""The answers that did not come, by their wording's key and their record."""
+_Asked = tuple[Wording, Record]
 
 
 class Answers:
-    def __init__(self, doc: Document, run: Run) -> None:
-        self.run = run
-        identity = run.model.judge_identity()
+    def __init__(self, doc: Document, run: Run, model: Model) -> None:
+        self.run, self.model = run, model
+        identity = model.judge_identity()
         self._store = run.store_for(identity)
         self._judge = digest(identity or "")[:16]
         self.wording = Wordings(
-            doc, reads_prose=run.model.reads_prose, number_reading=run.model.number_reading
+            doc, reads_prose=model.reads_prose, number_reading=model.number_reading
         ).of
         self._reads_numbers = bool(doc.quantities)
         self._records: OrderedDict[str, Record] = OrderedDict()
         self._revision = self._store.read(f"r:{self._judge}") if self._store else None
         if self._revision:
-            run.model.recall(self._revision)
+            model.recall(self._revision)
 
     def record(self, texts: Sequence[str]) -> Record:
+        texts = list(map(self.model.normalised, texts))
         key = f"a:{self._judge}:{'+'.join(map(digest, texts))}"
         record = self._records.get(key)
         if record is None:
@@ -81,7 +80,8 @@ class Answers:
                 self._records.popitem(last=False)
         return record
 
-    def _questions(self, asks: Sequence[Ask], texts: Mapping[str, str]) -> list[Question]:
+    def _questions(self, asks: Sequence[_Asked], texts: Mapping[str, str]) -> list[Question]:
+        texts = {name: self.model.normalised(text) for name, text in texts.items()}
         return [
             Question(
                 wording.leaf.name,
@@ -97,20 +97,22 @@ class Answers:
             for wording, _ in asks
         ]
 
-    def rehearse(self, asks: Sequence[Ask], texts: Mapping[str, str]) -> None:
+    def rehearse(self, asks: Sequence[_Asked], texts: Mapping[str, str]) -> None:
         """Count what `ask` would use. As there, a repeated message is paid for once."""
         asks = [(w, record) for w, record in asks if w.key not in record.rehearsed]
         for wording, record in asks:
             record.rehearsed += (wording.key,)
         if asks:
             usage = self.run.usage
-            estimate = self.run.model.estimate(self._questions(asks, texts))
+            estimate = self.model.estimate(self._questions(asks, texts))
             usage.requests += estimate.requests
             usage.input_tokens += estimate.input_tokens
             usage.output_tokens += estimate.output_tokens
             usage.judged += len(asks)
 
-    async def ask(self, asks: Sequence[Ask], texts: Mapping[str, str]) -> Failures:
+    async def ask(
+        self, asks: Sequence[_Asked], texts: Mapping[str, str]
+    ) -> dict[tuple[str, Record], Unknown]:
         """Put each answer in its record and in the store. Return those that did not come."""
         records = {record for _, record in asks}
         # Another row with the same text may be asking the same thing this moment.
@@ -124,7 +126,9 @@ class Answers:
         for record in records:
             record.asking = done
         try:
-            answers = await self.run.judge(self._questions(list(needed.values()), texts))
+            answers = await self.run.judge(
+                self.model, self._questions(list(needed.values()), texts)
+            )
         finally:
             for record in records:
                 record.asking = None
@@ -144,5 +148,5 @@ class Answers:
 
     def _save(self, store: Store, record: Record) -> None:
         store.update(record.key, lambda stored: (stored or {}) | record.answers)
-        if self.run.model.remote and (revision := self.run.model.revision()) != self._revision:
+        if self.model.remote and (revision := self.model.revision()) != self._revision:
             self._revision = store.update(f"r:{self._judge}", lambda _: revision)

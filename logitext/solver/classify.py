@@ -50,7 +50,7 @@ class Classification(Stream[Verdict]):
             raise InputError(f"`messages` is a list or a stream, not a {type(messages).__name__}")
         check_given_to_all(doc, self._given)
         self.doc = doc
-        self.model = run.model
+        self.model = run.model_for(doc)
         self.usage = run.usage
         self._run, self._messages = run, messages
         super().__init__(_batches(doc, messages, self._given, run))

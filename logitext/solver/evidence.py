@@ -1,10 +1,10 @@
-"""Turn the judge's answers about one message into values, a group at a time.
+"""Turn the judges' opinions of one message into values, a group at a time.
 
 A group's values depend only on its own answers and on the Booleans that it is told. That is why the
 order of asking never changes a verdict.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import product
 
 from logitext.language.diagnostics import listed
@@ -14,128 +14,133 @@ from logitext.language.numbers import as_quantity
 from logitext.logic.groups import Group
 from logitext.logic.theory import Theory
 from logitext.models.interface import Unknown
-from logitext.models.tuning import Tuning
-from logitext.solver.answers import Answers, Ask, Failures, Record
+from logitext.solver.opinions import Ask, Opinion, Opinions
 from logitext.solver.repair import repair
-from logitext.solver.values import Message
+from logitext.solver.run import Run
 from logitext.solver.verdict import Findings
-from logitext.solver.wording import Wording
 
 _Told = Mapping[str, Value | None]
-_Finding = tuple[Scalar, float]
-"""A leaf's value, and the judge's probability."""
 
 
 class Evidence:
-    def __init__(self, theory: Theory, answers: Answers, tuning: Tuning, message: Message) -> None:
-        self.found = Findings(
-            dict(message.values),
-            thresholds=tuning.thresholds,
-            granted=message.granted,
-            exact=answers.run.model.exact,
-        )
-        self.records: dict[tuple[str, ...], Record | None] = {}
-        """By the text variables that they are about."""
-        self.failures: Failures = {}
-        self._theory, self._answers, self._tuning, self._message = theory, answers, tuning, message
+    def __init__(self, theory: Theory, opinions: Opinions, found: Findings, run: Run) -> None:
+        """`found` holds the values that are given, and takes those that are judged."""
+        self.firm = dict(found.values)
+        """The values so far, with `None` for those that are in doubt as well as the unknown."""
+        self._given = frozenset(found.values)
+        self._theory, self._opinions, self._found, self._run = theory, opinions, found, run
 
-    def is_judged(self, group: Group) -> bool:
-        return all(leaf.name in self.found.values for leaf in group.leaves)
+    def take(self, group: Group) -> list[Ask]:
+        """Give the group its values, or else return the answers that it lacks."""
+        found = self._found
+        # A leaf that stands alone is the usual case, and the whole cost of a run from the store.
+        if group.stands_alone:
+            opinion = self._opinions.of(leaf := group.leaves[0])
+            if isinstance(opinion, Ask):
+                return [opinion]
+            is_sure = self._note(found, leaf, opinion)
+            self.firm[leaf.name] = found.values[leaf.name] if is_sure else None
+            return []
+        if asks := self.unanswered(group):
+            return asks
+        findings, is_sure = self._settle(group)
+        found.include(findings)
+        self.firm |= findings.values if is_sure else dict.fromkeys(findings.values)
+        return []
 
-    def unanswered(self, groups: Sequence[Group]) -> list[Ask]:
-        asks: list[Ask] = []
-        values = self.found.values
-        for group in groups:
-            told = self._told(group, values)
-            for leaf in group.leaves:
-                if leaf.name not in values and (record := self.record(leaf.texts)):
-                    for wording in self._wordings(leaf, told):
-                        key = wording.key
-                        if key not in record.answers and (key, record) not in self.failures:
-                            asks.append((wording, record))
-        return asks
+    def unanswered(self, group: Group) -> list[Ask]:
+        told = {} if group.stands_alone else self._told(group, self._without(group))
+        leaves = (leaf for leaf in group.leaves if leaf.name not in self._given)
+        opinions = (each for leaf in leaves for each in self._opinions_of(leaf, told))
+        return [each for each in opinions if isinstance(each, Ask)]
 
-    def settle(self, group: Group) -> Findings:
+    def reopen(self) -> None:
+        """For the next judge: forget what is in doubt, and whatever was told of it."""
+        for group in self._theory.groups:
+            names = [leaf.name for leaf in group.leaves if leaf.name not in self._given]
+            if group.waits_for:
+                self._found.forget(names)
+            if group.waits_for or any(self.firm.get(name) is None for name in names):
+                for name in names:
+                    self.firm.pop(name, None)
+
+    def _settle(self, group: Group) -> tuple[Findings, bool]:
         """A group that is told its own values is read again until they and it agree."""
-        told = self._told(group, self.found.values)
-        cautious = findings = self._read(group, told)
+        values = self._without(group)
+        told = self._told(group, values)
+        cautious = reading = self._read(group, told, values)
         for _ in range(len(group.circular) + 1):
-            settled = self._told(group, self.found.values | findings.values)
+            settled = self._told(group, values | reading[0].values)
             if settled == told:
-                return findings
+                return reading
             told = settled
-            findings = self._read(group, told)
+            reading = self._read(group, told, values)
         return cautious
 
-    def record(self, names: tuple[str, ...]) -> Record | None:
-        """`None` if one of these texts cannot be judged."""
-        if names not in self.records:
-            texts = [text for name in names if (text := self._message.texts.get(name))]
-            whole = len(texts) == len(names)
-            self.records[names] = self._answers.record(texts) if whole else None
-        return self.records[names]
-
-    def fault(self, names: tuple[str, ...]) -> str:
-        return next(self._message.faults[name] for name in names if name in self._message.faults)
+    def _without(self, group: Group) -> dict[str, Scalar | None]:
+        """The values, less an earlier judge's for this group."""
+        own = {leaf.name for leaf in group.leaves} - self._given
+        return {name: value for name, value in self._found.values.items() if name not in own}
 
     def _told(self, group: Group, values: Values) -> _Told:
         names = group.waits_for + group.circular
-        return self._theory.outlook(names, values, self.found.granted).values if names else {}
+        return self._theory.outlook(names, values, self._found.granted).values if names else {}
 
-    def _wordings(self, leaf: NLTC, told: _Told) -> list[Wording]:
-        """The one way to ask a leaf, or both ways for each Boolean that has no value."""
-        if not leaf.conditions:
-            return [self._answers.wording(leaf)]
+    def _opinions_of(self, leaf: NLTC, told: _Told) -> list[Opinion | Unknown | Ask]:
+        """Asked in one way, or in both ways for each Boolean that has no value."""
         names = list(dict.fromkeys(name for _, name in leaf.conditions))
         options = [(True, False) if told[name] is None else (told[name] is True,) for name in names]
         return [
-            self._answers.wording(leaf, tuple(way[names.index(n)] for _, n in leaf.conditions))
+            self._opinions.of(leaf, tuple(way[names.index(name)] for _, name in leaf.conditions))
             for way in product(*options)
         ]
 
-    def _read(self, group: Group, told: _Told) -> Findings:
-        findings = Findings()
+    def _read(self, group: Group, told: _Told, values: Values) -> tuple[Findings, bool]:
+        findings, is_sure = Findings(), True
         for leaf in group.leaves:
-            if leaf.name not in self.found.values:
-                answer = self._answer(leaf, told)
-                if isinstance(answer, Unknown):
-                    findings.fail(leaf.name, answer.cause)
-                else:
-                    findings.values[leaf.name], findings.probabilities[leaf.name] = answer
-        if findings.causes and (limit := self._answers.run.stopped):
+            if leaf.name not in self._given:
+                is_sure &= self._note(findings, leaf, self._agreed(leaf, told))
+        judged = dict(findings.values)
+        if findings.causes and (limit := self._run.stopped):
             # The group was not judged whole, and the missing answers might have overturned these.
-            for name in list(findings.values):
+            for name in judged:
                 findings.fail(name, findings.causes.get(name, limit))
         elif group.constraint is not TRUE:
-            repair(self._theory.doc, findings, group.constraint.given(self.found.values))
-        return findings
+            repair(self._theory.doc, findings, group.constraint.given(values))
+        # An answer that breaks a constraint is in doubt, however sure its judge was.
+        return findings, is_sure and findings.values == judged
 
-    def _answer(self, leaf: NLTC, told: _Told) -> _Finding | Unknown:
-        record = self.record(leaf.texts)
-        if record is None:
-            return Unknown(self.fault(leaf.texts))
-        findings = []
-        for wording in self._wordings(leaf, told):
-            if wording.key not in record.answers:
-                return self.failures[wording.key, record]
-            finding = self._interpret(wording, record)
-            if isinstance(finding, Unknown):
-                return finding
-            findings.append(finding)
-        if len({value for value, _ in findings}) > 1:
+    def _agreed(self, leaf: NLTC, told: _Told) -> Opinion | Unknown:
+        """The least sure of the leaf's answers, if they agree."""
+        opinions = []
+        for opinion in self._opinions_of(leaf, told):
+            assert not isinstance(opinion, Ask)
+            if isinstance(opinion, Unknown):
+                return opinion
+            opinions.append(opinion)
+        if len({each.value for each in opinions}) > 1:
             unknown = listed(name for _, name in leaf.conditions if told[name] is None)
             return Unknown(f"its answer depends on {unknown}, which is unknown")
-        return min(findings, key=lambda finding: abs(finding[1] - 0.5))
+        return min(opinions, key=lambda each: abs(each.probability - 0.5))
 
-    def _interpret(self, wording: Wording, record: Record) -> _Finding | Unknown:
-        leaf = wording.leaf
-        if leaf.type == "bool":
-            probability = self._tuning.adjust(leaf.name, record.answers[wording.key])
-            return probability >= 0.5, probability
-        reading = record.reading(wording.key)
-        if reading.number is None:
-            return Unknown(f"the text does not state `{leaf.name}`")
-        number = as_quantity(reading.number, self._theory.doc.quantities[leaf.name])
-        if number is None:
-            return Unknown(f"`{leaf.name}` was read as {reading.number}, not a whole number")
-        return number, reading.confidence
+    def _note(self, findings: Findings, leaf: NLTC, opinion: Opinion | Unknown) -> bool:
+        """Record a leaf's value or the cause of its having none, and say whether it is sure."""
+        name = leaf.name
+        if name in findings.values:
+            findings.forget([name])
+        if isinstance(opinion, Unknown):
+            findings.fail(name, opinion.cause)
+            return False
+        value = opinion.value
+        if value is None:
+            findings.fail(name, f"the text does not state `{name}`")
+            return False
+        if not isinstance(value, bool):
+            number = as_quantity(value, self._theory.doc.quantities[name])
+            if number is None:
+                findings.fail(name, f"`{name}` was read as {value}, not a whole number")
+                return False
+        findings.values[name] = value if isinstance(value, bool) else number
+        findings.probabilities[name] = opinion.probability
+        findings.judges[name] = opinion.judges
+        return opinion.is_sure

@@ -1,10 +1,20 @@
 """Judge messages, treating the model as a lazy theory. `Judge.begin` is the one way in.
 
-The logic says which leaves can still change an output. Stored answers are used first, the rest are
-asked for, and asking stops when the outputs are forced.
+The logic says which leaves can still change an output, and asking stops when sure answers force
+the outputs. A model with several judges does that once for each, so a dearer judge sees only the
+leaves that are still in doubt and still matter. The store spares questions but never changes which
+are put, so a row's verdict, reason and confidence are the same whatever it holds.
 """
 
-from collections.abc import AsyncGenerator, AsyncIterable, Coroutine, Iterable, Mapping, Sequence
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    Coroutine,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
 from copy import copy
 from typing import Any
 
@@ -12,15 +22,20 @@ from logitext.language.document import Document, Value
 from logitext.language.formulas import TRUE
 from logitext.logic.conflicts import find_conflict
 from logitext.logic.groups import Group
-from logitext.logic.theory import allows, theory_of
+from logitext.logic.theory import Outlook, allows, theory_of
+from logitext.models.interface import Unknown
 from logitext.models.tuning import Tuning
-from logitext.solver.answers import Answers, Ask
+from logitext.solver.answers import Answers, Record
 from logitext.solver.evidence import Evidence
+from logitext.solver.opinions import Ask, Opinions
 from logitext.solver.pipeline import in_order
 from logitext.solver.planner import Planner
 from logitext.solver.run import Run
 from logitext.solver.values import Message, read_message
 from logitext.solver.verdict import Findings, Verdict
+from logitext.solver.wording import Wording
+
+_NOT_STORED = Unknown("its answer is not in the store")
 
 
 class Judge:
@@ -34,20 +49,10 @@ class Judge:
         self.pursued = doc.outputs + also
         self.run = run
         self.theory = theory_of(doc)
-        self.answers = Answers(doc, run)
         self.planner = Planner(self.theory)
         self.tuning = tuning or run.tuning_for(doc)
-        self.simple: dict[tuple[str, ...], list[tuple[str, str]]] = {}
-        """By the texts that they read: the name and key of each leaf that stands alone."""
-        self.linked: list[Group] = []
-        for group in self.theory.groups:
-            is_alone = group.constraint is TRUE and not group.waits_for and not group.circular
-            if is_alone and group.atoms[0] not in doc.quantities:
-                for leaf in group.leaves:
-                    key = self.answers.wording(leaf).key
-                    self.simple.setdefault(leaf.texts, []).append((leaf.name, key))
-            elif group.leaves:
-                self.linked.append(group)
+        self.model = self.tuning.judge_within(run.model)
+        self.panel = [(tier, Answers(doc, run, tier.model)) for tier in self.model.tiers]
 
     def begin(
         self, row: object, given: Mapping[str, Value] | None = None, *, lazy: bool = True
@@ -65,7 +70,7 @@ class Judge:
             judging = self.begin(row, given)
             return judging.finish() if judging.needs_asking() else judging.verdict()
 
-        return in_order(rows, start, self.run.model.judging_width)
+        return in_order(rows, start, self.model.judging_width)
 
     def tuned(self, tuning: Tuning) -> "Judge":
         """The same judge, with the same answers, under other thresholds."""
@@ -85,11 +90,12 @@ class Judging:
         self._judge = judge
         self._message = message
         self._lazy = lazy
-        self._evidence = Evidence(judge.theory, judge.answers, judge.tuning, message)
-        self._found = self._evidence.found
-        self._asked: list[Ask] = []
-        self._asks: list[Ask] | None = None
-
+        self._found = Findings(
+            dict(message.values),
+            thresholds=judge.tuning.thresholds,
+            granted=message.granted,
+            exact=judge.model.exact,
+        )
         for name, fault in message.faults.items():
             if name not in judge.doc.texts:
                 self._found.fail(name, fault)
@@ -97,32 +103,24 @@ class Judging:
         if constraints is not TRUE and not allows(constraints, tuple(message.values.items())):
             self._found.void = str(find_conflict(judge.doc, message.values, {}))
 
+        self._opinions = Opinions(judge.panel, judge.tuning, message)
+        self._evidence = Evidence(judge.theory, self._opinions, self._found, judge.run)
+        self._asked: set[str] = set()
+        self._steps = iter(()) if self._found.void else self._take_answers()
+        self._asks: list[Ask] | None = None
+
     def again(self, judge: Judge) -> "Judging":
         """Start afresh, repeating no question: not even one that went unanswered."""
         fresh = judge.begin(self._message, lazy=self._lazy)
-        fresh._evidence.records = self._evidence.records
-        fresh._evidence.failures = self._evidence.failures
+        fresh._opinions.records = self._opinions.records
+        fresh._opinions.failures = self._opinions.failures
         return fresh
 
     def needs_asking(self) -> bool:
         """Take in the stored answers, and say whether they leave anything for the model."""
         if self._asks is None:
-            self._asks = self._next_asks()
+            self._asks = next(self._steps, [])
         return bool(self._asks)
-
-    def _next_asks(self) -> list[Ask]:
-        """What to ask the judge now. Nothing, once the verdict is as settled as it can be."""
-        if self._found.void:
-            return []
-        self._take_answers()
-        judge, values = self._judge, self._found.values
-        if self._lazy:
-            groups = self._open(judge.pursued)
-        elif len(values) < len(judge.doc.atoms):
-            groups = judge.theory.groups
-        else:
-            return []
-        return self._evidence.unanswered(self._ready(groups))
 
     async def finish(self) -> Verdict:
         await self.ask()
@@ -130,55 +128,71 @@ class Judging:
 
     async def ask(self) -> None:
         """Go on asking until nothing is open."""
-        judge = self._judge
         while self.needs_asking() and (asks := self._asks):
-            self._asked += asks
-            self._evidence.failures.update(await judge.answers.ask(asks, self._message.texts))
-            if self._lazy:
-                for wording, record in asks:
-                    if isinstance(raw := record.answers.get(wording.key), float):
-                        name = wording.leaf.name
-                        judge.planner.observe(name, judge.tuning.adjust(name, raw) >= 0.5)
+            self._asked.update(ask.wording.leaf.name for ask in asks)
+            for answers, own in _by_judge(asks).items():
+                self._opinions.failures.update(await answers.ask(own, self._message.texts))
+            self._asks = None
+
+    def do_without(self) -> None:
+        """Settle what the store can, leaving unknown each answer that it lacks."""
+        while self.needs_asking() and (asks := self._asks):
+            self._opinions.failures.update({(w.key, r): _NOT_STORED for _, w, r in asks})
             self._asks = None
 
     def rehearse(self) -> None:
         """Add to the run's usage the most that `finish` would, and ask nothing."""
-        judge, values = self._judge, self._found.values
+        judge = self._judge
         if self.needs_asking():
-            groups = list(judge.theory.outlook(judge.pursued, values).groups_to_ask)
-            for group in groups:
-                first = judge.theory.outlook(group.waits_for, values).groups_to_ask
-                groups += [other for other in first if other not in groups]
-            waiting = [group for group in groups if group.waits_for and self._open(group.waits_for)]
-            at_once = [group for group in groups if group not in waiting]
+            at_once, waiting = self._all_open()
             for step in (at_once, *([group] for group in waiting)):
-                judge.answers.rehearse(self._evidence.unanswered(step), self._message.texts)
+                for tier in judge.panel[self._opinions.depth - 1 :]:
+                    self._rehearse(step, Opinions([tier], judge.tuning, self._message))
         self.verdict()
 
     def verdict(self) -> Verdict:
         return Verdict(self._judge.theory, self.conclude())
 
     def conclude(self) -> Findings:
-        asked = {wording.leaf.name for wording, _ in self._asked}
-        self._judge.run.usage.reused += len(self._found.probabilities.keys() - asked)
+        self._judge.run.usage.reused += len(self._found.probabilities.keys() - self._asked)
         return self._found
+
+    def _take_answers(self) -> Iterator[list[Ask]]:
+        """Follow the plan, judge by judge, and yield the answers that must be fetched to go on."""
+        evidence = self._evidence
+        for depth, (tier, _) in enumerate(self._judge.panel, 1):
+            self._opinions.depth = depth
+            if depth > 1:
+                evidence.reopen()
+            while groups := self._ready(self._next_groups()):
+                while lacking := [(g, asks) for g in groups if (asks := evidence.take(g))]:
+                    groups = [group for group, _ in lacking]
+                    asks = [ask for _, own in lacking for ask in own]
+                    if tier.model.remote and self._lazy:
+                        # It costs by the request, so it is asked now what may be needed later.
+                        later = (g for g in self._all_open()[0] if g not in groups)
+                        asks += [ask for group in later for ask in evidence.unanswered(group)]
+                    yield asks
+
+    def _next_groups(self) -> Sequence[Group]:
+        if self._lazy:
+            return self._open(self._judge.pursued)
+        firm, groups = self._evidence.firm, self._judge.theory.groups
+        return [group for group in groups if any(leaf.name not in firm for leaf in group.leaves)]
+
+    def _outlook(self, names: tuple[str, ...]) -> Outlook:
+        return self._judge.theory.outlook(names, self._evidence.firm, self._found.granted)
 
     def _open(self, names: tuple[str, ...]) -> Sequence[Group]:
         """The groups to judge next for these variables' sake."""
-        judge = self._judge
-        outlook = judge.theory.outlook(names, self._found.values, self._found.granted)
-        if not outlook.undecided:
-            return []
-        if judge.run.model.remote or not self._lazy:
-            return outlook.groups_to_ask
-        if outlook.unavoidable:
-            return outlook.unavoidable
-        return [group] if (group := judge.planner.choose(outlook)) else []
+        if not names or not (outlook := self._outlook(names)).undecided:
+            return ()
+        if self._lazy:
+            return self._judge.planner.choose(outlook, len(self._evidence.firm))
+        return outlook.groups_to_ask
 
     def _ready(self, groups: Sequence[Group]) -> Sequence[Group]:
         """These groups, or in the place of one that must wait, the groups that it waits for."""
-        if not self._judge.linked:
-            return groups
         ready, queue, seen = [], list(groups), set(groups)
         for group in queue:
             if group.waits_for and (first := self._open(group.waits_for)):
@@ -188,32 +202,26 @@ class Judging:
                 ready.append(group)
         return ready
 
-    def _take_answers(self) -> None:
-        """Give a value to every leaf whose group has all its answers."""
-        found = self._found
-        values, tuning, failures = found.values, self._judge.tuning, self._evidence.failures
-        # Leaves that stand alone are the usual case, and the whole cost of a run from the store.
-        for texts, leaves in self._judge.simple.items():
-            record = self._evidence.record(texts)
-            answers = record.answers if record else {}
-            for name, key in leaves:
-                if name in values:
-                    continue
-                if (probability := answers.get(key)) is not None:
-                    if tuning.thresholds:
-                        probability = tuning.adjust(name, probability)
-                    values[name] = probability >= 0.5
-                    found.probabilities[name] = probability
-                elif record is None:
-                    found.fail(name, self._evidence.fault(texts))
-                elif failures and (failure := failures.get((key, record))):
-                    found.fail(name, failure.cause)
+    def _all_open(self) -> tuple[list[Group], list[Group]]:
+        """Every group that may yet be needed: those that can be asked now, and those that wait."""
+        groups = list(self._outlook(self._judge.pursued).groups_to_ask)
+        for group in groups:
+            if group.waits_for:
+                first = self._outlook(group.waits_for).groups_to_ask
+                groups += [other for other in first if other not in groups]
+        waiting = [group for group in groups if self._open(group.waits_for)]
+        return [group for group in groups if group not in waiting], waiting
 
-        # Settling one group can make another ready.
-        while complete := next(filter(self._is_complete, self._judge.linked), None):
-            found.include(self._evidence.settle(complete))
+    def _rehearse(self, groups: Sequence[Group], opinions: Opinions) -> None:
+        judge = self._judge
+        evidence = Evidence(judge.theory, opinions, Findings(dict(self._evidence.firm)), judge.run)
+        asks = [ask for group in groups for ask in evidence.unanswered(group)]
+        for answers, own in _by_judge(asks).items():
+            answers.rehearse(own, self._message.texts)
 
-    def _is_complete(self, group: Group) -> bool:
-        if self._evidence.is_judged(group) or (group.waits_for and self._open(group.waits_for)):
-            return False
-        return not self._evidence.unanswered([group])
+
+def _by_judge(asks: Sequence[Ask]) -> dict[Answers, list[tuple[Wording, Record]]]:
+    sorted_out: dict[Answers, list[tuple[Wording, Record]]] = {}
+    for answers, wording, record in asks:
+        sorted_out.setdefault(answers, []).append((wording, record))
+    return sorted_out

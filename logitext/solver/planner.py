@@ -1,11 +1,13 @@
-"""Choose the next leaf for a judge that is asked one at a time.
+"""Choose the next leaves to judge, from the policy and one message's answers alone.
 
 Under an `and`, it pays to ask first what is cheap and likely to be false; under an `or`, what is
-cheap and likely to be true. How likely each leaf is comes from the run so far.
+cheap and likely to be true. Learning those chances from other rows would save a few questions, but
+a row's reason would then depend on its company.
 """
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import islice
 
 from logitext.language.formulas import Formula, Gate
 from logitext.logic.groups import Group
@@ -13,6 +15,9 @@ from logitext.logic.theory import Outlook, Theory
 
 # A question costs its clause, and also the message and the prompt: about this many characters.
 _OVERHEAD = 150
+_CHANCE = 0.3  # Most clauses are false of most messages.
+# A step asks one more group for each this many known, so a long policy takes few steps.
+_KNOWN_A_GROUP = 16
 _MOST_REMEMBERED = 1 << 14
 
 _Estimate = tuple[float, float]
@@ -25,35 +30,22 @@ class Planner:
         for group in theory.groups:
             cost = sum(_OVERHEAD + len(leaf.clause) for leaf in group.leaves)
             self._costs |= dict.fromkeys(group.atoms, cost)
-        self._seen: Counter[tuple[str, bool]] = Counter()
-        self._observations = 0
-        self._next_revision = 16
-        self._choices: dict[Outlook, Group | None] = {}
+        self._best = lru_cache(_MOST_REMEMBERED)(self._find_best)
 
-    def observe(self, leaf: str, value: bool) -> None:
-        self._seen[leaf, value] += 1
-        self._observations += 1
-        if self._observations >= self._next_revision or len(self._choices) > _MOST_REMEMBERED:
-            self._next_revision = self._observations * 3 // 2 + len(self._costs)
-            self._choices.clear()
+    def choose(self, outlook: Outlook, known: int) -> Sequence[Group]:
+        """Nothing, when nothing that is unasked can change a value."""
+        return outlook.unavoidable or self._best(outlook, 1 + known // _KNOWN_A_GROUP)
 
-    def choose(self, outlook: Outlook) -> Group | None:
-        """`None` when nothing that is unasked can change a value."""
-        if outlook not in self._choices:
-            atoms = (atom for formula in outlook.undecided for atom in self._best_first(formula))
-            self._choices[outlook] = next(filter(None, map(outlook.group_to_ask, atoms)), None)
-        return self._choices[outlook]
+    def _find_best(self, outlook: Outlook, count: int) -> Sequence[Group]:
+        atoms = (atom for formula in outlook.undecided for atom in self._best_first(formula))
+        return tuple(dict.fromkeys(islice(filter(None, map(outlook.group_to_ask, atoms)), count)))
 
     def _best_first(self, formula: Formula) -> Iterator[str]:
         estimates: dict[Formula, _Estimate] = {}
         orders: dict[Formula, list[Formula]] = {}
         for node in formula.nodes:
             if node.reads:
-                yes, no = (self._seen[node.reads[0], value] for value in (True, False))
-                estimates[node] = (
-                    sum(map(self._costs.__getitem__, node.reads)),
-                    (yes + 1) / (yes + no + 2),
-                )
+                estimates[node] = (sum(map(self._costs.__getitem__, node.reads)), _CHANCE)
             elif isinstance(node, Gate):
                 orders[node], estimates[node] = _plan_gate(node, estimates)
             else:

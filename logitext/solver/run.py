@@ -83,6 +83,9 @@ class Run:
             self._tunings[doc] = find_tuning(doc, self.model, self._tuning)
         return self._tunings[doc]
 
+    def model_for(self, doc: Document) -> Model:
+        return self.tuning_for(doc).judge_within(self.model)
+
     @property
     def is_limited(self) -> bool:
         return (self.timeout, self.meter.max_requests, self.meter.max_tokens) != (None, None, None)
@@ -99,13 +102,15 @@ class Run:
             return f"the time limit of {self.timeout:g} s was reached"
         return self.meter.spent
 
-    async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
-        if self.timeout is not None and not self.model.remote:
-            return await self._judge_apart(questions, self.timeout)
-        answers = await self._ask(self.model, lambda connection: connection.judge(questions))
+    async def judge(self, model: Model, questions: Sequence[Question]) -> Sequence[Answer]:
+        if self.timeout is not None and not model.remote:
+            return await self._judge_apart(model, questions, self.timeout)
+        answers = await self._ask(model, lambda connection: connection.judge(questions))
         return [answers] * len(questions) if isinstance(answers, Unknown) else answers
 
-    async def _judge_apart(self, questions: Sequence[Question], timeout: float) -> list[Answer]:
+    async def _judge_apart(
+        self, model: Model, questions: Sequence[Question], timeout: float
+    ) -> list[Answer]:
         """Each question is a request of its own, so the time limit need not lose those answered."""
         answers: dict[int, Answer] = {}
 
@@ -115,10 +120,10 @@ class Run:
                     (answers[place],) = await connection.judge([questions[place]])
 
         async def ask_all(connection: Connection) -> None:
-            places, width = iter(range(len(questions))), self.model.judging_width
+            places, width = iter(range(len(questions))), model.judging_width
             await together([ask(connection, places) for _ in questions[:width]])
 
-        await self._ask(self.model, ask_all)
+        await self._ask(model, ask_all)
         late = Unknown(str(self.stopped))
         return [answers.get(place, late) for place in range(len(questions))]
 

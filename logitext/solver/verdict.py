@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from math import prod
 
 from logitext.errors import InputError, NoValue
 from logitext.language.document import Document, Value
 from logitext.language.formulas import TRUE, Formula, Scalar
 from logitext.logic.arithmetic import Comparisons
 from logitext.logic.cases import TooHard, essential, forced, ways
+from logitext.logic.chances import chance
 from logitext.logic.changes import cheapest_change
 from logitext.logic.reasons import reason
 from logitext.logic.theory import Outlook, Theory
@@ -24,6 +26,7 @@ class Findings:
     values: dict[str, Scalar | None] = field(default_factory=dict)
     """Of leaves and inputs. `None` is unknown; an unasked leaf has no entry."""
     probabilities: dict[str, float] = field(default_factory=dict)
+    judges: dict[str, dict[str, float]] = field(default_factory=dict)
     causes: dict[str, str] = field(default_factory=dict)
     thresholds: Mapping[str, float] = field(default_factory=dict)
     void: str | None = None
@@ -50,7 +53,14 @@ class Findings:
         self.values[name] = None
         self.causes[name] = cause
 
+    def forget(self, names: Iterable[str]) -> None:
+        for name in names:
+            for each in (self.values, self.probabilities, self.judges, self.causes):
+                each.pop(name, None)
+
     def include(self, other: "Findings") -> None:
+        self.forget(other.values)
+        self.judges |= other.judges
         self.values |= other.values
         self.probabilities |= other.probabilities
         self.causes |= other.causes
@@ -133,6 +143,11 @@ class Verdict(Mapping[str, Value | None]):
         return {leaf: self._found.probability(leaf) for leaf in self._found.probabilities}
 
     @property
+    def judges(self) -> Mapping[str, Mapping[str, float]]:
+        """For each leaf that was answered, who judged it, with each judge's own probability."""
+        return self._found.judges
+
+    @property
     def thresholds(self) -> Mapping[str, float]:
         """The tuning in force. In `probabilities`, each threshold has been moved to one half."""
         return self._found.thresholds
@@ -175,14 +190,33 @@ class Verdict(Mapping[str, Value | None]):
         return ""
 
     def confidence(self, name: str | None = None) -> float | None:
-        """How sure the judge was of the weakest leaf in the reason.
+        """The probability that this value is right: that the judged leaves' true values force it.
 
         It is `None` if the value is unknown, or rests on an answer that came with no probability.
         """
-        name = self._named(name)
-        if self[name] is None:
+        name, found = self._named(name), self._found
+        if (value := self[name]) is None:
             return None
-        return weakest(map(self._found.confidence, self.reason(name)))
+        reason = Verdict.reason(self, name) if self.doc.quantities or not found.exact else {}
+        if None in map(found.confidence, reason):
+            return None
+        if (otherwise := self._chance(~self.doc.formula(name, value))) is None:
+            # The reason alone forces the value, so this can only understate it.
+            return prod(map(self._sureness, Verdict.reason(self, name)))
+        return (1 - otherwise) * prod(self._sureness(n) for n in reason if n in self.doc.quantities)
+
+    def scores(self, name: str | None = None) -> dict[Value, float] | None:
+        """The probability of each value of a Boolean or a choice. They sum to one."""
+        name = self._named(name)
+        if name in self.doc.sums or (confidence := self.confidence(name)) is None:
+            return None
+        options = self.doc.options(name)
+        others = {
+            o: self._chance(self.doc.formula(name, o)) or 0 for o in options if o != self[name]
+        }
+        total = sum(others.values())
+        shares = {o: each / total if total else 1 / len(others) for o, each in others.items()}
+        return {o: (1 - confidence) * shares[o] if o in shares else confidence for o in options}
 
     def cause(self, name: str | None = None) -> str | None:
         """Why a variable is unknown, or any output if none is named; `None` if it is known."""
@@ -231,6 +265,17 @@ class Verdict(Mapping[str, Value | None]):
     def _rules(self) -> Formula:
         rules, granted = self._theory.constraints, self._found.granted
         return rules if granted is TRUE else rules & granted
+
+    def _chance(self, formula: Formula) -> float | None:
+        """The probability that the judged leaves allow it, given that they meet the constraints."""
+        values, probabilities = self._found.values, self._found.probabilities
+        # A plain yes or no that a constraint overturned is as good as given.
+        tossed = {n: p for n, p in probabilities.items() if 0 < p < 1 and type(values[n]) is bool}
+        fixed = {name: value for name, value in values.items() if name not in tossed}
+        if (rules := self._rules.given(fixed)) is TRUE:
+            return chance(formula.given(fixed), tossed)
+        allowed, both = chance(rules, tossed), chance(rules & formula.given(fixed), tossed)
+        return min(both / allowed, 1.0) if allowed and both is not None else None
 
     def _outlook(self, names: tuple[str, ...]) -> Outlook:
         return self._theory.outlook(names, self._found.values, self._found.granted)

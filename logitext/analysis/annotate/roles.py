@@ -58,7 +58,7 @@ class Roles:
     def __init__(self, run: Run) -> None:
         doc = parse(_QUESTIONS)
         self._usage = run.usage
-        self._answers = Answers(doc, run)
+        self._answers = Answers(doc, run, (run.model.quick or run.model).tiers[0].model)
         self._wordings = [self._answers.wording(leaf) for leaf in doc.leaves.values()]
 
     async def of(self, sentence: str) -> Role | Unknown:

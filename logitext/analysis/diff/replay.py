@@ -98,6 +98,7 @@ async def replay(
             if ask:
                 await judging.ask()
             needs_asking |= judging.needs_asking()
+            judging.do_without()
             verdicts.append(judging.verdict())
         return Replayed(number, message.texts, verdicts[0], verdicts[1], needs_asking)
 

@@ -43,6 +43,7 @@ class OpenAIModel(Model):
 
     remote = True
     exact = False
+    thorough = True  # Its other answers came in the same reply.
 
     def __init__(
         self,

@@ -66,7 +66,7 @@ class Monitor:
         self._given = check_given(doc, given)
         check_given_to_all(doc, self._given)
         self.doc = doc
-        self.model = Run(options).model
+        self.model = Run(options).model_for(doc)
         self.bookmark = ""
         """Yours to set, such as to a place in a log. It is saved and restored with the states."""
         self.stopped: str | None = None

@@ -60,7 +60,7 @@ class Turn(Verdict):
         if self[self._named(name)] is None:
             return None
         earlier = (self._before.grounds[place].confidence for place in self._memories(name))
-        return weakest([*map(self._found.confidence, super().reason(name)), *earlier])
+        return weakest([super().confidence(name), *earlier])
 
     def _memories(self, name: str | None) -> tuple[int, ...]:
         name = self._named(name)

@@ -1,0 +1,101 @@
+"""What the judges say of one message's clauses: each in turn, until one is sure."""
+
+import math
+from decimal import Decimal
+from typing import NamedTuple
+
+from logitext.language.document import NLTC
+from logitext.models.interface import Tier, Unknown
+from logitext.models.tuning import Tuning
+from logitext.solver.answers import Answers, Record
+from logitext.solver.values import Message
+from logitext.solver.wording import Wording
+
+Panel = list[tuple[Tier, Answers]]
+_SUREST = 1e-6
+
+
+class Ask(NamedTuple):
+    """An answer that is still to come."""
+
+    answers: Answers
+    wording: Wording
+    record: Record
+
+
+class Opinion(NamedTuple):
+    value: bool | Decimal | None
+    """`None` if the text states no such number."""
+    probability: float
+    """Pooled over the judges, and tuned. For a number, it is that of the reading."""
+    is_sure: bool
+    judges: dict[str, float]
+    """Each judge's own probability; for a number, its confidence."""
+
+
+class Opinions:
+    def __init__(self, panel: Panel, tuning: Tuning, message: Message) -> None:
+        self.depth = 1
+        """How many of the judges may be consulted so far."""
+        self.records: dict[tuple[Answers, tuple[str, ...]], Record] = {}
+        """By judge and the text variables that they are about."""
+        self.failures: dict[tuple[str, Record], Unknown] = {}
+        """The answers that did not come, by their wording's key and their record."""
+        self._panel, self._tuning, self._message = panel, tuning, message
+
+    def of(self, leaf: NLTC, told: tuple[bool, ...] = ()) -> Opinion | Unknown | Ask:
+        """It depends on the answers about this clause alone, never on what else was asked."""
+        opinion: Opinion | Unknown | None = None
+        pooled, judges = None, {}
+        for tier, answers in self._panel[: self.depth]:
+            record = self.records.get((answers, leaf.texts)) or self._record(answers, leaf.texts)
+            if isinstance(record, Unknown):
+                return record
+            wording = answers.wording(leaf, told)
+            if wording.key not in record.answers:
+                if (failure := self.failures.get((wording.key, record))) is None:
+                    return Ask(answers, wording, record)
+                if failure.refused:
+                    return failure
+                # An answer that was in doubt stands only if no better one could ever be had.
+                opinion = opinion if opinion and failure.unreadable else failure
+                continue
+            value: bool | Decimal | None
+            if leaf.type == "bool":
+                own = record.answers[wording.key]
+                pooled = own if pooled is None else _pool(pooled, own, tier.weight)
+                chance = self._tuning.adjust(leaf.name, pooled)
+                value = chance >= 0.5
+            else:
+                reading = record.reading(wording.key)
+                value, own, chance = reading.number, reading.confidence, reading.confidence
+            judges[tier.model.name] = own
+            is_last = tier is self._panel[-1][0]
+            says_how_sure = tier.model.exact or 0 < own < 1
+            is_sure = not tier.doubt[0] < chance <= tier.doubt[1] if says_how_sure else is_last
+            opinion = Opinion(value, chance, is_sure, judges)
+            if is_sure:
+                break
+        assert opinion is not None
+        return opinion
+
+    def _record(self, answers: Answers, names: tuple[str, ...]) -> Record | Unknown:
+        message = self._message
+        texts = [text for name in names if (text := message.texts.get(name))]
+        if len(texts) < len(names):
+            return Unknown(next(message.faults[name] for name in names if name in message.faults))
+        record = self.records[answers, names] = answers.record(texts)
+        return record
+
+
+def _pool(first: float, second: float, weight: float) -> float:
+    """A weighted mean of log-odds."""
+    if weight == 1:
+        return second
+    odds = (1 - weight) * _log_odds(first) + weight * _log_odds(second)
+    return 1 / (1 + math.exp(-odds))
+
+
+def _log_odds(probability: float) -> float:
+    bounded = min(max(probability, _SUREST), 1 - _SUREST)
+    return math.log(bounded / (1 - bounded))
