@@ -5,12 +5,12 @@ BIN := $(VENV)/bin
 .PHONY: demo test test-heavy lint
 
 demo: $(VENV)/.local
-	$(BIN)/logitext classify examples/forum.lt examples/messages.csv
+	$(BIN)/logitext classify examples/forum.lt examples/messages.csv --model local:quick
 
 test: $(VENV)/.dev
 	$(BIN)/pytest --ignore tests/heavy
 
-# The tests that need large installs: Chromium, Ray, PyTorch and the default models.
+# The tests that need large installs: Chromium, Ray, PyTorch and the quick judge.
 test-heavy: $(VENV)/.dev $(VENV)/.reference $(VENV)/.ray
 	$(BIN)/pytest tests/heavy
 

@@ -1,4 +1,4 @@
-"""Time the embedded judge against batched transformers judging every leaf with the same model.
+"""Time the quick judge against batched transformers judging every leaf with the same model.
 
     python eval/local_speed.py POLICY MESSAGES.jsonl
 
@@ -19,9 +19,9 @@ from platformdirs import user_cache_path
 from transformers import AutoModelForSequenceClassification
 
 import logitext as lt
-from logitext.models.local.judge import Judge
+from logitext.models.local.judge import LocalJudge
 from logitext.models.local.loading import load
-from logitext.models.local.model import DEFAULT_JUDGE
+from logitext.models.local.model import QUICK_JUDGE
 from logitext.models.local.network import Prompt, pad
 
 BATCH = 32
@@ -29,13 +29,13 @@ CHUNK = 40  # Messages whose prompts are sorted by length together, and saved to
 
 
 class Baseline:
-    """The default judge in float32, in batches of like length."""
+    """The quick judge in float32, in batches of like length."""
 
     def __init__(self, doc: lt.Document) -> None:
         self._doc = doc
-        self._judge = Judge.of(load(DEFAULT_JUDGE))
+        self._judge = LocalJudge.of(load(QUICK_JUDGE))
         self._model = AutoModelForSequenceClassification.from_pretrained(
-            DEFAULT_JUDGE.source, revision=DEFAULT_JUDGE.revision, dtype=torch.float32
+            QUICK_JUDGE.source, revision=QUICK_JUDGE.revision, dtype=torch.float32
         )
 
     def run(self, texts: Sequence[str]) -> dict[str, Any]:
@@ -74,7 +74,7 @@ class Baseline:
 
 
 def baseline_results(doc: lt.Document, texts: Sequence[str]) -> tuple[float, list[dict[str, bool]]]:
-    subject = json.dumps([doc.digest, texts, lt.LocalModel().judge_identity()])
+    subject = json.dumps([doc.digest, texts, lt.LocalModel("quick").judge_identity()])
     folder = user_cache_path("logitext") / "eval"
     folder.mkdir(parents=True, exist_ok=True)
     saved = folder / f"local-speed-{hashlib.sha256(subject.encode()).hexdigest()[:16]}.jsonl"
@@ -105,9 +105,9 @@ def main(policy: Path, messages: Path, column: str) -> None:
     rows = [{doc.texts[0]: text, **values} for text, values in zip(texts, leaves, strict=True)]
     expected = list(lt.classify(doc, rows, model=lt.FunctionModel(), cache=False))
 
-    load(DEFAULT_JUDGE)
+    load(QUICK_JUDGE)
     started = time.perf_counter()
-    run = lt.classify(doc, texts, model="local", cache=False)
+    run = lt.classify(doc, texts, model="local:quick", cache=False)
     verdicts = list(run)
     fast = time.perf_counter() - started
 

@@ -11,18 +11,23 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
+from safetensors.numpy import load_file, save_file
 
+import logitext as lt
 from logitext.errors import InputError, ModelError
 from logitext.models.budget import Meter
 from logitext.models.interface import Answer, Attempt, Brief, Question, Unknown
 from logitext.models.local import LocalModel
 from logitext.models.local.checkpoint import Checkpoint
+from logitext.models.local.graph import Graph
 from logitext.models.local.llama import Llama
 from logitext.models.local.loading import load
 from logitext.models.local.network import Choose, LanguageModel, Prompt, Stop
 from logitext.models.local.wording import statement
 from logitext.models.local.writer import Writer
+from logitext.models.store import Store, digest
 
 DEBERTA = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 T5 = "google/flan-t5-small"
@@ -106,7 +111,7 @@ def test_an_answer_does_not_depend_on_the_rest_of_its_batch(source: str) -> None
 
     together = probabilities(source, *questions)
 
-    assert together == pytest.approx([probabilities(source, each)[0] for each in questions])
+    assert together == [probabilities(source, each)[0] for each in questions]
 
 
 def test_the_names_of_the_leaf_and_the_variable_do_not_reach_the_prompt() -> None:
@@ -345,6 +350,8 @@ def test_a_name_that_is_no_folder_and_no_id_is_refused(source: str) -> None:
     [
         (json.dumps({"model_type": "gpt2"}), "architecture `gpt2`"),
         (json.dumps({"model_type": "llama", "mlp_bias": True}), "biased layers"),
+        (json.dumps({"model_type": "llama", "quantization_config": {"bits": 8}}), "quantised"),
+        (json.dumps({"model_type": "smollm3", "sliding_window": 8}), "a sliding window"),
         (json.dumps({"model_type": "deberta-v2"}), "no `entailment` label"),
         ("{", "not a JSON object"),
     ],
@@ -364,3 +371,49 @@ def test_damaged_weights_say_so(tmp_path: Path, monkeypatch: pytest.MonkeyPatch)
 
     with pytest.raises(ModelError, match="cannot convert the model"):
         judge(str(tmp_path), question(FOOD))
+
+
+@pytest.mark.parametrize(
+    ("changed", "message"),
+    [
+        ({"encoder.adapter.weight": np.ones(4, np.float32)}, "would ignore.*encoder.adapter"),
+        ({"shared.weight": np.ones((4, 4), np.int8)}, "`shared.weight` is quantised"),
+    ],
+)
+def test_weights_that_would_be_misread_are_refused(tmp_path, monkeypatch, changed, message) -> None:
+    weights = linked_folder(T5, tmp_path) / "model.safetensors"
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    tensors = load_file(weights) | changed
+    weights.unlink()
+    save_file(tensors, weights)
+
+    with pytest.raises(ModelError, match=message):
+        judge(str(tmp_path), question(FOOD))
+
+
+def test_every_integer_product_names_the_zero_point_that_avx2_needs(tmp_path: Path) -> None:
+    graph = Graph(tmp_path / "product.onnx")
+    graph.save({"y": graph.project(graph.input("x"), np.ones((4, 4), np.float32))[0]})
+
+    nodes = onnx.load(tmp_path / "product.onnx").graph.node
+
+    assert [len(node.input) for node in nodes if node.op_type == "MatMulIntegerToFloat"] == [6]
+
+
+def test_invisible_characters_change_no_answer_and_can_be_forgotten(tmp_path: Path) -> None:
+    doc = lt.parse('```(M:str)``` {{let food = [[it is about food]] where "it" is M}}')
+    hidden = "\u200b".join(FOOD)
+    run = lt.classify(doc, [hidden, FOOD], model=LocalModel(DEBERTA), cache=tmp_path)
+
+    assert len({verdict.confidence() for verdict in run}) == run.usage.requests == 1
+    assert Store(tmp_path).forget([hidden]) == 1
+
+
+def test_a_released_tuning_for_the_default_brings_the_quick_judge() -> None:
+    released = "local:MoritzLaurer/deberta-v3-large-zeroshot-v2.0@{} conversion 1 judging 1"
+    judge = digest(released.format("cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2"))[:16]
+    doc = lt.parse('```(M:str)``` {{let food = [[it is about food]] where "it" is M}}')
+
+    run = lt.classify(doc, [], tuning=lt.Tuning({"food": 0.8}, model="local", judge=judge))
+
+    assert run.model.name == "local:quick"

@@ -57,7 +57,7 @@ def check(tmp_path):
 
 def test_check_says_what_decided_a_verdict_and_what_would_flip_it(check):
     assert check("--set", "M=so rude").stdout.splitlines() == [
-        "remove: true (confidence 0.80)",
+        "remove: true (confidence 0.72)",
         "  because",
         "    rude    true   p=0.90   it is rude",
         "    quoted  false  p=0.20   it is quoted",
@@ -75,7 +75,7 @@ def test_check_gives_programs_the_same_as_json(check):
 
     assert record["values"] == {"M": "fine", "rude": False, "quoted": False, "remove": False}
     assert record["outputs"]["remove"]["flip"] == {"rude": True}
-    assert record["audit"]["format"] == 1
+    assert record["audit"]["format"] == 2
 
 
 @pytest.mark.parametrize(
@@ -209,4 +209,4 @@ def test_no_class_name_is_used_twice():
     sources = "".join(path.read_text() for path in (ROOT / "logitext").rglob("*.py"))
     names = Counter(re.findall(r"(?m)^ *class (\w+)[(:]", sources))
 
-    assert {name for name, uses in names.items() if uses > 1} <= {"Judge"}
+    assert {name for name, uses in names.items() if uses > 1} <= set()

@@ -26,6 +26,9 @@ from logitext.models.remote.dialect import Body, Dialect
 Turns = Sequence[str]
 """The user's and the model's in alternation, ending with the user's."""
 
+END_OF_FIXED = "\n\n\n"
+"""A local model reads a dialogue up to this just once, however many prompts start with it."""
+
 _LONGEST_LOCAL_PROMPT = 3800
 _PLAUSIBLE = 4.0  # How far below the likeliest token, in logits, a sampled token may be.
 _REMOTE_ALLOWANCE = 4  # A remote reply cannot be begun for it, so it may need more tokens.
@@ -68,7 +71,7 @@ class _LocalChat:
 
     async def choose(self, turns: Turns, words: Sequence[str]) -> Sequence[float] | None:
         prompt, encode = self._prompt(turns), self._vocabulary.encode
-        if prompt.size > _LONGEST_LOCAL_PROMPT:
+        if prompt.length > _LONGEST_LOCAL_PROMPT:
             return None
         spellings = [list({encode(word)[0], encode(word.title())[0]}) for word in words]
         scores: list[float] = []
@@ -84,7 +87,7 @@ class _LocalChat:
         vocabulary, chance = self._vocabulary, np.random.default_rng(seed)
         asked = [self._prompt(turns, manner.opening) for turns in dialogues]
         said: list[list[int]] = [[] for _ in asked]
-        fitting = [at for at, prompt in enumerate(asked) if prompt.size <= _LONGEST_LOCAL_PROMPT]
+        fitting = [at for at, prompt in enumerate(asked) if prompt.length <= _LONGEST_LOCAL_PROMPT]
 
         def extend(logits: Mapping[int, Floats]) -> dict[int, int]:
             going_on = {}
@@ -103,7 +106,11 @@ class _LocalChat:
         return [re.split(manner.end, vocabulary.decode(tokens))[0].strip() for tokens in said]
 
     def _prompt(self, turns: Turns, opening: str = "") -> Prompt:
-        return Prompt(self._vocabulary.dialogue(*turns), self._vocabulary.encode(opening))
+        prompt = self._vocabulary.dialogue(*turns, opening=opening)
+        fixed, found, _ = turns[-1].partition(END_OF_FIXED)
+        cut = len(self._vocabulary.encode(fixed)) if found and prompt.fixed else 0
+        # The request starts with the frame of its turn, so the cut falls within the fixed text.
+        return Prompt(prompt.request[cut:], prompt.opening, [*prompt.fixed, *prompt.request[:cut]])
 
 
 class _RemoteChat:

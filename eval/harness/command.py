@@ -78,7 +78,7 @@ def command(summary: str | None, *parts: Part) -> click.Command:
 
 
 def _show_plan(units: Sequence[Unit], jobs: int) -> None:
-    click.echo(f"{len(units)} units to run. Minutes for the embedded default, a core a worker:")
+    click.echo(f"{len(units)} units to run. Minutes for the quick judge, a core a worker:")
     counts, total = Counter(unit.rank for unit in units), 0.0
     for rank, count in counts.items():
         minutes = sum(unit.seconds for unit in units if unit.rank is rank) / 60 / jobs

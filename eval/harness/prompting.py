@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Mapping, Sequence
 
-from eval.harness.chat import Chat, Manner, Turns
+from eval.harness.chat import END_OF_FIXED, Chat, Manner, Turns
 from eval.harness.policy import in_prose, summary
 from eval.tasks import Row, Task
 from logitext.models.local.briefing import LESSONS
@@ -22,7 +22,7 @@ class Prompts:
         self.question = f"By this policy, is it true of the text that {summary(task)}?"
 
     def case(self, text: str) -> str:
-        return f"{self.policy}\n\nText: {quote(text)}"
+        return f"{self.policy}{END_OF_FIXED}Text: {quote(text)}"
 
     def classifying(self, text: str, examples: Sequence[Row] = ()) -> Turns:
         """With each example as an earlier turn, rightly answered."""
@@ -34,7 +34,7 @@ class Prompts:
         for row in examples:
             turns += [ask(row.text), "Yes" if row.label else "No"]
         first, *rest = *turns, ask(text)
-        return [f"{self.policy}\n\n{first}", *rest]
+        return [f"{self.policy}{END_OF_FIXED}{first}", *rest]
 
     def writing(self, target: Mapping[str, bool]) -> Turns:
         """After the same two worked examples that the embedded writer is given."""
@@ -46,7 +46,7 @@ class Prompts:
             for name, value in target.items()
         ]
         order = "Write a message, without quoting the policy. Reply with the message alone."
-        return [*LESSONS, f"{self.policy}\n\n{order} {' '.join(claims)}"]
+        return [*LESSONS, f"{self.policy}{END_OF_FIXED}{order} {' '.join(claims)}"]
 
 
 def examples(development: Sequence[Row]) -> list[Row]:

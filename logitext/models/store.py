@@ -30,6 +30,7 @@ import diskcache
 import platformdirs
 
 from logitext.errors import StoreError
+from logitext.models.invisible import visible
 from logitext.models.sealing import seal
 
 FORMAT = 2
@@ -147,7 +148,7 @@ class Store:
 
     def forget(self, texts: Iterable[str]) -> int:
         """Erase all answers about these texts, and whatever was written as or from one of them."""
-        hashes = {digest(text) for text in texts}
+        hashes = {digest(form) for text in texts for form in (text, visible(text))}
 
         def concerns(key: str, date: float, content: Any) -> bool:
             written = content.get("hashes", ()) if key.startswith("w:") else ()

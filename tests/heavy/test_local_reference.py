@@ -9,11 +9,14 @@ import pytest
 import torch
 import transformers
 
+from logitext.errors import ModelError
 from logitext.models.local.checkpoint import Checkpoint
 from logitext.models.local.deberta import Deberta
+from logitext.models.local.llama import Llama
 from logitext.models.local.loading import load
 from logitext.models.local.network import Floats, LanguageModel, Prompt, Stop
-from tests.test_local import DEBERTA, FILLER, FOOD, LLAMA, SPORT, T5
+from logitext.models.local.weights import Weights
+from tests.test_local import DEBERTA, FILLER, FOOD, LLAMA, SPORT, T5, judge, probabilities, question
 
 # The longest reaches the positions that are grouped logarithmically.
 TEXTS = [FOOD, "ok", SPORT, "Send me £20 or else!", FOOD + " " + FILLER * 16 + SPORT]
@@ -32,7 +35,7 @@ def test_entailment_agrees_with_transformers() -> None:
     pairs = [(text, claim) for text in TEXTS for claim in claims]
     logits = [model(**tokenizer(*pair, return_tensors="pt")).logits[0] for pair in pairs]
 
-    odds = network.entailment([Prompt(vocabulary.pair(*pair)) for pair in pairs], Stop())
+    odds = network.log_odds([Prompt(vocabulary.pair(*pair)) for pair in pairs], Stop())
 
     errors = np.abs(odds - [float(yes - no) for yes, no in logits])
     assert errors.mean() < 0.3
@@ -47,7 +50,7 @@ def test_every_step_of_a_reply_agrees_with_transformers(source: str) -> None:
     assert isinstance(network, LanguageModel)
     requests = [f"Answer this message: {text}" for text in TEXTS]
     prompts = [
-        Prompt(vocabulary.dialogue(request), vocabulary.encode("Well, I think")[:row])
+        vocabulary.dialogue(request)._replace(opening=vocabulary.encode("Well, I think")[:row])
         for row, request in enumerate(requests)
     ]
     steps: list[list[Floats]] = [[] for _ in prompts]
@@ -78,33 +81,66 @@ def test_every_step_of_a_reply_agrees_with_transformers(source: str) -> None:
     assert max(divergences) < 0.15
 
 
-def test_a_sharded_checkpoint_with_scaled_positions_agrees(
+SCALED = {"rope_type": "llama3", "rope_theta": 1e4, "original_max_position_embeddings": 32}
+SCALED |= {"factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0}
+MULTIPLIED = {"embedding_multiplier": 3.0, "attention_multiplier": 0.1}
+MULTIPLIED |= {"residual_multiplier": 0.4, "logits_scaling": 4.0, "tie_word_embeddings": True}
+UNTURNED = {"no_rope_layers": [1, 0], "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
+
+
+def tiny(kind: str, folder: Path, **settings: Any) -> Any:
+    """A checkpoint with random weights, in several shards."""
+    sizes = {"vocab_size": 256, "hidden_size": 96, "intermediate_size": 160}
+    sizes |= {"num_hidden_layers": 2, "num_attention_heads": 3, "num_key_value_heads": 1}
+    config = transformers.AutoConfig.for_model(kind, initializer_range=0.15, **sizes, **settings)
+    torch.manual_seed(0)
+    model = transformers.AutoModelForCausalLM.from_config(config).requires_grad_(False)
+    model.save_pretrained(folder, max_shard_size="200KB")
+    return model
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [("llama", {"rope_parameters": SCALED}), ("granite", MULTIPLIED), ("smollm3", UNTURNED)],
+)
+def test_each_kind_of_llama_agrees_on_prompts_that_share_tokens(
+    tmp_path: Path, kind: str, settings: dict[str, Any]
+) -> None:
+    model, checkpoint = tiny(kind, tmp_path, **settings), Checkpoint(str(tmp_path))
+    config = checkpoint.read_json("config.json")
+    Llama.convert(config, Weights(checkpoint.weights()), tmp_path)
+    fixed, seen = range(60), {}
+    prompts = [
+        Prompt(range(70, end), range(at, at + 9), fixed) for end in (75, 99) for at in (3, 8)
+    ]
+
+    Llama(tmp_path, config).reply(prompts, 1, lambda rows: seen.update(rows) or {}, Stop())
+
+    for row, prompt in enumerate(prompts):
+        expected = model(torch.tensor([[*fixed, *prompt.request, *prompt.opening]])).logits[0, -1]
+        assert np.std(seen[row] - expected.numpy()) < 0.15 * float(expected.std())
+
+
+def test_a_network_that_gives_nonsense_is_refused(
     tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    rope = {"rope_type": "llama3", "rope_theta": 1e4, "original_max_position_embeddings": 32}
-    config = transformers.LlamaConfig(
-        vocab_size=256,
-        hidden_size=96,
-        intermediate_size=160,
-        num_hidden_layers=2,
-        num_attention_heads=3,
-        num_key_value_heads=1,
-        initializer_range=0.15,
-        rope_parameters=rope | {"factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0},
-    )
-    torch.manual_seed(0)
-    model = transformers.LlamaForCausalLM(config).requires_grad_(False)
-    model.save_pretrained(tmp_path, max_shard_size="200KB")
-    transformers.AutoTokenizer.from_pretrained(LLAMA).save_pretrained(tmp_path)
-    network = load(Checkpoint(str(tmp_path))).network
-    assert isinstance(network, LanguageModel)
-    tokens, seen = list(range(100)), []
+    model, tokenizer = reference(transformers.AutoModelForSeq2SeqLM, T5)
+    model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.flip(0))
+    for part in (model, tokenizer):
+        part.save_pretrained(tmp_path)
 
-    def note(rows: Mapping[int, Floats]) -> dict[int, int]:
-        seen.append(rows[0])
-        return {}
+    with pytest.raises(ModelError, match="gets the simplest questions wrong"):
+        judge(str(tmp_path), question(FOOD))
 
-    network.reply([Prompt(tokens)], 1, note, Stop())
 
-    assert np.corrcoef(seen[0], model(torch.tensor([tokens])).logits[0, -1])[0, 1] > 0.99
+def test_a_t5_that_transformers_saved_again_gives_the_same_answers(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    questions = [question(FOOD), question(SPORT)]
+    expected = probabilities(T5, *questions)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    for part in reference(transformers.AutoModelForSeq2SeqLM, T5):
+        part.save_pretrained(tmp_path)
+
+    assert probabilities(str(tmp_path), *questions) == pytest.approx(expected, abs=0.02)

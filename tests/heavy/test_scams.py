@@ -1,12 +1,19 @@
-"""The example about scams, on the embedded default models."""
+"""The example about scams, on the quick judge and the embedded writer."""
 
 import csv
+
+import pytest
 
 import logitext as lt
 from logitext.shipped import shipped_folder
 
 EXAMPLES = shipped_folder("examples")
 DOC = lt.load(EXAMPLES / "scams.lt")
+
+
+@pytest.fixture(autouse=True)
+def quick(monkeypatch):
+    monkeypatch.setenv("LOGITEXT_MODEL", "local:quick")
 
 
 def test_the_scams_are_flagged_and_their_reorderings_pass():

@@ -4,23 +4,24 @@ import hashlib
 import json
 import os
 import re
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from logitext.errors import InputError, ModelError, needs_extra
+from logitext.errors import InputError, ModelError
+from logitext.models.local import hub
 
 _HUB_ID = re.compile(r"(\w[\w.-]*/)?\w[\w.-]*", re.ASCII)
 _WEIGHTS = "model.safetensors"
 
 
 class Checkpoint:
-    def __init__(self, source: str, commit: str | None = None) -> None:
-        self.source = source
-        self._commit = commit
+    def __init__(
+        self, source: str, commit: str | None = None, *, advice: str = "", probed: int = 0
+    ) -> None:
+        """`advice` is shown before a download. If `probed`, only so many layers are used."""
+        self.source, self.probed = source, probed
+        self._commit, self._advice = commit, advice
         folder = Path(os.path.expanduser(source))  # noqa: PTH111 (pathlib raises for `~nosuch`)
         self._folder = folder.resolve() if source and not commit and folder.is_dir() else None
         if self._folder is None and not _HUB_ID.fullmatch(source):
@@ -37,6 +38,12 @@ class Checkpoint:
         stamps = [(str(path), path.stat().st_size, path.stat().st_mtime_ns) for path in files]
         return hashlib.sha256(repr(stamps).encode()).hexdigest()[:40]
 
+    @cached_property
+    def settings(self) -> frozenset[str]:
+        """The names in its configuration. A pinned model's are not looked up."""
+        is_read = not self._commit and self.first_of("config.json")
+        return frozenset(self.read_json("config.json") if is_read else ())
+
     def read_json(self, name: str) -> dict[str, Any]:
         try:
             content = json.loads(self.file(name).read_bytes())
@@ -47,56 +54,28 @@ class Checkpoint:
         return content
 
     def weights(self) -> list[Path]:
-        if whole := self.find(_WEIGHTS):
-            return [whole]
-        if not self.find(index := f"{_WEIGHTS}.index.json"):
+        found = self.first_of(_WEIGHTS, f"{_WEIGHTS}.index.json")
+        if found is None:
             raise ModelError(f"the model `{self.source}` has no weights in the safetensors format")
-        shards = sorted(set(self.read_json(index)["weight_map"].values()))
-        return [self.file(Path(shard).name) for shard in shards]
+        shards = [found] if found == _WEIGHTS else self.read_json(found)["weight_map"].values()
+        names = sorted({Path(shard).name for shard in shards})
+        if self._folder is None:
+            return hub.weights(self.source, self.revision, names, self._advice)
+        return list(map(self.file, names))
 
     def file(self, name: str) -> Path:
-        path = self.find(name)
-        if path is None:
+        """The file, downloaded if need be."""
+        if self.first_of(name) is None:
             raise ModelError(f"the model `{self.source}` has no `{name}`")
-        return path
+        if self._folder is None:
+            return hub.file(self.source, self._commit_of(name), name)
+        return self._folder / name
 
-    def find(self, name: str) -> Path | None:
-        """The file, downloaded if need be, or `None` if the model has none of that name."""
-        if self._folder is not None:
-            return path if (path := self._folder / name).is_file() else None
-        with needs_extra("local", "the embedded model"):
-            import huggingface_hub as hub
-            from huggingface_hub.errors import RemoteEntryNotFoundError
+    def first_of(self, *names: str) -> str | None:
+        """The first of these files that the model has."""
+        if self._folder is None:
+            return hub.first_of(self.source, self._commit_of(names[0]), names)
+        return next((name for name in names if (self._folder / name).is_file()), None)
 
-        commit = self._commit or (None if name == "config.json" else self.revision)
-        with self._hub_errors():
-            cached = hub.try_to_load_from_cache(self.source, name, revision=commit)
-            if cached is not None:
-                return Path(cached) if isinstance(cached, str) else None
-            try:
-                if name.endswith(".safetensors"):
-                    plan = hub.hf_hub_download(self.source, name, revision=commit, dry_run=True)
-                    size = f"{plan.file_size / 1e6:,.0f} MB" if plan.file_size else "size unknown"
-                    print(f"Downloading {self.source} ({size}), once.", file=sys.stderr)
-                return Path(hub.hf_hub_download(self.source, name, revision=commit))
-            except RemoteEntryNotFoundError:
-                return None
-
-    @contextmanager
-    def _hub_errors(self) -> Iterator[None]:
-        from huggingface_hub import errors
-
-        try:
-            yield
-        except errors.GatedRepoError as error:
-            raise ModelError(
-                f"the model `{self.source}` is gated; accept its terms on the hub and set HF_TOKEN"
-            ) from error
-        except (errors.RepositoryNotFoundError, errors.HFValidationError) as error:
-            raise ModelError(f"there is no folder or hub model named `{self.source}`") from error
-        except Exception as error:  # The hub lets its HTTP library's own errors through.
-            cause = str(error.__cause__ or error).strip().partition("\n")[0].removesuffix(": None.")
-            raise ModelError(
-                f"cannot download the model `{self.source}` ({cause}); "
-                "check its name and the network, or name a folder that holds it"
-            ) from error
+    def _commit_of(self, name: str) -> str | None:
+        return self._commit or (None if name == "config.json" else self.revision)

@@ -12,7 +12,7 @@ from logitext.models.interface import Answer, Brief, Question, Unknown
 from logitext.models.local.answering import Answerer
 from logitext.models.local.batching import Batcher
 from logitext.models.local.checkpoint import Checkpoint
-from logitext.models.local.judge import Judge
+from logitext.models.local.judge import LocalJudge
 from logitext.models.local.loading import architecture, load
 from logitext.models.local.network import LanguageModel, Prompt, Stop
 from logitext.models.local.writer import MOST_TOKENS, Generation, Talk, Writer, WritingTask
@@ -62,13 +62,14 @@ class LocalConnection:
         await asyncio.gather(self._judgements.close(), self._drafts.close(), self._replies.close())
 
     async def _weigh(self, question: Question) -> float | Unknown:
-        prompts = self._judge.result().prompts(question)
+        judge = self._judge.result()
+        prompts = judge.prompts(question)
         if isinstance(prompts, Unknown):
             return prompts
 
         async def weigh() -> tuple[float, int]:
-            passages = [self._judgements.submit(prompt, prompt.size) for prompt in prompts]
-            return max(await asyncio.gather(*passages)), 0
+            passages = [self._judgements.submit(prompt, judge.cost(prompt)) for prompt in prompts]
+            return judge.combine(await asyncio.gather(*passages)), 0
 
         return await self._request(weigh, sum(prompt.size for prompt in prompts), room=0)
 
@@ -94,8 +95,8 @@ class LocalConnection:
         return await self._request(lambda: batcher.submit(job, size + room), size, room)
 
     @cached_property
-    def _judge(self) -> asyncio.Future[Judge]:
-        return _in_background(lambda: Judge.of(load(self._judge_checkpoint)))
+    def _judge(self) -> asyncio.Future[LocalJudge]:
+        return _in_background(lambda: LocalJudge.of(load(self._judge_checkpoint)))
 
     @cached_property
     def _writer(self) -> asyncio.Future[Writer]:

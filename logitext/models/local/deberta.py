@@ -13,10 +13,10 @@ from logitext.models.local.network import (
     Network,
     Prompt,
     Stop,
-    Weights,
     open_session,
     pad,
 )
+from logitext.models.local.weights import Weights
 
 _V3 = {
     "relative_attention": True,
@@ -38,6 +38,12 @@ class Deberta(Network):
     def unsupported(config: Config) -> str | None:
         if "entailment" not in _labels(config):
             return "no `entailment` label"
+        kinds = config.get("pos_att_type") or ""
+        if (
+            not ("c2p" in kinds and "p2c" in kinds)
+            or config.get("pooler_hidden_act", "gelu") != "gelu"
+        ):
+            return "attention or pooling other than DeBERTa v3's"
         if config.get("conv_kernel_size") or any(config.get(key) != _V3[key] for key in _V3):
             return "a layout other than DeBERTa v3's"
         return None
@@ -46,7 +52,7 @@ class Deberta(Network):
     def convert(config: Config, weights: Weights, folder: Path) -> None:
         _Encoder(config, weights, folder).write()
 
-    def entailment(self, prompts: Sequence[Prompt], stop: Stop) -> Floats:
+    def log_odds(self, prompts: Sequence[Prompt], stop: Stop) -> Floats:
         """The log-odds that each premise entails its hypothesis."""
         tokens, mask = pad(prompts)
         length = tokens.shape[1]

@@ -4,6 +4,7 @@ Both kinds of 8-bit product scale each token by itself. ONNX Runtime's own dynam
 scales a whole batch at once, which would let one user's message change another's probability.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from itertools import count
 from pathlib import Path
@@ -17,11 +18,13 @@ from onnx import TensorProto, helper, numpy_helper
 Operand = str | NDArray[Any]
 """The name of a value in the graph, or a constant."""
 
-FLOAT, INT32, INT64 = TensorProto.FLOAT, TensorProto.INT32, TensorProto.INT64
+FLOAT, INT64 = TensorProto.FLOAT, TensorProto.INT64
 _CONTRIB = "com.microsoft"
 _INLINE_BYTES = 1024  # Shape inference cannot read constants from the weights file.
 _PAGE = 65536  # The runtime maps weights that start on a page instead of copying them.
 _BLOCK = 64
+_TURNED = 128
+_NARROW = 90  # The most levels a side at which a pair of products still fits in 16 bits.
 
 
 def ints(*values: int) -> NDArray[np.int64]:
@@ -67,18 +70,31 @@ class Graph:
     def rms_norm(self, x: str, gain: NDArray[np.float32], epsilon: float) -> str:
         return self.op("SimplifiedLayerNormalization", x, gain, axis=-1, epsilon=epsilon)
 
-    def project(self, x: str, *weights: NDArray[np.float32]) -> list[str]:
+    def project(self, x: str, *weights: NDArray[np.float32], top: int = 127) -> list[str]:
         """`x @ weight.T` for each weight, with one scale a token: the fastest product."""
         largest = self.op("ReduceMax", self.op("Abs", x), ints(-1))
-        step = self.op("Max", self.op("Div", largest, scalar(127)), scalar(1e-12))
-        one, zero = scalar(1), np.array(128, np.uint8)
+        step = self.op("Max", self.op("Div", largest, scalar(top)), scalar(1e-12))
+        one, zero = scalar(1), np.array(top + 1, np.uint8)
         levels = self.op("QuantizeLinear", self.op("Div", x, step), one, zero)
         products = []
         for weight in weights:
-            signed, steps = _quantise(weight)
-            product = self.op(".MatMulIntegerToFloat", levels, signed.T, one, steps, zero)
+            signed, steps = _quantise(weight, top)
+            # Left to its default, the weights' zero point aborts some runtimes on AVX2.
+            zeros = zero, np.zeros(len(steps), np.int8)
+            product = self.op(".MatMulIntegerToFloat", levels, signed.T, one, steps, *zeros)
             products.append(self.op("Mul", product, step))
         return products
+
+    def project_rotated(self, x: str, *weights: NDArray[np.float32]) -> list[str]:
+        """`project`, after turning both sides alike so that an outlier is spread over its block.
+
+        That leaves precision to spare, which buys the fast product of processors without VNNI.
+        """
+        width = weights[0].shape[1]
+        turn = _hadamard(math.gcd(width, _TURNED))
+        blocks = self.op("MatMul", self.op("Reshape", x, ints(-1, len(turn))), turn)
+        turned = ((each.reshape(-1, len(turn)) @ turn).reshape(-1, width) for each in weights)
+        return self.project(self.op("Reshape", blocks, ints(1, -1, width)), *turned, top=_NARROW)
 
     def project_in_blocks(self, x: str, weight: NDArray[np.float32]) -> str:
         """`x @ weight.T` with one scale a block: slower, but an outlier spoils only its block."""
@@ -125,8 +141,16 @@ class Graph:
         return name
 
 
-def _quantise(weight: NDArray[np.float32]) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
+def _quantise(
+    weight: NDArray[np.float32], top: int = 127
+) -> tuple[NDArray[np.int8], NDArray[np.float32]]:
     """Round to 8 bits, with one step size for each vector along the last axis."""
-    steps = np.maximum(np.abs(weight).max(axis=-1), np.float32(1e-12)) / np.float32(127)
+    steps = np.maximum(np.abs(weight).max(axis=-1), np.float32(1e-12)) / np.float32(top)
     levels = weight / steps[..., None]
     return np.rint(levels, out=levels).astype(np.int8), steps
+
+
+def _hadamard(size: int) -> NDArray[np.float32]:
+    """The rotation whose entries are all equally large. `size` is a power of two."""
+    parity = np.bitwise_count(np.arange(size)[:, None] & np.arange(size)) % 2
+    return (np.where(parity, -1, 1) / math.sqrt(size)).astype(np.float32)

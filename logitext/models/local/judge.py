@@ -11,30 +11,36 @@ from logitext.models.interface import Question, Unknown
 from logitext.models.local.deberta import Deberta
 from logitext.models.local.loading import Loaded
 from logitext.models.local.network import Floats, LanguageModel, Prompt, Stop
+from logitext.models.local.probe import Probe, ProbePrompts, predicate
 from logitext.models.local.vocabulary import Vocabulary
 from logitext.models.local.wording import sentence, statement
 
-_WINDOW = 504  # The judges were trained on 512 tokens; a passage may gain a few when cut out.
 _SMALLEST_PASSAGE = 96
 _OVERLAP = 48  # Any ordinary sentence is whole in some passage.
-_MOST_PASSAGES = 32  # Each one costs a second or so, and is another chance of a false yes.
 _MOST_CHARACTERS = 100_000  # Surely too long, which spares tokenising it.
 
 
-class Judge(ABC):
+class LocalJudge(ABC):
+    window = 504  # Most were trained on 512 tokens; a passage may gain a few when cut out.
+    most_passages = 32  # Each one costs a second or so, and is another chance of a false yes.
+
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
 
     @staticmethod
-    def of(loaded: Loaded) -> "Judge":
+    def of(loaded: Loaded) -> "LocalJudge":
         if isinstance(loaded.network, LanguageModel):
             return _YesOrNo(loaded.network, loaded.vocabulary)
+        if isinstance(loaded.network, Probe):
+            return _Probing(loaded.network, loaded.vocabulary)
         assert isinstance(loaded.network, Deberta)
         return _Entailment(loaded.network, loaded.vocabulary)
 
     def prompts(self, question: Question) -> list[Prompt] | Unknown:
-        """One prompt a passage; the clause holds of the texts if it holds in any of them."""
-        too_long = Unknown(f"the text is too long for the local model ({_MOST_PASSAGES} passages)")
+        """One prompt a passage."""
+        too_long = _unreadable(
+            f"the text is too long for the local model ({self.most_passages} passages)"
+        )
         if sum(map(len, question.texts.values())) > _MOST_CHARACTERS:
             return too_long
         vocabulary = self._vocabulary
@@ -42,21 +48,29 @@ class Judge(ABC):
         claim = vocabulary.legible(_claim(question))
         for part, words in [*(("text", text) for text in texts.values()), ("clause", claim)]:
             if script := vocabulary.lost_script(words):
-                return Unknown(f"the local model cannot read the {script} script in the {part}")
+                return _unreadable(f"the local model cannot read the {script} script in the {part}")
 
         whole = self._prompt(question, texts, claim)
-        if whole.size <= _WINDOW:
+        if whole.length <= self.window:
             return [whole]
-        room = _WINDOW - self._prompt(question, dict.fromkeys(texts, ""), claim).size
+        room = self.window - self._prompt(question, dict.fromkeys(texts, ""), claim).length
         if room < _SMALLEST_PASSAGE * max(len(texts), 1):
-            return Unknown("the clause is too long for the local model")
+            return _unreadable("the clause is too long for the local model")
         passages = self._share(texts, room)
-        if math.prod(map(len, passages.values())) > _MOST_PASSAGES:
+        if math.prod(map(len, passages.values())) > self.most_passages:
             return too_long
         return [
             self._prompt(question, dict(zip(passages, parts, strict=True)), claim)
             for parts in product(*passages.values())
         ]
+
+    def combine(self, probabilities: Sequence[float]) -> float:
+        """From those of `prompts`. The clause holds of the texts if it holds in any passage."""
+        return max(probabilities)
+
+    def cost(self, prompt: Prompt) -> int:
+        """The tokens that it adds to a batch."""
+        return prompt.size
 
     def probabilities(self, prompts: Sequence[Prompt], stop: Stop) -> list[float]:
         return [(1 + math.tanh(odds / 2)) / 2 for odds in self._log_odds(prompts, stop).tolist()]
@@ -78,7 +92,7 @@ class Judge(ABC):
     def _log_odds(self, prompts: Sequence[Prompt], stop: Stop) -> Floats: ...
 
 
-class _Entailment(Judge):
+class _Entailment(LocalJudge):
     """The texts are the premise and the clause is the hypothesis."""
 
     def __init__(self, network: Deberta, vocabulary: Vocabulary) -> None:
@@ -90,10 +104,44 @@ class _Entailment(Judge):
         return Prompt(self._vocabulary.pair(" ".join(shown + _facts(question)), sentence(claim)))
 
     def _log_odds(self, prompts: Sequence[Prompt], stop: Stop) -> Floats:
-        return self._network.entailment(prompts, stop)
+        return self._network.log_odds(prompts, stop)
 
 
-class _YesOrNo(Judge):
+class _Probing(LocalJudge):
+    """The texts are read once, and each clause is a short statement after them."""
+
+    window = 1400
+    most_passages = 14
+
+    def __init__(self, network: Probe, vocabulary: Vocabulary) -> None:
+        super().__init__(vocabulary)
+        self._network, self._lay_out = network, ProbePrompts(vocabulary)
+
+    def prompts(self, question: Question) -> list[Prompt] | Unknown:
+        """Several passages are followed by a text that says nothing."""
+        passages = super().prompts(question)
+        if isinstance(passages, Unknown) or len(passages) == 1:
+            return passages
+        blank = dict.fromkeys(question.texts, "Hello.")
+        return [*passages, self._prompt(question, blank, _claim(question))]
+
+    def combine(self, probabilities: Sequence[float]) -> float:
+        """What holds of a blank text, as `names no price` does, must hold in every passage."""
+        *passages, blank = probabilities
+        return (min if blank >= 0.5 else max)(passages, default=blank)
+
+    def cost(self, prompt: Prompt) -> int:
+        return len(prompt.opening)
+
+    def _prompt(self, question: Question, texts: Mapping[str, str], claim: str) -> Prompt:
+        labelled = {label: texts[name] for name, label in _labels(question).items()}
+        return self._lay_out(labelled, predicate(claim), _facts(question))
+
+    def _log_odds(self, prompts: Sequence[Prompt], stop: Stop) -> Floats:
+        return self._network.log_odds(prompts, stop)
+
+
+class _YesOrNo(LocalJudge):
     """The odds are those of the reply starting with yes rather than no."""
 
     def __init__(self, network: LanguageModel, vocabulary: Vocabulary) -> None:
@@ -107,7 +155,7 @@ class _YesOrNo(Judge):
     def _prompt(self, question: Question, texts: Mapping[str, str], claim: str) -> Prompt:
         ask = claim if claim.endswith("?") else f"Is it true that {claim}?"
         lines = [*_quoted(question, texts), *_facts(question), f"{ask} Answer yes or no."]
-        return Prompt(self._vocabulary.dialogue("\n".join(lines)))
+        return self._vocabulary.dialogue("\n".join(lines))
 
     def _log_odds(self, prompts: Sequence[Prompt], stop: Stop) -> Floats:
         odds = np.empty(len(prompts), np.float32)
@@ -140,11 +188,15 @@ def _claim(question: Question) -> str:
 
 
 def _quoted(question: Question, texts: Mapping[str, str]) -> list[str]:
-    subjects = _subjects(question)
-    return [
-        f'{subjects[name].removeprefix("the ").capitalize()}: "{text}"'
-        for name, text in texts.items()
-    ]
+    return [f'{label}: "{texts[name]}"' for name, label in _labels(question).items()]
+
+
+def _labels(question: Question) -> dict[str, str]:
+    return {n: words.removeprefix("the ").capitalize() for n, words in _subjects(question).items()}
+
+
+def _unreadable(cause: str) -> Unknown:
+    return Unknown(cause, unreadable=True)
 
 
 def _facts(question: Question) -> list[str]:

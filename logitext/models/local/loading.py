@@ -5,27 +5,33 @@ import re
 import shutil
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import ml_dtypes  # noqa: F401 (importing it teaches numpy bfloat16)
-import numpy as np
 from filelock import FileLock
 from platformdirs import user_cache_path
-from safetensors import safe_open
 
 from logitext.errors import LogitextError, ModelError
 from logitext.models.local.checkpoint import Checkpoint
 from logitext.models.local.deberta import Deberta
 from logitext.models.local.llama import Llama
-from logitext.models.local.network import Config, Floats, Network
+from logitext.models.local.network import Network
+from logitext.models.local.probe import Probe
+from logitext.models.local.self_test import answers_sensibly
 from logitext.models.local.t5 import T5
-from logitext.models.local.versions import CONVERSION
+from logitext.models.local.versions import GRAPHS
 from logitext.models.local.vocabulary import Vocabulary
+from logitext.models.local.weights import Weights
 
-_ARCHITECTURES: dict[str, type[Network]] = {"deberta-v2": Deberta, "llama": Llama, "t5": T5}
+_ARCHITECTURES: dict[str, type[Network]] = {
+    "deberta-v2": Deberta,
+    "granite": Llama,
+    "llama": Llama,
+    "smollm3": Llama,
+    "t5": T5,
+}
 
 
 class Loaded(NamedTuple):
@@ -40,8 +46,9 @@ _locks: dict[Path, threading.Lock] = {}
 def load(checkpoint: Checkpoint) -> Loaded:
     """Download, convert and load the checkpoint, as far as that is still to be done."""
     name = re.sub(r"[^\w.-]+", "-", Path(checkpoint.source).name)
+    layers = f"-{checkpoint.probed}-layers" if checkpoint.probed else ""
     models = user_cache_path("logitext") / "models"
-    folder = models / f"{name}-{checkpoint.revision[:16]}-v{CONVERSION}"
+    folder = models / f"{name}-{checkpoint.revision[:16]}{layers}-v{GRAPHS}"
     with _locks.setdefault(folder, threading.Lock()):
         if folder not in _loaded:
             if not folder.is_dir():
@@ -49,8 +56,8 @@ def load(checkpoint: Checkpoint) -> Loaded:
                     _convert(checkpoint, folder)
             with _failing_as(f"cannot load `{folder}`; delete it to have it made anew"):
                 config = json.loads((folder / "config.json").read_bytes())
-                network = _ARCHITECTURES[config["model_type"]](folder, config)
-                _loaded[folder] = Loaded(network, Vocabulary.read(folder))
+                kind = Probe if checkpoint.probed else _ARCHITECTURES[config["model_type"]]
+                _loaded[folder] = Loaded(kind(folder, config), Vocabulary.read(folder))
         return _loaded[folder]
 
 
@@ -63,17 +70,27 @@ def architecture(checkpoint: Checkpoint) -> type[Network]:
             f"runtime takes {', '.join(_ARCHITECTURES)}; serve others with an OpenAI-compatible "
             "server such as llama-server"
         )
+    if config.get("quantization_config"):
+        raise _unsupported(checkpoint, "quantised weights; name the original")
+    if config.get("auto_map"):
+        raise _unsupported(checkpoint, "code of its own")
     if feature := _ARCHITECTURES[kind].unsupported(config):
-        raise ModelError(
-            f"the embedded runtime cannot run the model `{checkpoint.source}`: it has {feature}"
-        )
-    return _ARCHITECTURES[kind]
+        raise _unsupported(checkpoint, feature)
+    return Probe if checkpoint.probed else _ARCHITECTURES[kind]
+
+
+def _unsupported(checkpoint: Checkpoint, feature: str) -> ModelError:
+    return ModelError(
+        f"the embedded runtime cannot run the model `{checkpoint.source}`: it has {feature}"
+    )
 
 
 def _convert(checkpoint: Checkpoint, folder: Path) -> None:
     """Make `folder` appear whole or not at all, however many processes try and are killed."""
     network = architecture(checkpoint)
-    config: Config = checkpoint.read_json("config.json")
+    config = checkpoint.read_json("config.json")
+    if checkpoint.probed:
+        config["num_hidden_layers"] = checkpoint.probed
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if folder.is_dir():
@@ -82,17 +99,17 @@ def _convert(checkpoint: Checkpoint, folder: Path) -> None:
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
         (partial / "config.json").write_text(json.dumps(config))
-        Vocabulary.copy(checkpoint, partial, chat=network is Llama)
-        weights = _reader(checkpoint.weights())
+        Vocabulary.copy(checkpoint, partial, chat=network in (Llama, Probe))
+        weights = Weights(checkpoint.weights())
         print(f"Preparing {checkpoint.source} for the CPU, once.", file=sys.stderr)
         network.convert(config, weights, partial)
+        if not checkpoint.probed and (unread := weights.unread()):
+            raise _unsupported(
+                checkpoint, f"weights that the runtime would ignore, such as `{unread[0]}`"
+            )
+        if not answers_sensibly(network(partial, config), Vocabulary.read(partial)):
+            raise ValueError("once converted, it gets the simplest questions wrong")
         partial.rename(folder)
-
-
-def _reader(paths: list[Path]) -> Callable[[str], Floats]:
-    files: list[Any] = [safe_open(path, "numpy") for path in paths]
-    homes = {name: file for file in files for name in file.keys()}  # noqa: SIM118 (not a dict)
-    return lambda name: np.asarray(homes[name].get_tensor(name), np.float32)
 
 
 @contextmanager

@@ -6,10 +6,17 @@ from contextlib import asynccontextmanager
 from logitext.errors import needs_extra
 from logitext.models.budget import Meter, Usage
 from logitext.models.interface import Connection, Model, Question
+from logitext.models.invisible import visible
 from logitext.models.local.checkpoint import Checkpoint
-from logitext.models.local.versions import CONVERSION, JUDGING, NUMERALS, WRITING
+from logitext.models.local.versions import CONVERSION, JUDGING, NUMERALS, PROBE, WRITING
 
 DEFAULT_JUDGE = Checkpoint(
+    "ibm-granite/granite-3.3-2b-instruct",
+    "707f574c62054322f6b5b04b6d075f0a8f05e0f0",
+    advice="`--model local:quick` is a less accurate judge of 870 MB.",
+    probed=24,
+)
+QUICK_JUDGE = Checkpoint(
     "MoritzLaurer/deberta-v3-large-zeroshot-v2.0", "cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2"
 )
 DEFAULT_WRITER = Checkpoint(
@@ -22,8 +29,8 @@ _FRAMING_TOKENS = 5
 class LocalModel(Model):
     """A judge and a writer that run on this machine's CPU, downloaded on first use.
 
-    `source` is a Hugging Face id or a folder, in place of the defaults. A T5 or Llama model both
-    judges and writes; a DeBERTa entailment model judges, and leaves writing to the default writer.
+    `source` is "quick" for the small judge, or a Hugging Face id or a folder. A T5 or Llama model
+    both judges and writes; an entailment model judges, and leaves writing to the default writer.
     """
 
     reads_prose = False
@@ -33,8 +40,20 @@ class LocalModel(Model):
 
     def __init__(self, source: str | None = None) -> None:
         self.name = "local" if source is None else f"local:{source}"
-        self._judge = DEFAULT_JUDGE if source is None else Checkpoint(source)
-        self._writers = [DEFAULT_WRITER] if source is None else [self._judge, DEFAULT_WRITER]
+        self._writers = [DEFAULT_WRITER]
+        if source is None:
+            self._judge, self.quick = DEFAULT_JUDGE, LocalModel("quick")
+            # The judge remembers the texts in hand, and long ones take much memory.
+            self.judging_width, self.thorough = 12, True
+        elif source == "quick":
+            # It is often sure of a wrong yes, so no yes is beyond doubt.
+            self._judge, self.doubt = QUICK_JUDGE, (0.02, 1.0)
+        else:
+            self._judge = Checkpoint(source)
+            self._writers.insert(0, self._judge)
+
+    def normalised(self, text: str) -> str:
+        return visible(text)
 
     @asynccontextmanager
     async def connect(self, meter: Meter) -> AsyncIterator[Connection]:
@@ -48,7 +67,10 @@ class LocalModel(Model):
             await connection.close()
 
     def judge_identity(self) -> str:
-        return f"local:{self.revision()} conversion {CONVERSION} judging {JUDGING}"
+        # The first conversion ignored these settings, so the answers that it gave are worthless.
+        misread = bool(self._judge.settings & {"scale_decoder_outputs", "quantization_config"})
+        reading = f"probe {PROBE}" if self._judge.probed else f"judging {JUDGING}"
+        return f"local:{self.revision()} conversion {CONVERSION + misread} {reading}"
 
     def writer_identity(self) -> str:
         weights = " ".join(f"{each.source}@{each.revision}" for each in self._writers)

@@ -10,26 +10,32 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from logitext.models.local.weights import Weights
+
 Floats = NDArray[np.float32]
 Config = Mapping[str, Any]
-Weights = Callable[[str], Floats]
-"""Reads one tensor of a checkpoint by name."""
 Choose = Callable[[Mapping[int, Floats]], Mapping[int, int]]
 """From the logits of each reply's next token, by prompt index, pick that token or end the reply."""
 Stop: TypeAlias = onnxruntime.RunOptions
 """Setting its `terminate` makes the running network raise within one operator."""
 
-_HIDDEN = -1e30
+HIDDEN = -1e30
 
 
 class Prompt(NamedTuple):
     request: Sequence[int]
     opening: Sequence[int] = ()
     """Tokens that the reply is made to start with."""
+    fixed: Sequence[int] = ()
+    """Tokens before the request that many prompts start with. They are read once, and are free."""
 
     @property
     def size(self) -> int:
         return len(self.request) + len(self.opening)
+
+    @property
+    def length(self) -> int:
+        return len(self.fixed) + self.size
 
 
 class Network(ABC):
@@ -64,15 +70,15 @@ def pad(prompts: Sequence[Prompt]) -> tuple[NDArray[np.int64], Floats]:
     mask = np.zeros((len(prompts), 1, 1, longest), np.float32)
     for row, prompt in enumerate(prompts):
         tokens[row, : len(prompt.request)] = prompt.request
-        mask[row, ..., len(prompt.request) :] = _HIDDEN
+        mask[row, ..., len(prompt.request) :] = HIDDEN
     return tokens, mask
 
 
-def open_session(path: Path) -> onnxruntime.InferenceSession:
+def open_session(path: Path, *, may_saturate: bool = True) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4  # Failures reach us as exceptions.
     # Without VNNI, the product of unsigned by signed bytes saturates; this avoids it there.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    options.add_session_config_entry("session.x64quantprecision", str(int(may_saturate)))
     # The judge and the writer take turns, and idle threads of one would spin on the other's cores.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     options.enable_mem_pattern = False  # No two batches have the same shape.

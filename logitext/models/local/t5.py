@@ -14,10 +14,10 @@ from logitext.models.local.network import (
     LanguageModel,
     Prompt,
     Stop,
-    Weights,
     open_session,
     pad,
 )
+from logitext.models.local.weights import Weights
 
 
 class T5(LanguageModel):
@@ -128,10 +128,9 @@ class _Stack:
             x = self._attend(x, f"{layer}.0", queries, keys, values, self._bias)
             x = self._attend_to_prompt(x, f"{layer}.1", encoded)
             x = self._feed_forward(x, f"{layer}.2")
-        if config.get("tie_word_embeddings", True):
-            head = self._weights("shared.weight") * config["d_model"] ** -0.5
-        else:
-            head = self._weights("lm_head.weight")
+        head = self._weights.head("shared.weight", tied=config.get("tie_word_embeddings", True))
+        if config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True)):
+            head = head * config["d_model"] ** -0.5
         logits = graph.project_in_blocks(self._norm(x, "final_layer_norm"), head)
         graph.save({"logits": logits} | present)
 

@@ -5,6 +5,8 @@ import re
 import shutil
 import unicodedata
 from collections.abc import Sequence
+from datetime import date
+from itertools import chain, cycle
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,8 +15,10 @@ from tokenizers import Tokenizer
 
 from logitext.errors import ModelError
 from logitext.models.local.checkpoint import Checkpoint
+from logitext.models.local.network import Prompt
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+_MARK = re.compile(r"{%-? *(end)?generation *-?%}")  # It only marks the replies, for training.
 _SLOT = "\x00"
 # A foreign name in a message is harmless; a foreign sentence may be the one that matters.
 _MOST_LOST_LETTERS = 20
@@ -33,7 +37,9 @@ class Vocabulary:
         environment = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
         template = settings.get("chat_template")
         names = {key: _spelling(settings.get(key)) for key in ("bos_token", "eos_token")}
-        self._template = environment.from_string(template, names) if template else None
+        # Today's date in a prompt would make its answer change from day to day.
+        fixed = names | {"strftime_now": date(2026, 1, 1).strftime, "enable_thinking": False}
+        self._template = template and environment.from_string(_MARK.sub("", template), fixed)
 
     @staticmethod
     def copy(checkpoint: Checkpoint, folder: Path, *, chat: bool) -> None:
@@ -41,13 +47,13 @@ class Vocabulary:
         shutil.copyfile(checkpoint.file("tokenizer.json"), folder / "tokenizer.json")
         settings = checkpoint.read_json("tokenizer_config.json") if chat else {}
         if chat and not isinstance(settings.get("chat_template"), str):
-            template = checkpoint.find("chat_template.jinja")
+            template = checkpoint.first_of("chat_template.jinja")
             if template is None:
                 raise ModelError(
                     f"the model `{checkpoint.source}` has no chat template; "
                     "name its instruction-tuned version"
                 )
-            settings["chat_template"] = template.read_text("utf-8")
+            settings["chat_template"] = checkpoint.file(template).read_text("utf-8")
         (folder / "settings.json").write_text(json.dumps(settings))
 
     @classmethod
@@ -64,17 +70,18 @@ class Vocabulary:
     def pair(self, premise: str, hypothesis: str) -> list[int]:
         return list(self._full.post_process(*map(self._encoding, (premise, hypothesis))).ids)
 
-    def dialogue(self, *turns: str) -> list[int]:
+    def dialogue(self, *turns: str, opening: str = "", system: str = "") -> Prompt:
         """The user's and the model's turns in alternation, ending where the model is to reply."""
-        if self._template is None:
-            return list(self._full.post_process(self._encoding("\n".join(turns))).ids)
-        roles = ("user", "assistant")
-        messages = [{"role": roles[index % 2], "content": _SLOT} for index in range(len(turns))]
+        start = self.encode(opening)
+        if not self._template:
+            return Prompt(self._full.post_process(self._encoding("\n".join(turns))).ids, start)
+        said = [("system", system)] * bool(system) + list(zip(cycle(("user", "assistant")), turns))
+        messages = [{"role": role, "content": _SLOT} for role, _ in said]
         frames = self._template.render(messages=messages, add_generation_prompt=True).split(_SLOT)
-        tokens = []
-        for frame, turn in zip(frames, [*turns, ""], strict=True):
-            tokens += self._full.encode(frame, add_special_tokens=False).ids + self.encode(turn)
-        return tokens
+        parts = []
+        for frame, turn in zip(frames, [*(turn for _, turn in said), ""], strict=True):
+            parts += [self._full.encode(frame, add_special_tokens=False).ids, self.encode(turn)]
+        return Prompt([*chain(*parts[-3:])], start, fixed=[*chain(*parts[:-3])])
 
     def legible(self, text: str) -> str:
         """Respell what the tokenizer lacks, if possible: `ñ` as `n`, an emoji by name."""

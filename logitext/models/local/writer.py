@@ -68,12 +68,11 @@ class Writer:
         about = (brief.seed, dict(brief.wanted), tuple(brief.attempts), brief.start)
         chance = random.Random(ascii(about) + "+" * number)
         asked = request(brief, chance)
-        opening = self._vocabulary.encode(f'"{asked.before}')
         prompt, foil = (
-            Prompt(self._vocabulary.dialogue(*LESSONS, turn), opening)
+            self._vocabulary.dialogue(*LESSONS, turn, opening=f'"{asked.before}')
             for turn in (asked.wanted, asked.foil)
         )
-        if max(prompt.size, foil.size) > _LONGEST_PROMPT:
+        if max(prompt.length, foil.length) > _LONGEST_PROMPT:
             return Unknown("the clauses and texts are too long for the local writer")
         return WritingTask(
             asked, prompt, foil, self._vocabulary.encode(asked.wanted), chance.getrandbits(64)
@@ -102,8 +101,8 @@ class Writer:
         ]
 
     def talk(self, turns: Sequence[str], most_tokens: int) -> Talk | Unknown:
-        prompt = Prompt(self._vocabulary.dialogue(*turns))
-        if prompt.size > _LONGEST_PROMPT:
+        prompt = self._vocabulary.dialogue(*turns)
+        if prompt.length > _LONGEST_PROMPT:
             return Unknown("the policy is too long for the local writer")
         return Talk(prompt, most_tokens)
 

@@ -1,0 +1,44 @@
+"""Try a freshly converted network on questions that any working one gets right.
+
+A network that was misread still runs, and gives confident nonsense.
+"""
+
+from collections.abc import Mapping
+
+from logitext.models.local.deberta import Deberta
+from logitext.models.local.network import Floats, LanguageModel, Network, Prompt, Stop
+from logitext.models.local.probe import Probe, ProbePrompts
+from logitext.models.local.vocabulary import Vocabulary
+
+_FACTS = ("The cat is asleep on the sofa.", "Our train leaves at nine.")
+_AMONG_LIKELIEST = 20
+
+
+def answers_sensibly(network: Network, vocabulary: Vocabulary) -> bool:
+    if isinstance(network, LanguageModel):
+        return _can_continue(network, vocabulary)
+    if isinstance(network, Probe):
+        prompt = ProbePrompts(vocabulary)
+        asked = [prompt({"Message": a}, f"says that {b[:-1]}") for a in _FACTS for b in _FACTS]
+    else:
+        asked = [Prompt(vocabulary.pair(a, b)) for a in _FACTS for b in _FACTS]
+    assert isinstance(network, Probe | Deberta)
+    same, other, another, same_again = network.log_odds(asked, Stop())
+    return bool(min(same, same_again) > max(0, other, another))
+
+
+def _can_continue(network: LanguageModel, vocabulary: Vocabulary) -> bool:
+    """It can repeat a word or, if it was trained only to judge, say yes or no."""
+    words = vocabulary.encode("The cat is asleep")
+    repeating = vocabulary.dialogue(f"Repeat this: {_FACTS[0]}")._replace(opening=words[:-1])
+    judging = vocabulary.dialogue(f"{_FACTS[0]} Is it asleep? Answer yes or no.")
+    likeliest: dict[int, set[int]] = {}
+
+    def note(rows: Mapping[int, Floats]) -> dict[int, int]:
+        for row, logits in rows.items():
+            likeliest[row] = set((-logits).argsort()[:_AMONG_LIKELIEST].tolist())
+        return {}
+
+    network.reply([repeating, judging], 1, note, Stop())
+    answers = {vocabulary.decode([token]).strip().lower() for token in likeliest[1]}
+    return words[-1] in likeliest[0] or answers >= {"yes", "no"}
