@@ -1,0 +1,1 @@
+"""The judge against what users would otherwise pick, on four streams of labelled messages."""
