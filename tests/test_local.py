@@ -389,6 +389,7 @@ def test_weights_that_would_be_misread_are_refused(tmp_path, monkeypatch, change
 
     with pytest.raises(ModelError, match=message):
         judge(str(tmp_path), question(FOOD))
+    assert not list((tmp_path / "cache").rglob("*.partial"))
 
 
 def test_every_integer_product_names_the_zero_point_that_avx2_needs(tmp_path: Path) -> None:

@@ -88,9 +88,6 @@ def _unsupported(checkpoint: Checkpoint, feature: str) -> ModelError:
 def _convert(checkpoint: Checkpoint, folder: Path) -> None:
     """Make `folder` appear whole or not at all, however many processes try and are killed."""
     network = architecture(checkpoint)
-    config = checkpoint.read_json("config.json")
-    if checkpoint.probed:
-        config["num_hidden_layers"] = checkpoint.probed
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if folder.is_dir():
@@ -98,18 +95,28 @@ def _convert(checkpoint: Checkpoint, folder: Path) -> None:
         partial = Path(f"{folder}.partial")
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir()
-        (partial / "config.json").write_text(json.dumps(config))
-        Vocabulary.copy(checkpoint, partial, chat=network in (Llama, Probe))
-        weights = Weights(checkpoint.weights())
-        print(f"Preparing {checkpoint.source} for the CPU, once.", file=sys.stderr)
-        network.convert(config, weights, partial)
-        if not checkpoint.probed and (unread := weights.unread()):
-            raise _unsupported(
-                checkpoint, f"weights that the runtime would ignore, such as `{unread[0]}`"
-            )
-        if not answers_sensibly(network(partial, config), Vocabulary.read(partial)):
-            raise ValueError("once converted, it gets the simplest questions wrong")
-        partial.rename(folder)
+        try:
+            _write(checkpoint, network, partial)
+            partial.rename(folder)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+
+
+def _write(checkpoint: Checkpoint, network: type[Network], folder: Path) -> None:
+    config = checkpoint.read_json("config.json")
+    if checkpoint.probed:
+        config["num_hidden_layers"] = checkpoint.probed
+    (folder / "config.json").write_text(json.dumps(config))
+    Vocabulary.copy(checkpoint, folder, chat=network in (Llama, Probe))
+    weights = Weights(checkpoint.weights())
+    print(f"Preparing {checkpoint.source} for the CPU, once.", file=sys.stderr)
+    network.convert(config, weights, folder)
+    if not checkpoint.probed and (unread := weights.unread()):
+        raise _unsupported(
+            checkpoint, f"weights that the runtime would ignore, such as `{unread[0]}`"
+        )
+    if not answers_sensibly(network(folder, config), Vocabulary.read(folder)):
+        raise ValueError("once converted, it gets the simplest questions wrong")
 
 
 @contextmanager
