@@ -18,6 +18,7 @@ from click.testing import CliRunner
 import logitext as lt
 from logitext.cli import main
 from logitext.server import Settings
+from logitext.server.judging_queue import JudgingQueue
 from logitext.server.policies import Policy
 from tests.fake_openai import FakeOpenAI, error
 from tests.policies import source
@@ -405,3 +406,7 @@ def test_the_command_serves_until_interrupted_and_logs_no_message(tmp_path, monk
     assert reply.results[0].flagged
     assert reply.results[0].categories.harassment
     assert (log, process.returncode) == ("", 0)
+
+
+def test_the_embedded_models_queue_takes_128_messages():
+    assert JudgingQueue({"model": "local"}, Settings()).capacity == 128

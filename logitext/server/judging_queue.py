@@ -33,7 +33,8 @@ class JudgingQueue:
         self.model = self._run.model
         self.options: Options = {**options, "model": self.model}
         self.meter = self._run.meter
-        self.capacity = settings.max_queue or max(_SHORTEST_QUEUE, 2 * self.model.judging_width)
+        widest = (self.model.quick or self.model).judging_width  # A policy's tuning may choose it.
+        self.capacity = settings.max_queue or max(_SHORTEST_QUEUE, 2 * widest)
         self.in_hand = 0
         self.is_failing = False
         """The model has failed, and has not answered since."""

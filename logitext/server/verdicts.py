@@ -26,7 +26,7 @@ class ClassifyRequest(BaseModel):
 
 class Outcome(BaseModel):
     value: Value | None = Field(description="`null` if it is unknown.")
-    confidence: float | None = Field(description="Of the weakest clause in the reason.")
+    confidence: float | None = Field(description="The probability that the value is right.")
     reason: dict[str, Scalar] = Field(description="A minimal set of values that forces it.")
     cause: str | None = Field(description="Why it is unknown.")
 
