@@ -1,12 +1,18 @@
 """A second opinion on the doubtful clauses that can change a verdict."""
 
+import asyncio
 import json
+import pickle
+from decimal import Decimal
 
 import pytest
 from click.testing import CliRunner
 
 import logitext as lt
 from logitext.cli import main
+from logitext.models.interface import Reading
+from logitext.models.naming import resolve_model
+from logitext.solver.run import Run
 from tests.fake_openai import FakeOpenAI
 from tests.policies import Recorder, policy, source
 
@@ -117,7 +123,77 @@ def test_the_command_takes_two_names_and_its_audit_trail_says_who_judged(tmp_pat
     assert list(json.loads(done.stdout)["audit"]["judges"]["a"]) == ["openai:small", "openai:large"]
 
 
-@pytest.mark.parametrize("options", [{"doubt": (0.9, 0.1)}, {"doubt": 0.5}, {"weight": 0}])
+@pytest.mark.parametrize("options", [{"doubt": (0.9, 0.1)}, {"doubt": 0}, {"weight": 0}])
 def test_a_bad_setting_is_refused_by_name(options):
     with pytest.raises(lt.InputError, match=next(iter(options))):
         lt.Cascade(lt.FunctionModel(), lt.FunctionModel(), **options)
+
+
+def plain_judge(**answers):
+    """It says yes or no with no probability, as some servers do."""
+    model = judge("plain", **answers)[0]
+    model.exact = False
+    return model
+
+
+def test_a_plain_yes_does_not_outweigh_the_second_opinion():
+    model = lt.Cascade(plain_judge(a=True), judge("dear", a=0.1)[0], weight=0.5)
+
+    verdict = classify(model, policy("a"))
+
+    assert (verdict["a"], verdict.judges) == (False, {"a": {"plain": None, "dear": 0.1}})
+
+
+def test_pooling_invents_no_confidence_for_a_plain_second_opinion():
+    model = lt.Cascade(judge("cheap", a=0.6)[0], plain_judge(a=False), weight=0.5)
+
+    verdict = classify(model, policy("a"))
+
+    assert (verdict["a"], verdict.confidence()) == (False, None)
+
+
+def test_a_certain_first_judge_keeps_its_confidence_before_a_plain_second():
+    model = lt.Cascade(judge("cheap", a=True)[0], plain_judge())
+
+    assert classify(model, policy("a")).confidence() == 1
+
+
+def test_two_judges_of_one_name_are_both_in_the_trail():
+    model = lt.Cascade(lt.FunctionModel(lambda _: 0.6), lt.FunctionModel(lambda _: 0.1))
+
+    assert classify(model, policy("a")).judges == {"a": {"function": 0.6, "function 2": 0.1}}
+
+
+def test_a_number_that_was_read_with_little_confidence_gets_a_second_opinion():
+    doc = lt.parse("```(M:str)``` {{let n:int = [[the count]]}}\n```\nmany = n > 5\n```")
+    cheap, dear = judge("cheap", n=Reading(Decimal(3), 0.02))[0], judge("dear", n=9)[0]
+
+    assert classify(lt.Cascade(cheap, dear), doc)["many"] is True
+
+
+def test_a_dry_run_counts_the_second_opinions_on_stored_answers():
+    (cheap, _), (dear, _) = judge("cheap", a=0.6, b=0.6), judge("dear", a=0.1, b=0.1)
+    classify(cheap, policy("a"))
+    model, doc = lt.Cascade(cheap, dear), policy("a b", "x = a or b")
+
+    estimate = asyncio.run(lt.classify(doc, ["hi"], model=model).estimate())
+    verdicts = lt.classify(doc, ["hi"], model=model)
+
+    assert list(verdicts) == [{"x": False}]
+    assert estimate.requests == verdicts.usage.requests == 3
+
+
+def test_the_second_model_is_itself_the_writer():
+    assert Run({"model": "local:quick+local"}).writer.name == "local"
+
+
+def test_a_plus_in_a_folders_name_joins_nothing(tmp_path):
+    (folder := tmp_path / "base+local-data").mkdir()
+
+    assert len(resolve_model(f"local:{folder}").tiers) == 1
+
+
+def test_a_cascade_can_be_sent_to_another_process():
+    model = resolve_model("local:quick+local")
+
+    assert pickle.loads(pickle.dumps(model)).judge_identity() == model.judge_identity()

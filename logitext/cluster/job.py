@@ -113,6 +113,6 @@ def ordered(dataset: Dataset) -> Dataset:
 
 def _pack(batch: pa.Table, verdicts: list[Verdict], judge: Judge) -> pa.Table:
     """A verdict holds formulas, which do not survive pickling; what it is made from does."""
-    fields = ("values", "probabilities", "judges", "causes", "void", "exact")
+    fields = ("values", "probabilities", "judges", "causes", "void")
     plain = [{name: getattr(each.findings, name) for name in fields} for each in verdicts]
     return pa.table({"found": [pickle.dumps((plain, judge.model.revision()))]})

@@ -33,7 +33,7 @@ class CoverJob:
         self.fell_back = False
         self.cover = self._begin(criterion or (CRITERION if doc.memories else "mcdc"))
         judge = resolve_model(options.get("model"))
-        writer = resolve_model(options.get("writer") or judge)
+        writer = resolve_model(options.get("writer") or judge).writer
         self._suite = partial(Suite, doc, given, judge.name, writer.name)
         self._conversations: list[Conversation] = []
 

@@ -28,7 +28,7 @@ class Cascade(Model):
     ) -> None:
         if not isinstance(first, Model) or not isinstance(second, Model):
             raise InputError("a cascade is made of two models, such as `LocalModel()`")
-        match doubt or first.doubt:
+        match first.doubt if doubt is None else doubt:
             case (int() | float() as low, int() | float() as high) if 0 <= low <= high <= 1:
                 pass
             case _:
@@ -43,20 +43,16 @@ class Cascade(Model):
             following._replace(weight=float(weight)),
             *later,
         )
-        self._writer = second
         self.name = f"{first.name}+{second.name}"
         self.doubt, self.remote = second.doubt, first.remote or second.remote
-        self.exact = first.exact and second.exact
-        self.reads_prose, self.verbatim = second.reads_prose, second.verbatim
         self.judging_width = max(first.judging_width, second.judging_width)
-        self.writing_width = second.writing_width
 
     @property
     def tiers(self) -> tuple[Tier, ...]:
         return self._tiers
 
     def connect(self, meter: Meter) -> AbstractAsyncContextManager[Connection]:
-        return self._writer.connect(meter)
+        return self.writer.connect(meter)
 
     def judge_identity(self) -> str | None:
         """For a tuning. Each judge's answers are stored under its own identity."""
@@ -64,7 +60,7 @@ class Cascade(Model):
         return repr(parts) if all(identity for identity, _, _ in parts) else None
 
     def writer_identity(self) -> str | None:
-        return self._writer.writer_identity()
+        return self.writer.writer_identity()
 
     def revision(self) -> str | None:
         return " + ".join(filter(None, (tier.model.revision() for tier in self.tiers))) or None

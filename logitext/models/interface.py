@@ -176,6 +176,11 @@ class Model(ABC):
         """Its judges, in the order that they are asked."""
         return (Tier(self, self.doubt if self.thorough else (0, 0)),)
 
+    @property
+    def writer(self) -> "Model":
+        """The last of its judges does the writing."""
+        return self.tiers[-1].model
+
     def normalised(self, text: str) -> str:
         """The text as it is put to this judge, and as its answers are stored."""
         return text

@@ -10,7 +10,7 @@ from logitext.models.interface import Model
 from logitext.models.local import LocalModel
 from logitext.models.remote import OpenAIModel
 
-_BETWEEN_NAMES = re.compile(r"\+(?=local\b|openai:)")
+_BETWEEN_NAMES = re.compile(r"\+(?=local(?:$|[:+])|openai:)")
 _SETTINGS = ("OPENAI_", "LOGITEXT_API_")
 
 

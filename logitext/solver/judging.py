@@ -91,10 +91,7 @@ class Judging:
         self._message = message
         self._lazy = lazy
         self._found = Findings(
-            dict(message.values),
-            thresholds=judge.tuning.thresholds,
-            granted=message.granted,
-            exact=judge.model.exact,
+            dict(message.values), thresholds=judge.tuning.thresholds, granted=message.granted
         )
         for name, fault in message.faults.items():
             if name not in judge.doc.texts:
@@ -143,12 +140,16 @@ class Judging:
     def rehearse(self) -> None:
         """Add to the run's usage the most that `finish` would, and ask nothing."""
         judge = self._judge
-        if self.needs_asking():
+        needs_asking = self.needs_asking()
+        self.conclude()
+        if not needs_asking:
+            return
+        for place, tier in enumerate(judge.panel[self._opinions.depth - 1 :]):
+            if place:
+                self._evidence.reopen()
             at_once, waiting = self._all_open()
             for step in (at_once, *([group] for group in waiting)):
-                for tier in judge.panel[self._opinions.depth - 1 :]:
-                    self._rehearse(step, Opinions([tier], judge.tuning, self._message))
-        self.verdict()
+                self._rehearse(step, Opinions([tier], judge.tuning, self._message))
 
     def verdict(self) -> Verdict:
         return Verdict(self._judge.theory, self.conclude())

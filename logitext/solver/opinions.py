@@ -9,6 +9,7 @@ from logitext.models.interface import Tier, Unknown
 from logitext.models.tuning import Tuning
 from logitext.solver.answers import Answers, Record
 from logitext.solver.values import Message
+from logitext.solver.verdict import Judges
 from logitext.solver.wording import Wording
 
 Panel = list[tuple[Tier, Answers]]
@@ -29,8 +30,7 @@ class Opinion(NamedTuple):
     probability: float
     """Pooled over the judges, and tuned. For a number, it is that of the reading."""
     is_sure: bool
-    judges: dict[str, float]
-    """Each judge's own probability; for a number, its confidence."""
+    judges: Judges
 
 
 class Opinions:
@@ -46,7 +46,8 @@ class Opinions:
     def of(self, leaf: NLTC, told: tuple[bool, ...] = ()) -> Opinion | Unknown | Ask:
         """It depends on the answers about this clause alone, never on what else was asked."""
         opinion: Opinion | Unknown | None = None
-        pooled, judges = None, {}
+        earlier: float | None = None
+        judges: Judges = {}
         for tier, answers in self._panel[: self.depth]:
             record = self.records.get((answers, leaf.texts)) or self._record(answers, leaf.texts)
             if isinstance(record, Unknown):
@@ -60,19 +61,24 @@ class Opinions:
                 # An answer that was in doubt stands only if no better one could ever be had.
                 opinion = opinion if opinion and failure.unreadable else failure
                 continue
+            model, (low, high), weight = tier
+            reading = None if leaf.type == "bool" else record.reading(wording.key)
+            own = reading.confidence if reading else record.answers[wording.key]
+            says_how_sure = model.exact or 0 < own < 1
             value: bool | Decimal | None
-            if leaf.type == "bool":
-                own = record.answers[wording.key]
-                pooled = own if pooled is None else _pool(pooled, own, tier.weight)
+            if reading:
+                # A low confidence in a number is no sure no.
+                value, chance, low = reading.number, own, -1
+            else:
+                pooled = (
+                    own if earlier is None or not says_how_sure else _pool(earlier, own, weight)
+                )
+                earlier = pooled if says_how_sure else None
                 chance = self._tuning.adjust(leaf.name, pooled)
                 value = chance >= 0.5
-            else:
-                reading = record.reading(wording.key)
-                value, own, chance = reading.number, reading.confidence, reading.confidence
-            judges[tier.model.name] = own
-            is_last = tier is self._panel[-1][0]
-            says_how_sure = tier.model.exact or 0 < own < 1
-            is_sure = not tier.doubt[0] < chance <= tier.doubt[1] if says_how_sure else is_last
+            name = f"{model.name} {len(judges) + 1}" if model.name in judges else model.name
+            judges[name] = own if says_how_sure else None
+            is_sure = not low < chance <= high if says_how_sure else tier is self._panel[-1][0]
             opinion = Opinion(value, chance, is_sure, judges)
             if is_sure:
                 break

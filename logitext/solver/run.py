@@ -46,7 +46,7 @@ class Run:
         _check(options)
         self.model = resolve_model(options.get("model"))
         writer = options.get("writer")
-        self.writer = self.model if writer is None else resolve_model(writer)
+        self.writer = (self.model if writer is None else resolve_model(writer)).writer
         self.meter = Meter(options.get("max_requests"), options.get("max_tokens"))
         self.usage = self.meter.usage
         self.timeout = options.get("timeout")

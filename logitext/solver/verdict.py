@@ -16,6 +16,9 @@ from logitext.logic.reasons import reason
 from logitext.logic.theory import Outlook, Theory
 from logitext.solver.values import unknown_variable
 
+Judges = dict[str, float | None]
+"""Each judge's own probability, or confidence in a number; `None` if it did not say."""
+
 
 class NoSuchValue(NoValue, KeyError):
     __str__ = NoValue.__str__  # a KeyError would show its message in quotes
@@ -26,20 +29,19 @@ class Findings:
     values: dict[str, Scalar | None] = field(default_factory=dict)
     """Of leaves and inputs. `None` is unknown; an unasked leaf has no entry."""
     probabilities: dict[str, float] = field(default_factory=dict)
-    judges: dict[str, dict[str, float]] = field(default_factory=dict)
+    judges: dict[str, Judges] = field(default_factory=dict)
     causes: dict[str, str] = field(default_factory=dict)
     thresholds: Mapping[str, float] = field(default_factory=dict)
     void: str | None = None
     """Why nothing can be said at all."""
     granted: Formula = TRUE
     """What is known of atoms that have no value: in a conversation, its possible states."""
-    exact: bool = True
-    """As `Model.exact`, of the judge."""
 
     def probability(self, leaf: str) -> float | None:
-        """`None` if the judge answered without one."""
+        """`None` if the last judge answered without one."""
         probability = self.probabilities[leaf]
-        return probability if self.exact or 0 < probability < 1 else None
+        is_stated = 0 < probability < 1 or [*self.judges[leaf].values()][-1] is not None
+        return probability if is_stated else None
 
     def confidence(self, atom: str) -> float | None:
         """How sure the judge was of the value that an atom now has. A given value is certain."""
@@ -143,7 +145,7 @@ class Verdict(Mapping[str, Value | None]):
         return {leaf: self._found.probability(leaf) for leaf in self._found.probabilities}
 
     @property
-    def judges(self) -> Mapping[str, Mapping[str, float]]:
+    def judges(self) -> Mapping[str, Judges]:
         """For each leaf that was answered, who judged it, with each judge's own probability."""
         return self._found.judges
 
@@ -197,12 +199,12 @@ class Verdict(Mapping[str, Value | None]):
         name, found = self._named(name), self._found
         if (value := self[name]) is None:
             return None
-        reason = Verdict.reason(self, name) if self.doc.quantities or not found.exact else {}
+        reason = Verdict.reason(self, name)
         if None in map(found.confidence, reason):
             return None
         if (otherwise := self._chance(~self.doc.formula(name, value))) is None:
             # The reason alone forces the value, so this can only understate it.
-            return prod(map(self._sureness, Verdict.reason(self, name)))
+            return prod(map(self._sureness, reason))
         return (1 - otherwise) * prod(self._sureness(n) for n in reason if n in self.doc.quantities)
 
     def scores(self, name: str | None = None) -> dict[Value, float] | None:
