@@ -327,3 +327,12 @@ def test_constraints_that_break_only_together_through_an_unknown_leaf_get_the_le
     (verdict,) = verdicts(doc, ["hi"], answers(a=None, c=0.02, d=0.55))
 
     assert verdict.repaired == {"d": False}
+
+
+def test_a_long_policy_is_not_asked_what_one_likely_no_would_spare():
+    leaves = [f"c{number}" for number in range(100)]
+    pairs = (f"({a} and {b})" for a, b in zip(leaves[::2], leaves[1::2], strict=True))
+
+    (verdict,) = verdicts(policy(leaves, f"x = {' or '.join(pairs)}"), ["hi"], lambda _: 0.1)
+
+    assert (verdict["x"], len(verdict.atoms)) == (False, 50)

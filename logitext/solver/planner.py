@@ -8,6 +8,7 @@ a row's reason would then depend on its company.
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
+from math import inf
 
 from logitext.language.formulas import Formula, Gate
 from logitext.logic.groups import Group
@@ -30,17 +31,20 @@ class Planner:
         for group in theory.groups:
             cost = sum(_OVERHEAD + len(leaf.clause) for leaf in group.leaves)
             self._costs |= dict.fromkeys(group.atoms, cost)
+        self._is_long = len(theory.doc.leaves) >= _KNOWN_A_GROUP
         self._best = lru_cache(_MOST_REMEMBERED)(self._find_best)
 
     def choose(self, outlook: Outlook, known: int) -> Sequence[Group]:
         """Nothing, when nothing that is unasked can change a value."""
+        if not outlook.undecided:
+            return ()
         return outlook.unavoidable or self._best(outlook, 1 + known // _KNOWN_A_GROUP)
 
     def _find_best(self, outlook: Outlook, count: int) -> Sequence[Group]:
-        atoms = (atom for formula in outlook.undecided for atom in self._best_first(formula))
-        return tuple(dict.fromkeys(islice(filter(None, map(outlook.group_to_ask, atoms)), count)))
+        groups = (g for formula in outlook.undecided for g in self._best_first(formula, outlook))
+        return tuple(dict.fromkeys(islice(groups, count)))
 
-    def _best_first(self, formula: Formula) -> Iterator[str]:
+    def _best_first(self, formula: Formula, outlook: Outlook) -> Iterator[Group]:
         estimates: dict[Formula, _Estimate] = {}
         orders: dict[Formula, list[Formula]] = {}
         for node in formula.nodes:
@@ -52,13 +56,30 @@ class Planner:
                 cost, chance = estimates[node.terms[0]]
                 estimates[node] = (cost, 1 - chance)
 
-        pending, visited = [formula], set()
+        # A part is passed over once so many groups are chosen, as they will probably spare it.
+        pending, visited, chosen = [(formula, inf)], set(), 0
         while pending:
-            node = pending.pop()
-            if node not in visited:
-                yield from node.reads
-                visited.add(node)
-                pending += reversed(orders.get(node, node.terms))
+            node, enough = pending.pop()
+            if node in visited or chosen >= enough:
+                continue
+            visited.add(node)
+            for group in filter(None, map(outlook.group_to_ask, node.reads)):
+                chosen += 1
+                yield group
+            terms = orders.get(node, node.terms)
+            ends_early = self._is_long and _is_likely_to_end(node, terms, estimates)
+            enough = chosen + 1 + len(terms) // _KNOWN_A_GROUP if ends_early else inf
+            pending += ((term, enough) for term in reversed(terms))
+
+
+def _is_likely_to_end(
+    gate: Formula, order: Sequence[Formula], estimates: dict[Formula, _Estimate]
+) -> bool:
+    """It is a gate that its first term will probably settle."""
+    if not isinstance(gate, Gate) or not order:
+        return False
+    chance = estimates[order[0]][1]
+    return chance < 0.5 if gate.needs_all else gate.bound == 1 and chance > 0.5
 
 
 def _plan_gate(gate: Gate, estimates: dict[Formula, _Estimate]) -> tuple[list[Formula], _Estimate]:
