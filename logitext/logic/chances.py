@@ -31,12 +31,13 @@ def chance(formula: Formula, probabilities: Mapping[str, float]) -> float | None
     if steps is None:
         return None
     results = [0.0, 1.0]
+    result = results.__getitem__
     for kind, parts, variable in steps:
         if kind == "toss":
             heads = probabilities[variable]
             results.append(heads * results[parts[0]] + (1 - heads) * results[parts[1]])
         elif kind == "all":
-            results.append(prod([results[part] for part in parts]))
+            results.append(prod(map(result, parts)))
         else:
             results.append(1 - prod([1 - results[part] for part in parts]))
     return results[-1]

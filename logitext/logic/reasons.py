@@ -1,11 +1,14 @@
 """Find a few values that force a formula, preferring those that we are surest of."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
 from logitext.language.formulas import TRUE, Comparison, Formula, Gate, Scalar, Values, Variable
 from logitext.logic.cases import essential
+
+Sureness = Callable[[str], float]
+"""Our confidence in a variable's value."""
 
 
 class _Support(NamedTuple):
@@ -14,16 +17,20 @@ class _Support(NamedTuple):
     confidence: float
     value: bool
     names: tuple[str, ...]
+    has_rival: bool = False
+    """Other confidences could have chosen other variables."""
 
 
 def reason(
-    formula: Formula, values: Values, confidences: Mapping[str, float], constraints: Formula
+    formula: Formula, values: Values, sureness: Sureness, constraints: Formula
 ) -> dict[str, Scalar]:
     """A minimal set of the values that makes the formula true wherever the constraints hold.
 
-    The values as a whole must do so. One with no confidence is certain.
+    The values as a whole must do so.
     """
-    support = _strongest_support(formula, values, confidences)
+    support = _any_support(formula, tuple(map(values.get, formula.names)))
+    if support and support.has_rival:
+        support = _strongest_support(formula, values, sureness)
     # In the formula's order, so that the order of asking does not show.
     names = (
         filter(support.names.__contains__, formula.names)
@@ -33,7 +40,7 @@ def reason(
     found = {name: value for name in names if (value := values.get(name)) is not None}
     if formula.reads_once and constraints is TRUE:
         return found
-    weakest_first = sorted(found.items(), key=lambda item: confidences.get(item[0], 1.0))
+    weakest_first = sorted(found.items(), key=lambda item: sureness(item[0]))
     needed = _needed(formula, constraints, tuple(weakest_first))
     return {name: value for name, value in found.items() if name in needed}
 
@@ -45,23 +52,27 @@ def _needed(
     return frozenset(essential(~constraints | formula, dict(values)))
 
 
-def _strongest_support(
-    formula: Formula, values: Values, confidences: Mapping[str, float]
-) -> _Support | None:
+@lru_cache(maxsize=1 << 10)
+def _any_support(formula: Formula, values: tuple[Scalar | None, ...]) -> _Support | None:
+    """Many messages have the same values, and most values leave nothing to choose."""
+    return _strongest_support(formula, dict(zip(formula.names, values, strict=True)), lambda _: 1.0)
+
+
+def _strongest_support(formula: Formula, values: Values, sureness: Sureness) -> _Support | None:
     supports: dict[Formula, _Support] = {}
     for node in formula.nodes:
         if isinstance(node, Variable):
             if (value := values.get(node.name)) is not None:
-                supports[node] = _Support(confidences.get(node.name, 1.0), bool(value), node.reads)
+                supports[node] = _Support(sureness(node.name), bool(value), node.reads)
         elif isinstance(node, Comparison):
             if not (left := node.given(values)).names:
-                weakest = min(confidences.get(name, 1.0) for name in node.reads)
+                weakest = min(map(sureness, node.reads))
                 supports[node] = _Support(weakest, left is TRUE, node.reads)
         elif isinstance(node, Gate):
             if support := _support_of_gate(node, supports):
                 supports[node] = support
         elif inner := supports.get(node.terms[0]):
-            supports[node] = _Support(inner.confidence, not inner.value, inner.names)
+            supports[node] = inner._replace(value=not inner.value)
     return supports.get(formula)
 
 
@@ -74,9 +85,12 @@ def _support_of_gate(gate: Gate, supports: Mapping[Formula, _Support]) -> _Suppo
     # How much weight of false terms, and of true ones, settles the gate.
     missing = {False: sum(gate.weights) - gate.bound + 1, True: gate.bound}
     names: dict[bool, list[str]] = {False: [], True: []}
-    for (confidence, value, own), weight in sorted(known, key=lambda item: -item[0].confidence):
+    for (confidence, value, own, _), weight in sorted(known, key=lambda item: -item[0].confidence):
         missing[value] -= weight
         names[value].extend(own)
         if missing[value] <= 0:
-            return _Support(confidence, value, tuple(dict.fromkeys(names[value])))
+            alike = [each for each, _ in known if each.value is value]
+            has_spare = sum(len(each.names) for each in alike) > len(names[value])
+            has_rival = has_spare or any(each.has_rival for each in alike)
+            return _Support(confidence, value, tuple(dict.fromkeys(names[value])), has_rival)
     return None

@@ -72,6 +72,7 @@ class Theory:
         remember = lru_cache(maxsize=_REMEMBERED_VALUES // (len(doc.atoms) + 8))
         self._by_values = remember(self._outlook_of_values)
         self._by_formulas = remember(self._outlook_of_formulas)
+        self.claim = remember(self._claim)
 
     def __reduce__(self) -> tuple[object, ...]:
         return theory_of, (self.doc,)
@@ -83,6 +84,11 @@ class Theory:
         """
         known = tuple(map(values.get, self.doc.atoms, repeat(_UNASKED)))
         return self._by_values(names, known, granted)
+
+    def _claim(self, name: str, value: Value) -> tuple[Formula, Formula]:
+        """When a variable has this value, and when it has another."""
+        formula = self.doc.formula(name, value)
+        return formula, ~formula
 
     def _outlook_of_values(
         self, names: tuple[str, ...], known: tuple[object, ...], granted: Formula

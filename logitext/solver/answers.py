@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -68,7 +68,7 @@ class Answers:
         if self._revision:
             model.recall(self._revision)
 
-    def record(self, texts: Sequence[str]) -> Record:
+    def record(self, texts: Iterable[str]) -> Record:
         texts = list(map(self.model.normalised, texts))
         key = f"a:{self._judge}:{'+'.join(map(digest, texts))}"
         record = self._records.get(key)

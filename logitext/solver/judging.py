@@ -50,6 +50,7 @@ class Judge:
         self.run = run
         self.theory = theory_of(doc)
         self.planner = Planner(self.theory)
+        self.has_waiting = any(group.waits_for for group in self.theory.groups)
         self.tuning = tuning or run.tuning_for(doc)
         self.model = self.tuning.judge_within(run.model)
         self.panel = [(tier, Answers(doc, run, tier.model)) for tier in self.model.tiers]
@@ -160,12 +161,14 @@ class Judging:
 
     def _take_answers(self) -> Iterator[list[Ask]]:
         """Follow the plan, judge by judge, and yield the answers that must be fetched to go on."""
-        evidence = self._evidence
-        for depth, (tier, _) in enumerate(self._judge.panel, 1):
+        judge, evidence = self._judge, self._evidence
+        for depth, (tier, _) in enumerate(judge.panel, 1):
             self._opinions.depth = depth
             if depth > 1:
                 evidence.reopen()
-            while groups := self._ready(self._next_groups()):
+            while groups := self._open(judge.pursued) if self._lazy else self._unjudged():
+                if judge.has_waiting:
+                    groups = self._ready(groups)
                 while lacking := [(g, asks) for g in groups if (asks := evidence.take(g))]:
                     groups = [group for group, _ in lacking]
                     asks = [ask for _, own in lacking for ask in own]
@@ -175,9 +178,7 @@ class Judging:
                         asks += [ask for group in later for ask in evidence.unanswered(group)]
                     yield asks
 
-    def _next_groups(self) -> Sequence[Group]:
-        if self._lazy:
-            return self._open(self._judge.pursued)
+    def _unjudged(self) -> Sequence[Group]:
         firm, groups = self._evidence.firm, self._judge.theory.groups
         return [group for group in groups if any(leaf.name not in firm for leaf in group.leaves)]
 
@@ -186,11 +187,11 @@ class Judging:
 
     def _open(self, names: tuple[str, ...]) -> Sequence[Group]:
         """The groups to judge next for these variables' sake."""
-        if not names or not (outlook := self._outlook(names)).undecided:
+        judge, firm = self._judge, self._evidence.firm
+        if not names:
             return ()
-        if self._lazy:
-            return self._judge.planner.choose(outlook, len(self._evidence.firm))
-        return outlook.groups_to_ask
+        outlook = judge.theory.outlook(names, firm, self._found.granted)
+        return judge.planner.choose(outlook, len(firm)) if self._lazy else outlook.groups_to_ask
 
     def _ready(self, groups: Sequence[Group]) -> Sequence[Group]:
         """These groups, or in the place of one that must wait, the groups that it waits for."""

@@ -1,6 +1,7 @@
 """What the judges say of one message's clauses: each in turn, until one is sure."""
 
 import math
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -24,7 +25,8 @@ class Ask(NamedTuple):
     record: Record
 
 
-class Opinion(NamedTuple):
+@dataclass(slots=True)
+class Opinion:
     value: bool | Decimal | None
     """`None` if the text states no such number."""
     probability: float
@@ -61,7 +63,7 @@ class Opinions:
                 # An answer that was in doubt stands only if no better one could ever be had.
                 opinion = opinion if opinion and failure.unreadable else failure
                 continue
-            model, (low, high), weight = tier
+            model, (low, high) = tier.model, tier.doubt
             reading = None if leaf.type == "bool" else record.reading(wording.key)
             own = reading.confidence if reading else record.answers[wording.key]
             says_how_sure = model.exact or 0 < own < 1
@@ -70,9 +72,9 @@ class Opinions:
                 # A low confidence in a number is no sure no.
                 value, chance, low = reading.number, own, -1
             else:
-                pooled = (
-                    own if earlier is None or not says_how_sure else _pool(earlier, own, weight)
-                )
+                pooled = own
+                if earlier is not None and says_how_sure:
+                    pooled = _pool(earlier, own, tier.weight)
                 earlier = pooled if says_how_sure else None
                 chance = self._tuning.adjust(leaf.name, pooled)
                 value = chance >= 0.5
@@ -87,10 +89,11 @@ class Opinions:
 
     def _record(self, answers: Answers, names: tuple[str, ...]) -> Record | Unknown:
         message = self._message
-        texts = [text for name in names if (text := message.texts.get(name))]
-        if len(texts) < len(names):
-            return Unknown(next(message.faults[name] for name in names if name in message.faults))
-        record = self.records[answers, names] = answers.record(texts)
+        for name in names:
+            if name not in message.texts:
+                return Unknown(message.faults[name])
+        record = answers.record(map(message.texts.__getitem__, names))
+        self.records[answers, names] = record
         return record
 
 

@@ -18,6 +18,7 @@ from logitext.solver.values import unknown_variable
 
 Judges = dict[str, float | None]
 """Each judge's own probability, or confidence in a number; `None` if it did not say."""
+_EXTREMES = frozenset((0.0, 1.0))
 
 
 class NoSuchValue(NoValue, KeyError):
@@ -175,17 +176,8 @@ class Verdict(Mapping[str, Value | None]):
     def reason(self, name: str | None = None) -> dict[str, Scalar]:
         """A minimal set of leaf and input values that forces this one; empty if it is unknown."""
         name = self._named(name)
-        if name not in self._reasons:
-            value = self[name]
-            self._reasons[name] = {}
-            if value is not None:
-                self._reasons[name] = reason(
-                    self.doc.formula(name, value),
-                    self._found.values,
-                    {leaf: self._sureness(leaf) for leaf in self._found.probabilities},
-                    self._rules,
-                )
-        return dict(self._reasons[name])
+        value = self[name]
+        return {} if value is None else dict(self._reason(name, value))
 
     def history(self, name: str | None = None) -> str:
         """In words, the earlier messages that the reason rests on. A lone message has none."""
@@ -196,16 +188,21 @@ class Verdict(Mapping[str, Value | None]):
 
         It is `None` if the value is unknown, or rests on an answer that came with no probability.
         """
-        name, found = self._named(name), self._found
+        name = self._named(name)
         if (value := self[name]) is None:
             return None
-        reason = Verdict.reason(self, name)
-        if None in map(found.confidence, reason):
+        reason, found = self._reason(name, value), self._found
+        # Only an answer of exactly 0 or 1 can have come with no probability.
+        is_graded = _EXTREMES.isdisjoint(found.probabilities.values())
+        if not is_graded and None in map(found.confidence, reason):
             return None
-        if (otherwise := self._chance(~self.doc.formula(name, value))) is None:
+        _, another = self._theory.claim(name, value)
+        if (otherwise := self._chance(another)) is None:
             # The reason alone forces the value, so this can only understate it.
             return prod(map(self._sureness, reason))
-        return (1 - otherwise) * prod(self._sureness(n) for n in reason if n in self.doc.quantities)
+        if numbers := self._theory.doc.quantities:
+            return (1 - otherwise) * prod(self._sureness(n) for n in reason if n in numbers)
+        return 1 - otherwise
 
     def scores(self, name: str | None = None) -> dict[Value, float] | None:
         """The probability of each value of a Boolean or a choice. They sum to one."""
@@ -268,15 +265,24 @@ class Verdict(Mapping[str, Value | None]):
         rules, granted = self._theory.constraints, self._found.granted
         return rules if granted is TRUE else rules & granted
 
+    def _reason(self, name: str, value: Value) -> dict[str, Scalar]:
+        if name not in self._reasons:
+            claim, _ = self._theory.claim(name, value)
+            self._reasons[name] = reason(claim, self._found.values, self._sureness, self._rules)
+        return self._reasons[name]
+
     def _chance(self, formula: Formula) -> float | None:
         """The probability that the judged leaves allow it, given that they meet the constraints."""
         values, probabilities = self._found.values, self._found.probabilities
         # A plain yes or no that a constraint overturned is as good as given.
         tossed = {n: p for n, p in probabilities.items() if 0 < p < 1 and type(values[n]) is bool}
-        fixed = {name: value for name, value in values.items() if name not in tossed}
-        if (rules := self._rules.given(fixed)) is TRUE:
-            return chance(formula.given(fixed), tossed)
-        allowed, both = chance(rules, tossed), chance(rules & formula.given(fixed), tossed)
+        rules = self._rules
+        if len(tossed) < len(values):
+            fixed = {name: value for name, value in values.items() if name not in tossed}
+            rules, formula = rules.given(fixed), formula.given(fixed)
+        if rules is TRUE:
+            return chance(formula, tossed)
+        allowed, both = chance(rules, tossed), chance(rules & formula, tossed)
         return min(both / allowed, 1.0) if allowed and both is not None else None
 
     def _outlook(self, names: tuple[str, ...]) -> Outlook:
@@ -296,6 +302,8 @@ class Verdict(Mapping[str, Value | None]):
         return 0.5 if confidence is None else confidence
 
     def _named(self, name: str | None) -> str:
-        if name is None and len(self) != 1:
+        if name is not None:
+            return name
+        if len(self) != 1:
             raise InputError(f"say which output you mean: {', '.join(self)}")
-        return next(iter(self)) if name is None else name
+        return next(iter(self))

@@ -32,7 +32,7 @@ class Wordings:
 
     def of(self, leaf: NLTC, told: tuple[bool, ...] = ()) -> Wording:
         """How a leaf is asked when its conditions have these values."""
-        if (leaf.name, told) not in self._wordings:
+        if (wording := self._wordings.get((leaf.name, told))) is None:
             facts = tuple(zip((phrase for phrase, _ in leaf.conditions), told, strict=True))
             lead = leaf.lead if len(self._leads[leaf.clause, leaf.texts, leaf.context]) > 1 else ""
             # A lone text goes unnamed, so that renaming its variable asks nothing anew.
@@ -44,5 +44,5 @@ class Wordings:
                 shown.append(self._number_reading)
             context = leaf.context if self._reads_prose else ""
             key = digest(self._context_key(context), json.dumps(shown))[:16]
-            self._wordings[leaf.name, told] = Wording(key, leaf, facts, context, lead)
-        return self._wordings[leaf.name, told]
+            wording = self._wordings[leaf.name, told] = Wording(key, leaf, facts, context, lead)
+        return wording

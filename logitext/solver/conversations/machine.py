@@ -179,7 +179,8 @@ class Machine:
     def _why(
         self, claim: Formula, values: Values, granted: Formula, trust: Mapping[str, float]
     ) -> Support:
-        names = reason(claim, values, trust, self.theory.constraints & granted)
+        rules = self.theory.constraints & granted
+        names = reason(claim, values, lambda name: trust.get(name, 1.0), rules)
         return self.support(claim, list(names), values, granted)
 
     def _sorted_out(self, names: Sequence[str]) -> Support:
