@@ -10,11 +10,12 @@ from click.testing import CliRunner
 
 import logitext as lt
 from logitext.cli import main
+from logitext.jobs.cover import CoverJob
 from logitext.models.interface import Reading
 from logitext.models.naming import resolve_model
 from logitext.solver.run import Run
 from tests.fake_openai import FakeOpenAI
-from tests.policies import Recorder, policy, source
+from tests.policies import Recorder, perfect_model, policy, source
 
 POSTS = policy("a b c", "x = a and (b or c)")
 
@@ -197,3 +198,13 @@ def test_a_cascade_can_be_sent_to_another_process():
     model = resolve_model("local:quick+local")
 
     assert pickle.loads(pickle.dumps(model)).judge_identity() == model.judge_identity()
+
+
+def test_a_suite_names_the_judge_that_a_tuning_chose():
+    large, quick, doc = perfect_model(name="large"), perfect_model(name="quick"), policy("a")
+    large.quick = quick
+    job = CoverJob(doc, {}, None, {"model": large, "tuning": lt.Tuning.fitted(doc, quick, {})})
+
+    list(job.cover)
+
+    assert (job.suite().judge, job.suite().writer) == ("quick", "large")

@@ -11,6 +11,7 @@ from logitext.errors import Unsatisfiable
 from logitext.formats.suites.records import Suite
 from logitext.language.document import Document, Value
 from logitext.models.naming import resolve_model
+from logitext.models.tuning_file import find_tuning
 from logitext.solver.arguments import CheckOptions, begin_check
 from logitext.solver.conversations.cover import CRITERION, Conversation
 from logitext.solver.coverage.cover import Cover
@@ -32,8 +33,9 @@ class CoverJob:
         self._may_fall_back = not criterion and not doc.memories
         self.fell_back = False
         self.cover = self._begin(criterion or (CRITERION if doc.memories else "mcdc"))
-        judge = resolve_model(options.get("model"))
-        writer = resolve_model(options.get("writer") or judge).writer
+        model = resolve_model(options.get("model"))
+        judge = find_tuning(doc, model, options.get("tuning")).judge_within(model)
+        writer = resolve_model(options.get("writer") or model).writer
         self._suite = partial(Suite, doc, given, judge.name, writer.name)
         self._conversations: list[Conversation] = []
 
