@@ -124,7 +124,7 @@ def test_the_flip_changes_the_output_and_no_smaller_change_would(generated, data
 
 
 @given(documents())
-def test_what_the_planner_learns_never_changes_a_verdict(generated):
+def test_the_order_of_the_rows_never_changes_a_verdict(generated):
     assume(generated.table)
     names = generated.leaves
     texts = [" ".join(["#", *some]) for n in range(4) for some in itertools.combinations(names, n)]
