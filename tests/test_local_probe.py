@@ -95,3 +95,9 @@ def test_a_clause_that_holds_of_a_blank_text_must_hold_in_every_passage(small_de
     assert (len(passages), blank.size < 30) == (2, True)
     assert judge.combine([0.9, 0.1, 0.8]) == 0.1
     assert judge.combine([0.9, 0.1, 0.2]) == 0.9
+
+
+def test_a_text_that_swells_when_it_is_spelt_out_is_unknown(small_default):
+    answer = LocalJudge.of(small_default).prompts(question("\ufdfa" * 300))
+
+    assert "too long" in answer.cause

@@ -31,7 +31,6 @@ class Planner:
         for group in theory.groups:
             cost = sum(_OVERHEAD + len(leaf.clause) for leaf in group.leaves)
             self._costs |= dict.fromkeys(group.atoms, cost)
-        self._is_long = len(theory.doc.leaves) >= _KNOWN_A_GROUP
         self._best = lru_cache(_MOST_REMEMBERED)(self._find_best)
 
     def choose(self, outlook: Outlook, known: int) -> Sequence[Group]:
@@ -67,7 +66,7 @@ class Planner:
                 chosen += 1
                 yield group
             terms = orders.get(node, node.terms)
-            ends_early = self._is_long and _is_likely_to_end(node, terms, estimates)
+            ends_early = _is_likely_to_end(node, terms, estimates)
             enough = chosen + 1 + len(terms) // _KNOWN_A_GROUP if ends_early else inf
             pending += ((term, enough) for term in reversed(terms))
 

@@ -59,10 +59,12 @@ class LocalJudge(ABC):
         passages = self._share(texts, room)
         if math.prod(map(len, passages.values())) > self.most_passages:
             return too_long
-        return [
+        prompts = [
             self._prompt(question, dict(zip(passages, parts, strict=True)), claim)
             for parts in product(*passages.values())
         ]
+        # A few characters stand for whole phrases, and a prompt may spell those out.
+        return too_long if max(each.length for each in prompts) > 2 * self.window else prompts
 
     def combine(self, probabilities: Sequence[float]) -> float:
         """From those of `prompts`. The clause holds of the texts if it holds in any passage."""
