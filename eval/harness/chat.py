@@ -74,13 +74,8 @@ class _LocalChat:
         if prompt.length > _LONGEST_LOCAL_PROMPT:
             return None
         spellings = [list({encode(word)[0], encode(word.title())[0]}) for word in words]
-        scores: list[float] = []
-
-        def note(logits: Mapping[int, Floats]) -> dict[int, int]:
-            scores.extend(float(logsumexp(logits[0][tokens])) for tokens in spellings)
-            return {}
-
-        self._network.reply([prompt], 1, note, Stop())
+        (logits,) = self._network.logits([prompt], Stop())
+        scores = [float(logsumexp(logits[tokens])) for tokens in spellings]
         return [float(each) for each in softmax(scores)]
 
     async def reply(self, dialogues: Sequence[Turns], manner: Manner, seed: int) -> list[str]:

@@ -160,15 +160,11 @@ class _YesOrNo(LocalJudge):
         return self._vocabulary.dialogue("\n".join(lines))
 
     def _log_odds(self, prompts: Sequence[Prompt], stop: Stop) -> Floats:
-        odds = np.empty(len(prompts), np.float32)
-
-        def note(rows: Mapping[int, Floats]) -> dict[int, int]:
-            for row, logits in rows.items():
-                odds[row] = np.logaddexp(*logits[self._yes]) - np.logaddexp(*logits[self._no])
-            return {}
-
-        self._network.reply(prompts, 1, note, stop)
-        return odds
+        odds = [
+            np.logaddexp(*logits[self._yes]) - np.logaddexp(*logits[self._no])
+            for logits in self._network.logits(prompts, stop)
+        ]
+        return np.array(odds, np.float32)
 
 
 def _subjects(question: Question) -> dict[str, str]:

@@ -62,6 +62,17 @@ class LanguageModel(Network):
     def reply(self, prompts: Sequence[Prompt], most: int, choose: Choose, stop: Stop) -> None:
         """Extend each prompt until `choose` leaves it out or has been shown it `most` times."""
 
+    def logits(self, prompts: Sequence[Prompt], stop: Stop) -> list[Floats]:
+        """Those of the token that follows each prompt."""
+        found: dict[int, Floats] = {}
+
+        def note(rows: Mapping[int, Floats]) -> dict[int, int]:
+            found.update(rows)
+            return {}
+
+        self.reply(prompts, 1, note, stop)
+        return [found[row] for row in range(len(prompts))]
+
 
 def pad(prompts: Sequence[Prompt]) -> tuple[NDArray[np.int64], Floats]:
     """The requests as one array, with the attention mask that hides the padding."""

@@ -70,14 +70,7 @@ class Probe(Network):
 
     def states(self, prompts: Sequence[Prompt], stop: Stop) -> Floats:
         """The last layer's state at the end of each prompt, scaled to a mean square of one."""
-        states: dict[int, Floats] = {}
-
-        def note(rows: Mapping[int, Floats]) -> dict[int, int]:
-            states.update(rows)
-            return {}
-
-        self._llama.reply(prompts, 1, note, stop)
-        return np.array([states[row] for row in range(len(prompts))])
+        return np.array(self._llama.logits(prompts, stop))
 
     def log_odds(self, prompts: Sequence[Prompt], stop: Stop) -> Floats:
         # Not a matrix product, whose rounding depends on the number of rows.

@@ -3,10 +3,8 @@
 A network that was misread still runs, and gives confident nonsense.
 """
 
-from collections.abc import Mapping
-
 from logitext.models.local.deberta import Deberta
-from logitext.models.local.network import Floats, LanguageModel, Network, Prompt, Stop
+from logitext.models.local.network import LanguageModel, Network, Prompt, Stop
 from logitext.models.local.probe import Probe, ProbePrompts
 from logitext.models.local.vocabulary import Vocabulary
 
@@ -32,13 +30,7 @@ def _can_continue(network: LanguageModel, vocabulary: Vocabulary) -> bool:
     words = vocabulary.encode("The cat is asleep")
     repeating = vocabulary.dialogue(f"Repeat this: {_FACTS[0]}")._replace(opening=words[:-1])
     judging = vocabulary.dialogue(f"{_FACTS[0]} Is it asleep? Answer yes or no.")
-    likeliest: dict[int, set[int]] = {}
-
-    def note(rows: Mapping[int, Floats]) -> dict[int, int]:
-        for row, logits in rows.items():
-            likeliest[row] = set((-logits).argsort()[:_AMONG_LIKELIEST].tolist())
-        return {}
-
-    network.reply([repeating, judging], 1, note, Stop())
+    logits = network.logits([repeating, judging], Stop())
+    likeliest = [(-each).argsort()[:_AMONG_LIKELIEST].tolist() for each in logits]
     answers = {vocabulary.decode([token]).strip().lower() for token in likeliest[1]}
     return words[-1] in likeliest[0] or answers >= {"yes", "no"}
