@@ -2,7 +2,7 @@
 
 import { ask, aside, byId, element } from "./dom.js";
 import { reporting } from "./notices.js";
-import { on, open, policy, setFile } from "./policy.js";
+import { on, open, policy, recall, setFile } from "./policy.js";
 import { follow } from "./results.js";
 import { request } from "./server.js";
 
@@ -18,7 +18,17 @@ const start = reporting(async () => {
   const fields = [element("label", {}, "Name", name), element("label", {}, "Rules", text)];
   if ((await ask("Start a policy", words, ["Draft it", "Cancel"], ...fields)) !== "Draft it") return;
   const chosen = name.value.trim().replace(/\.lt$/, "");
-  await request("workbench/policies", { json: { name: chosen, text: text.value } });
+  const draft = (replace) => request("workbench/policies", { json: { name: chosen, text: text.value, replace } });
+  // An edit in this tab can outlive the server's draft.
+  const isTaken = recall("edit", chosen) || await draft(false).then(() => false, (error) => {
+    if (error.code === "conflict") return true;
+    throw error;
+  });
+  if (isTaken) {
+    const loss = aside(`\`${chosen}\` has work that is not saved. A new draft would replace it.`);
+    if ((await ask("Replace the draft?", loss, ["Choose another name", "Replace it"])) !== "Replace it") return start();
+    await draft(true);
+  }
   sessionStorage.removeItem(`edit:${chosen}`);
   location.hash = "#write";
   await open(chosen);

@@ -40,6 +40,7 @@ _MOST_BYTES_IN_A_NAME = 200
 
 class DraftRequest(PolicyText):
     name: str
+    replace: bool = False
 
 
 class LabelFileRequest(BaseModel):
@@ -72,7 +73,8 @@ def local_routes(workspaces: Workspaces, options: Options) -> APIRouter:
     @router.post("/policies", status_code=204)
     async def draft_policy(request: DraftRequest) -> None:
         """Begin a policy from plain text. It is neither a file nor served until it is saved."""
-        workspace = await workspaces.new(_file_name(f"{request.name.removesuffix('.lt')}.lt"))
+        name = _file_name(f"{request.name.removesuffix('.lt')}.lt")
+        workspace = await workspaces.new(name, replace=request.replace)
         workspace.first_text = request.text
 
         async def draft(_: Work[Record]) -> Record:

@@ -11,6 +11,7 @@ from logitext.errors import InputError
 from logitext.formats.label_file import LabelFile
 from logitext.language.loading import load
 from logitext.server.policies import Policies, Policy, PolicyVersion
+from logitext.server.problems import Code, Problem
 from logitext.server.settings import Settings
 from logitext.server.workbench.datasets import Dataset, MessageFile
 from logitext.server.workbench.previews import Basis
@@ -86,12 +87,14 @@ class Workspaces:
     def __iter__(self) -> Iterator[Workspace]:
         return iter(list(self._by_name.values()))
 
-    async def new(self, file_name: str) -> Workspace:
-        """For a policy that is to lie beside the first one. It replaces only an unsaved draft."""
+    async def new(self, file_name: str, *, replace: bool) -> Workspace:
+        """For a policy that is to lie beside the first one. It can `replace` only a draft."""
         policy = self._policies.unserved(self._folder / file_name)
         earlier = self._by_name.get(policy.name)
         if os.path.lexists(policy.path) or (earlier and earlier.policy.is_served):
             raise InputError(f"there is a {file_name} already; choose another name")
+        if earlier and not replace:
+            raise Problem(Code.CONFLICT, f"there is an unsaved draft of {file_name} already")
         if earlier:
             await earlier.stop("drafting")
         self._by_name[policy.name] = Workspace(policy)

@@ -161,6 +161,30 @@ def test_a_remote_judge_that_refuses_hangs_or_fails_loses_no_verdict(page, tmp_p
         expect(work).to_be_hidden()
 
 
+def test_a_second_draft_of_a_name_asks_before_it_replaces_the_first(page, tmp_path):
+    def draft(rules):
+        page.get_by_label("Name").fill("chat")
+        page.get_by_label("Rules").fill(rules)
+        click(page, "Draft it")
+
+    model = lt.FunctionModel(lambda _: 0.1, chat=lambda _: "No idea.")
+    with serving([write(tmp_path)], model) as client:
+        visit(page, client)
+        click(page, "New")
+        draft("Be kind.")
+        expect(page.locator("#document")).to_contain_text("kind")
+
+        click(page, "New")
+        draft("Be brief.")
+        click(page, "Choose another name")
+
+        expect(page.get_by_label("Rules")).to_have_value("Be brief.")
+        assert "kind" in client.get("/workbench/policies/chat").json()["text"]
+        click(page, "Draft it")
+        click(page, "Replace it")
+        expect(page.locator("#document")).to_contain_text("brief")
+
+
 def test_plain_rules_become_a_tuned_policy_that_is_served(page, tmp_path, monkeypatch):
     def shy(question):
         """It ranks rightly, but is never sure enough."""
