@@ -210,6 +210,8 @@ def test_a_file_of_labels_that_a_spreadsheet_respelt_reads_as_a_clean_one(client
     ("content", "cause"),
     [
         ("post,action_label,labelled_at\nrude,review,2020\n", "has no column `M`"),
+        ("M;spam_label;labelled_at\nfine;yes;2020\n", "has no column `action_label`"),
+        ("id,labelled_at\n", "has no column `action_label`"),
         ('M,action_label,labelled_at\n"rude,review,2020\n', "opens with a quote"),
     ],
 )
@@ -223,6 +225,18 @@ def test_labels_that_cannot_be_read_are_left_alone_and_keep_no_messages_shut(pat
         assert name_labels(client, "other.csv").is_success
         assert cause in name_labels(client).text
     assert file.read_text() == content
+
+
+def test_labelling_goes_on_in_the_same_file_when_the_output_is_renamed(client, path):
+    judged(client, "text\nrude\n")
+    name_labels(client)
+    label(client, "rude", action="review")
+
+    client.put(URL, json={**client.get(URL).json(), "text": FORUM.replace("action", "step")})
+    finished(client, "messages", begin=True)
+
+    assert label(client, "rude", step="remove").is_success
+    assert re.search("rude,review,[^,]+,remove", (path.parent / "labels.csv").read_text())
 
 
 def test_a_message_that_csv_cannot_hold_does_not_spoil_the_other_labels(client, path):
@@ -364,6 +378,19 @@ def test_a_draft_is_neither_a_file_nor_served_until_it_is_saved(tmp_path, monkey
         assert [each["id"] for each in client.get("/v1/models").json()["data"]] == ["forum"]
         assert "already" in client.post("/workbench/policies", json=wish).text
         assert (tmp_path / "forum.lt").read_text() == FORUM
+
+
+def test_a_draft_replaces_an_unsaved_one_only_when_told_to(path):
+    def draft(text, **more):
+        return client.post("/workbench/policies", json={"name": "new", "text": text, **more})
+
+    with serving([path], lt.FunctionModel(judge, chat=lambda _: "No idea.")) as client:
+        draft("Be kind.")
+
+        assert code(draft("Be brief.")) == (409, "conflict")
+        assert "kind" in client.get("/workbench/policies/new").json()["text"]
+        assert draft("Be brief.", replace=True).is_success
+        assert "brief" in client.get("/workbench/policies/new").json()["text"]
 
 
 def test_a_doubt_of_a_draft_stays_with_its_words_when_lines_are_added_above(client):

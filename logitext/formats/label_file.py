@@ -13,7 +13,14 @@ from typing import NamedTuple, Self
 from logitext.atomic_files import file_state, open_draft
 from logitext.errors import InputError
 from logitext.formats.cells import as_text
-from logitext.formats.labels import LABELLED_AT, as_judged, label_columns, read_label, spellings
+from logitext.formats.labels import (
+    LABELLED_AT,
+    as_judged,
+    is_label_file,
+    label_columns,
+    read_label,
+    spellings,
+)
 from logitext.formats.reading import read_table
 from logitext.formats.rows import Notify, fold, is_blank
 from logitext.formats.writing import write_table
@@ -54,6 +61,8 @@ class LabelFile:
         self._columns: list[str] = []
         self._rows: list[Cells] = []
         self._state: object = None
+        self._is_known = False
+        """It has suited a version of the policy, which may since have outgrown all its labels."""
         self._catch_up()
 
     @property
@@ -104,6 +113,7 @@ class LabelFile:
             for cells in rows:
                 write({n: _escaped(cell) for n, cell in cells.items()} if self._is_csv else cells)
         self._columns, self._rows, self._state = columns, rows, file_state(self.path)
+        self._is_known = True
 
     def _layout(self, doc: Document) -> tuple[dict[str, str], dict[str, str]]:
         """The column of each text and input, and that of each variable's labels."""
@@ -115,6 +125,12 @@ class LabelFile:
                     f"{self.path.name} has no column `{name}`; give that name to its column of "
                     "messages, or name another file"
                 )
+        if self._columns and not (self._is_known or is_label_file(doc, self._columns)):
+            raise InputError(
+                f"{self.path.name} exists, and has no column `{doc.outputs[0]}_label` as this "
+                "policy's labels do; name another file, or open this one as the messages"
+            )
+        self._is_known |= bool(self._columns)
         return by_variable, label_columns(doc, self._columns)
 
     def _catch_up(self) -> None:

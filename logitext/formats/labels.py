@@ -26,7 +26,6 @@ from logitext.solver.values import read_truth
 
 LABEL = "label"
 LABELLED_AT = "labelled_at"
-"""The column by which a file of the workbench's labels is known."""
 
 Labels = str | Mapping[str, str] | None
 """The column of each output's labels. A lone name is for a document's only output."""
@@ -55,6 +54,12 @@ def label_columns(doc: Document, columns: Sequence[str]) -> dict[str, str]:
     return dict(
         zip(names, spellings([f"{n}_{LABEL}" for n in names], columns).values(), strict=True)
     )
+
+
+def is_label_file(doc: Document, columns: Sequence[str]) -> bool:
+    """Other tools write a `labelled_at` too, so it must also have labels named as ours are."""
+    has_labels = not set(columns).isdisjoint(label_columns(doc, columns).values())
+    return has_labels and fold(LABELLED_AT) in map(fold, columns)
 
 
 def read_labelled(
@@ -97,14 +102,14 @@ def read_labelled(
     missing = [name for name in doc.texts if name not in (*source.texts, *given)]
     if missing and by_output:
         raise InputError(f"{table.name}: there are labels, but no column for {listed(missing)}")
-    is_label_file = fold(LABELLED_AT) in map(fold, table.columns)
-    is_ours = own or is_label_file or {"leaves", "covers"} <= set(table.columns)
+    from_workbench = is_label_file(doc, table.columns)
+    is_ours = own or from_workbench or {"leaves", "covers"} <= set(table.columns)
     was_defused = is_ours and Path(table.name).suffix.lower() in (".csv", ".tsv")
 
     by_clause = {
         name: column
         for name, column in label_columns(doc, table.columns).items()
-        if is_label_file and name not in doc.outputs and column in table.columns
+        if from_workbench and name not in doc.outputs and column in table.columns
     }
 
     def values(line: int, cells: Mapping[str, object], by: Mapping[str, str]) -> dict[str, Value]:
