@@ -8,9 +8,10 @@ from contextlib import ExitStack, contextmanager, suppress
 import httpx2
 import pytest
 
-from tests.serving import eventually, moderate, write
+from tests.serving import eventually, moderate, serving, write
 
 UNFINISHED = b"POST /v1/moderations HTTP/1.1\r\nHost: localhost\r\nX-Padding: "
+STALLED = UNFINISHED + b"x\r\nContent-Length: 1000\r\n\r\n{"
 SCRIPT = """
 import logging, resource, sys
 import logitext as lt
@@ -39,9 +40,9 @@ def running(folder, seconds_for_headers=0):
         eventually(lambda: "serving on" in log.read_text())
         url = httpx2.URL(log.read_text().split()[-1])
 
-        def begin():
+        def begin(request=UNFINISHED):
             connection = stack.enter_context(socket.create_connection((url.host, url.port), 8))
-            connection.sendall(UNFINISHED)
+            connection.sendall(request)
             return connection
 
         client = stack.enter_context(httpx2.Client(base_url=url, trust_env=False, timeout=8))
@@ -54,9 +55,10 @@ def is_closed(connection):
     return True
 
 
-def test_more_unfinished_requests_than_the_server_has_files_do_not_stop_it(tmp_path):
+@pytest.mark.parametrize("sent", [UNFINISHED, STALLED], ids=["headers", "body"])
+def test_more_unfinished_requests_than_the_server_has_files_do_not_stop_it(tmp_path, sent):
     with running(tmp_path) as (client, begin, log):
-        oldest, *_ = [begin() for _ in range(550)]
+        oldest, *_ = [begin(sent) for _ in range(550)]
 
         assert moderate(client, "x" * 500_000).status_code == 200
         assert is_closed(oldest)
@@ -70,3 +72,15 @@ def test_headers_that_do_not_end_lose_their_connection(tmp_path, seconds, paddin
         connection.sendall(b"x" * padding)
 
         assert is_closed(connection)
+
+
+def test_a_stalled_body_gives_up_its_memory_to_one_that_arrives(tmp_path):
+    with (
+        serving([write(tmp_path)], max_body=1000, max_queue=1) as client,
+        socket.create_connection((client.base_url.host, client.base_url.port), 5) as stalled,
+    ):
+        stalled.sendall(STALLED + b" " * 990)
+        client.get("/health")  # By its reply, the server has read what came before.
+
+        assert moderate(client, "hello").status_code == 200
+        assert stalled.recv(100).startswith(b"HTTP/1.1 408")

@@ -26,7 +26,7 @@ def bounded_protocol() -> type[asyncio.Protocol]:
             self._expect_headers()
             by_last_request[self] = None
             if len(by_last_request) > most:
-                idlest = next(each for each in by_last_request if not _is_being_answered(each))
+                idlest = next(filter(_is_idle, by_last_request))
                 del by_last_request[idlest]
                 idlest.transport.abort()
 
@@ -63,6 +63,10 @@ def bounded_protocol() -> type[asyncio.Protocol]:
             self._deadline_for_headers, self._header_bytes = None, 0
 
     return BoundedProtocol
+
+
+def _is_idle(connection: HttpToolsProtocol) -> bool:
+    return not _is_being_answered(connection) or connection.cycle.more_body
 
 
 def _is_being_answered(connection: HttpToolsProtocol) -> bool:

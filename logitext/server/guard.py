@@ -38,6 +38,7 @@ class Guard:
         names = ["localhost", settings.host, *settings.allowed_hosts]
         self._names = set(map(_hostname, names)) - {""}
         self._room = most_in_hand
+        self._bodies = _Bodies(settings.max_body, settings.max_body * most_in_hand)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -72,11 +73,12 @@ class Guard:
         if only_reads:  # so health and metrics answer under any load
             return await self._app(request.scope, request.receive, send)
 
-        if not self._room:
-            raise Problem(Code.BUSY, "the queue is full; try again shortly")
+        self._require_room()
+        body = await self._bodies.read(request)  # A client that stalls holds no place meanwhile.
+        self._require_room()
         self._room -= 1
         try:
-            unread: list[Message] = [{"type": "http.request", "body": await self._body(request)}]
+            unread: list[Message] = [{"type": "http.request", "body": body}]
 
             async def replay() -> Message:
                 return unread.pop() if unread else await request.receive()
@@ -84,6 +86,10 @@ class Guard:
             return await self._app(request.scope, replay, send)
         finally:
             self._room += 1
+
+    def _require_room(self) -> None:
+        if not self._room:
+            raise Problem(Code.BUSY, "the queue is full; try again shortly")
 
     def _check_host(self, host: str) -> None:
         """Another site can point its own name at this machine. It cannot do so with an address."""
@@ -103,19 +109,38 @@ class Guard:
         elif (peer := request.client) and _is_address(peer.host) and not is_loopback(peer.host):
             raise Problem(Code.FORBIDDEN, "without a token, only this machine is served")
 
-    async def _body(self, request: Request) -> bytes:
-        body, limit = bytearray(), self._settings.max_body
+
+class _Bodies:
+    """Those still arriving. If they fill their memory, the one that is longest silent gives way."""
+
+    def __init__(self, most_each: int, most_in_all: int) -> None:
+        self._most_each, self._spare = most_each, most_in_all
+        self._sizes: dict[asyncio.Timeout, int] = {}
+
+    async def read(self, request: Request) -> bytes:
+        body, deadline = bytearray(), asyncio.timeout(_SECONDS_FOR_A_BODY)
         try:
-            async with asyncio.timeout(_SECONDS_FOR_A_BODY):
+            async with deadline:
                 async for chunk in request.stream():
                     body += chunk
-                    if len(body) > limit:
-                        message = f"the body is larger than the limit of {limit:,} bytes"
+                    if len(body) > self._most_each:
+                        message = f"the body is larger than the limit of {self._most_each:,} bytes"
                         raise Problem(Code.TOO_LARGE, message)
+                    self._hold(deadline, len(body))
         except TimeoutError:
-            message = f"the body did not arrive within {_SECONDS_FOR_A_BODY} s"
+            message = f"the body stalled, or did not arrive within {_SECONDS_FOR_A_BODY} s"
             raise Problem(Code.SLOW_BODY, message) from None
+        finally:
+            self._spare += self._sizes.pop(deadline, 0)
         return bytes(body)
+
+    def _hold(self, deadline: asyncio.Timeout, size: int) -> None:
+        self._spare += self._sizes.pop(deadline, 0) - size
+        self._sizes[deadline] = size
+        while self._spare < 0:
+            self._spare += self._sizes.pop(stalled := next(iter(self._sizes)))
+            if not stalled.expired():
+                stalled.reschedule(0)
 
 
 def _check_site(headers: Headers) -> None:
