@@ -18,6 +18,7 @@ from click.testing import CliRunner
 
 import logitext as lt
 from logitext.cli import main
+from logitext.models.tuning_file import write_tuning
 from logitext.server import Settings
 from logitext.server.judging_queue import JudgingQueue
 from logitext.server.policies import Policy
@@ -413,3 +414,26 @@ def test_the_command_serves_until_interrupted_and_logs_no_message(tmp_path, monk
 
 def test_the_embedded_models_queue_takes_128_messages():
     assert JudgingQueue({"model": "local"}, Settings()).capacity == 128
+
+
+@pytest.mark.parametrize(
+    ("path", "body"), [("moderations", {"input": "x"}), ("classify", {"messages": ["x"]})]
+)
+def test_a_policy_that_is_named_in_the_url_is_not_passed_over(tmp_path, path, body):
+    with serving([write(tmp_path), write(tmp_path, name="other")]) as client:
+        reply = client.post(f"/v1/{path}?policy=other", json=body)
+
+    assert (code(reply), reply.json()["error"]["param"]) == ((400, "bad_request"), "policy")
+
+
+def test_each_policy_is_listed_with_the_judge_that_its_tuning_picks(tmp_path):
+    model = lt.FunctionModel(judge, name="large")
+    model.quick = lt.FunctionModel(judge, name="quick")
+    paths = [write(tmp_path), write(tmp_path, name="other")]
+    tuning = lt.Tuning.fitted(lt.load(paths[0]), model.quick, {"rude": 0.8})
+    write_tuning(tmp_path / "forum.tuning.json", tuning, {})
+
+    with serving(paths, model) as client:
+        found = client.get("/v1/models").json()
+
+    assert [each["judge"] for each in (found, *found["data"])] == ["quick", "quick", "large"]

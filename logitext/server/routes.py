@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field
 
@@ -14,6 +14,7 @@ from logitext.server.judging_queue import JudgingQueue
 from logitext.server.metrics import Metrics
 from logitext.server.moderations import ModerationRequest, Moderations, moderations
 from logitext.server.policies import Policies, Policy
+from logitext.server.problems import NAMING_A_POLICY, Code, Problem
 from logitext.server.verdicts import Classifications, Classified, ClassifyRequest
 from logitext.solver.values import check_given
 
@@ -24,6 +25,7 @@ class ServedPolicy(BaseModel):
     created: int = 0
     owned_by: str = "logitext"
     policy: str = Field(description="The hash of the version being served, as in `audit`.")
+    judge: str = Field(description="The server's model, or what this policy's tuning makes of it.")
     outputs: dict[str, tuple[Value, ...]] = Field(description="The values of each output.")
     flagged: Flags = Field(description="Those that make a message `flagged`.")
     categories: list[str] = Field(description="Those that can be true.")
@@ -32,7 +34,7 @@ class ServedPolicy(BaseModel):
 
 class PolicyList(BaseModel):
     object: Literal["list"] = "list"
-    judge: str
+    judge: str = Field(description="That of the first policy.")
     data: list[ServedPolicy]
 
 
@@ -44,7 +46,7 @@ class Health(BaseModel):
 def routes(policies: Policies, queue: JudgingQueue, metrics: Metrics) -> APIRouter:
     router = APIRouter()
 
-    @router.post("/v1/moderations")
+    @router.post("/v1/moderations", dependencies=[Depends(_refuse_a_query)])
     async def moderate(request: ModerationRequest, http: Request) -> Moderations:
         """Moderate in OpenAI's format. An undecided message is an error with status 422."""
         policy = policies.named(request.model)
@@ -55,7 +57,7 @@ def routes(policies: Policies, queue: JudgingQueue, metrics: Metrics) -> APIRout
         metrics.count(policy.name, verdicts)
         return moderations(policy.name, verdicts, version.categories)
 
-    @router.post("/v1/classify")
+    @router.post("/v1/classify", dependencies=[Depends(_refuse_a_query)])
     async def classify(request: ClassifyRequest, http: Request) -> Classifications:
         """Classify with reasons. An undecided output is `null`, with its cause."""
         policy = policies.named(request.policy)
@@ -74,7 +76,8 @@ def routes(policies: Policies, queue: JudgingQueue, metrics: Metrics) -> APIRout
     @router.get("/v1/models")
     async def list_policies() -> PolicyList:
         """List the policies, as OpenAI lists its models."""
-        return PolicyList(judge=queue.model.name, data=list(map(_served, policies)))
+        served = list(map(_served, policies))
+        return PolicyList(judge=served[0].judge if served else queue.model.name, data=served)
 
     @router.get("/health")
     async def health() -> Health:
@@ -95,11 +98,19 @@ def routes(policies: Policies, queue: JudgingQueue, metrics: Metrics) -> APIRout
     return router
 
 
+async def _refuse_a_query(http: Request) -> None:
+    """A policy or an input that is named in the URL would be passed over."""
+    for name in http.query_params:
+        message = f"the URL takes no parameters; in the body, {NAMING_A_POLICY}"
+        raise Problem(Code.BAD_REQUEST, message, param=name)
+
+
 def _served(policy: Policy) -> ServedPolicy:
     doc = policy.version.doc
     return ServedPolicy(
         id=policy.name,
         policy=f"sha256:{doc.digest}",
+        judge=policy.version.tuning.judge_within(policy.model).name,
         outputs={name: doc.options(name) for name in doc.outputs},
         flagged=policy.version.flags,
         categories=[name for name, values in policy.version.categories.items() if values],
