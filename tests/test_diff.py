@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import logitext as lt
 from logitext.cli import main
+from logitext.models.tuning_file import write_tuning
 from tests.fake_openai import FakeOpenAI
 from tests.policies import Recorder, policy, says, source
 from tests.versions import edited, lies_in, version, worlds
@@ -388,3 +389,20 @@ def test_an_edit_of_hundreds_of_rules_is_compared_and_counted_but_not_listed():
 
     assert (change.relation, change.regions) == ("stricter", ())
     assert change.counts == change.unlisted == {(False, True): 3**260 - 2**260}
+
+
+@pytest.mark.parametrize("tuned", ["quick", "large"])
+def test_a_replay_says_when_a_tuning_gives_the_versions_different_judges(tmp_path, tuned):
+    model = lt.FunctionModel(lambda _: 0.7, name="large")
+    model.quick = lt.FunctionModel(lambda _: 0.7, name="quick")
+    for name in ("old.lt", "new.lt"):
+        (tmp_path / name).write_text(source("a"))
+    old, new = lt.load(tmp_path / "old.lt"), lt.load(tmp_path / "new.lt")
+    tuning = lt.Tuning.fitted(old, model.quick if tuned == "quick" else model, {"a": 0.8})
+    write_tuning(tmp_path / "old.tuning.json", tuning, {})
+
+    found = lt.diff(old, new, on=["hi"], ask=True, model=model)
+
+    assert f"the old version is judged by {tuned} (tuned), the new by large" in str(found)
+    assert found.as_dict()["replay"]["judges"] == (f"{tuned} (tuned)", "large")
+    assert lt.diff(old, new, on=["hi"], model=model, tuning=tuning).replay.judges is None

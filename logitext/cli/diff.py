@@ -87,6 +87,8 @@ def diff(
         *docs, limit=limit, examples=examples, on=rows, given=given, ask=ask, flags=flags, **options
     )
     print_lines(json.dumps(found.as_dict(), default=str) if as_json else found)
+    if found.replay and found.replay.judges:
+        note("to see the edit alone, give both versions one --tuning, or pass --no-tuning")
     if found.replay and found.replay.unasked:
         note("pass --ask to have the model judge the messages that the store cannot settle")
     if found.usage:

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 from logitext.analysis.diff.matching import same_texts
 from logitext.errors import InputError
 from logitext.language.document import Document
+from logitext.models.tuning import Tuning
 from logitext.solver.classify import MessageLike, check_given_to_all
 from logitext.solver.judging import Judge
 from logitext.solver.pipeline import in_order
@@ -37,8 +38,10 @@ class Replayed:
 
 @dataclass(slots=True)
 class Replay:
-    """Every message is in exactly one of the four."""
+    """Every message is in exactly one of `changed`, `same`, `unasked` and `unknown`."""
 
+    judges: tuple[str, str] | None = None
+    """The old version's and the new one's, if their tunings make them differ."""
     changed: list[Replayed] = field(default_factory=list)
     same: int = 0
     unasked: int = 0
@@ -102,7 +105,7 @@ async def replay(
             verdicts.append(judging.verdict())
         return Replayed(number, message.texts, verdicts[0], verdicts[1], needs_asking)
 
-    found = Replay()
+    found = Replay(_unlike_judges(old, new, run))
     batches: AsyncGenerator[list[Replayed]]
     batches = in_order(enumerate(messages, 1), both, run.model.judging_width)
     async with aclosing(batches):
@@ -111,6 +114,19 @@ async def replay(
                 _tally(found, replayed, outputs)
             progress(len(batch))
     return found
+
+
+def _unlike_judges(old: Document, new: Document, run: Run) -> tuple[str, str] | None:
+    def fitted(doc: Document) -> object:
+        """Whatever the leaves are called."""
+        tuning = run.tuning_for(doc)
+        heads = tuning.learnt and {repr(head._replace(leaf="")) for head in tuning.learnt.heads}
+        return run.model_for(doc).name, sorted(tuning.thresholds.values()), heads
+
+    def named(doc: Document) -> str:
+        return run.model_for(doc).name + " (tuned)" * (run.tuning_for(doc) != Tuning())
+
+    return None if fitted(old) == fitted(new) else (named(old), named(new))
 
 
 def _rows(old: Document, new: Document, row: MessageLike | RowPair) -> RowPair:

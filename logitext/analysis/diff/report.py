@@ -86,6 +86,9 @@ class Diff:
 
     def _replay_lines(self, replay: Replay) -> Iterator[str]:
         changed, unsettled = len(replay.changed), replay.unasked + replay.unknown
+        if replay.judges:
+            old, new = replay.judges
+            yield f"the tunings differ too: the old version is judged by {old}, the new by {new}"
         if unsettled:
             yield (
                 f"{unsettled:,} of {replay.messages:,} messages are unsettled and may change; "
@@ -119,8 +122,8 @@ class Diff:
             }
             for row in replay.changed
         ]
-        counts = ("messages", "same", "unasked", "unknown")
-        return {**{name: getattr(replay, name) for name in counts}, "changed": changed}
+        plain = ("judges", "messages", "same", "unasked", "unknown")
+        return {**{name: getattr(replay, name) for name in plain}, "changed": changed}
 
 
 def _output_lines(name: str, change: OutputChange) -> list[str]:
