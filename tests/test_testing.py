@@ -217,3 +217,13 @@ def test_a_message_that_the_terminal_cannot_spell_is_escaped(command):
     done = CliRunner(charset="cp1252").invoke(main, ["test", "policy.lt", "in.csv"])
 
     assert "rude \\U0001f469" in done.stdout
+
+
+@pytest.mark.parametrize("test", ['matches(M, r"!")', 'count(M, r"!")', "length(M)"])
+def test_an_exact_test_takes_its_share_of_the_blame(test):
+    rules = ("rude", f"remove = rude and {test} > {5 * (test == 'length(M)')}")
+    rows = [("rude !", False), ("rude", True), ("rude !!", True)]
+
+    blame = {each.leaf: (each.share, each.wrong, each.right) for each in assess(rows, rules).blame}
+
+    assert blame == {test: (0.75, 2, 1), "rude": (0.25, 1, 1)}

@@ -60,6 +60,7 @@ class Shortfall:
 @dataclass(frozen=True, slots=True)
 class Blame:
     leaf: str
+    """Or an exact test."""
     share: float
     """Of the wrong verdicts. Each is divided among its deciding leaves by the judge's doubt."""
     wrong: int
@@ -191,7 +192,7 @@ def _blame(labelled: Labelled, verdicts: Sequence[Verdict]) -> list[Blame]:
 
 
 def doubts(verdict: Verdict, output: str) -> dict[str, float]:
-    """How likely each leaf that decided the output, or left it unknown, is to be at fault."""
+    """How likely each leaf or test that decided the output, or left it unknown, is at fault."""
     doc = verdict.doc
     if verdict[output] is None:
         left = (doc.formula(output, option).given(verdict.atoms) for option in doc.options(output))
@@ -200,8 +201,11 @@ def doubts(verdict: Verdict, output: str) -> dict[str, float]:
     chances = {leaf: 0.5 if p is None else p for leaf, p in verdict.probabilities.items()}
     leaves = (doc.doubts[n].leaf if n in doc.doubts else n for n in verdict.reason(output))
     deciding = {leaf: verdict.atoms.get(leaf) for leaf in leaves}
-    return {
+    judged = {
         leaf: _LEAST_DOUBT + (chances[leaf] if value is False else 1 - chances[leaf])
         for leaf, value in deciding.items()
         if leaf in chances
     }
+    # Nothing says how likely a pattern is to be wrong, so it counts as an average clause.
+    average = fmean(judged.values() or [1.0])
+    return judged | {name: average for name in deciding if name in doc.tests}
