@@ -177,6 +177,9 @@ def test_a_number_that_a_text_states_is_written_again_for_the_other_end_of_its_r
         ('x = b and (a or matches(M, r"sale"))', '`matches(M, r"sale")` dropped from'),
         ('t = "high" if a else "mid" if b else "low"\nx = t in ("high", "mid")', '`"mid"` dropped'),
         ("x = AtLeast(a, b, a and b, 2)", "`1` for `2` in"),
+        ("x = max(2 * a, 3 * b, 1) == 2", "`min` for `max` in"),
+        ("x = max(2 * a, 3 * b, 1) == 2", "`2 * a` dropped from `max"),
+        ("x = max(2 * a, 3 * b, 1) == 2", "`3 * b` dropped from `max"),
     ],
 )
 def test_other_constructs_have_their_own_mistakes(code, change):
@@ -184,6 +187,63 @@ def test_other_constructs_have_their_own_mistakes(code, change):
 
     assert any(each.startswith(change) for each in changes(score.caught))
     assert not score.missed
+
+
+TIER = 'tier:Literal["low", "mid", "high", "top"]'
+TIERED = """found = "high" if a else "low"
+floor = "mid" if b else "low"
+either = a or b
+tier = step_down(max(found, floor)) if unsure(either) else min(step_up(floor), found)"""
+REWRITINGS = {
+    "`min` for `max`": ("max(", "min("),
+    "`max` for `min`": ("min(", "max("),
+    "`found` dropped from `max": ("max(found, floor)", "floor"),
+    "`floor` dropped from `max": ("max(found, floor)", "found"),
+    "`found` dropped from `min": ("min(step_up(floor), found)", "step_up(floor)"),
+    "`step_up` for `step_down`": ("step_down", "step_up"),
+    "`step_down` for `step_up`": ("step_up", "step_down"),
+    "`step_down` dropped": ("step_down", ""),
+    "`step_up` dropped": ("step_up", ""),
+    "`unsure` dropped": ("unsure", ""),
+    "`and` for `or`": ("a or b", "a and b"),
+    "`b` dropped from `a or b`": ("a or b", "a"),
+}
+
+
+def test_mistakes_in_tiers_and_doubts_are_caught_where_rewriting_changes_the_verdict():
+    messages = [f"{a} {b}" for a, b in itertools.product([0.1, 0.4, 0.6, 0.9], repeat=2)]
+    model = lt.FunctionModel(
+        lambda question: float(question.texts["M"].split()["ab".index(question.name)]),
+        lambda _: lt.Unknown("no", refused=True),
+    )
+
+    def tiers(code):
+        return [
+            each["tier"] for each in lt.classify(policy("a b", code, TIER), messages, model=model)
+        ]
+
+    def named(mutants):
+        return {each for each in REWRITINGS if any(m.change.startswith(each) for m in mutants)}
+
+    doc, before = policy("a b", TIERED, TIER), tiers(TIERED)
+    after = {change: tiers(TIERED.replace(*edit)) for change, edit in REWRITINGS.items()}
+
+    for at, message in enumerate(messages):
+        score = covered(doc, None, "all", model=model, seed_with=[message]).score
+
+        caught = {change for change in after if after[change][at] != before[at]}
+        assert named(score.caught) == caught
+        assert (
+            named(score.missed) == {change for change in after if after[change] != before} - caught
+        )
+
+
+def test_a_mutant_that_a_declared_type_forbids_does_not_cost_the_score():
+    types = f'{TIER}, x:Literal["mid", "high", "top"]'
+
+    assert covered(
+        policy("a", 'tier = "mid" if a else "low"\nx = step_up(tier)', types)
+    ).score.total
 
 
 def test_a_mistake_in_a_used_file_is_named_with_that_file(tmp_path):

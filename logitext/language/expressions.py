@@ -165,13 +165,15 @@ class Interpreter:
             if not 0.5 < confidence < 1:
                 hint = "give a number above 0.5 and below 1"
                 raise Mistake(level.span, f"`{level.text}` is no confidence to ask for", hint)
-        if isinstance(meaning := self.meaning(node), Choice):
-            cases = list(meaning.options.values())
-        else:
-            cases = [truth := self.truth(node), ~truth]
-        formula, names = self._observations.unsure(cases, confidence, call.span)
+        formula, names = self._observations.unsure(self._cases(node), confidence, call.span)
         self.observed += names
         return formula
+
+    def _cases(self, node: Node) -> list[Formula]:
+        """When a Boolean or a choice takes each of its values."""
+        if isinstance(meaning := self.meaning(node), Choice):
+            return list(meaning.options.values())
+        return [truth := self.truth(node), ~truth]
 
     def _number(self, node: Node) -> Sum:
         meaning = self.meaning(node)
@@ -282,10 +284,16 @@ class Interpreter:
             options = highest(choices, orders[0] if is_max else orders[0][::-1]).items()
             return merged(options if is_max else reversed([*options]), orders)
         best, *others = map(self._number, nodes)
-        for other in others:
-            stays = _compare_sums(call, best, ">=" if is_max else "<=", other)
+        for place, other in enumerate(others, 1):
+            stays = self._stays(
+                call, place, _compare_sums(call, best, ">=" if is_max else "<=", other)
+            )
             best = _total([best.times(Fraction(1), stays), other.times(Fraction(1), ~stays)])
         return best
+
+    def _stays(self, call: Node, place: int, formula: Formula) -> Formula:
+        """When the best number so far beats the operand at this place. A mutant may change it."""
+        return formula
 
     def _call(self, call: Node) -> Meaning:
         name, *rest = call.children

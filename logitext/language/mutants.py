@@ -1,7 +1,8 @@
 """List the small mistakes that an author could have made in a policy's definitions.
 
 The policy is read again, and each Boolean part of a definition gets a name of its own. A mutant is
-then one other formula for one name, however long the policy is.
+then one other formula for one name, however long the policy is. A choice is several formulas, so it
+is built with a *switch* for each of its mutants: a name for false, which the mutant makes true.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +12,7 @@ from itertools import pairwise
 from pathlib import PurePath
 from typing import Any
 
+from logitext.language.choices import Choice, merged, stepped
 from logitext.language.clauses import ListClause
 from logitext.language.diagnostics import Source, Span
 from logitext.language.document import Document
@@ -25,6 +27,7 @@ _LONGEST_QUOTATION = 60
 _OPERATORS = {"conjunction": "and", "disjunction": "or"}
 _SWAPS = {"and": "or", "or": "and", "And": "Or", "Or": "And", "Xor": "Or"}
 _SWAPS |= {">": ">=", ">=": ">", "<": "<=", "<=": "<", "==": "!=", "!=": "=="}
+_OPPOSITES = {"max": "min", "min": "max", "step_down": "step_up", "step_up": "step_down"}
 # The value that an operand might as well have, once it is dropped.
 _NEUTRAL = dict.fromkeys(("conjunction", "And"), TRUE)
 _NEUTRAL |= dict.fromkeys(("disjunction", "Or", "sum", "Sum", "AtLeast", "AtMost"), FALSE)
@@ -45,7 +48,10 @@ class Mutant:
 class Mutator(Resolver):
     """Its rules mean what the document's do, and have a name for every part."""
 
-    def __init__(self, doc: Document) -> None:
+    def __init__(self, doc: Document, *, mutates_choices: bool = True) -> None:
+        self.doubted: dict[str, Sequence[Formula]] = {}
+        """The cases under each part that is an `unsure`. Its own formula is over atoms."""
+        self._mutates_choices = mutates_choices
         self._mutants: dict[tuple[str, Formula], Mutant] = {}
         super().__init__(Project(doc.source, lambda user, written: doc.used[user, written]))
         for definition in self.project.definitions.values():
@@ -73,6 +79,18 @@ class Mutator(Resolver):
             if formula is not self.formula_of(part):
                 self._mutants[name, formula] = Mutant(change, span, name, formula)
 
+    def switch(self, change: str, span: Span) -> Formula:
+        self.add(change, span, switch := self.part(FALSE, span), TRUE)
+        return switch
+
+    def switched(self, change: str, span: Span, own: Choice, other: Meaning) -> Choice:
+        if not self._mutates_choices or not isinstance(other, Choice):
+            return own
+        switch = self.switch(change, span)
+        cases = [(option, when & ~switch) for option, when in own.options.items()]
+        cases += [(option, when & switch) for option, when in other.options.items()]
+        return merged(cases, [own.order] if other.options.keys() <= set(own.order) else [])
+
     def _interpreter(self, node: Node, *, for_goal: bool = False) -> Interpreter:
         if for_goal or len(node.children) < 2:  # Goals and constraints decide no verdict.
             return super()._interpreter(node, for_goal=for_goal)
@@ -95,6 +113,8 @@ class _MutatingInterpreter(Interpreter):
         super().__init__(*arguments)
         self._mutator = mutator
         self._meanings: dict[tuple[str, Span], Meaning] = {}
+        self._swaps: dict[Span, Formula] = {}
+        """The switch between `max` and `min`, for each call on numbers."""
 
     def meaning(self, node: Node) -> Meaning:
         if (key := (node.kind, node.span)) not in self._meanings:
@@ -106,18 +126,54 @@ class _MutatingInterpreter(Interpreter):
                 self._mutate(node, meaning)
         return self._meanings[key]
 
+    def _call(self, call: Node) -> Meaning:
+        own, (function, operands) = super()._call(call), _called(call)
+        if function in ("step_down", "step_up") and isinstance(own, Choice):
+            (operand,), _ = self._in_order(call, operands)
+            other = stepped(operand, own.order, -1 if function == "step_up" else 1)
+            own = self._mutator.switched(_swap_of(call), call.span, own, other)
+            change = f"`{function}` dropped from {_quoted(call)}"
+            return self._mutator.switched(change, call.span, own, operand)
+        return own
+
+    def _extreme(self, call: Node, nodes: Sequence[Node], *, is_max: bool) -> Meaning:
+        if not isinstance(self.meaning(nodes[0]), Choice):
+            self._swaps[call.span] = self._mutator.switch(_swap_of(call), call.span)
+            return super()._extreme(call, nodes, is_max=is_max)
+        choices, (order, *_) = self._in_order(call, nodes)
+        other = super()._extreme(call, nodes, is_max=not is_max)
+        options = (option for choice in choices for option in choice.options)
+        neutral = Choice({(min if is_max else max)(options, key=order.index): TRUE})
+        for each, choice in zip(nodes, choices, strict=True):
+            dropped = self._mutator.switched(_drop_of(each, call), each.span, choice, neutral)
+            self._meanings[each.kind, each.span] = dropped
+        own = super()._extreme(call, nodes, is_max=is_max)
+        assert isinstance(own, Choice)  # as its operands are
+        return self._mutator.switched(_swap_of(call), call.span, own, other)
+
+    def _stays(self, call: Node, place: int, formula: Formula) -> Formula:
+        if formula in (TRUE, FALSE):  # A fixed number must stay one, to be a factor or a divisor.
+            return formula
+        part = self._mutator.part(formula ^ self._swaps[call.span], call.span)
+        operands = _called(call)[1]
+        for each, value in [(operands[place], TRUE), *[(operands[0], FALSE)] * (place == 1)]:
+            self._mutator.add(_drop_of(each, call), each.span, part, value)
+        return part
+
     def _mutate(self, node: Node, own: Meaning) -> None:
         add, whole, operator = self._mutator.add, _quoted(node), node.kind
         operands: Sequence[Node] = node.children
         if node.kind == "call":
-            operator, operands = operands[0].text.removeprefix("z3."), spread(operands[1:])
+            operator, operands = _called(node)
             node = replace(node, children=(node.children[0], *operands))
         if operator in _NEUTRAL:
             for each in operands[::2] if operator == "sum" else operands:
-                change = f"{_quoted(each)} dropped from {whole}"
-                add(change, each.span, self.meaning(each), _NEUTRAL[operator])
+                add(_drop_of(each, node), each.span, self.meaning(each), _NEUTRAL[operator])
         elif operator in ("negation", "Not"):
             add(f"`not` dropped from {whole}", node.span, own, self.meaning(operands[0]))
+        elif operator == "unsure" and isinstance(own, Formula):
+            self._mutator.doubted[own.reads[0]] = self._cases(operands[0])
+            add(f"`unsure` dropped from {whole}", node.span, own, self.meaning(operands[0]))
         elif operator == "conditional":
             self._mutate_ladder(operands[1::2])
         elif operator == "If":
@@ -157,6 +213,19 @@ class _MutatingInterpreter(Interpreter):
         elif operator in ("comparison", "AtLeast", "AtMost"):
             others = _neighbours(self.meaning(node))
         yield from ((f"`{other.text}` for {_quoted(node)} in", other) for other in others)
+
+
+def _called(call: Node) -> tuple[str, list[Node]]:
+    return call.children[0].text.removeprefix("z3."), spread(call.children[1:])
+
+
+def _swap_of(call: Node) -> str:
+    function = call.children[0].text.removeprefix("z3.")
+    return f"`{_OPPOSITES[function]}` for `{function}` in {_quoted(call)}"
+
+
+def _drop_of(operand: Node, whole: Node) -> str:
+    return f"{_quoted(operand)} dropped from {_quoted(whole)}"
 
 
 def _neighbours(meaning: Meaning) -> Iterator[Node]:

@@ -7,13 +7,24 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cache, cached_property, reduce
 from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 from operator import or_
 from typing import Generic, Protocol, TypeVar
 
-from logitext.language.formulas import TRUE, Formula, Scalar, Variable, any_of, variable, with_terms
+from logitext.language.document import Document
+from logitext.language.doubt import TooEntangled, unsure
+from logitext.language.formulas import (
+    TRUE,
+    Formula,
+    Scalar,
+    Variable,
+    any_of,
+    parts_of,
+    variable,
+    with_terms,
+)
 from logitext.language.mutants import Mutant, Mutator
 from logitext.logic.columns import combine, transposed
 from logitext.logic.deadline import OutOfTime, check_time, within
@@ -22,7 +33,9 @@ from logitext.logic.space import Space
 
 _MOST_SHOWN = 5
 
-_T = TypeVar("_T")
+_T = TypeVar("_T", int, Formula)
+_Edits = Mapping[Formula, Formula]
+"""Other formulas for named parts."""
 
 
 class Judged(Protocol):
@@ -73,7 +86,9 @@ class Mutation:
 
     def __init__(self, space: Space) -> None:
         mutator, doc = Mutator(space.doc), space.doc
-        self._space = space
+        if mutator.diagnostics:  # A mutant of a choice can have an option that its type forbids.
+            mutator = Mutator(doc, mutates_choices=False)
+        self._space, self._edits = space, _editor(doc, mutator)
         verdicts = {doc.claim(name, option) for name in doc.outputs for option in doc.options(name)}
         self._network = _Network(mutator.formulas, verdicts)
         # Naming each part can take a sum past the limit of its conditions. Then nothing is known.
@@ -98,12 +113,12 @@ class Mutation:
             return sum(c for numbers, c in by_numbers.items() if atom.given(dict(numbers)) is TRUE)
 
         values = _Values(self._network, read, lambda node, terms: combine(node, terms, everyone))
-        return lambda mutant: reduce(or_, (old ^ new for old, new in values.changes(mutant)), 0)
+        return lambda mutant: reduce(or_, self._differences(values, mutant), 0)
 
     def exposing(self, mutant: Mutant) -> Formula | None:
         """When an allowed case catches it; `None` if none can."""
         if mutant not in self._exposing:
-            differs = any_of(old ^ new for old, new in self._formulas.changes(mutant))
+            differs = any_of(self._differences(self._formulas, mutant))
             formula = self._space.required & differs
             self._exposing[mutant] = formula if satisfiable(formula) else None
         return self._exposing[mutant]
@@ -124,9 +139,43 @@ class Mutation:
                 settled += 1
         return MutationScore(caught, missed, len(self.mutants) - len(caught) - settled)
 
+    def _differences(self, values: "_Values[_T]", mutant: Mutant) -> list[_T]:
+        """For each verdict that the mutant may change, where it does."""
+        changes = values.changes(self._edits(mutant))
+        return [values[verdict] ^ value for verdict, value in changes.items()]
+
     @cached_property
     def _formulas(self) -> "_Values[Formula]":
         return _Values(self._network, lambda atom: atom.given(self._space.fixed), with_terms)
+
+
+class _Unsure(Formula):
+    def __init__(self, cases: Sequence[Formula], unchanged: Formula) -> None:
+        self.terms, self.unchanged = tuple(cases), unchanged
+
+
+def _editor(doc: Document, mutator: Mutator) -> Callable[[Mutant], _Edits]:
+    """What a mutant changes. `unsure` is lowered to atoms, so any above it is lowered again."""
+    if not mutator.doubted:
+        return lambda mutant: {variable(mutant.name): mutant.formula}
+    doubts, formulas = {each.leaf: variable(n) for n, each in doc.doubts.items()}, mutator.formulas
+
+    def join(node: Formula, terms: list[Formula]) -> Formula:
+        if not isinstance(node, _Unsure):
+            return with_terms(node, terms)
+        with suppress(TooEntangled):
+            return unsure(terms, doubts)
+        return node.unchanged
+
+    formulas |= {name: _Unsure(cases, formulas[name]) for name, cases in mutator.doubted.items()}
+    values = _Values(_Network(formulas, set(map(variable, mutator.doubted))), lambda a: a, join)
+
+    @cache
+    def edits(mutant: Mutant) -> _Edits:
+        own = {variable(mutant.name): mutant.formula}
+        return values.changes(own) | own
+
+    return edits
 
 
 class _Network:
@@ -136,7 +185,7 @@ class _Network:
         self.verdicts = verdicts
         self.inputs: dict[Formula, Sequence[Formula]] = {}
         self.readers: defaultdict[Formula, list[int]] = defaultdict(list)
-        """By their places in `order`."""
+        """Those that lead to a verdict, by their places in `order`."""
         pending = [*verdicts, *map(variable, formulas)]
         while pending:
             if (node := pending.pop()) not in self.inputs:
@@ -144,8 +193,8 @@ class _Network:
                 self.inputs[node] = node.terms if named is None else (named,)
                 pending += self.inputs[node]
         self.order = list(TopologicalSorter(self.inputs).static_order())
-        for place, node in enumerate(self.order):
-            for each in self.inputs[node]:
+        for place, node in reversed([*enumerate(self.order)]):
+            for each in self.inputs[node] if node in verdicts or node in self.readers else ():
                 self.readers[each].append(place)
 
 
@@ -158,30 +207,39 @@ class _Values(Generic[_T]):
         read: Callable[[Formula], _T],
         join: Callable[[Formula, list[_T]], _T],
     ) -> None:
-        self._network, self._read, self._join = network, read, join
+        self._network = network
+        self._read: Callable[[Formula], _T] = read
+        self._join: Callable[[Formula, list[_T]], _T] = join
         self._values: dict[Formula, _T] = {}
         for node in network.order:
             self._values[node] = self._value(node)
 
-    def changes(self, mutant: Mutant) -> list[tuple[_T, _T]]:
-        """Each verdict that differs, before and after. Only what reads a change is worked out."""
+    def __getitem__(self, node: Formula) -> _T:
+        return self._values[node]
+
+    def changes(self, edits: _Edits) -> dict[Formula, _T]:
+        """The new value of each verdict that differs. Only what reads a change is worked out."""
         check_time()
-        network, values, node = self._network, self._values, variable(mutant.name)
-        for part in mutant.formula.nodes:
-            if part not in values:
-                values[part] = self._value(part)
-        value, before, queued = values[mutant.formula], {}, set[int]()
+        network, values = self._network, self._values
+        for part in parts_of(edits.values(), values):
+            values[part] = self._value(part)
+        before: dict[Formula, _T] = {}
         queue: list[int] = []
-        while True:
+        queued = set[int]()
+
+        def put(node: Formula, value: _T) -> None:
             if value != values[node]:
                 before[node], values[node] = values[node], value
                 for place in set(network.readers[node]) - queued:
                     queued.add(place)
                     heappush(queue, place)
-            if not queue:
-                break
-            value = self._value(node := network.order[heappop(queue)])
-        changed = [(old, values[node]) for node, old in before.items() if node in network.verdicts]
+
+        for node, value in [(node, values[formula]) for node, formula in edits.items()]:
+            put(node, value)
+        while queue:
+            node = network.order[heappop(queue)]
+            put(node, self._value(node))
+        changed = {node: values[node] for node in before if node in network.verdicts}
         values |= before
         return changed
 
