@@ -97,3 +97,22 @@ def test_mistakes_that_there_is_no_time_to_check_count_against_a_suite(hurried):
 def test_targets_that_cannot_be_listed_in_time_are_no_cover(hurried, criterion):
     with pytest.raises(lt.NoValue, match="time ran out before the targets were listed"):
         list(lt.check(choice(40), cover=criterion, model=perfect_model(), timeout=1))
+
+
+@pytest.mark.parametrize(
+    "link", ["R or C and D", "(R or C) and not D", "R or C and D and not joke"]
+)
+def test_linting_a_chain_of_rules_grows_with_its_length(link):
+    def chain(size):
+        # Names of its own, as `lint` remembers the rules that it has found sound.
+        r, c, d = ([f"{kind}{size}_{n}" for n in range(size + 1)] for kind in "rcd")
+        lines = [f"{r[0]} = {c[0]} and {d[0]} and not joke"]
+        for n in range(1, size + 1):
+            rule = link.replace("R", r[n - 1]).replace("C", c[n]).replace("D", d[n])
+            lines.append(f"{r[n]} = {rule}")
+        return policy([*c, *d, "joke"], "\n".join([*lines, f"x = {r[-1]} or {r[-1]}"]))
+
+    def lint(doc):
+        assert [each.code for each in lt.lint(doc)] == ["hidden-output", "consumed-rule"]
+
+    assert growth(lint, chain, 30) < 4

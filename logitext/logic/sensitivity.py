@@ -5,14 +5,20 @@ that is read only there can always help, and drops out. What is left is about th
 """
 
 from collections import Counter
+from collections.abc import Callable
 from functools import lru_cache
 
 from logitext.language.formulas import TRUE, Formula, Gate, Not, Variable, all_of, any_of
 from logitext.logic.sat import is_score
 
+Ways = tuple[Formula, Formula]
+"""When a part can be made false, and when true."""
+
 
 class Sensitivity:
-    def __init__(self, formula: Formula) -> None:
+    def __init__(
+        self, formula: Formula, of_variable: Callable[[Formula], Ways] = lambda _: (TRUE, TRUE)
+    ) -> None:
         readers = Counter(term for node in formula.nodes for term in node.terms)
         self._reader: dict[Formula, Formula | None] = {formula: None}
         """Of each part that is read once, and only through `and`, `or` and `not`."""
@@ -20,15 +26,15 @@ class Sensitivity:
             if node in self._reader and not is_score(node):
                 self._reader.update((term, node) for term in node.terms if readers[term] == 1)
 
-        self._can_be: dict[Formula, tuple[Formula, Formula]] = {}
+        self._can_be: dict[Formula, Ways] = {}
         self._neutral: dict[Formula, Counter[Formula]] = {}
         for node in reversed(self._reader):
             if isinstance(node, Variable):
-                self._can_be[node] = TRUE, TRUE
+                self._can_be[node] = of_variable(node)
             elif isinstance(node, Not):
-                self._can_be[node] = self._ways(node.terms[0])[::-1]
+                self._can_be[node] = self.ways(node.terms[0])[::-1]
             elif isinstance(node, Gate) and node.terms and not is_score(node):
-                false, true = zip(*map(self._ways, node.terms), strict=True)
+                false, true = zip(*map(self.ways, node.terms), strict=True)
                 self._neutral[node] = Counter(true if node.needs_all else false)
                 joins = (any_of, all_of) if node.needs_all else (all_of, any_of)
                 self._can_be[node] = joins[0](false), joins[1](true)
@@ -40,13 +46,12 @@ class Sensitivity:
         needs = []
         while (reader := self._reader[part]) is not None:
             if isinstance(reader, Gate):
-                own = self._ways(part)[reader.needs_all]
+                own = self.ways(part)[reader.needs_all]
                 needs += [way for way, n in self._neutral[reader].items() if n > (way is own)]
             part = reader
         return all_of(needs)
 
-    def _ways(self, part: Formula) -> tuple[Formula, Formula]:
-        """When the part can be made false, and when true."""
+    def ways(self, part: Formula) -> Ways:
         return self._can_be.get(part) or (~part, part)
 
 

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import TypeVar
 
+from logitext.analysis.lint.abridging import abridged
 from logitext.analysis.lint.findings import Finding, finding
 from logitext.language.diagnostics import Span, listed
-from logitext.language.document import Document
+from logitext.language.document import Document, Value
 from logitext.language.formulas import Formula, all_of, literal
 from logitext.language.outline import Definition, Equation
 from logitext.language.resolver import Resolver
@@ -47,6 +48,12 @@ class LintContext:
         """What `possible` takes for granted. A check removes what it adds."""
         self.premises.add(*self._at_first)
         self.undecided: list[Finding] = []
+        self.abridged = abridged(doc, resolver.reads, [self.constraints, *self.updates.values()])
+        """For questions about one definition. A question about several must expand them."""
+
+    def can_be(self, name: str, value: Value) -> bool:
+        formula = self.doc.claim(name, value).replace(self.abridged)
+        return self.possible([formula], self.definitions[name].span)
 
     def possible(self, formulas: Sequence[Formula], about: Span) -> bool:
         """Whether these can hold together at some message. In doubt they can, with a note."""

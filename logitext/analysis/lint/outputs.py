@@ -24,7 +24,7 @@ def constants(context: LintContext) -> Iterator[Finding]:
         if name in doc.sums or not (is_rule or name in doc.outputs):
             continue
         for value in doc.options(name):
-            if context.possible([doc.formula(name, value)], definition.span):
+            if context.can_be(name, value):
                 continue
             lines = grounds(doc, Goal(~doc.claim(name, value), definition.span, {}, {}))
             numbers = ", ".join(dict.fromkeys(str(s.line) for s in lines if s.source == doc.source))

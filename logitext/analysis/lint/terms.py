@@ -26,7 +26,7 @@ _MOST_QUOTED = 4
 class _Condition:
     node: Node
     formula: Formula
-    """Over atoms: that the node is true, or that it is false."""
+    """Abridged: that the node is true, or that it is false."""
 
 
 def needless_terms(context: LintContext) -> Iterator[Finding]:
@@ -45,9 +45,7 @@ def needless_terms(context: LintContext) -> Iterator[Finding]:
         # In a rule that is constant every part is needless, and that is reported once.
         is_boolean = name not in doc.sums and name not in doc.choices
         values = (True, False) if is_boolean else ()
-        if rule not in were_sound and all(
-            context.possible([doc.formula(name, value)], definition.span) for value in values
-        ):
+        if rule not in were_sound and all(context.can_be(name, value) for value in values):
             found += _TermVisitor(context, name).visit(definition.statement.children[1], False)
         if not found and not context.undecided:
             sound.add(rule)
@@ -157,7 +155,7 @@ class _TermVisitor:
     def _being(self, node: Node, value: bool) -> _Condition:
         meaning = self._context.resolver.meaning_of(node)
         assert isinstance(meaning, Formula)  # or the definition would not have loaded
-        formula = self._context.doc.expand(meaning)
+        formula = meaning.replace(self._context.abridged)
         return _Condition(node, formula if value else ~formula)
 
     def _report(self, code: str, message: str, node: Node, formula: Formula) -> Finding:
