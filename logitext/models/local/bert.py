@@ -21,7 +21,7 @@ class Bert(Network):
 
     @staticmethod
     def convert(config: Config, weights: Weights, folder: Path) -> None:
-        _BertGraph(config, weights, folder).write()
+        _BertGraph(config, weights, folder, NARROW).write()
 
     def states(self, texts: Sequence[Sequence[int]], stop: Stop) -> Floats:
         """The last layer's state at each token, of texts that have equally many."""
@@ -29,12 +29,42 @@ class Bert(Network):
         return states
 
 
-class _BertGraph:
-    """With no padding, it needs no mask."""
+class EncoderGraph:
+    """The parts of a layer that BERT's descendants share. `top` is as for `Graph.project`."""
 
-    def __init__(self, config: Config, weights: Weights, folder: Path) -> None:
-        self._config, self._weights = config, weights
+    def __init__(self, config: Config, weights: Weights, folder: Path, top: int = 127) -> None:
+        self._config, self._weights, self._top = config, weights, top
         self._graph = Graph(folder / "encoder.onnx")
+
+    def _finish_layer(self, x: str, mixed: str, layer: str, *, outliers: bool = False) -> str:
+        """All that follows the attention. `outliers` is for the last product."""
+        x = self._add(x, mixed, f"{layer}.attention.output")
+        inner = self._graph.op(".Gelu", *self._project(x, f"{layer}.intermediate.dense"))
+        return self._add(x, inner, f"{layer}.output", outliers=outliers)
+
+    def _add(self, x: str, update: str, layer: str, *, outliers: bool = False) -> str:
+        (projected,) = self._project(update, f"{layer}.dense", outliers=outliers)
+        return self._norm(self._graph.op("Add", x, projected), layer)
+
+    def _project(self, x: str, *names: str, outliers: bool = False) -> list[str]:
+        weights, biases = zip(*map(self._parameters, names), strict=True)
+        if outliers:
+            products = [self._graph.project_in_blocks(x, weight) for weight in weights]
+        else:
+            products = self._graph.project(x, *weights, top=self._top)
+        return [self._graph.op("Add", *pair) for pair in zip(products, biases, strict=True)]
+
+    def _norm(self, x: str, layer: str) -> str:
+        gain, shift = self._parameters(f"{layer}.LayerNorm")
+        epsilon = self._config["layer_norm_eps"]
+        return self._graph.op("LayerNormalization", x, gain, shift, epsilon=epsilon)
+
+    def _parameters(self, name: str) -> tuple[Floats, Floats]:
+        return self._weights(f"{name}.weight"), self._weights(f"{name}.bias")
+
+
+class _BertGraph(EncoderGraph):
+    """With no padding, it needs no mask."""
 
     def write(self) -> None:
         graph = self._graph
@@ -57,22 +87,4 @@ class _BertGraph:
         graph, heads = self._graph, self._config["num_attention_heads"]
         names = [f"{layer}.attention.self.{part}" for part in ("query", "key", "value")]
         mixed = graph.op(".MultiHeadAttention", *self._project(x, *names), num_heads=heads)
-        x = self._add(x, mixed, f"{layer}.attention.output")
-        inner = graph.op(".Gelu", *self._project(x, f"{layer}.intermediate.dense"))
-        return self._add(x, inner, f"{layer}.output")
-
-    def _add(self, x: str, update: str, layer: str) -> str:
-        return self._norm(self._graph.op("Add", x, *self._project(update, f"{layer}.dense")), layer)
-
-    def _project(self, x: str, *names: str) -> list[str]:
-        weights, biases = zip(*map(self._parameters, names), strict=True)
-        products = self._graph.project(x, *weights, top=NARROW)
-        return [self._graph.op("Add", *pair) for pair in zip(products, biases, strict=True)]
-
-    def _norm(self, x: str, layer: str) -> str:
-        gain, shift = self._parameters(f"{layer}.LayerNorm")
-        epsilon = self._config["layer_norm_eps"]
-        return self._graph.op("LayerNormalization", x, gain, shift, epsilon=epsilon)
-
-    def _parameters(self, name: str) -> tuple[Floats, Floats]:
-        return self._weights(f"{name}.weight"), self._weights(f"{name}.bias")
+        return self._finish_layer(x, mixed, layer)

@@ -6,16 +6,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from logitext.models.local.graph import FLOAT, INT64, Graph, ints
-from logitext.models.local.network import (
-    Config,
-    Floats,
-    Network,
-    Prompt,
-    Stop,
-    open_session,
-    pad,
-)
+from logitext.models.local.bert import EncoderGraph
+from logitext.models.local.graph import FLOAT, INT64, ints
+from logitext.models.local.network import Config, Floats, Network, Prompt, Stop, open_session, pad
 from logitext.models.local.weights import Weights
 
 _V3 = {
@@ -85,13 +78,12 @@ def _buckets(config: Config, offsets: NDArray[np.int64]) -> NDArray[np.int64]:
     return buckets.clip(0, 2 * span - 1)
 
 
-class _Encoder:
+class _Encoder(EncoderGraph):
     """The graph of the whole network."""
 
     def __init__(self, config: Config, weights: Weights, folder: Path) -> None:
-        self._config, self._weights = config, weights
-        self._heads = config["num_attention_heads"]
-        self._graph = graph = Graph(folder / "encoder.onnx")
+        super().__init__(config, weights, folder)
+        graph, self._heads = self._graph, config["num_attention_heads"]
         self._mask = graph.input("mask")
         self._ahead, self._behind, self._length = (
             graph.input(name, INT64) for name in ("ahead", "behind", "length")
@@ -111,10 +103,8 @@ class _Encoder:
             mixed = self._attend(x, f"{layer}.attention.self")
             if index == layers - 1:  # Only the first token reaches the classifier.
                 x, mixed = (graph.op("Gather", each, ints(0), axis=1) for each in (x, mixed))
-            x = self._add(x, mixed, f"{layer}.attention.output")
-            inner = graph.op(".Gelu", *self._project(x, f"{layer}.intermediate.dense"))
-            # This one product would cause half of all the rounding error.
-            x = self._add(x, inner, f"{layer}.output", outliers=True)
+            # Its last product would cause half of all the rounding error.
+            x = self._finish_layer(x, mixed, layer, outliers=True)
         pooled = graph.op(".Gelu", *self._project(x, "pooler.dense", outliers=True))
         (logits,) = self._project(pooled, "classifier", outliers=True)
         graph.save({"logits": graph.op("Squeeze", logits, ints(1))})
@@ -157,23 +147,3 @@ class _Encoder:
     @property
     def _scale(self) -> float:
         return float((3 * self._config["hidden_size"] / self._heads) ** -0.5)
-
-    def _add(self, x: str, update: str, layer: str, *, outliers: bool = False) -> str:
-        (projected,) = self._project(update, f"{layer}.dense", outliers=outliers)
-        return self._norm(self._graph.op("Add", x, projected), layer)
-
-    def _project(self, x: str, *names: str, outliers: bool = False) -> list[str]:
-        weights, biases = zip(*map(self._parameters, names), strict=True)
-        if outliers:
-            products = [self._graph.project_in_blocks(x, weight) for weight in weights]
-        else:
-            products = self._graph.project(x, *weights)
-        return [self._graph.op("Add", *pair) for pair in zip(products, biases, strict=True)]
-
-    def _norm(self, x: str, layer: str) -> str:
-        gain, shift = self._parameters(f"{layer}.LayerNorm")
-        epsilon = self._config["layer_norm_eps"]
-        return self._graph.op("LayerNormalization", x, gain, shift, epsilon=epsilon)
-
-    def _parameters(self, name: str) -> tuple[Floats, Floats]:
-        return self._weights(f"{name}.weight"), self._weights(f"{name}.bias")
