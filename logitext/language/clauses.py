@@ -76,11 +76,7 @@ def expand(binding: Node) -> Iterator[Clause | ListClause]:
             yield clause
             continue
 
-        before, listing, after = (
-            clause.parts[:place],
-            clause.parts[place],
-            clause.parts[place + 1 :],
-        )
+        before, (listing, *after) = clause.parts[:place], clause.parts[place:]
         needs_all = listing.children[0].text == "forall"
         _require_shareable(clause, needs_all)
         items = []
@@ -99,7 +95,7 @@ def expand(binding: Node) -> Iterator[Clause | ListClause]:
                 )
             )
         names = tuple(item.name for item in items)
-        around = (replace(clause, parts=side).words for side in (before, after))
+        around = (replace(clause, parts=tuple(side)).words for side in (before, after))
         yield ListClause(clause.name, clause.span, needs_all, names, listing, *around)
         pending += reversed(items)
 

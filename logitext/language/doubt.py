@@ -45,7 +45,7 @@ def unsure(cases: Sequence[Formula], doubts: Mapping[str, Formula]) -> Formula:
             judged = [node for node in formula.nodes if doubts.keys() & node.reads]
             if both := next((node for node in judged if node in helps and node in harms), None):
                 sure = ~_doubt_of(both, doubts)
-                if_true, if_false = (_with(formula, {both: value}) for value in (TRUE, FALSE))
+                if_true, if_false = (formula.swapped({both: value}) for value in (TRUE, FALSE))
                 known[formula] = ((~both & sure) | surely(if_true, depth + 1)) & (
                     (both & sure) | surely(if_false, depth + 1)
                 )
@@ -54,7 +54,7 @@ def unsure(cases: Sequence[Formula], doubts: Mapping[str, Formula]) -> Formula:
                     n: n & ~_doubt_of(n, doubts) if n in helps else n | _doubt_of(n, doubts)
                     for n in judged
                 }
-                known[formula] = _with(formula, worst)
+                known[formula] = formula.swapped(worst)
         return known[formula]
 
     return ~any_of(map(surely, cases))
@@ -62,7 +62,3 @@ def unsure(cases: Sequence[Formula], doubts: Mapping[str, Formula]) -> Formula:
 
 def _doubt_of(node: Formula, doubts: Mapping[str, Formula]) -> Formula:
     return any_of(doubts.get(name, FALSE) for name in node.reads)
-
-
-def _with(formula: Formula, swaps: Mapping[Formula, Formula]) -> Formula:
-    return formula.rebuilt(lambda node: swaps.get(node, node))

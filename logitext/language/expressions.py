@@ -296,8 +296,7 @@ class Interpreter:
         return formula
 
     def _call(self, call: Node) -> Meaning:
-        name, *rest = call.children
-        function = name.text.removeprefix("z3.")
+        name, (function, given) = call.children[0], called(call)
         if function not in FUNCTIONS:
             guess = closest(function, FUNCTIONS)
             hint = f"did you mean `{guess}`?" if guess else f"there are {listed(FUNCTIONS)}"
@@ -307,7 +306,7 @@ class Interpreter:
             meaning, atom = self._observations.test(test, call.span)
             self.observed.append(atom)
             return meaning
-        match function, spread(rest):
+        match function, given:
             case "And", arguments:
                 return all_of(map(self.truth, arguments))
             case "Or", arguments:
@@ -370,6 +369,11 @@ class Interpreter:
         name = call.span.words
         self.branchings[name] = Branching(operator, tuple(map(self.truth, nodes)))
         return variable(name)
+
+
+def called(call: Node) -> tuple[str, list[Node]]:
+    """The name of the function, and its arguments."""
+    return call.children[0].text.removeprefix("z3."), spread(call.children[1:])
 
 
 def spread(nodes: Iterable[Node]) -> list[Node]:

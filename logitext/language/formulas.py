@@ -87,6 +87,14 @@ class Formula:
         """Put formulas in the place of Boolean variables."""
         return self.rebuilt(lambda n: formulas.get(n.name, n) if isinstance(n, Variable) else n)
 
+    def swapped(self, swaps: Mapping["Formula", "Formula"]) -> "Formula":
+        """Put formulas in the place of any parts."""
+        new = dict(swaps)
+        for node in filterfalse(swaps.__contains__, self.nodes):
+            terms = tuple(map(new.__getitem__, node.terms))
+            new[node] = node if terms == node.terms else with_terms(node, terms)
+        return new[self]
+
     def renamed(self, names: Mapping[str, str]) -> "Formula":
         def swap(node: Formula) -> Formula:
             if not isinstance(node, Comparison):

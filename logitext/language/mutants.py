@@ -16,7 +16,7 @@ from logitext.language.choices import Choice, merged, stepped
 from logitext.language.clauses import ListClause
 from logitext.language.diagnostics import Source, Span
 from logitext.language.document import Document
-from logitext.language.expressions import Interpreter, Meaning, spread
+from logitext.language.expressions import Interpreter, Meaning, called, spread
 from logitext.language.formulas import FALSE, TRUE, Formula, all_of, any_of, constant, variable
 from logitext.language.linking import Project
 from logitext.language.numbers import Sum
@@ -127,7 +127,7 @@ class _MutatingInterpreter(Interpreter):
         return self._meanings[key]
 
     def _call(self, call: Node) -> Meaning:
-        own, (function, operands) = super()._call(call), _called(call)
+        own, (function, operands) = super()._call(call), called(call)
         if function in ("step_down", "step_up") and isinstance(own, Choice):
             (operand,), _ = self._in_order(call, operands)
             other = stepped(operand, own.order, -1 if function == "step_up" else 1)
@@ -155,7 +155,7 @@ class _MutatingInterpreter(Interpreter):
         if formula in (TRUE, FALSE):  # A fixed number must stay one, to be a factor or a divisor.
             return formula
         part = self._mutator.part(formula ^ self._swaps[call.span], call.span)
-        operands = _called(call)[1]
+        operands = called(call)[1]
         for each, value in [(operands[place], TRUE), *[(operands[0], FALSE)] * (place == 1)]:
             self._mutator.add(_drop_of(each, call), each.span, part, value)
         return part
@@ -164,7 +164,7 @@ class _MutatingInterpreter(Interpreter):
         add, whole, operator = self._mutator.add, _quoted(node), node.kind
         operands: Sequence[Node] = node.children
         if node.kind == "call":
-            operator, operands = _called(node)
+            operator, operands = called(node)
             node = replace(node, children=(node.children[0], *operands))
         if operator in _NEUTRAL:
             for each in operands[::2] if operator == "sum" else operands:
@@ -215,12 +215,8 @@ class _MutatingInterpreter(Interpreter):
         yield from ((f"`{other.text}` for {_quoted(node)} in", other) for other in others)
 
 
-def _called(call: Node) -> tuple[str, list[Node]]:
-    return call.children[0].text.removeprefix("z3."), spread(call.children[1:])
-
-
 def _swap_of(call: Node) -> str:
-    function = call.children[0].text.removeprefix("z3.")
+    function, _ = called(call)
     return f"`{_OPPOSITES[function]}` for `{function}` in {_quoted(call)}"
 
 

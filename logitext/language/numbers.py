@@ -51,14 +51,10 @@ class Sum:
 
     def compared(self, sign: str, other: "Sum") -> Formula:
         difference = self + other.times(Fraction(-1))
-        as_much, more = (
-            difference._above_zero(strictly=False),
-            difference._above_zero(strictly=True),
-        )
+        as_much, more = (difference._above_zero(strictly=each) for each in (False, True))
         equal = as_much & ~more
-        return {">=": as_much, ">": more, "<": ~as_much, "<=": ~more, "==": equal, "!=": ~equal}[
-            sign
-        ]
+        by_sign = {">=": as_much, ">": more, "<": ~as_much, "<=": ~more, "==": equal, "!=": ~equal}
+        return by_sign[sign]
 
     def value(self, values: Values, guards: Mapping[Formula, bool | None]) -> int | Decimal | None:
         """`None` if a part of it is unknown."""

@@ -191,11 +191,8 @@ def _default(value: Node, type: str | None, options: Order) -> Scalar:
     if type == "real" and re.fullmatch(r"[-+]?[\d_.]+", words):
         return Decimal(words)
     if type == "str":
-        raise Mistake(
-            value.span,
-            "a text cannot have a default",
-            "only a Boolean, a number or a named value can",
-        )
+        hint = "only a Boolean, a number or a named value can"
+        raise Mistake(value.span, "a text cannot have a default", hint)
     hint = 'write it as in `(strikes:int = 0, verified = False, plan:Literal["a", "b"] = "a")`'
     raise Mistake(value.span, f"this default is not a plain `{type or 'bool'}`", hint)
 

@@ -321,10 +321,8 @@ class Resolver:
         phrases: list[tuple[str, str]] = []
         conditions: list[tuple[str, str]] = []
         for reference in clause.references:
-            name, meaning = (
-                self.project.name_of(reference.variable),
-                self._look_up(reference.variable),
-            )
+            name = self.project.name_of(reference.variable)
+            meaning = self._look_up(reference.variable)
             if not isinstance(meaning, Formula | Text):
                 message = f"`{name}` is {describe(meaning)}, which a phrase cannot stand for"
                 hint = f"define a Boolean that compares `{name}`, and use that"

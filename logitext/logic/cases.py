@@ -97,13 +97,10 @@ def _names(formula: Formula) -> frozenset[str]:
 
 def _plain_score(formula: Formula) -> Gate | None:
     """The gate, if the formula is a weighted sum of different variables against a small bound."""
-    gate = ~formula if isinstance(formula, Not) else formula
-    is_flat = isinstance(gate, Gate) and all(len(term.names) == 1 for term in gate.terms)
-    return (
-        gate
-        if isinstance(gate, Gate) and is_flat and gate.is_tree and gate.bound < 1 << 16
-        else None
-    )
+    if not isinstance(gate := ~formula if isinstance(formula, Not) else formula, Gate):
+        return None
+    is_flat = all(len(term.names) == 1 for term in gate.terms)
+    return gate if is_flat and gate.is_tree and gate.bound < 1 << 16 else None
 
 
 def _can_tip(gate: Gate, name: str) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from logitext.analysis.diff.matching import former, translated
 from logitext.language.document import NLTC, Document, Rule, Value
-from logitext.language.formulas import Formula, Gate, all_of, any_of, variable, with_terms
+from logitext.language.formulas import Formula, Gate, all_of, any_of, variable
 from logitext.language.numbers import amount_of, exactly
 from logitext.language.patterns import WordList
 from logitext.logic.sat import is_score
@@ -135,7 +135,7 @@ class JointDocument:
             if name in edited and swaps:
                 used = (made[node] for node in rule.formula.nodes if node in made)
                 ordered |= {rest: Rule(formula, rule.span) for rest, formula in used}
-                rule = Rule(_swapped(rule.formula, swaps), rule.span)
+                rule = Rule(rule.formula.swapped(swaps), rule.span)
             ordered[name] = rule
         return ordered
 
@@ -166,11 +166,3 @@ def _implies(doc: Document, one: str, other: str) -> bool:
 def _long_gates(formula: Formula) -> list[Gate]:
     gates = (node for node in formula.nodes if isinstance(node, Gate) and not is_score(node))
     return [gate for gate in gates if len(gate.terms) > _MOST_LISTED]
-
-
-def _swapped(formula: Formula, swaps: Mapping[Formula, Formula]) -> Formula:
-    new = dict(swaps)
-    for node in formula.nodes:
-        if node not in new:
-            new[node] = with_terms(node, [new[term] for term in node.terms]) if node.terms else node
-    return new[formula]

@@ -13,7 +13,7 @@ from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, finding
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document
-from logitext.language.expressions import spread
+from logitext.language.expressions import called
 from logitext.language.formulas import Formula
 from logitext.language.outline import Equation
 from logitext.language.syntax import Node
@@ -173,8 +173,7 @@ def _shape(node: Node) -> tuple[str, Sequence[Node]]:
     """Its kind and parts, the same whether it is written with operators or with z3py's calls."""
     if node.kind != "call":
         return node.kind, node.children
-    function, *rest = node.children
-    name, arguments = function.text.removeprefix("z3."), spread(rest)
+    name, arguments = called(node)
     if name == "If":
         return "conditional", (arguments[1], arguments[0], arguments[2])
     return {"And": "conjunction", "Or": "disjunction", "Not": "negation"}.get(name, name), arguments
