@@ -9,7 +9,7 @@ import asyncio
 import math
 import time
 from collections import Counter
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from logitext.models.budget import BudgetSpent, Meter, Usage
@@ -28,7 +28,7 @@ class Ledger:
         self._is_budgeted = (max_requests, max_tokens) != (None, None)
         self._held: dict[str, Counter[int]] = {}
         """By actor, how many reservations of each size it has in flight."""
-        self._reported: Counter[str] = Counter()
+        self._reported = Usage()
         self._started: float | None = None
         self._last_settled = 0.0
 
@@ -59,11 +59,11 @@ class Ledger:
             self._meter.settle(most_tokens, used)
 
     async def report(self, batch: Usage) -> None:
-        self._reported.update(asdict(batch))
+        self._reported.include(batch)
 
     async def usage(self) -> Usage:
         """The meter also knows of the requests of an actor that did not live to report them."""
-        reported, metered = Usage(**self._reported), self._meter.usage
+        reported, metered = self._reported, self._meter.usage
         if not self._is_budgeted:
             return reported
         return replace(

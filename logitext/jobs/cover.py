@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
 from contextlib import aclosing
-from dataclasses import asdict
 from datetime import datetime
 from functools import partial
 from typing import cast
@@ -59,8 +58,7 @@ class CoverJob:
                     raise
             # If the given values contradict the logic, this one raises too and says so.
             spent, self.cover, self.fell_back = self.cover.usage, self._begin("regions"), True
-            for name, used in asdict(spent).items():  # A given text may have been judged already.
-                setattr(self.cover.usage, name, used)
+            self.cover.usage.include(spent)  # A given text may have been judged already.
 
     def disputed(self) -> Sequence[Disagreement]:
         try:

@@ -1,7 +1,7 @@
 """Count what a run uses, and refuse the request that would take it past a limit."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 
 @dataclass(slots=True)
@@ -29,6 +29,10 @@ class Usage:
     """Those of the sample to which it gave another verdict."""
     drifts: int = 0
     """How often one of those shares was found to be far above what tuning led one to expect."""
+
+    def include(self, other: "Usage") -> None:
+        for count in fields(self):
+            setattr(self, count.name, getattr(self, count.name) + getattr(other, count.name))
 
 
 class BudgetSpent(Exception):

@@ -1,11 +1,11 @@
 """A model made of plain functions, for users' own classifiers and for tests."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, closing, nullcontext
 from decimal import Decimal
 from inspect import iscoroutine
-from typing import Any, TypeVar
+from typing import Any
 
 from logitext.errors import InputError, ModelError
 from logitext.language.numbers import read_number
@@ -16,7 +16,7 @@ _Reply = bool | float | Decimal | Reading | Unknown | None
 _Judge = Callable[[Question], _Reply | Awaitable[_Reply]]
 _Write = Callable[[Brief], str | Awaitable[str | None] | None]
 _Chat = Callable[[Sequence[str]], str | Awaitable[str | None] | None]
-_Asked = TypeVar("_Asked")
+_Function = Callable[[Any], object]
 
 
 class FunctionModel(Model):
@@ -40,7 +40,8 @@ class FunctionModel(Model):
         name: str | None = None,
         concurrency: int = 1,
     ) -> None:
-        for role, function in (("judge", judge), ("write", write), ("chat", chat)):
+        self._functions = {"judge": judge, "write": write, "chat": chat}
+        for role, function in self._functions.items():
             if function is not None and not callable(function):
                 raise InputError(f"`{role}` must be a function, not {function!r}")
         if not isinstance(concurrency, int) or concurrency < 1:
@@ -48,7 +49,6 @@ class FunctionModel(Model):
         self.name = name or "function"
         self.judging_width = self.writing_width = concurrency
         self._identity = f"function:{name}" if name else None
-        self._functions = (judge, write, chat)
 
     def judge_identity(self) -> str | None:
         return self._identity
@@ -57,41 +57,32 @@ class FunctionModel(Model):
         return self._identity
 
     def connect(self, meter: Meter) -> AbstractAsyncContextManager[Connection]:
-        return nullcontext(_Calls(*self._functions, meter, self.judging_width))
+        return nullcontext(_Calls(self._functions, meter, self.judging_width))
 
 
 class _Calls:
-    def __init__(
-        self,
-        judge: _Judge | None,
-        write: _Write | None,
-        chat: _Chat | None,
-        meter: Meter,
-        width: int,
-    ) -> None:
-        self._judge, self._write, self._chat, self._meter = judge, write, chat, meter
+    def __init__(self, functions: Mapping[str, _Function | None], meter: Meter, width: int) -> None:
+        self._functions, self._meter = functions, meter
         self._places = asyncio.Semaphore(width)
 
     async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
-        if self._judge is None:
-            raise ModelError("this model cannot judge: give `FunctionModel` a `judge=` function")
-        return [_answer(each, await self._call(self._judge, each)) for each in questions]
+        judge = self._function("judge")
+        return [_answer(each, await self._call(judge, each)) for each in questions]
 
     async def write(self, brief: Brief) -> Sequence[str] | Unknown:
-        if self._write is None:
-            raise ModelError("this model cannot write: give `FunctionModel` a `write=` function")
-        text = await self._call(self._write, brief)
-        if isinstance(text, str):
-            return [text]
-        return _no_answer(text, "the writer", "a text")
+        text = await self._call(self._function("write"), brief)
+        return [text] if isinstance(text, str) else _no_answer(text, "the writer", "a text")
 
     async def chat(self, turns: Sequence[str], most_tokens: int) -> str | Unknown:
-        if self._chat is None:
-            raise ModelError("this model cannot chat: give `FunctionModel` a `chat=` function")
-        reply = await self._call(self._chat, turns)
+        reply = await self._call(self._function("chat"), turns)
         return reply if isinstance(reply, str) else _no_answer(reply, "the model", "a text")
 
-    async def _call(self, function: Callable[[_Asked], object], asked: _Asked) -> object:
+    def _function(self, role: str) -> _Function:
+        if (function := self._functions[role]) is None:
+            raise ModelError(f"this model cannot {role}: give `FunctionModel` a `{role}=` function")
+        return function
+
+    async def _call(self, function: _Function, asked: object) -> object:
         try:
             await self._meter.admit()
         except BudgetSpent as spent:

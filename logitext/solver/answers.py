@@ -103,12 +103,8 @@ class Answers:
         for wording, record in asks:
             record.rehearsed += (wording.key,)
         if asks:
-            usage = self.run.usage
-            estimate = self.model.estimate(self._questions(asks, texts))
-            usage.requests += estimate.requests
-            usage.input_tokens += estimate.input_tokens
-            usage.output_tokens += estimate.output_tokens
-            usage.judged += len(asks)
+            self.run.usage.include(self.model.estimate(self._questions(asks, texts)))
+            self.run.usage.judged += len(asks)
 
     async def ask(
         self, asks: Sequence[_Asked], texts: Mapping[str, str]

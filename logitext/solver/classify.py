@@ -11,7 +11,7 @@ from logitext.solver.judging import Judge
 from logitext.solver.pipeline import in_order
 from logitext.solver.run import Run
 from logitext.solver.streams import Stream
-from logitext.solver.values import can_be_given, check_given
+from logitext.solver.values import can_be_given, check_given, require_stream
 from logitext.solver.verdict import Verdict
 
 MessageLike = str | Mapping[str, object] | None
@@ -44,10 +44,7 @@ class Classification(Stream[Verdict]):
         self._given = check_given(doc, given)
         doc.require_timeless("classifying")
         doc.require_outputs()
-        if isinstance(messages, str | bytes | Mapping):
-            raise InputError("`messages` is a list or a stream: put a single message in a list")
-        if not isinstance(messages, Iterable | AsyncIterable):
-            raise InputError(f"`messages` is a list or a stream, not a {type(messages).__name__}")
+        require_stream("messages", messages)
         check_given_to_all(doc, self._given)
         self.doc = doc
         self.model = run.model_for(doc)

@@ -1,6 +1,6 @@
 """Check the values that a caller gives against a document's variables."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -189,6 +189,13 @@ def _fault_of_text(text: object) -> str | None:
 def is_missing(cell: object) -> bool:
     """It is one of the ways in which Python and pandas say that there is no value."""
     return str(cell) in ("None", "nan", "<NA>")
+
+
+def require_stream(keyword: str, items: object) -> None:
+    if isinstance(items, str | bytes | Mapping):
+        raise InputError(f"`{keyword}` is a list or a stream: put a single message in a list")
+    if not isinstance(items, Iterable | AsyncIterable):
+        raise InputError(f"`{keyword}` is a list or a stream, not a {type(items).__name__}")
 
 
 def has_columns(messages: object) -> bool:

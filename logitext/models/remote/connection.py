@@ -1,6 +1,7 @@
 """A remote model in use by one run."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from logitext.models.interface import Answer, Brief, Question, Unknown
 from logitext.models.remote.dialect import Dialect
@@ -15,13 +16,11 @@ from logitext.models.remote.requests import (
 from logitext.models.remote.sender import Sender
 
 
+@dataclass
 class RemoteConnection:
-    def __init__(
-        self, sender: Sender, dialect: Dialect, judging: type[VerdictRequest | DecisionRequest]
-    ) -> None:
-        self._sender = sender
-        self._dialect = dialect
-        self._judging = judging
+    _sender: Sender
+    _dialect: Dialect
+    _judging: type[VerdictRequest | DecisionRequest]
 
     async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
         answers: dict[int, Answer] = {}

@@ -90,16 +90,7 @@ class Dialect:
         return {
             "model": self.model,
             "input": [
-                {
-                    "role": "developer",
-                    "content": [
-                        {
-                            "type": "input_text",
-                            "text": prompt.policy,
-                            "prompt_cache_breakpoint": {"mode": "explicit"},
-                        }
-                    ],
-                },
+                {"role": "developer", "content": [_cached("input_text", prompt.policy)]},
                 {"role": "user", "content": f"{prompt.task}\n{prompt.message}".strip()},
             ],
             "questions": [
@@ -154,19 +145,14 @@ class Dialect:
     def _messages(self, prompt: ChatPrompt, mark_prefix: bool) -> list[Body]:
         if "messages" in self.refused:
             return [{"role": "user", "content": str(prompt)}]
-        system: Body = {
-            "role": "system",
-            "content": f"{prompt.policy}\n\n{prompt.task}",
-        }
-        if mark_prefix:
-            system = {
-                "role": "system",
-                "content": [
-                    {"type": "text", "text": part, "prompt_cache_breakpoint": {"mode": "explicit"}}
-                    for part in (f"{prompt.policy}\n\n", prompt.task)
-                ],
-            }
-        return [system, {"role": "user", "content": prompt.message}]
+        parts = (f"{prompt.policy}\n\n", prompt.task)
+        system = [_cached("text", part) for part in parts] if mark_prefix else "".join(parts)
+        return [{"role": "system", "content": system}, {"role": "user", "content": prompt.message}]
+
+
+def _cached(kind: str, text: str) -> Body:
+    """A part of a message, at whose end the server may cache the prompt."""
+    return {"type": kind, "text": text, "prompt_cache_breakpoint": {"mode": "explicit"}}
 
 
 def output_cap(body: Body) -> int:

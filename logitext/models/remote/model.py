@@ -108,10 +108,7 @@ class OpenAIModel(Model):
         total = Usage()
         for batch in batches(questions):
             asked = [questions[at] for at in batch]
-            one = request_for(self._dialect, self._judging, asked).estimate()
-            total.requests += one.requests
-            total.input_tokens += one.input_tokens
-            total.output_tokens += one.output_tokens
+            total.include(request_for(self._dialect, self._judging, asked).estimate())
         return total
 
     def _identity(self, prompt: str) -> str:

@@ -73,12 +73,8 @@ def completion(reply: dict[str, Any]) -> Completion:
         case {"usage": {"completion_tokens_details": {"reasoning_tokens": int(hidden)}}}:
             thought = thought or hidden
     thought = thought or not text or _unlisted_tokens(reply)
-    return Completion(
-        "" if unclosed else unfenced(text),
-        finish == "length",
-        bool(thought),
-        choice.get("logprobs"),
-    )
+    said = "" if unclosed else unfenced(text)
+    return Completion(said, finish == "length", bool(thought), choice.get("logprobs"))
 
 
 def unfenced(text: str) -> str:

@@ -96,15 +96,9 @@ class DecisionRequest:
 
     def __init__(self, dialect: Dialect, questions: Sequence[Question]) -> None:
         self._dialect = dialect
-        self._prompt = ChatPrompt(
-            prompts.judging_policy(questions),
-            prompts.glossary(questions),
-            prompts.texts_of(questions),
-        )
-        self._statements = {
-            f"q{number}": prompts.statement(question)
-            for number, question in enumerate(questions, 1)
-        }
+        policy, glossary = prompts.judging_policy(questions), prompts.glossary(questions)
+        self._prompt = ChatPrompt(policy, glossary, prompts.texts_of(questions))
+        self._statements = {f"q{n}": prompts.statement(q) for n, q in enumerate(questions, 1)}
 
     def body(self) -> Body:
         return self._dialect.decision(self._prompt, self._statements)

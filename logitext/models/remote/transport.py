@@ -78,27 +78,18 @@ class Transport:
             ):
                 return response.status, response.headers, await _read(response)
         except aiohttp.ClientConnectorError as error:
-            raise RequestFailure(
-                FailureKind.UNREACHABLE, f"cannot connect ({error.os_error})"
-            ) from None
+            kind, cause = FailureKind.UNREACHABLE, f"cannot connect ({error.os_error})"
         except aiohttp.ConnectionTimeoutError:
-            raise RequestFailure(FailureKind.UNREACHABLE, "cannot connect (timed out)") from None
+            kind, cause = FailureKind.UNREACHABLE, "cannot connect (timed out)"
         except aiohttp.ClientHttpProxyError as error:
-            raise RequestFailure(
-                FailureKind.UNREACHABLE, f"the proxy answered HTTP {error.status}"
-            ) from None
+            kind, cause = FailureKind.UNREACHABLE, f"the proxy answered HTTP {error.status}"
         except ValueError:
-            raise RequestFailure(
-                FailureKind.FATAL, "its address or its proxy's is not valid"
-            ) from None
+            kind, cause = FailureKind.FATAL, "its address or its proxy's is not valid"
         except TimeoutError:
-            raise RequestFailure(
-                FailureKind.SLOW, f"no complete reply within {self._timeout:g} s"
-            ) from None
+            kind, cause = FailureKind.SLOW, f"no complete reply within {self._timeout:g} s"
         except (aiohttp.ClientError, OSError):
-            raise RequestFailure(
-                FailureKind.FLAKY, "the connection to the server was lost"
-            ) from None
+            kind, cause = FailureKind.FLAKY, "the connection to the server was lost"
+        raise RequestFailure(kind, cause)
 
 
 @asynccontextmanager

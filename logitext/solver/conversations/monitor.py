@@ -18,9 +18,8 @@ from collections.abc import (
     Mapping,
 )
 from contextlib import AbstractContextManager, ExitStack, aclosing
-from dataclasses import astuple
+from copy import copy
 from numbers import Integral
-from operator import add
 from pathlib import Path
 from typing import Any, Self, TypeVar, Unpack
 from weakref import WeakValueDictionary
@@ -38,7 +37,7 @@ from logitext.solver.pipeline import in_order
 from logitext.solver.run import Options, Run
 from logitext.solver.streams import detached
 from logitext.solver.synchronous import Loop, next_of
-from logitext.solver.values import check_given, is_missing
+from logitext.solver.values import check_given, is_missing, require_stream
 
 _T = TypeVar("_T")
 _PendingByKey = WeakValueDictionary[str, PendingConversation]
@@ -100,8 +99,9 @@ class Monitor:
     @property
     def usage(self) -> Usage:
         """Of all calls so far."""
-        now = self._judge.run.usage if self._judge else Usage()
-        return Usage(*map(add, astuple(self._spent), astuple(now)))
+        total = copy(self._spent)
+        total.include(self._judge.run.usage if self._judge else Usage())
+        return total
 
     def step(self, conversation: Key, message: MessageLike) -> Turn:
         """The verdict after one more message: a text, or a mapping from variables to values."""
@@ -226,10 +226,7 @@ class Monitor:
     async def _judged(
         self, events: Iterable[Event] | AsyncIterable[Event]
     ) -> AsyncGenerator[list[Judged]]:
-        if isinstance(events, str | bytes | Mapping) or not isinstance(
-            events, Iterable | AsyncIterable
-        ):
-            raise InputError(f"`events` is a list or a stream, not a {type(events).__name__}")
+        require_stream("events", events)
         self._require_no_stream()
         if any(pending.waiting for pending in self._pending.values()):
             raise InputError("this monitor has steps under way; await them first")
