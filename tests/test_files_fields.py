@@ -28,7 +28,7 @@ def saved(folder, content):
 
 def read(path, doc=DOC, **chosen):
     table = read_table(path, names=wanted_columns(doc, chosen))
-    source = MessageColumns(doc, table.columns, [row.cells for row in table.sample], chosen=chosen)
+    source = MessageColumns(doc, table.columns, table.sample, chosen=chosen)
     return [read_message(doc, source.message(row.cells), {}) for row in table]
 
 

@@ -49,7 +49,7 @@ def cells(path: Path, **options: str) -> list[list[object]]:
 
 def messages(path: Path) -> list[object]:
     table = read_table(path, names=["M"])
-    column = match_columns(table.columns, [row.cells for row in table.sample], texts=["M"])["M"]
+    column = match_columns(table.columns, table.sample, texts=["M"])["M"]
     return [row.cells.get(column) for row in table]
 
 

@@ -27,7 +27,6 @@ class Gates:
         self,
         doc: Document,
         labelled: Labelled,
-        *,
         min_accuracy: float | None = None,
         min_recall: Floors = None,
         min_precision: Floors = None,

@@ -14,7 +14,7 @@ from itertools import islice
 
 from logitext.analysis.lint.wording import hard_wording, has_phrase
 from logitext.analysis.scores import Scores
-from logitext.analysis.testing import Assessment, Progress, WrongRow, compare, doubts, judge_rows
+from logitext.analysis.testing import Assessment, Progress, WrongRow, assess, compare, doubts
 from logitext.errors import StaleTuning
 from logitext.language.clauses import Clause
 from logitext.language.diagnostics import Span
@@ -89,13 +89,12 @@ async def reword(
     progress: Progress = lambda _: None,
 ) -> Rewordings:
     async with run:
-        verdicts = await judge_rows(doc, labelled, given, run, progress)
-        whole = compare(doc, labelled, verdicts, run)
+        whole = await assess(doc, labelled, given, run, progress)
         if whole.stopped:
             return Rewordings(whole, why_not=whole.stopped, stopped=True)
         halves = _halves(labelled, whole, run.seed)
         shown, held_out = (
-            compare(doc, _part(labelled, half), [verdicts[at] for at in half], run)
+            compare(doc, _part(labelled, half), [whole.verdicts[at] for at in half], run)
             for half in halves
         )
         clauses = _editable(doc)
@@ -114,7 +113,7 @@ async def reword(
         for edited in candidates:
             with warnings.catch_warnings(action="ignore", category=StaleTuning):
                 run.tuning_for(edited)  # The clause loses its tuning, as it would once saved.
-            after = compare(edited, rows, await judge_rows(edited, rows, given, run), run)
+            after = await assess(edited, rows, given, run)
             if after.stopped:
                 return replace(found, why_not=after.stopped, stopped=True)
             proposals.append(_measured(edited, leaf, rows, held_out, after))

@@ -116,21 +116,10 @@ async def assess(
     run: Run,
     progress: Progress = lambda _: None,
 ) -> Assessment:
-    async with run:
-        return compare(doc, labelled, await judge_rows(doc, labelled, given, run, progress), run)
-
-
-async def judge_rows(
-    doc: Document,
-    labelled: Labelled,
-    given: Mapping[str, Value],
-    run: Run,
-    progress: Progress = lambda _: None,
-) -> list[Verdict]:
     """In a run that has been entered."""
     check_given_to_all(doc, given)
-    messages = [row.message for row in labelled.rows]
-    return await collect(Judge(doc, run).verdicts(messages, given), progress)
+    batches = Judge(doc, run).verdicts([row.message for row in labelled.rows], given)
+    return compare(doc, labelled, await collect(batches, progress), run)
 
 
 def compare(doc: Document, labelled: Labelled, verdicts: Sequence[Verdict], run: Run) -> Assessment:
@@ -153,7 +142,9 @@ def compare(doc: Document, labelled: Labelled, verdicts: Sequence[Verdict], run:
     )
 
 
-async def collect(batches: AsyncGenerator[list[Verdict]], progress: Progress) -> list[Verdict]:
+async def collect(
+    batches: AsyncGenerator[list[Verdict]], progress: Progress = lambda _: None
+) -> list[Verdict]:
     verdicts: list[Verdict] = []
     async with aclosing(batches):
         async for batch in batches:

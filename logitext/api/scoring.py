@@ -54,17 +54,9 @@ async def atest(
     """
     values, run = check_given(doc, given), Run(options)
     labelled = labelled_from(doc, rows, labels=labels, columns=columns, given=values)
-    gates = Gates(
-        doc,
-        labelled,
-        min_accuracy=min_accuracy,
-        min_recall=min_recall,
-        min_precision=min_precision,
-        baseline=baseline,
-        tolerance=tolerance,
-        save=save,
-    )
-    return gates.apply(await testing.assess(doc, labelled, values, run))
+    gates = Gates(doc, labelled, min_accuracy, min_recall, min_precision, baseline, tolerance, save)
+    async with run:
+        return gates.apply(await testing.assess(doc, labelled, values, run))
 
 
 test = blocking(atest)

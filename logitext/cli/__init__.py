@@ -117,7 +117,9 @@ def _stop(status: Exit, message: object = None) -> NoReturn:
     raise click.exceptions.Exit(status)
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+)
 @click.version_option(package_name="logitext")
 def main() -> None:
     """Classify messages by a written policy, and write test messages that cover it.

@@ -4,8 +4,8 @@ import dataclasses
 import datetime
 import json
 import time
-from collections.abc import Iterator
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 
 import click
@@ -13,7 +13,7 @@ import click
 from logitext.cli.files import FILE_OR_STDIN
 from logitext.cli.options import cache_option, json_option
 from logitext.cli.printing import counted
-from logitext.cli.tables import TableReader, table_options
+from logitext.cli.tables import TableReader, format_options
 from logitext.errors import InputError
 from logitext.formats.messages import texts_in
 from logitext.models.store import Store, store_folder
@@ -34,7 +34,7 @@ _SECONDS_A_DAY = 86_400
 @click.option(
     "--forget-file", type=FILE_OR_STDIN, help="Erase all about any message in this table."
 )
-@table_options
+@format_options
 @cache_option
 @json_option
 def cache(
@@ -67,7 +67,8 @@ def cache(
         elif days is not None:
             erased = store.erase_before(time.time() - days * _SECONDS_A_DAY)
         elif forget or forget_file:
-            erased = store.forget(_messages(forget, forget_file, reader))
+            listed = texts_in(reader.open(forget_file)) if forget_file else ()
+            erased = store.forget(chain(forget, listed))
         summary = store.summary()
 
     oldest, newest = _date(summary.oldest), _date(summary.newest)
@@ -85,12 +86,6 @@ def cache(
     click.echo(f"written  {counted(summary.written, 'text')}")
     if oldest:
         click.echo(f"dated    {oldest} to {newest}")
-
-
-def _messages(given: tuple[str, ...], file: str | None, reader: TableReader) -> Iterator[str]:
-    yield from given
-    if file:
-        yield from texts_in(reader.open(file))
 
 
 def _date(moment: float | None) -> str | None:

@@ -6,13 +6,7 @@ import click
 
 import logitext as lt
 from logitext.cli.exits import Exit
-from logitext.cli.options import (
-    json_option,
-    model_options,
-    policy_options,
-    rounds_option,
-    style_option,
-)
+from logitext.cli.options import json_option, model_options, policy_options, search_options
 from logitext.cli.printing import print_lines, report_usage
 from logitext.formats.results import AuditTrail, result_record
 from logitext.language.document import Document, Value
@@ -23,17 +17,11 @@ _EXITS = {"sat": Exit.DONE, "unsat": Exit.NO}
 
 @click.command()
 @policy_options
-@style_option
-@rounds_option
+@search_options
 @json_option
 @model_options(writes=True)
 def check(
-    doc: Document,
-    given: dict[str, Value],
-    style: str,
-    rounds: int,
-    as_json: bool,
-    options: Options,
+    doc: Document, given: dict[str, Value], style: str, rounds: int, as_json: bool, options: Options
 ) -> None:
     """Say why a message gets its verdict, or write a message that gets one.
 

@@ -12,12 +12,17 @@ import click
 from logitext.cli.delivery import deliver, open_sinks, report
 from logitext.cli.exits import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
-from logitext.cli.options import json_option, model_options, policy_options, results_option
+from logitext.cli.options import (
+    POSITIVE,
+    json_option,
+    model_options,
+    policy_options,
+    results_option,
+)
 from logitext.cli.printing import counted, note
-from logitext.cli.tables import TableReader, column_option, table_options
+from logitext.cli.tables import TableReader, table_options
 from logitext.errors import InputError, LogitextError
 from logitext.formats.listing import Tally
-from logitext.formats.messages import wanted_columns
 from logitext.formats.writing import output_format
 from logitext.jobs.table import TableJob
 from logitext.language.document import Document, Value
@@ -30,21 +35,14 @@ from logitext.solver.run import Options
 @results_option
 @json_option
 @click.option("--review", type=OUTPUT, help="Write the unknown and least sure rows here too.")
-@click.option(
-    "--review-size",
-    type=click.IntRange(min=1),
-    default=200,
-    show_default=True,
-    help="The most rows to review.",
-)
+@click.option("--review-size", type=POSITIVE, default=200, help="The most rows to review.")
 @click.option("--dry-run", is_flag=True, help="Estimate requests and tokens, and ask nothing.")
 @click.option("--ray", is_flag=True, help="Run on Ray: at $RAY_ADDRESS, else on this machine.")
 @click.option(
     "--actors",
-    type=click.IntRange(min=1),
+    type=POSITIVE,
     help="How many processes judge on Ray.  [default: one for each CPU but one]",
 )
-@column_option
 @table_options
 @model_options()
 def classify(
@@ -58,7 +56,6 @@ def classify(
     dry_run: bool,
     ray: bool,
     actors: int | None,
-    chosen: dict[str, str],
     reader: TableReader,
     options: Options,
 ) -> None:
@@ -73,10 +70,10 @@ def classify(
       tail -f chat.log | logitext classify forum.lt - --json
     """
     begin = _kind_of_job(ray, actors)
-    table = reader.open(file, wanted_columns(doc, chosen))
+    table = reader.messages(file, doc)
     for target in (output, review):
         output_format(target or "-")  # A bad ending is refused even by a dry run.
-    job = begin(doc, table, chosen, given, options, note)
+    job = begin(doc, table, reader.chosen, given, options, note)
     if dry_run:
         _estimate(job, as_json)
         return

@@ -14,18 +14,17 @@ from logitext.cli.exits import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
 from logitext.cli.labelled import label_option, named_labels
 from logitext.cli.options import (
+    POSITIVE,
     json_option,
     model_options,
     policy_options,
-    rounds_option,
-    style_option,
+    search_options,
 )
 from logitext.cli.printing import counted, note, print_lines, report_usage
-from logitext.cli.tables import TableReader, column_option, table_options
+from logitext.cli.tables import TableReader, table_options
 from logitext.errors import InputError, LogitextError, NoValue, Unsatisfiable
 from logitext.formats.cells import as_json as json_line
 from logitext.formats.labels import header_names
-from logitext.formats.messages import wanted_columns
 from logitext.formats.suites.conversations import ConversationColumns, conversation_lines
 from logitext.formats.suites.disputes import saving_disputes
 from logitext.formats.suites.files import SuiteFile
@@ -57,22 +56,18 @@ from logitext.solver.run import Options
 @json_option
 @click.option("--criterion", type=click.Choice(CRITERIA), help="What to cover.  [default: mcdc]")
 @click.option(
-    "--strength",
-    type=click.IntRange(min=1),
-    help="How many leaves `pairwise` combines.  [default: 2]",
+    "--strength", type=POSITIVE, help="How many leaves `pairwise` combines.  [default: 2]"
 )
 @click.option("--seed-with", type=FILE_OR_STDIN, help="Count these messages first; write the rest.")
 @label_option
 @click.option("--no-labels", is_flag=True, help="Ignore any labels of those messages.")
 @click.option("--review", type=OUTPUT, help="Write the texts that the judges disagree on here.")
-@column_option
 @table_options
-@style_option
+@search_options
 @click.option("--example", "examples", multiple=True, help="A message in the voice to write in.")
 @click.option(
     "--examples", "examples_file", type=FILE_OR_STDIN, help="A file of messages in that voice."
 )
-@rounds_option
 @model_options(writes=True, confirms=True)
 def cover(
     doc: Document,
@@ -87,7 +82,6 @@ def cover(
     labels: tuple[str, ...],
     no_labels: bool,
     review: Path | None,
-    chosen: dict[str, str],
     reader: TableReader,
     style: str,
     examples: tuple[str, ...],
@@ -105,7 +99,7 @@ def cover(
       logitext cover forum.lt --seed-with messages.csv -o promptfoo-tests.yaml
     """
     tables = [table for table in (seed_with, examples_file) if table is not None]
-    if not tables and (chosen or reader != TableReader()):
+    if not tables and reader != TableReader():
         raise InputError(
             "--column, --format, --encoding and --sheet are for reading --seed-with or --examples"
         )
@@ -121,14 +115,14 @@ def cover(
     wishes = cast(CheckOptions, {**options, "rounds": rounds, "style": style, "examples": examples})
     if seed_with is not None:
         named = named_labels(labels)
-        table = reader.open(seed_with, header_names(doc, named, chosen))
+        table = reader.open(seed_with, header_names(doc, named, reader.chosen))
         wishes["seed_with"] = seeds_in(
-            table, doc, given, chosen, False if no_labels else named, note
+            table, doc, given, reader.chosen, False if no_labels else named, note
         )
-        reader, chosen = TableReader(), {}
+        reader = TableReader()
     if examples_file is not None:
-        table = reader.open(examples_file, wanted_columns(doc, chosen))
-        wishes["examples"] = [*examples, *examples_in(table, doc, chosen, note)]
+        table = reader.messages(examples_file, doc)
+        wishes["examples"] = [*examples, *examples_in(table, doc, reader.chosen, note)]
     if strength is not None:
         criterion, wishes["strength"] = criterion or "pairwise", strength
 

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -14,6 +15,7 @@ from logitext.analysis.diff.report import Diff
 from logitext.cli.exits import Exit
 from logitext.cli.files import FILE, FILE_OR_STDIN
 from logitext.cli.options import (
+    POSITIVE,
     examples_option,
     json_option,
     model_options,
@@ -22,7 +24,7 @@ from logitext.cli.options import (
     set_option,
 )
 from logitext.cli.printing import note, print_lines, report_usage
-from logitext.cli.tables import TableReader, column_option, table_options
+from logitext.cli.tables import TableReader, table_options
 from logitext.errors import InputError
 from logitext.formats.messages import MessageColumns, wanted_columns
 from logitext.language.document import Document, Value
@@ -30,7 +32,7 @@ from logitext.language.loading import load
 from logitext.solver.run import Options
 
 
-@click.command(context_settings={"show_default": True})
+@click.command()
 @click.argument("old", type=FILE)
 @click.argument("new", type=FILE)
 @click.option("--on", type=FILE_OR_STDIN, help="Replay these messages from the stored answers.")
@@ -45,30 +47,25 @@ from logitext.solver.run import Options
 )
 @click.option(
     "--limit",
-    type=click.IntRange(min=1),
+    type=POSITIVE,
     default=LIMIT,
     help="The most regions to list for each change of verdict.",
 )
 @examples_option
 @json_option
 @set_option
-@column_option
 @table_options
 @model_options(writes=True)
 def diff(
     old: Path,
     new: Path,
     on: str | None,
-    ask: bool,
     check: bool,
-    flags: tuple[str, ...],
-    limit: int,
-    examples: bool,
     as_json: bool,
     settings: tuple[str, ...],
-    chosen: dict[str, str],
     reader: TableReader,
     options: Options,
+    **wishes: Any,
 ) -> None:
     """Say what an edit changes: which clauses, which verdicts, and which real messages.
 
@@ -80,12 +77,10 @@ def diff(
     given: dict[str, Value] = {}
     for doc, own in zip(docs, for_each_version(*docs, read_pairs("--set", settings)), strict=True):
         given |= read_settings(doc, map("=".join, own.items()))
-    if chosen and on is None:
+    if reader.chosen and on is None:
         raise InputError("--column is for the file that --on names")
-    rows = None if on is None else _messages(docs, reader, on, chosen, given)
-    found = lt.diff(
-        *docs, limit=limit, examples=examples, on=rows, given=given, ask=ask, flags=flags, **options
-    )
+    rows = None if on is None else _messages(docs, reader, on, given)
+    found = lt.diff(*docs, on=rows, given=given, **wishes, **options)
     print_lines(json.dumps(found.as_dict(), default=str) if as_json else found)
     if found.replay and found.replay.judges:
         note("to see the edit alone, give both versions one --tuning, or pass --no-tuning")
@@ -97,17 +92,13 @@ def diff(
 
 
 def _messages(
-    docs: tuple[Document, Document],
-    reader: TableReader,
-    file: str,
-    chosen: Mapping[str, str],
-    given: Mapping[str, Value],
+    docs: tuple[Document, Document], reader: TableReader, file: str, given: Mapping[str, Value]
 ) -> Iterator[RowPair]:
     """Each row as each version reads it: one's input must not stand in for the other's clause."""
+    chosen, once = reader.chosen, cache(note)
     table = reader.open(file, [name for doc in docs for name in wanted_columns(doc, chosen)])
-    sample, once = [row.cells for row in table.sample], cache(note)
     before, after = (
-        MessageColumns(doc, table.columns, sample, chosen=own, given=given, notify=once)
+        MessageColumns(doc, table.columns, table.sample, chosen=own, given=given, notify=once)
         for doc, own in zip(docs, for_each_version(*docs, chosen), strict=True)
     )
     return (RowPair(before.message(row.cells), after.message(row.cells)) for row in table)

@@ -1,8 +1,7 @@
-"""What `test` and `tune` share: reading labelled rows, showing progress, and scores as JSON."""
+"""What `test` and `tune` share: reading labelled rows, and scores as JSON."""
 
 import functools
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -10,11 +9,10 @@ from typing import Any
 import click
 
 from logitext.analysis.scores import Scores
-from logitext.analysis.testing import Progress
-from logitext.cli.files import FILE_OR_STDIN, load_policy
+from logitext.cli.files import load_policy
 from logitext.cli.options import policy_argument, read_pairs, read_settings, set_option
 from logitext.cli.printing import counted, note
-from logitext.cli.tables import TableReader, column_option, table_options
+from logitext.cli.tables import TableReader, table_options
 from logitext.formats.labels import Labels, header_names, read_labelled
 from logitext.language.document import Document, Value
 from logitext.solver.explanation import show
@@ -22,20 +20,6 @@ from logitext.solver.labelled import Labelled
 
 FORMAT = 1
 """The version of both commands' JSON. It rises when a key changes its meaning or goes."""
-
-
-@dataclass(frozen=True)
-class LabelledPolicy:
-    doc: Document
-    labelled: Labelled
-    given: Mapping[str, Value]
-
-    @contextmanager
-    def progress(self) -> Iterator[Progress]:
-        from tqdm import tqdm
-
-        with tqdm(total=len(self.labelled.rows), unit=" rows", disable=None, leave=False) as bar:
-            yield bar.update
 
 
 label_option = click.option(
@@ -52,45 +36,38 @@ def named_labels(labels: tuple[str, ...]) -> Labels:
     return labels[0] if is_lone else read_pairs("--label", labels)
 
 
-def open_labelled(
-    doc: Document,
-    file: str,
-    labels: tuple[str, ...],
-    chosen: Mapping[str, str],
-    given: Mapping[str, Value],
-    reader: TableReader,
-) -> Labelled:
-    named = named_labels(labels)
-    table = reader.open(file, header_names(doc, named, chosen))
-    labelled = read_labelled(doc, table, labels=named, columns=chosen, given=given, notify=note)
-    if labelled.skipped:
-        note(f"skipping {counted(labelled.skipped, 'row')} without a label")
-    return labelled
+@dataclass(frozen=True)
+class PolicyToScore:
+    """A policy, and how the user wants rows for it read."""
+
+    doc: Document
+    given: Mapping[str, Value]
+    labels: Labels
+    reader: TableReader
+
+    def read(self, file: str) -> Labelled:
+        doc, labels, chosen = self.doc, self.labels, self.reader.chosen
+        table = self.reader.open(file, header_names(doc, labels, chosen))
+        rows = read_labelled(doc, table, labels, chosen, self.given, note)
+        if rows.skipped:
+            note(f"skipping {counted(rows.skipped, 'row')} without a label")
+        return rows
 
 
 def task_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the policy, the file and how to read it. The command gets one argument, `task`."""
+    """Add the policy and how to read its rows. The command gets one argument, `task`."""
 
     @policy_argument
-    @click.argument("file", type=FILE_OR_STDIN)
     @label_option
     @set_option
-    @column_option
     @table_options
     @functools.wraps(command)
     def gather(
-        policy: Path,
-        file: str,
-        labels: tuple[str, ...],
-        settings: tuple[str, ...],
-        chosen: dict[str, str],
-        reader: TableReader,
-        **arguments: Any,
+        policy: Path, labels: tuple[str, ...], settings: tuple[str, ...], **rest: Any
     ) -> Any:
         doc = load_policy(policy, tuned=False)
-        given = read_settings(doc, settings)
-        labelled = open_labelled(doc, file, labels, chosen, given, reader)
-        return command(task=LabelledPolicy(doc, labelled, given), **arguments)
+        given, reader = read_settings(doc, settings), rest.pop("reader")
+        return command(task=PolicyToScore(doc, given, named_labels(labels), reader), **rest)
 
     return gather
 

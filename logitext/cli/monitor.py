@@ -16,7 +16,7 @@ from logitext.cli.exits import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
 from logitext.cli.options import json_option, model_options, policy_options, results_option
 from logitext.cli.printing import counted, note
-from logitext.cli.tables import TableReader, column_option, table_options
+from logitext.cli.tables import TableReader, table_options
 from logitext.formats.listing import Tally
 from logitext.formats.messages import wanted_columns
 from logitext.jobs.monitoring import MonitorJob
@@ -35,7 +35,6 @@ from logitext.solver.run import Options
 @click.option("--state", type=OUTPUT, help="Go on from this file if it exists, and save to it.")
 @results_option
 @json_option
-@column_option
 @table_options
 @model_options()
 def monitor(
@@ -46,7 +45,6 @@ def monitor(
     state: Path | None,
     output: str | None,
     as_json: bool,
-    chosen: dict[str, str],
     reader: TableReader,
     options: Options,
 ) -> None:
@@ -60,14 +58,14 @@ def monitor(
       logitext monitor scams.lt today.csv --key thread --state chats.state -o verdicts.csv
       tail -f chats.jsonl | logitext monitor scams.lt - --state chats.state --json
     """
-    names = [*wanted_columns(doc, chosen), *filter(None, [key])]
+    names = [*wanted_columns(doc, reader.chosen), *filter(None, [key])]
     table = reader.open(file, names, growing=state is not None)
     if table.is_unfinished:
         note(
             f"{table.name}: the last line may be half written, so it is left for the next run; "
             "if it is whole, end it with a line break and run again"
         )
-    job = MonitorJob(doc, table, chosen, given, options, note, key, state)
+    job = MonitorJob(doc, table, reader.chosen, given, options, note, key, state)
 
     tally, finished = Tally(doc), False
     with job.resumed():

@@ -17,6 +17,8 @@ from logitext.models.naming import resolve_model
 from logitext.solver.run import Options
 from logitext.solver.values import check_given, read_scalar
 
+POSITIVE = click.IntRange(min=1)
+
 policy_argument = click.argument("policy", type=FILE)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 results_option = click.option(
@@ -28,19 +30,22 @@ set_option = click.option(
 examples_option = click.option(
     "--examples", is_flag=True, help="Have the model write a message for each region."
 )
-rounds_option = click.option(
-    "--rounds",
-    type=click.IntRange(min=1),
-    default=5,
-    show_default=True,
-    help="How often to try a target before moving on.",
-)
-style_option = click.option("--style", default="", help='A voice, such as "in-game chat, casual".')
 cache_option = click.option(
     "--cache",
     type=click.Path(file_okay=False, path_type=Path),
     help="The store's folder.  [default: $LOGITEXT_CACHE, else the user's cache folder]",
 )
+
+
+def search_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the options of a command that searches for texts."""
+    style = click.option(
+        "--style", default="", show_default=False, help='A voice, such as "in-game chat, casual".'
+    )
+    rounds = click.option(
+        "--rounds", type=POSITIVE, default=5, help="How often to try a target before moving on."
+    )
+    return style(rounds(command))
 
 
 def policy_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -78,7 +83,7 @@ def model_options(
         click.option("--base-url", metavar="URL", help="The server of an openai:<name> model."),
         click.option(
             "--concurrency",
-            type=click.IntRange(min=1),
+            type=POSITIVE,
             help="The most requests in flight to that server.  [default: adapts to it]",
         ),
         cache_option,

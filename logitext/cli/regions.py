@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,7 +11,13 @@ from logitext.analysis.regions.decompose import LIMIT
 from logitext.atomic_files import replace_file
 from logitext.cli.exits import Exit
 from logitext.cli.files import OUTPUT, load_policy
-from logitext.cli.options import examples_option, json_option, model_options, policy_argument
+from logitext.cli.options import (
+    POSITIVE,
+    examples_option,
+    json_option,
+    model_options,
+    policy_argument,
+)
 from logitext.cli.printing import counted, print_lines, report_usage
 from logitext.errors import InputError
 from logitext.formats.diagram import draw
@@ -22,27 +29,13 @@ from logitext.solver.run import Options
 @click.argument("output", required=False)
 @click.option("--assume", metavar="CONDITION", help="Take only the cases in which this holds.")
 @click.option("--opaque", multiple=True, metavar="NAME", help="Leave a definition unexpanded.")
-@click.option(
-    "--limit",
-    type=click.IntRange(min=1),
-    default=LIMIT,
-    show_default=True,
-    help="The most regions to list.",
-)
+@click.option("--limit", type=POSITIVE, default=LIMIT, help="The most regions to list.")
 @examples_option
 @click.option("-o", "--output", "picture", type=OUTPUT, help="Draw the decision in this .svg file.")
 @json_option
 @model_options(writes=True)
 def regions(
-    policy: Path,
-    output: str | None,
-    assume: str | None,
-    opaque: tuple[str, ...],
-    limit: int,
-    examples: bool,
-    picture: Path | None,
-    as_json: bool,
-    options: Options,
+    policy: Path, picture: Path | None, as_json: bool, options: Options, **wishes: Any
 ) -> None:
     """List every way in which an output is decided, with exact counts.
 
@@ -54,10 +47,7 @@ def regions(
     """
     if picture and picture.suffix.lower() != ".svg":
         raise InputError(f"the picture is an SVG, so name it `{picture.stem}.svg`")
-    doc = load_policy(policy)
-    found = lt.regions(
-        doc, output, assume=assume, opaque=opaque, limit=limit, examples=examples, **options
-    )
+    found = lt.regions(load_policy(policy), **wishes, **options)
     print_lines(json.dumps(found.as_dict(), default=str) if as_json else found)
     if picture:
         replace_file(picture, [draw(found).encode()])

@@ -9,11 +9,11 @@ from typing import Any
 import click
 
 from logitext.cli.files import FILE, OUTPUT
-from logitext.cli.options import model_options
+from logitext.cli.options import POSITIVE, model_options
 from logitext.solver.run import Options
 
 
-@click.command(context_settings={"show_default": True})
+@click.command()
 @click.argument("policies", type=FILE, nargs=-1, metavar="[POLICY]...")
 @click.option(
     "--host", default="127.0.0.1", help="The address to listen on. Any but loopback needs a token."
@@ -50,15 +50,11 @@ from logitext.solver.run import Options
     help="Set one of OpenAI's categories, as in hate=hateful or violence=action/remove.",
 )
 @click.option(
-    "--max-body",
-    type=click.IntRange(min=1),
-    default=2**20,
-    metavar="BYTES",
-    help="A larger request gets a 413.",
+    "--max-body", type=POSITIVE, default=2**20, metavar="BYTES", help="A larger request gets a 413."
 )
 @click.option(
     "--max-queue",
-    type=click.IntRange(min=1),
+    type=POSITIVE,
     metavar="MESSAGES",
     help="Messages past this many get a 429.  [default: twice what keeps the model busy]",
 )

@@ -1,24 +1,17 @@
 """The options of every command that reads a table."""
 
 import functools
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import click
 
 from logitext.cli.options import read_pairs
 from logitext.cli.printing import note
+from logitext.formats.messages import wanted_columns
 from logitext.formats.reading import FORMATS, Table, read_table
-
-column_option = click.option(
-    "--column",
-    "chosen",
-    multiple=True,
-    metavar="VARIABLE=COLUMN",
-    help="Say which column holds a variable.",
-    callback=lambda _, __, pairs: read_pairs("--column", pairs),
-)
+from logitext.language.document import Document
 
 
 @dataclass(frozen=True)
@@ -28,6 +21,8 @@ class TableReader:
     format: str | None = None
     encoding: str | None = None
     sheet: str | None = None
+    chosen: Mapping[str, str] = field(default_factory=dict)
+    """The columns that they have named, by variable."""
 
     def open(self, source: str, names: Collection[str] = (), *, growing: bool = False) -> Table:
         return read_table(
@@ -40,8 +35,11 @@ class TableReader:
             notify=note,
         )
 
+    def messages(self, source: str, doc: Document) -> Table:
+        return self.open(source, wanted_columns(doc, self.chosen))
 
-def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
+
+def format_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options for reading a table. The command gets them as one argument, `reader`."""
 
     @click.option(
@@ -54,6 +52,17 @@ def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(command)
     def gather(**arguments: Any) -> Any:
         how = {name: arguments.pop(name) for name in ("format", "encoding", "sheet")}
-        return command(reader=TableReader(**how), **arguments)
+        chosen = read_pairs("--column", arguments.pop("column", ()))
+        return command(reader=TableReader(**how, chosen=chosen), **arguments)
 
     return gather
+
+
+def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add those and `--column`, for a table that holds a policy's variables."""
+    return click.option(
+        "--column",
+        multiple=True,
+        metavar="VARIABLE=COLUMN",
+        help="Say which column holds a variable.",
+    )(format_options(command))

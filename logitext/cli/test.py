@@ -7,14 +7,15 @@ from dataclasses import asdict
 from typing import Any
 
 import click
+from tqdm import tqdm
 
 from logitext.analysis.gates import Gates
 from logitext.analysis.rewording import Rewordings, reword
 from logitext.analysis.scores import Scores
 from logitext.analysis.testing import Assessment, WrongRow, assess
 from logitext.cli.exits import Exit
-from logitext.cli.files import FILE, OUTPUT
-from logitext.cli.labelled import FORMAT, LabelledPolicy, scores_record, task_options
+from logitext.cli.files import FILE, FILE_OR_STDIN, OUTPUT
+from logitext.cli.labelled import FORMAT, PolicyToScore, scores_record, task_options
 from logitext.cli.options import json_option, model_options, read_pairs
 from logitext.cli.printing import counted, note, print_table, report_usage
 from logitext.errors import InputError
@@ -24,15 +25,17 @@ from logitext.language.document import Document
 from logitext.solver.explanation import show, show_values
 from logitext.solver.run import Options, Run
 
+_SHARE = click.FloatRange(0, 1)
 _MOST_BLAMED = 5
 _TEXT_WIDTH = 60
 
 
 @click.command()
 @task_options
+@click.argument("file", type=FILE_OR_STDIN)
 @click.option(
     "--min-accuracy",
-    type=click.FloatRange(0, 1),
+    type=_SHARE,
     metavar="SHARE",
     help="Exit with 1 if any output's accuracy is below this, such as 0.9.",
 )
@@ -55,10 +58,10 @@ _TEXT_WIDTH = 60
 )
 @click.option(
     "--tolerance",
-    type=click.FloatRange(0, 1),
+    type=_SHARE,
     default=0,
     metavar="SHARE",
-    help="How far each may fall below the baseline.  [default: 0]",
+    help="How far each may fall below the baseline.",
 )
 @click.option("--save", type=OUTPUT, help="Save the result for --baseline, unless it fails.")
 @click.option(
@@ -69,13 +72,13 @@ _TEXT_WIDTH = 60
     "shown",
     type=click.IntRange(min=0),
     default=20,
-    show_default=True,
     help="The most wrong verdicts to list.",
 )
 @json_option
 @model_options(writes=True)
 def test(
-    task: LabelledPolicy,
+    task: PolicyToScore,
+    file: str,
     min_recall: tuple[str, ...],
     min_precision: tuple[str, ...],
     rewords: bool,
@@ -95,18 +98,21 @@ def test(
       logitext test forum.lt labelled.csv --save before.json
       logitext test edited.lt labelled.csv --baseline before.json
     """
-    doc, labelled, run = task.doc, task.labelled, Run(options)
-    gates = Gates(
-        doc,
-        labelled,
-        min_recall=_floors("--min-recall", min_recall),
-        min_precision=_floors("--min-precision", min_precision),
-        **gating,
+    doc, labelled, run = task.doc, task.read(file), Run(options)
+    recall, precision = (
+        _floors("--min-recall", min_recall),
+        _floors("--min-precision", min_precision),
     )
-    with task.progress() as progress:
-        work = (doc, labelled, task.given, run, progress)
+    gates = Gates(doc, labelled, min_recall=recall, min_precision=precision, **gating)
+
+    async def assessed() -> Assessment:
+        async with run:
+            return await assess(*work)
+
+    with tqdm(total=len(labelled.rows), unit=" rows", disable=None, leave=False) as bar:
+        work = (doc, labelled, task.given, run, bar.update)
         rewordings = asyncio.run(reword(*work)) if rewords else None
-        result = gates.apply(rewordings.assessment if rewordings else asyncio.run(assess(*work)))
+        result = gates.apply(rewordings.assessment if rewordings else asyncio.run(assessed()))
     if as_json:
         extra = {"rewordings": _rewordings_record(rewordings)} if rewordings else {}
         click.echo(json.dumps(_record(doc, result) | extra, default=str))

@@ -14,20 +14,15 @@ from logitext.analysis.tuning.bounds import messages_needed
 from logitext.analysis.tuning.sampling import LEAST_MESSAGES
 from logitext.analysis.tuning.trials import TuningProgress
 from logitext.cli.exits import Exit
-from logitext.cli.files import FILE_OR_STDIN, OUTPUT, load_policy
-from logitext.cli.labelled import FORMAT, label_option, open_labelled, scores_record
+from logitext.cli.files import FILE_OR_STDIN, OUTPUT
+from logitext.cli.labelled import FORMAT, PolicyToScore, scores_record, task_options
 from logitext.cli.options import (
     json_option,
     model_options,
-    policy_argument,
-    read_settings,
-    set_option,
 )
 from logitext.cli.printing import counted, note, print_lines, print_table, report_usage
-from logitext.cli.tables import TableReader, column_option, table_options
 from logitext.errors import InputError
-from logitext.formats.messages import wanted_columns
-from logitext.formats.unlabelled import read_unlabelled
+from logitext.formats.messages import messages_in
 from logitext.models.learnt.heads import Guarantee
 from logitext.models.learnt.saving import guarantee_record
 from logitext.solver.explanation import show
@@ -37,21 +32,19 @@ _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 
 @click.command()
-@policy_argument
+@task_options
 @click.argument("labelled", type=FILE_OR_STDIN, required=False)
 @click.option("--unlabelled", type=FILE_OR_STDIN, help="Learn a fast judge from these messages.")
 @click.option(
     "--budget",
     type=click.IntRange(min=LEAST_MESSAGES),
     default=validation.BUDGET,
-    show_default=True,
     help="The most of them to judge.",
 )
 @click.option(
     "--examples",
     type=click.IntRange(min=0),
     default=validation.EXAMPLES,
-    show_default=True,
     help="The most messages to write for rare clauses.",
 )
 @click.option(
@@ -60,16 +53,8 @@ _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
     help="The share of each of the full judge's verdicts that must still be given, such as 0.97.",
 )
 @click.option(
-    "--confidence",
-    type=_SHARE,
-    default=validation.CONFIDENCE,
-    show_default=True,
-    help="That the guarantee holds.",
+    "--confidence", type=_SHARE, default=validation.CONFIDENCE, help="That the guarantee holds."
 )
-@label_option
-@set_option
-@column_option
-@table_options
 @click.option(
     "-o",
     "--output",
@@ -80,17 +65,13 @@ _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 @json_option
 @model_options(tuned=False, writes=True)
 def tune(
-    policy: Path,
+    task: PolicyToScore,
     labelled: str | None,
     unlabelled: str | None,
     budget: int,
     examples: int,
     guarantee: float | None,
     confidence: float,
-    labels: tuple[str, ...],
-    settings: tuple[str, ...],
-    chosen: dict[str, str],
-    reader: TableReader,
     output: Path | None,
     no_save: bool,
     as_json: bool,
@@ -114,13 +95,12 @@ def tune(
         )
     if labelled == unlabelled == "-":
         raise InputError("only one of the two files can be standard input")
-    doc = load_policy(policy, tuned=False)
-    given = read_settings(doc, settings)
-    rows = open_labelled(doc, labelled, labels, chosen, given, reader) if labelled else None
+    doc, given, reader = task.doc, task.given, task.reader
+    rows = task.read(labelled) if labelled else None
     learning = None
     if unlabelled:
-        table = reader.open(unlabelled, wanted_columns(doc, chosen))
-        messages = read_unlabelled(doc, table, chosen, given, note)
+        table = reader.messages(unlabelled, doc)
+        messages = messages_in(table, doc, reader.chosen, given, note)
         learning = validation.Unlabelled(messages, budget, examples, guarantee, confidence)
     run, save = Run(options), output or not no_save
     with _progress() as progress:

@@ -39,7 +39,6 @@ def chosen_columns(columns: object) -> dict[str, str]:
 def match_columns(
     columns: Sequence[str],
     sample: Sequence[Mapping[str, object]],
-    *,
     texts: Sequence[str],
     optional: Iterable[str] = (),
     chosen: Mapping[str, str] | None = None,

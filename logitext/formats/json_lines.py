@@ -6,11 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from logitext.errors import InputError
-from logitext.formats.rows import MESSAGE_COLUMN, Contents, Row
-
-
-def read_json(lines: Iterator[str]) -> Contents:
-    return Contents([], _rows(lines))
+from logitext.formats.rows import MESSAGE_COLUMN, Row
 
 
 def starts_json(line: str) -> bool:
@@ -30,7 +26,7 @@ def closes_json(first_line: str, last_line: str) -> bool:
         return bool(_OPENS_DOCUMENT.fullmatch(first_line))
 
 
-def _rows(lines: Iterator[str]) -> Iterator[Row]:
+def read_json(lines: Iterator[str]) -> Iterator[Row]:
     first = True
     for number, line in enumerate(lines, 1):
         # Joining files leaves each one's byte-order mark at the start of a line.

@@ -17,7 +17,7 @@ from logitext.formats.fields import value_at
 from logitext.formats.messages import MessageColumns, wanted_columns
 from logitext.formats.reading import Table, read_table
 from logitext.formats.rows import MESSAGE_COLUMN, Notify, Row, fold, ignore, is_blank
-from logitext.formats.sampling import Sampler
+from logitext.formats.sampling import sample_of
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value
 from logitext.solver.explanation import show
@@ -65,11 +65,11 @@ def is_label_file(doc: Document, columns: Sequence[str]) -> bool:
 def read_labelled(
     doc: Document,
     table: Table,
-    *,
     labels: Labels,
     columns: Mapping[str, str],
     given: Mapping[str, Value],
     notify: Notify = ignore,
+    *,
     in_python: bool = False,
     optional: bool = False,
 ) -> Labelled:
@@ -82,23 +82,16 @@ def read_labelled(
         raise InputError(f"{table.name}: there are no rows")
     own = _own_columns(doc, table.columns)
     advice = _label_keyword if in_python else _label_option
-    sample = [row.cells for row in table.sample]
     if chosen := _chosen(doc, labels):
-        by_output = match_columns(table.columns, sample, texts=[], chosen=chosen)
+        by_output = match_columns(table.columns, table.sample, texts=[], chosen=chosen)
     else:
         by_output = _output_columns(doc, table.columns, own, advice, optional)
     for output, column in by_output.items():
         whose = ", which holds verdicts of an earlier run" if column in own else ""
         notify(f"reading the labels of `{output}` from the column `{column}`{whose}")
-    source = MessageColumns(
-        doc,
-        [each for each in table.columns if each not in {*own, *by_output.values()}],
-        sample,
-        chosen=columns,
-        given=given,
-        notify=notify,
-        advice=as_keyword if in_python else as_option,
-    )
+    others = [each for each in table.columns if each not in {*own, *by_output.values()}]
+    naming = as_keyword if in_python else as_option
+    source = MessageColumns(doc, others, table.sample, columns, given, notify, naming)
     missing = [name for name in doc.texts if name not in (*source.texts, *given)]
     if missing and by_output:
         raise InputError(f"{table.name}: there are labels, but no column for {listed(missing)}")
@@ -152,8 +145,7 @@ def labelled_from(
     else:
         found = [Row(number, _cells(row)) for number, row in enumerate(_records(rows), 1)]
         names = list(dict.fromkeys(name for row in found for name in row.cells))
-        belongs = Sampler(wanted_columns(doc, chosen)).admits
-        sample = [row for row in found if belongs(row.cells)]
+        sample = sample_of((row.cells for row in found), wanted_columns(doc, chosen))
         table = Table("`rows`", names, sample, len(found), found.__iter__)
     return read_labelled(doc, table, labels=labels, columns=chosen, given=given, in_python=True)
 
@@ -190,11 +182,7 @@ def _chosen(doc: Document, labels: Labels) -> Mapping[str, str]:
 
 
 def _output_columns(
-    doc: Document,
-    columns: Sequence[str],
-    own: Sequence[str],
-    advice: Advice,
-    optional: bool,
+    doc: Document, columns: Sequence[str], own: Sequence[str], advice: Advice, optional: bool
 ) -> dict[str, str]:
     """Found by name. Where two columns could be an output's, the user must say."""
     if not doc.outputs:

@@ -77,8 +77,6 @@ def _unpacked(file: Any, path: Path | None) -> Any:
 
 
 def _standard_input() -> io.BufferedReader:
-    if sys.stdin is None:
-        raise InputError("it is closed; pass the name of a file")
     try:
         # Python aborts at exit if a thread still waits on `sys.stdin`'s own buffer.
         return open(sys.stdin.fileno(), "rb", closefd=False)

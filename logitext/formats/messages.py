@@ -45,7 +45,6 @@ class MessageColumns:
         doc: Document,
         columns: Sequence[str],
         sample: Sequence[Mapping[str, object]],
-        *,
         chosen: Mapping[str, str],
         given: Collection[str] = (),
         notify: Notify = ignore,
@@ -64,15 +63,7 @@ class MessageColumns:
         self.by_variable: dict[str, str] = {}
         # A stream that ends before its first row has no columns, and that is no mistake.
         if columns:
-            self.by_variable = match_columns(
-                columns,
-                sample,
-                texts=texts,
-                optional=inputs,
-                chosen=chosen,
-                notify=notify,
-                advice=advice,
-            )
+            self.by_variable = match_columns(columns, sample, texts, inputs, chosen, notify, advice)
             for name in inputs:
                 if name not in self.by_variable:
                     value = show(doc.defaults.get(name))
@@ -104,3 +95,15 @@ class MessageColumns:
                 numeral = message[name] = NumberCell(cell)
                 numeral.mark = mark
         return message
+
+
+def messages_in(
+    table: Table,
+    doc: Document,
+    chosen: Mapping[str, str],
+    given: Collection[str],
+    notify: Notify = ignore,
+    advice: Advice = as_option,
+) -> Iterator[dict[str, object]]:
+    source = MessageColumns(doc, table.columns, table.sample, chosen, given, notify, advice)
+    return (source.message(row.cells) for row in table)

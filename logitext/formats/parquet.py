@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -10,22 +11,19 @@ import pyarrow.parquet as pq
 
 from logitext.errors import InputError
 from logitext.formats.grid import distinct_names
-from logitext.formats.rows import Contents, Row
+from logitext.formats.rows import Row
 
 _BATCH_ROWS = 256
 
 
-def read_parquet(path: Path) -> Contents:
-    return Contents([], (Row(number, cells) for number, cells in enumerate(_records(path), 1)))
-
-
-def _records(path: Path) -> Iterator[dict[str, object]]:
+def read_parquet(path: Path) -> Iterator[Row]:
+    numbers = count(1)
     try:
         with path.open("rb") as file, pq.ParquetFile(file) as table:
             names = distinct_names(table.schema_arrow.names)
             for batch in table.iter_batches(_BATCH_ROWS):
                 rows = batch.rename_columns(names).to_pylist(maps_as_pydicts="strict")
-                yield from map(_as_in_json, rows)
+                yield from (Row(next(numbers), _as_in_json(cells)) for cells in rows)
     except (pa.ArrowException, KeyError, OverflowError, ValueError) as error:
         raise InputError(f"cannot be read as Parquet ({error}); export it again") from None
 

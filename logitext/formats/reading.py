@@ -5,7 +5,7 @@ costs no request, and its size and all its columns are known. A pipe is read as 
 """
 
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -51,8 +51,8 @@ class Table:
 
     name: str
     columns: list[str]
-    sample: list[Row]
-    """The rows that a `Sampler` admits; of a pipe, just the first."""
+    sample: Sequence[Mapping[str, object]]
+    """The cells of the rows that a `Sampler` admits; of a pipe, just the first."""
     size: int | None
     """The number of rows, unless they come from a pipe."""
     _read: Callable[[], Iterator[Row]]
@@ -81,8 +81,6 @@ def read_table(
     """
     path = None if source == "-" else Path(source)
     name = "standard input" if path is None else str(path)
-    if format is not None and format not in FORMATS:
-        raise InputError(f"unknown format `{format}`; the formats are {', '.join(FORMATS)}")
     format = format or _FORMAT_BY_ENDING.get(Path(name.lower().removesuffix(".gz")).suffix)
     folded, unfinished = set(map(fold, names)), list[str]()
 
@@ -102,7 +100,7 @@ def read_table(
         if format == "parquet":
             from logitext.formats.parquet import read_parquet
 
-            return read_parquet(path)
+            return Contents([], read_parquet(path))
         from logitext.formats.workbook import read_workbook
 
         return read_workbook(path, sheet, is_known, notify)
@@ -128,14 +126,16 @@ def read_table(
         if not is_file:
             first = list(islice(rows, 1))
             columns = header or [column for row in first for column in row.cells]
-            return Table(name, columns, first, None, lambda: chain(first, rows))
+            return Table(
+                name, columns, [row.cells for row in first], None, lambda: chain(first, rows)
+            )
         sample, size, used = [], 0, dict[str, object]()
         belongs = Sampler(names).admits
         for row in rows:
             size += 1
             used.update(row.cells)
             if belongs(row.cells):
-                sample.append(row)
+                sample.append(row.cells)
     # A separator at the end of each line is not a column.
     named = [each for at, each in enumerate(header, 1) if each in used or each != f"column_{at}"]
     columns = named or list(used)
@@ -170,7 +170,7 @@ def _read_text(
             notify("took each line as a message; for a table, pass --format csv or jsonl")
         lines = chain(head, lines)
     if format == "jsonl":
-        return read_json(lines)
+        return Contents([], read_json(lines))
     if format == "lines":
         rows = (
             Row(number, {MESSAGE_COLUMN: line.rstrip("\r\n")})

@@ -6,9 +6,9 @@ from typing import Any
 from logitext.errors import InputError
 from logitext.formats.columns import as_keyword, chosen_columns
 from logitext.formats.messages import MessageColumns, wanted_columns
-from logitext.formats.sampling import Sampler
+from logitext.formats.sampling import sample_of
 from logitext.language.document import Document
-from logitext.solver.values import check_given
+from logitext.solver.values import check_given, require_stream
 
 
 def read_records(
@@ -22,17 +22,14 @@ def read_records(
         nonlocal source
         if source is None:
             known = map(_checked, records if isinstance(records, Sequence) else [record])
-            sample = list(filter(Sampler(wanted_columns(doc, chosen)).admits, known))
+            sample = sample_of(known, wanted_columns(doc, chosen))
             names = list(dict.fromkeys(name for each in sample for name in each))
-            source = MessageColumns(
-                doc, names, sample, chosen=chosen, given=values, advice=as_keyword
-            )
+            source = MessageColumns(doc, names, sample, chosen, values, advice=as_keyword)
         return source.message(_checked(record))
 
     if isinstance(records, AsyncIterable):
         return (message(record) async for record in records)
-    if isinstance(records, Mapping) or not isinstance(records, Iterable):
-        raise InputError(f"`messages` is a list or a stream, not a {type(records).__name__}")
+    require_stream("messages", records)
     return map(message, records)
 
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 Notify = Callable[[str], None]
@@ -63,3 +63,9 @@ def unused_name(name: str, taken: Callable[[str], bool]) -> str:
         count += 1
         candidate = f"{name}_{count}"
     return candidate
+
+
+def own_columns(names: Iterable[str], theirs: Iterable[str]) -> list[str]:
+    """These names, each numbered if it could be taken for one of `theirs`."""
+    taken = set(map(fold, theirs))
+    return [unused_name(name, lambda new: fold(new) in taken) for name in names]

@@ -1,6 +1,6 @@
 """Pick the rows of a table by which its columns are judged."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from logitext.formats.fields import fields_of, value_at
 from logitext.formats.rows import LOOK_AHEAD
@@ -30,3 +30,9 @@ class Sampler:
                 self._seen.add(seen)
                 admitted = True
         return admitted
+
+
+def sample_of(
+    rows: Iterable[Mapping[str, object]], names: Collection[str]
+) -> list[Mapping[str, object]]:
+    return list(filter(Sampler(names).admits, rows))

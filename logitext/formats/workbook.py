@@ -65,7 +65,7 @@ def sheet_names(path: Path) -> list[str]:
 def _named(book: CalamineWorkbook, wanted: str) -> CalamineSheet:
     for name in book.sheet_names:
         if name.casefold() == wanted.casefold():
-            return _load(book, name)
+            return book.get_sheet_by_name(name, load_merged_cells=False)
     raise InputError(f"no sheet `{wanted}`; the sheets are {', '.join(book.sheet_names)}")
 
 
@@ -79,7 +79,7 @@ def _likeliest(book: CalamineWorkbook, is_known: grid.IsKnown, notify: Notify) -
         raise InputError("no visible sheet holds cells; name a sheet with --sheet")
     sheets: list[CalamineSheet] = []
     for name in names:
-        chosen = _load(book, name)
+        chosen = book.get_sheet_by_name(name, load_merged_cells=False)
         if grid.known_header(_head(chosen), is_known) is not None:
             break
         sheets.append(chosen)
@@ -88,10 +88,6 @@ def _likeliest(book: CalamineWorkbook, is_known: grid.IsKnown, notify: Notify) -
     if len(names) > 1:
         notify(f"read only the sheet `{chosen.name}` of {len(names)}; --sheet names another")
     return chosen
-
-
-def _load(book: CalamineWorkbook, name: str) -> CalamineSheet:
-    return book.get_sheet_by_name(name, load_merged_cells=False)
 
 
 def _head(sheet: CalamineSheet) -> list[grid.Cells]:

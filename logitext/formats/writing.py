@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, Protocol
+from typing import BinaryIO, Protocol, TypeVar
 
 from logitext.atomic_files import cannot_write, open_draft, replace_file, writing_to
 from logitext.errors import InputError
@@ -16,6 +16,7 @@ from logitext.formats.cells import as_json, defused
 from logitext.formats.rows import Notify, ignore, unused_name
 
 WriteRow = Callable[[Mapping[str, object]], None]
+_Row = TypeVar("_Row", contravariant=True)
 
 _FORMAT_BY_ENDING = {
     ".csv": "csv",
@@ -87,19 +88,15 @@ def write_table(
         finish(target)
 
 
-class _Writer(Protocol):
-    def write(self, row: Mapping[str, object]) -> None: ...
+class _Writer(Protocol[_Row]):
+    def write(self, row: _Row, /) -> None: ...
 
     def close(self) -> None: ...
 
 
-class _CellWriter(Protocol):
-    def write(self, cells: Sequence[object]) -> None: ...
-
-    def close(self) -> None: ...
-
-
-def _writer(format: str, file: BinaryIO, columns: Sequence[str], notify: Notify) -> _Writer:
+def _writer(
+    format: str, file: BinaryIO, columns: Sequence[str], notify: Notify
+) -> _Writer[Mapping[str, object]]:
     if format in ("json", "jsonl"):
         return _JsonWriter(file, as_array=format == "json")
     if format == "xlsx":
@@ -115,7 +112,9 @@ def _writer(format: str, file: BinaryIO, columns: Sequence[str], notify: Notify)
 class _InColumns:
     """Lays each row out under a fixed header, and tells of keys that it has no column for."""
 
-    def __init__(self, writer: _CellWriter, columns: Sequence[str], notify: Notify) -> None:
+    def __init__(
+        self, writer: _Writer[Sequence[object]], columns: Sequence[str], notify: Notify
+    ) -> None:
         self._writer = writer
         self._columns = columns
         self._seen = set(columns)

@@ -11,7 +11,7 @@ from logitext.formats.grid import distinct_names
 from logitext.formats.messages import MessageColumns, wanted_columns
 from logitext.formats.results import ResultColumns
 from logitext.formats.rows import LOOK_AHEAD, MESSAGE_COLUMN
-from logitext.formats.sampling import Sampler
+from logitext.formats.sampling import sample_of
 from logitext.language.document import Document
 from logitext.solver.classify import Classification
 from logitext.solver.run import Run
@@ -43,10 +43,8 @@ class FrameClassification(Classification):
         self._names = distinct_names([str(column) for column in data.columns])
         # Only a number's notation calls for a look at every row.
         rows = self._rows(data if doc.sums else data.head(LOOK_AHEAD), self._names)
-        sample = list(filter(Sampler(wanted_columns(doc, chosen)).admits, rows))
-        source = MessageColumns(
-            doc, self._names, sample, chosen=chosen, given=given, advice=as_keyword
-        )
+        sample = sample_of(rows, wanted_columns(doc, chosen))
+        source = MessageColumns(doc, self._names, sample, chosen, given, advice=as_keyword)
         used = source.used(self._names)
         super().__init__(doc, map(source.message, self._rows(data, used)), given, run)
 

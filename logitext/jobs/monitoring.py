@@ -147,8 +147,7 @@ def _key_column(table: Table, chosen: str | None, notify: Notify) -> str | None:
     if not table.columns:
         return None
     if chosen is not None:
-        sample = [row.cells for row in table.sample]
-        return match_columns(table.columns, sample, texts=(), chosen={"": chosen})[""]
+        return match_columns(table.columns, table.sample, texts=(), chosen={"": chosen})[""]
     if len(table.columns) == 1:
         notify("there is only one column, so all its messages are one conversation")
         return None

@@ -58,14 +58,11 @@ class TableJob:
         doc.require_outputs()
         self.size = table.size
         others = [column for column in table.columns if column != key]
-        sample = [row.cells for row in table.sample]
         self._source = MessageColumns(
-            doc, others, sample, chosen=self.chosen, given=self.given, notify=self.notify
+            doc, others, table.sample, self.chosen, self.given, self.notify
         )
-        self.shown = [
-            *filter(None, [key]),
-            *map(self._source.by_variable.__getitem__, self._source.texts),
-        ]
+        texts = [self._source.by_variable[name] for name in self._source.texts]
+        self.shown = [key, *texts] if key else texts
         """The columns by which a person knows a row."""
         self._run = Run(self.options)
         self._model = self._run.model_for(doc)

@@ -5,7 +5,6 @@ import logging
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
-from typing import Self
 from weakref import WeakKeyDictionary
 
 from logitext.errors import ModelError
@@ -44,9 +43,6 @@ class JudgingQueue:
         self._judges: WeakKeyDictionary[PolicyVersion, Judge] = WeakKeyDictionary()
         self._users: Counter[Run] = Counter()
 
-    async def __aenter__(self) -> Self:
-        return self
-
     async def prepare(self, versions: Iterable[PolicyVersion]) -> None:
         """Open the store and load their judges now, so that the first caller waits for neither."""
         for model in dict.fromkeys(each.tuning.judge_within(self.model) for each in versions):
@@ -54,7 +50,7 @@ class JudgingQueue:
                 self._run.store_for(tier.model.judge_identity())
                 await self._run.judge(tier.model, [])
 
-    async def __aexit__(self, *_: object) -> None:
+    async def aclose(self) -> None:
         await self._run.__aexit__()
 
     async def judge(

@@ -1,13 +1,12 @@
 """Try a policy on harmless messages: one that flags them is wrong, however sound its logic."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import aclosing
-from dataclasses import dataclass
 from textwrap import shorten
 
-from logitext.analysis.flags import Flags, UnclearFlags, flags_of
+from logitext.analysis.flags import UnclearFlags, flags_of
 from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, finding
+from logitext.analysis.testing import collect
 from logitext.language.diagnostics import Span
 from logitext.language.document import Document, Value
 from logitext.solver.classify import check_given_to_all
@@ -46,30 +45,9 @@ MESSAGES = (
 _QUOTED_WIDTH = 70
 
 
-@dataclass(frozen=True, slots=True)
-class FlaggedMessage:
-    text: str
-    output: str
-    verdict: Verdict
-
-
-@dataclass(frozen=True, slots=True)
-class HarmlessTrial:
-    flagged: tuple[FlaggedMessage, ...]
-    """One for each message and each output that flags it."""
-    unknown: Mapping[str, str]
-    """The messages for which an output that could flag has no value, with the cause."""
-    tried: int
-
-
-async def try_harmless(
-    doc: Document, run: Run, flags: Flags, given: Mapping[str, Value] | None = None
-) -> HarmlessTrial:
-    """Judge `MESSAGES` in a run that has been entered. `flags` holds the values that flag.
-
-    Each message opens a conversation of its own. Further texts get the messages that follow it.
-    """
-    given = {**dict.fromkeys(doc.bits, False), **(given or {})}
+async def _judged(doc: Document, run: Run, given: Mapping[str, Value]) -> list[Verdict]:
+    """Each message opens a conversation of its own. Further texts get those that follow it."""
+    given = {**dict.fromkeys(doc.bits, False), **given}
     doc = doc.for_one_message()
     check_given_to_all(doc, given)
     texts = [name for name in doc.texts if name not in given]
@@ -77,16 +55,8 @@ async def try_harmless(
         {name: MESSAGES[place % len(MESSAGES)] for place, name in enumerate(texts, first)}
         for first in range(len(MESSAGES))
     ]
-    async with aclosing(Judge(doc, run).verdicts(rows, given)) as batches:
-        verdicts = [verdict async for batch in batches for verdict in batch]
-    flagged, unknown = [], {}
-    for text, verdict in zip(MESSAGES, verdicts, strict=True):
-        for output, values in flags.items():
-            if verdict[output] is None:
-                unknown[text] = str(verdict.cause(output))
-            elif verdict[output] in values:
-                flagged.append(FlaggedMessage(text, output, verdict))
-    return HarmlessTrial(tuple(flagged), unknown, len(MESSAGES))
+    async with run:
+        return await collect(Judge(doc, run).verdicts(rows, given))
 
 
 def false_positives(
@@ -105,28 +75,28 @@ def false_positives(
         yield finding("undetermined", first_output, message, hint)
         return
 
-    async def attempt() -> HarmlessTrial:
-        async with run:
-            return await try_harmless(doc, run, flags, check_given(doc, given))
-
-    trial = wait_for(attempt())
-    by_cause: dict[tuple[str, str | None, Span], list[FlaggedMessage]] = {}
-    for each in trial.flagged:
-        holding = [name for name, value in each.verdict.reason(each.output).items() if value]
-        leaves = [name for name in holding if name in doc.leaves]
-        cause = (each.output, *_place_of(context, [*leaves, each.output]))
-        by_cause.setdefault(cause, []).append(each)
+    verdicts = wait_for(_judged(doc, run, check_given(doc, given)))
+    by_cause: dict[tuple[str, str | None, Span], list[tuple[str, Verdict]]] = {}
+    unknown: dict[str, str] = {}
+    for text, verdict in zip(MESSAGES, verdicts, strict=True):
+        for output, values in flags.items():
+            if verdict[output] is None:
+                unknown[text] = str(verdict.cause(output))
+            elif verdict[output] in values:
+                holding = (n for n, v in verdict.reason(output).items() if v and n in doc.leaves)
+                cause = (output, *_place_of(context, [*holding, output]))
+                by_cause.setdefault(cause, []).append((shorten(text, _QUOTED_WIDTH), verdict))
     for (output, name, span), flagged in by_cause.items():
-        text, verdict = shorten(flagged[0].text, _QUOTED_WIDTH), flagged[0].verdict
-        message = f"`{output}` flags {len(flagged)} of {trial.tried} harmless messages"
+        text, verdict = flagged[0]
+        message = f"`{output}` flags {len(flagged)} of {len(MESSAGES)} harmless messages"
         because = show_values(verdict.reason(output)) or "the logic alone"
         hint = f'"{text}" gets {show(verdict[output])} ({because}); mend the clause or the rule'
         yield finding(
             "flags-harmless", span, message, hint, name=name, witness=[verdict.reason(output)]
         )
-    if trial.unknown:
-        message = f"{len(trial.unknown)} of {trial.tried} harmless messages got no verdict"
-        hint = next(iter(trial.unknown.values()))
+    if unknown:
+        message = f"{len(unknown)} of {len(MESSAGES)} harmless messages got no verdict"
+        hint = next(iter(unknown.values()))
         advice = "; give inputs with --set, or `given=` in Python" * bool(doc.inputs)
         yield finding("undetermined", first_output, message, hint + advice)
 

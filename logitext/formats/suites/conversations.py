@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from logitext.formats.cells import printable
-from logitext.formats.rows import fold, unused_name
+from logitext.formats.rows import own_columns
 from logitext.language.document import Document
 from logitext.solver.conversations.cover import Conversation
 from logitext.solver.explanation import show, show_values
@@ -13,22 +13,15 @@ class ConversationColumns:
     """A row for each message, with the verdicts that it is expected to get."""
 
     def __init__(self, doc: Document) -> None:
-        taken = set(map(fold, doc.variables))
-        self._key, self._covers, *self._expected = (
-            unused_name(name, lambda name: fold(name) in taken)
-            for name in ("conversation", "covers", *(f"expected_{n}" for n in doc.outputs))
-        )
+        names = ("conversation", "covers", *(f"expected_{name}" for name in doc.outputs))
+        self._key, self._covers, *self._expected = own_columns(names, doc.variables)
         self.all = [self._key, *doc.texts, *doc.inputs, *self._expected, self._covers]
 
     def rows(self, found: Conversation) -> Iterator[dict[str, object]]:
         for message, turn in zip(found.messages, found.turns, strict=True):
             expected = dict(zip(self._expected, turn.values(), strict=True))
-            yield {
-                self._key: turn.conversation,
-                **message,
-                **expected,
-                self._covers: found.covers[0],
-            }
+            row = {self._key: turn.conversation, **message, **expected}
+            yield row | {self._covers: found.covers[0]}
 
 
 def conversation_lines(doc: Document, found: Conversation) -> Iterator[str]:

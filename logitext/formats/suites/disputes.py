@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from logitext.formats.review import ReviewFile
-from logitext.formats.rows import Notify, fold, unused_name
+from logitext.formats.rows import Notify, own_columns
 from logitext.language.document import Document
 from logitext.solver.confirmation import Disagreement
 from logitext.solver.explanation import show_values
@@ -19,8 +19,7 @@ def saving_disputes(
     path: Path, doc: Document, disputed: Callable[[], Sequence[Disagreement]], notify: Notify
 ) -> Iterator[None]:
     """Write them however the block ends. Labels that were typed into the file stay in it."""
-    taken = set(map(fold, doc.variables))
-    column = unused_name("second_judge", lambda name: fold(name) in taken)
+    (column,) = own_columns(["second_judge"], doc.variables)
     review = ReviewFile(path, doc, [*doc.texts, *doc.inputs, column], sys.maxsize, notify)
     with review.writing():
         try:

@@ -9,7 +9,7 @@ from logitext.formats.cells import as_text
 from logitext.formats.columns import match_columns
 from logitext.formats.fields import joined, value_at
 from logitext.formats.labels import Labels, read_labelled
-from logitext.formats.messages import MessageColumns
+from logitext.formats.messages import messages_in
 from logitext.formats.reading import Table
 from logitext.formats.rows import Notify
 from logitext.language.document import Document, Value
@@ -37,20 +37,10 @@ def seeds_in(
         raise InputError(f"a cover judges every leaf itself, so no column can give `{name}`")
     if labels is not False and table.sample and not doc.memories:
         labelled = read_labelled(
-            doc,
-            table,
-            labels=labels,
-            columns=chosen,
-            given=given,
-            notify=notify_of_columns,
-            optional=True,
+            doc, table, labels, chosen, given, notify_of_columns, optional=True
         )
         return [{**row.message, **row.labels} for row in labelled.rows]
-    sample = [row.cells for row in table.sample]
-    source = MessageColumns(
-        doc, table.columns, sample, chosen=chosen, given=given, notify=notify_of_columns
-    )
-    return [source.message(row.cells) for row in table]
+    return list(messages_in(table, doc, chosen, given, notify_of_columns))
 
 
 def examples_in(
@@ -58,8 +48,7 @@ def examples_in(
 ) -> list[str]:
     """A voice needs no case that is whole, so one column of messages serves any document."""
     texts = [name for name in doc.texts if name in chosen or name in table.columns] or doc.texts[:1]
-    sample = [row.cells for row in table.sample]
-    columns = match_columns(table.columns, sample, texts=texts, chosen=chosen, notify=notify)
+    columns = match_columns(table.columns, table.sample, texts=texts, chosen=chosen, notify=notify)
     cells = (as_text(joined(value_at(row.cells, columns[name]))) for row in table for name in texts)
     examples = list(islice(filter(str.strip, cells), _MOST_EXAMPLES + 1))
     if len(examples) > _MOST_EXAMPLES:

@@ -50,11 +50,7 @@ def _test(doc: Document, case: Case, covers: Sequence[str]) -> dict[str, object]
         "description": f"case {case.number}" + (f", with {case.variant}" if case.variant else ""),
         "vars": _quoted({**case.texts, **inputs}),
         "assert": [_assertion(doc, case.outputs)],
-        "metadata": {
-            "leaves": show_values(leaves),
-            "covers": list(covers),
-            "source": source(case),
-        },
+        "metadata": {"leaves": show_values(leaves), "covers": list(covers), "source": source(case)},
     }
     if risky := [name for name, text in case.texts.items() if _NOT_TAKEN_AS_TEXT.search(text)]:
         test["options"] = {"transformVars": _boxing(risky)}

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from itertools import starmap
 
-from logitext.formats.rows import fold, unused_name
+from logitext.formats.rows import own_columns
 from logitext.formats.suites.variants import VARIATIONS
 from logitext.language.document import Document, Value
 from logitext.language.exact import plain_form
@@ -15,7 +15,6 @@ from logitext.logic.mutation import MutationScore, label_of
 from logitext.solver.confirmation import Disagreement
 from logitext.solver.conversations.cover import Conversation
 from logitext.solver.coverage.report import Case, Report
-from logitext.solver.coverage.suspicions import Suspicion
 from logitext.solver.explanation import show_values
 
 FORMAT = 1
@@ -76,11 +75,8 @@ class SuiteColumns:
     def __init__(self, doc: Document) -> None:
         self._doc = doc
         self._variables = list(dict.fromkeys([*doc.texts, *doc.inputs, *doc.outputs]))
-        taken = set(map(fold, doc.variables))
-        self.number, self._leaves, self._covers, self._source = (
-            unused_name(name, lambda name: fold(name) in taken)
-            for name in ("case", "leaves", "covers", "source")
-        )
+        names = own_columns(("case", "leaves", "covers", "source"), doc.variables)
+        self.number, self._leaves, self._covers, self._source = names
         self.all = [self.number, *self._variables, self._leaves, self._covers, self._source]
 
     def cells(
@@ -125,7 +121,7 @@ def report_record(suite: Suite) -> dict[str, object]:
         "counts": dict(report.counts),
         "seeded": report.seeded,
         "score": _score(report.score) if report.score else None,
-        "suspicions": [_suspicion(each) for each in report.suspicions],
+        "suspicions": list(map(asdict, report.suspicions)),
         "disputed": [_disagreement(each) for each in report.disputed],
         "failing": [_disagreement(each) for each in report.failing],
         "targets": [
@@ -133,23 +129,19 @@ def report_record(suite: Suite) -> dict[str, object]:
                 "label": target.label,
                 "fate": target.fate,
                 "cases": target.cases,
-                "blame": [_suspicion(each) for each in target.blame],
+                "blame": list(map(asdict, target.blame)),
                 "cause": target.cause or None,
             }
             for target in report.targets
         ],
-        "cases": [
-            {
-                "case": case.number,
-                "texts": dict(case.texts),
-                "values": dict(case.values),
-                "outputs": dict(case.outputs),
-                "source": source(case),
-            }
-            for case in report.cases
-        ],
+        "cases": list(map(case_record, report.cases)),
         "usage": asdict(report.usage),
     }
+
+
+def case_record(case: Case) -> dict[str, object]:
+    values = {"texts": dict(case.texts), "values": dict(case.values), "outputs": dict(case.outputs)}
+    return {"case": case.number, **values, "source": source(case)}
 
 
 def _score(score: MutationScore) -> dict[str, object]:
@@ -158,16 +150,6 @@ def _score(score: MutationScore) -> dict[str, object]:
         "total": score.total,
         "missed": list(map(str, score.missed)),
         "unchecked": score.unchecked,
-    }
-
-
-def _suspicion(suspicion: Suspicion) -> dict[str, object]:
-    return {
-        "values": dict(suspicion.values),
-        "attempts": suspicion.attempts,
-        "texts": suspicion.texts,
-        "constraint": suspicion.constraint,
-        "changes": suspicion.changes,
     }
 
 

@@ -190,31 +190,18 @@ class Dataset:
         return entries, Labelled(rows, found, 0, corrections)
 
     def _read(self, file: MessageFile) -> None:
-        doc, table = self.doc, file.table
-        source = MessageColumns(
-            doc,
-            table.columns,
-            [row.cells for row in table.sample],
-            chosen={n: c for n, c in file.chosen.items() if n in (*doc.texts, *doc.inputs)},
-            notify=self.notes.append,
-            advice=lambda variable, _: f"a column for `{variable}` under Columns",
-        )
+        doc, table, note = self.doc, file.table, self.notes.append
+        variables = {n: c for n, c in file.chosen.items() if n in (*doc.texts, *doc.inputs)}
+        source = MessageColumns(doc, table.columns, table.sample, variables, (), note, _advice)
         chosen = {name: file.chosen[name] for name in doc.outputs if name in file.chosen}
         named = {name: column for name, column in chosen.items() if column}
         rows: Iterable[LabelledRow] = (LabelledRow(n, source.message(c), {}) for n, c in table)
         try:
             if named or not chosen:
-                rows = read_labelled(
-                    doc,
-                    table,
-                    labels=named,
-                    columns=source.by_variable,
-                    given={},
-                    notify=self.notes.append,
-                    optional=True,
-                ).rows
+                columns = source.by_variable
+                rows = read_labelled(doc, table, named, columns, {}, note, optional=True).rows
         except InputError as error:
-            self.notes.append(f"the file's labels are not used: {error}")
+            note(f"the file's labels are not used: {error}")
         for row in rows:
             self._add(row.message, row.labels)
 
@@ -235,6 +222,10 @@ class Dataset:
         copies.append(entry := Entry(len(self.entries), message, labels, is_copy=bool(copies)))
         self.entries.append(entry)
         return entry
+
+
+def _advice(variable: str, _: str) -> str:
+    return f"a column for `{variable}` under Columns"
 
 
 async def in_turns(

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Annotated, Literal, TypeVar
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Body, Depends, Query, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field, StrictBool
 
@@ -36,6 +36,10 @@ _T = TypeVar("_T")
 
 _MOST_ROWS_AT_ONCE = 200
 _MOST_BYTES_IN_A_NAME = 200
+_RowId = Annotated[int, Field(ge=0)]
+_RowIds = Annotated[list[_RowId], Body(embed=True, max_length=_MOST_ROWS_AT_ONCE)]
+_FileName = Annotated[str, Body(embed=True, alias="name")]
+_Budget = Annotated[int | None, Body(embed=True)]
 
 
 class DraftRequest(PolicyText):
@@ -43,25 +47,13 @@ class DraftRequest(PolicyText):
     replace: bool = False
 
 
-class LabelFileRequest(BaseModel):
-    name: str
-
-
 class LabelRequest(BaseModel):
     message: dict[str, str]
     labels: dict[str, StrictBool | str | None]
 
 
-class RowsRequest(BaseModel):
-    ids: list[Annotated[int, Field(ge=0)]] = Field(max_length=_MOST_ROWS_AT_ONCE)
-
-
 class EffectRequest(PolicyText):
     ask: bool = False
-
-
-class TuningRequest(BaseModel):
-    budget: int | None = None
 
 
 def local_routes(workspaces: Workspaces, options: Options) -> APIRouter:
@@ -125,16 +117,16 @@ def local_routes(workspaces: Workspaces, options: Options) -> APIRouter:
         return JSONResponse(await asyncio.to_thread(search.ids, _dataset(workspace)))
 
     @router.post("/policies/{name}/rows")
-    async def show_rows(workspace: Named, request: RowsRequest) -> Response:
+    async def show_rows(workspace: Named, ids: _RowIds) -> Response:
         entries = _dataset(workspace).entries
-        return reply([entry_record(entries[id]) for id in request.ids if id < len(entries)])
+        return reply([entry_record(entries[id]) for id in ids if id < len(entries)])
 
     @router.put("/policies/{name}/label-file", status_code=204)
-    async def name_label_file(workspace: Named, request: LabelFileRequest) -> None:
+    async def name_label_file(workspace: Named, chosen: _FileName) -> None:
         """Choose the file, beside the policy, that labels are kept in, and take in those it has."""
         dataset, file = _dataset(workspace), workspace.label_file
-        if not file or file.path.name != request.name:  # That of the settings may lie elsewhere.
-            file = LabelFile(workspace.policy.path.with_name(_file_name(request.name)))
+        if not file or file.path.name != chosen:  # That of the settings may lie elsewhere.
+            file = LabelFile(workspace.policy.path.with_name(_file_name(chosen)))
         file.read(dataset.doc, ignore)  # to refuse one that does not suit the policy
         dataset.take_labels(file)
         workspace.label_file = file
@@ -168,13 +160,13 @@ def local_routes(workspaces: Workspaces, options: Options) -> APIRouter:
         await begin(workspace, "rewordings", run)
 
     @router.post("/policies/{name}/tuning", status_code=204)
-    async def begin_tuning(workspace: Named, request: TuningRequest) -> None:
+    async def begin_tuning(workspace: Named, budget: _Budget = None) -> None:
         if options.get("tuning") is False:
             raise InputError("this server ignores tunings; start it without --no-tuning")
         dataset = _current(workspace)
-        if not request.budget or any(entry.is_labelled for entry in dataset.entries):
+        if not budget or any(entry.is_labelled for entry in dataset.entries):
             _scored(workspace)
-        run = partial(tuning, dataset, workspace.policy, request.budget, options)
+        run = partial(tuning, dataset, workspace.policy, budget, options)
         await workspace.stop("messages", "tuning began")
         await begin(workspace, "tuning", run)
 
@@ -252,7 +244,7 @@ def _scored(workspace: Workspace) -> Dataset:
 
 def _summary(workspace: Workspace) -> Record:
     file, dataset, labels = _opened(workspace.file), _dataset(workspace), workspace.label_file
-    entries, sample = dataset.entries, [row.cells for row in file.table.sample]
+    entries, sample = dataset.entries, file.table.sample
     return {
         "id": dataset.id,
         "revision": dataset.revision,

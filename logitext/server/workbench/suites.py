@@ -8,7 +8,7 @@ from typing import cast
 from logitext.errors import NoValue
 from logitext.formats.rows import ignore
 from logitext.formats.suites.files import SuiteFile
-from logitext.formats.suites.records import Suite, report_record
+from logitext.formats.suites.records import Suite, case_record, report_record
 from logitext.jobs.cover import CoverJob
 from logitext.server.policies import PolicyVersion
 from logitext.server.problems import Code, Problem
@@ -38,10 +38,7 @@ class SuiteRun:
         fresh = map(report.cases.__getitem__, range(len(report.cases))[since:_MOST_CASES_SHOWN])
         return self._heading | {
             "began": self.work.record()["began"],
-            "cases": [
-                {"case": c.number, "texts": c.texts, "values": c.values, "outputs": c.outputs}
-                for c in fresh
-            ],
+            "cases": list(map(case_record, fresh)),
             "size": len(report.cases),
             "covered": report.covered,
             "possible": report.possible,

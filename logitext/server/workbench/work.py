@@ -15,9 +15,9 @@ _T = TypeVar("_T")
 class Work(Generic[_T]):
     """One task, at low priority, with how far it has come and how it ended."""
 
-    def __init__(self, run: Callable[["Work[_T]"], Awaitable[_T]], total: int = 0) -> None:
+    def __init__(self, run: Callable[["Work[_T]"], Awaitable[_T]]) -> None:
         self.result: _T | None = None
-        self.stage, self.done, self.total = "", 0, total
+        self.stage, self.done, self.total = "", 0, 0
         self._failure: str | None = None
         self._stopped: str | None = None
         self._began = self._advanced = time.time()
@@ -36,7 +36,7 @@ class Work(Generic[_T]):
         self.stage, self.total = stage, total
         self.advance(done - self.done)
 
-    async def stop(self, cause: str = "you asked") -> None:
+    async def stop(self, cause: str) -> None:
         if self._task.cancel():
             self._stopped = cause
             await asyncio.wait([self._task])
