@@ -24,12 +24,12 @@ _MOST_OF_ALL = 0.5
 @contextmanager
 def remember_encodings() -> Iterator[None]:
     """Hundreds of tunings read the same messages."""
-    encode, known = Encoder.features, dict[str, Any]()
+    encode, known = Encoder.features, dict[object, Any]()
 
     async def remembered(encoder: Encoder, text: str) -> Any:
-        if text not in known:
-            known[text] = await encode(encoder, text)
-        return known[text]
+        if (key := (encoder.encoding, text)) not in known:
+            known[key] = await encode(encoder, text)
+        return known[key]
 
     with patch.object(Encoder, "features", remembered):
         yield

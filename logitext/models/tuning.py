@@ -17,7 +17,8 @@ from logitext.language.exact import ExactTest
 from logitext.language.formulas import Comparison, Formula, Gate
 from logitext.language.patterns import WordList
 from logitext.models.interface import Model
-from logitext.models.learnt.heads import ENCODING, Guarantee, Learnt
+from logitext.models.learnt.encodings import ENCODINGS
+from logitext.models.learnt.heads import Guarantee, Learnt
 from logitext.models.learnt.model import LearntModel
 from logitext.models.store import digest
 
@@ -91,7 +92,7 @@ class Tuning:
             other = "another version or setting of " * (self.model == model.name)
             _warn(f"ignoring {origin}: it was fitted to {other}the model `{self.model}`")
             return Tuning()
-        if self.learnt and self.learnt.encoding != ENCODING:
+        if self.learnt and self.learnt.encoding not in ENCODINGS:
             _warn(f"ignoring {origin}: it was fitted to another version of the encoder")
             return Tuning()
         entries = {**dict.fromkeys(self.thresholds), **self.clauses}

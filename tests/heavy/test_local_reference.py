@@ -10,7 +10,7 @@ import torch
 import transformers
 
 from logitext.errors import ModelError
-from logitext.models.learnt.model import ENCODER
+from logitext.models.learnt.encodings import ENCODINGS
 from logitext.models.local.bert import Bert
 from logitext.models.local.checkpoint import Checkpoint
 from logitext.models.local.deberta import Deberta
@@ -44,15 +44,17 @@ def test_entailment_agrees_with_transformers() -> None:
     assert errors.max() < 1
 
 
-def test_the_encoder_agrees_with_transformers() -> None:
-    model, tokenizer = reference(transformers.AutoModel, ENCODER.source)
-    network, vocabulary = load(ENCODER)
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_each_encoder_agrees_with_transformers(encoding) -> None:
+    encoder = ENCODINGS[encoding].checkpoint
+    model, tokenizer = reference(transformers.AutoModel, encoder.source)
+    network, vocabulary = load(encoder)
     assert isinstance(network, Bert)
     start, end = vocabulary.frame
 
     for text in TEXTS:
         layers = model(**tokenizer(text, return_tensors="pt"), output_hidden_states=True)
-        exact = layers.hidden_states[ENCODER.probed][0].mean(0).numpy()
+        exact = layers.hidden_states[encoder.probed][0].mean(0).numpy()
         found = network.states([[start, *vocabulary.encode(text), end]], Stop())[0].mean(axis=0)
         assert np.linalg.norm(found - exact) < 0.15 * np.linalg.norm(exact)
 

@@ -1,6 +1,7 @@
 """Fit a learnt judge to the rows of some trials, and find out what can be claimed of it."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import AsyncGenerator, Callable, Collection, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
 from dataclasses import dataclass, field, replace
@@ -22,7 +23,8 @@ from logitext.models.interface import Answer, Connection, Question, Unknown
 from logitext.models.invisible import visible
 from logitext.models.learnt.connection import OnlyJudging, head_for
 from logitext.models.learnt.encoder import MOST_CHARACTERS, Encoder
-from logitext.models.learnt.heads import Claim, Guarantee, Learnt, Rates
+from logitext.models.learnt.encodings import ACCURATE, FAST
+from logitext.models.learnt.heads import Claim, FamiliarRegion, Guarantee, Learnt, Rates
 from logitext.models.learnt.model import NOT_LEARNT, UNFAMILIAR, LearntModel, as_one_text
 from logitext.models.tuning import Tuning, logic_hash
 from logitext.solver.labelled import Labelled
@@ -46,7 +48,8 @@ class Learning:
         self._trials, self._doc = trials, trials.doc
         leaves = (leaf for leaf in self._doc.leaves.values() if leaf.type == "bool")
         self._texts = list(dict.fromkeys(leaf.texts for leaf in leaves if leaf.texts))
-        self._encoded: dict[str, Array | None] = {}
+        self._encoding = FAST
+        self._encoded: defaultdict[int, dict[str, Array | None]] = defaultdict(dict)
         self._features: dict[Texts, Features] = {}
 
     async def require_readable(self, messages: Sequence[Message]) -> None:
@@ -60,9 +63,28 @@ class Learning:
                 f"and reads at most {MOST_CHARACTERS:,} characters"
             )
 
-    async def read(self) -> None:
+    async def read(self, encoding: int = FAST) -> None:
         """Encode the rows of the trials."""
+        self._encoding = encoding
         self._features = await self._features_of(self._trials.messages)
+
+    async def read_for(self, sample: Sequence[int], real: Collection[int]) -> None:
+        """With the fast encoder, if it screens `sample` and the other would pass up no less.
+
+        A message that is passed up costs a hundred times more than either of them.
+        """
+
+        def share_passed_up() -> float:
+            if not (fit := self.fit({}, sample)).student.keys:
+                return SHARES[0]
+            search = self._level_search(fit, sample, self._region(real)[1])
+            return next(share for share in SHARES if search.keeps_the_sure(share))
+
+        await self.read(FAST if sample else ACCURATE)
+        if sample and (share := await asyncio.to_thread(share_passed_up)) > SHARES[0]:
+            await self.read(ACCURATE)
+            if await asyncio.to_thread(share_passed_up) >= share:
+                await self.read(FAST)
 
     def fit(self, thresholds: Mapping[str, float], typical: Sequence[int]) -> Fit:
         """To the full judge alone. `typical` are rows as the stream brings them."""
@@ -115,18 +137,12 @@ class Learning:
     ) -> tuple[Tuning, list[Verdict]]:
         """The tuning in which the heads go first, and its held-out verdicts for `labelled`."""
         trials, student, margins = self._trials, fit.student, self._margins()
-        region, masks = region_of(list(self._features.values()), np.array(sorted(real)))
-        familiar = dict(zip(self._features, masks, strict=True))
-        by_leaf = np.transpose([familiar[self._doc.leaves[name].texts] for name in student.leaves])
-        rare = rare_values(self._doc, [trials.verdicts[row] for row in sample])
+        region, familiar = self._region(real)
         # Labels move the verdicts that the heads are held to, and can hide the heads' worst
         # mistakes. So they never lower the share that would be passed up without them.
         is_moved = bool(fit.thresholds) or fit.weight < 1
         fits = [fit, self.fit({}, sample)] if is_moved else [fit]
-        search, *plain = (
-            LevelSearch(each.student, margins, each.weight, by_leaf, np.array(sample), rare)
-            for each in fits
-        )
+        search, *plain = (self._level_search(each, sample, familiar) for each in fits)
         full = [trials.verdicts[row] for row in sample]
         if is_moved:
             full = await self._held_out(fit, self.tuning(fit), familiar, sample)
@@ -140,7 +156,7 @@ class Learning:
         for share in SHARES:
             if not wanted:
                 risk /= 2  # Each share that is looked at takes its part of the risk.
-            if share < 1 and not all(s.keeps_the_sure(share, least) for s in (search, *plain)):
+            if not all(s.keeps_the_sure(share, least) for s in (search, *plain)):
                 continue
             levels = np.maximum(search.passing_up(share), least)
             learnt = Learnt(student.heads(search.by_leaf(levels)), region, fit.weight)
@@ -160,7 +176,7 @@ class Learning:
             claims.append(Claim(output, value, bound, count, missed))
         fates = [
             [_was_passed_up(now) for _, now in pairs],
-            ~np.all(masks, axis=0)[sample],
+            ~np.all(list(familiar.values()), axis=0)[sample],
             [was.known and was != now for was, now in pairs],
         ]
         passed_up, unfamiliar, overturned = np.mean(fates, axis=1).round(4).tolist()
@@ -177,10 +193,23 @@ class Learning:
         student.match_shares(margins, rows)
         return student, student.timidity(margins, rows)
 
+    def _region(self, real: Collection[int]) -> tuple[FamiliarRegion, dict[Texts, Mask]]:
+        region, masks = region_of(list(self._features.values()), np.array(sorted(real)))
+        return region, dict(zip(self._features, masks, strict=True))
+
+    def _level_search(
+        self, fit: Fit, sample: Sequence[int], familiar: Mapping[Texts, Mask]
+    ) -> LevelSearch:
+        student, doc = fit.student, self._doc
+        by_leaf = np.transpose([familiar[doc.leaves[name].texts] for name in student.leaves])
+        rare = rare_values(doc, [self._trials.verdicts[row] for row in sample])
+        return LevelSearch(student, self._margins(), fit.weight, by_leaf, np.array(sample), rare)
+
     def _margins(self) -> Margins:
         return Margins(self._doc, self._doc.outputs, self._trials.verdicts)
 
     def _tuning(self, fit: Fit, learnt: Learnt) -> Tuning:
+        learnt = replace(learnt, encoding=self._encoding)
         return Tuning.fitted(self._doc, self._trials.run.model, fit.thresholds, learnt)
 
     async def _held_out(
@@ -201,19 +230,20 @@ class Learning:
 
     async def _features_of(self, messages: Sequence[Message]) -> dict[Texts, Features]:
         texts = {names: [_text(each, names) for each in messages] for names in self._texts}
-        new = [text for text in dict.fromkeys(chain(*texts.values())) if text not in self._encoded]
+        encoded = self._encoded[self._encoding]
+        new = [text for text in dict.fromkeys(chain(*texts.values())) if text not in encoded]
 
         async def encode(text: str) -> None:
             features = await encoder.features(text) if text else None
-            self._encoded[text] = None if isinstance(features, Unknown) else features
+            encoded[text] = None if isinstance(features, Unknown) else features
 
         done = 0
         runs: AsyncGenerator[list[None]] = in_order(new, encode, LearntModel.judging_width)
-        async with aclosing(Encoder()) as encoder, aclosing(runs):
+        async with aclosing(Encoder(self._encoding)) as encoder, aclosing(runs):
             async for run in runs:
                 self._trials.progress("encoding", done := done + len(run), len(new))
         return {
-            names: Features([self._encoded[text] for text in own], list(map(len, own)))
+            names: Features([encoded[text] for text in own], list(map(len, own)))
             for names, own in texts.items()
         }
 

@@ -87,8 +87,10 @@ class LevelSearch:
                 levels[case] = risks[allowed[case]] + 1e-3
         return levels
 
-    def keeps_the_sure(self, share: float, least: Array) -> bool:
+    def keeps_the_sure(self, share: float, least: Array | float = 0) -> bool:
         """Where the full judge is in doubt itself, another verdict is hardly a worse one."""
+        if share == 1:
+            return True
         no, yes = self._sides(np.maximum(self.passing_up(share), least))
         stands = self._trusted & ((self._own <= -no) | (self._own > yes))
         found = self._of_cases(np.where(stands, self._own, self._full))[:, self._sample] > 0

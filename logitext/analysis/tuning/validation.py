@@ -169,7 +169,7 @@ class _Search:
         await trials.judge("judging")
         try:
             if learning:
-                await learning.read()
+                await learning.read_for(sample, range(real))
         except ModelError:  # Thresholds need no encoder, and so no network.
             if unlabelled:
                 raise

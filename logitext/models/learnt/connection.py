@@ -31,7 +31,7 @@ class OnlyJudging:
 
 class LearntConnection(OnlyJudging):
     def __init__(self, learnt: Learnt, *, is_alone: bool) -> None:
-        heads, self._encoder = learnt.heads, Encoder()
+        heads, self._encoder = learnt.heads, Encoder(learnt.encoding)
         self._places = {(head.leaf, head.told): place for place, head in enumerate(heads)}
         self._weights = unpacked(b"".join(head.weights for head in heads), EMBEDDING + BUCKETS)
         self._biases = np.array([head.bias for head in heads])

@@ -13,8 +13,8 @@ from functools import cached_property
 import numpy as np
 
 from logitext.models.interface import Unknown
+from logitext.models.learnt.encodings import ENCODINGS
 from logitext.models.learnt.heads import BUCKETS, EMBEDDING
-from logitext.models.learnt.model import ENCODER
 from logitext.models.local.batching import Batcher
 from logitext.models.local.bert import Bert
 from logitext.models.local.connection import in_background
@@ -31,13 +31,14 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)
 class Encoder:
     """It belongs to one event loop, and loads its network when first needed."""
 
-    def __init__(self) -> None:
+    def __init__(self, encoding: int) -> None:
+        self.encoding = ENCODINGS[encoding]
         # Sizes are in characters, as the tokenizer too runs off the event loop.
         self._batcher = Batcher(self._run, asyncio.Lock(), most_jobs=128, most_tokens=8000)
 
     @cached_property
     def loaded(self) -> asyncio.Future[Loaded]:
-        return in_background(lambda: load(ENCODER))
+        return in_background(lambda: load(self.encoding.checkpoint))
 
     async def features(self, text: str) -> Floats | Unknown:
         """The embedding and then the buckets, each of length one."""
@@ -55,12 +56,13 @@ class Encoder:
         network, vocabulary = self.loaded.result()
         assert isinstance(network, Bert)
         texts, (start, end) = list(map(vocabulary.legible, texts)), vocabulary.frame
+        prefix = vocabulary.encode(self.encoding.prefix)
         windows: list[list[int]] = []
         firsts = []
         for tokens in map(vocabulary.encode, texts):
             firsts.append(len(windows))
             cuts = range(0, len(tokens) or 1, _WINDOW)
-            windows += ([start, *tokens[at : at + _WINDOW], end] for at in cuts)
+            windows += ([start, *prefix, *tokens[at : at + _WINDOW], end] for at in cuts)
         by_length = defaultdict[int, list[int]](list)
         for place, window in enumerate(windows):
             by_length[len(window)].append(place)

@@ -5,11 +5,9 @@ from typing import NamedTuple
 
 from logitext.language.document import Value
 
-ENCODING = 1
-"""The version of `encoder`. It rises with any change to a message's features."""
 EMBEDDING = 384
 BUCKETS = 1024
-"""The two parts of those features have these sizes."""
+"""The two parts of a message's features have these sizes."""
 
 
 class Head(NamedTuple):
@@ -78,7 +76,8 @@ class Learnt:
     weight: float = 1.0
     """The full judge's share of the log-odds of a clause that it is asked."""
     guarantee: Guarantee | None = None
-    encoding: int = ENCODING
+    encoding: int = 1
+    """Which of `ENCODINGS` gave the features."""
 
     def __repr__(self) -> str:
         return f"<Learnt: {len(self.heads)} heads>"

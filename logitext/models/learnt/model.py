@@ -10,14 +10,10 @@ from logitext.models.budget import Meter
 from logitext.models.cascade import Cascade
 from logitext.models.interface import Connection, Model, Tier, Unknown
 from logitext.models.invisible import visible
+from logitext.models.learnt.encodings import ENCODINGS, FAST
 from logitext.models.learnt.heads import Learnt
-from logitext.models.local.checkpoint import Checkpoint
 from logitext.models.store import digest
 
-# Its last two layers fit it for comparing sentences. Heads do as well without them.
-ENCODER = Checkpoint(
-    "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41", probed=4
-)
 NOT_LEARNT = Unknown("the learnt judge has not learnt this clause", unreadable=True)
 UNFAMILIAR = Unknown("the message is unlike those that the judge learnt from", unreadable=True)
 
@@ -69,7 +65,8 @@ class LearntModel(Model):
         pass
 
     def revision(self) -> str:
-        return f"{ENCODER.source}@{ENCODER.revision} heads {self._heads_hash}"
+        encoder = ENCODINGS[self.learnt.encoding if self.learnt else FAST].checkpoint
+        return f"{encoder.source}@{encoder.revision} heads {self._heads_hash}"
 
     @cached_property
     def _heads_hash(self) -> str:

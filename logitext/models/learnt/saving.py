@@ -5,10 +5,10 @@ import math
 import struct
 from typing import Any
 
+from logitext.models.learnt.encodings import ENCODINGS
 from logitext.models.learnt.heads import (
     BUCKETS,
     EMBEDDING,
-    ENCODING,
     Claim,
     FamiliarRegion,
     Guarantee,
@@ -40,7 +40,7 @@ def guarantee_record(guarantee: Guarantee) -> dict[str, object]:
 def read_learnt(record: Any) -> Learnt:
     """It raises `ValueError` if the record is damaged."""
     try:
-        if record["encoding"] != ENCODING:
+        if record["encoding"] not in ENCODINGS:
             return Learnt((), None, encoding=record["encoding"])
         region, guarantee = record["region"], record["guarantee"]
         return Learnt(
@@ -48,6 +48,7 @@ def read_learnt(record: Any) -> Learnt:
             None if region is None else _region(**region),
             _number(record["weight"], 0.01, 1),
             None if guarantee is None else _guarantee(**guarantee),
+            record["encoding"],
         )
     except (KeyError, TypeError, struct.error):
         raise ValueError("a part of `learnt` is missing or of the wrong kind") from None
