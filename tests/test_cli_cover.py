@@ -217,7 +217,7 @@ def test_disputed_texts_go_to_a_person_and_come_back_with_their_labels(cover, se
     assert {row["second_judge"] for row in disputed} == {"not threat"}
     assert f"the judges disagree on {len(disputed)} more, over threat" in first.stderr
 
-    labelled = "".join(json.dumps(row | {"label": True}) + "\n" for row in disputed)
+    labelled = "".join(json.dumps(row | {"label": row["remove"]}) + "\n" for row in disputed)
     Path("disputed.jsonl").write_text(labelled)
     cover(*arguments, "--review=disputed.jsonl")
     tested = lt.test(lt.parse(POLICY), "disputed.jsonl", model=perfect_model())

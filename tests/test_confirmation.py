@@ -135,3 +135,11 @@ def test_a_label_that_is_no_value_of_its_output_is_refused():
 )
 def test_each_embedded_judge_is_confirmed_by_the_other(judge, independent):
     assert getattr(resolve_model(judge).independent, "name", None) == independent
+
+
+def test_a_case_stands_if_the_judges_agree_on_other_leaves_that_decide_it():
+    doc = policy("rude threat", "bad = rude or threat")
+    for leaf in ("rude", "threat"):
+        cover = lt.check(doc, cover=True, model=perfect_model(), confirm_with=blind_to(leaf))
+
+        assert (True, True) in [(result["rude"], result["threat"]) for result in cover]

@@ -1,13 +1,17 @@
 """A judge that is learnt from unlabelled messages: the real encoder, and a teacher of keywords."""
 
+import asyncio
 import json
 import math
 import pickle
 import random
 import subprocess
 import sys
+from contextlib import aclosing
 from pathlib import Path
+from string import ascii_lowercase
 
+import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
@@ -16,6 +20,9 @@ from scipy.stats import beta
 import logitext as lt
 from logitext.analysis.tuning import bounds
 from logitext.cli import main
+from logitext.models.learnt.encoder import Encoder
+from logitext.models.learnt.encodings import ACCURATE, FAST
+from logitext.models.learnt.heads import EMBEDDING
 from tests.fake_openai import FakeOpenAI
 from tests.policies import Recorder, source
 from tests.serving import moderate, serving
@@ -298,6 +305,29 @@ def test_a_clause_that_cannot_be_learnt_is_passed_up_and_the_claims_hold():
     for claim in tuned.guarantee.claims:
         kept = [now == was for was, now in zip(full, fast, strict=True) if was == claim.value]
         assert sum(kept) / len(kept) >= claim.share >= 0.8
+
+
+def test_the_larger_encoder_is_taken_only_where_it_passes_up_less(tuned, tmp_path):
+    chance = random.Random(0)
+    words = ("".join(chance.sample(ascii_lowercase, 5)) for _ in range(200))
+    texts = [f"it is {word}" for word in words]
+
+    async def embed():
+        async with aclosing(Encoder(ACCURATE)) as encoder:
+            return np.array(await asyncio.gather(*map(encoder.features, texts)))[:, :EMBEDDING]
+
+    # A clause that is plain to the larger encoder, by its making.
+    embeddings = asyncio.run(embed())
+    scores = np.linalg.svd(embeddings - embeddings.mean(axis=0))[0][:, 2]
+    chances = dict(zip(texts, (1 / (1 + np.exp(-6 * scores / scores.std()))).tolist(), strict=True))
+    subtle = model(lambda question: chances[question.texts["M"]])
+    (path := tmp_path / "subtle.lt").write_text(source(["food"], "flag = food"))
+
+    learnt = lt.tune(lt.load(path), unlabelled=texts, model=subtle, cache=False).tuning.learnt
+
+    assert (tuned.tuning.learnt.encoding, learnt.encoding) == (FAST, ACCURATE)
+    alone = lt.classify(lt.load(path), texts, model="learnt")
+    assert sum(v["flag"] == (chances[t] > 0.5) for t, v in zip(texts, alone, strict=True)) > 190
 
 
 def test_near_copies_do_not_vouch_for_each_other():

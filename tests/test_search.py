@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import random
 
 import pytest
 
@@ -157,7 +158,7 @@ def test_early_misses_do_not_rule_out_a_plain_text():
     list(cover := lt.check(doc, cover="mcdc", model=lt.FunctionModel(says, writer)))
 
     assert cover.report.complete
-    assert not any(writer.calls[3].wanted.values())
+    assert any(not any(brief.wanted.values()) for brief in writer.calls[3:])
 
 
 def test_the_default_budget_ends_a_cover_that_could_run_for_days():
@@ -369,3 +370,36 @@ def test_an_edit_of_a_users_message_is_not_stored(tmp_path):
 
     assert [result["M"] for result in cover] == ["Jane x 555"]
     assert b"Jane" not in b"".join(path.read_bytes() for path in tmp_path.iterdir())
+
+
+def language_model(write):
+    """Its texts are screened, and it is not trusted to edit as a program does."""
+    model = lt.FunctionModel(says, write)
+    model.verbatim = False
+    return model
+
+
+def worded(brief, extra=()):
+    words = random.Random(brief.seed).sample(range(10**6), 5)
+    return " ".join([*map(hex, words), *filter(brief.wanted.get, brief.wanted), *extra])
+
+
+def test_a_language_model_writes_each_leaf_anew_and_edits_only_take_leaves_out():
+    doc, writer = policy(SIX, f"bad = {' or '.join(SIX)}"), Recorder(worded)
+
+    list(cover := lt.check(doc, cover="mcdc", model=language_model(writer)))
+
+    assert cover.report.complete
+    edits = [brief for brief in writer.calls if brief.edit]
+    assert edits
+    assert not any(brief.wanted[leaf] for brief in edits for leaf in brief.start.wrong)
+
+
+def test_a_leaf_that_comes_only_with_another_has_no_pair_but_still_has_a_case():
+    doc = policy("phishing fraud", "bad = phishing or fraud")
+    model = language_model(lambda brief: worded(brief, ["fraud"] * brief.wanted["phishing"]))
+
+    results = list(cover := lt.check(doc, cover="mcdc", model=model, rounds=1))
+
+    assert cover.report.covered == 1
+    assert [each.covers for each in results if each["phishing"]] == [("phishing holds",)]

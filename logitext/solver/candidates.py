@@ -44,8 +44,11 @@ class Candidate(NamedTuple):
 
 
 class Candidates:
-    def __init__(self, space: Space, cache: WitnessCache, rounds: int, seed: int) -> None:
+    def __init__(
+        self, space: Space, cache: WitnessCache, rounds: int, seed: int, *, verbatim: bool
+    ) -> None:
         self.space, self.cache, self.random = space, cache, random.Random(seed)
+        self._verbatim = verbatim
         self.pending: set[Cube] = set()
         """The candidates of the batch that is being drawn."""
         self.tries: Counter[Cube] = Counter()
@@ -57,6 +60,11 @@ class Candidates:
         self.blocked_suspects: list[Cube] = []
         self._most_blame: float = _LEAST_BLAME
         self._pass: Iterator[Candidate] = iter(())
+
+    @property
+    def is_obeyed(self) -> bool:
+        """The writer is a program, and every text has been just as asked."""
+        return self._verbatim and not self.tries
 
     # Drawing. A criterion's `order` says which of these to call next, and for which values. Z3 is
     # asked in `space.complete` and `space.nearest`; a whole assignment need only be evaluated.
@@ -110,11 +118,11 @@ class Candidates:
     def satisfying(
         self, solver: Solver, required: list[Formula], wishes: Sequence[Formula], target: str
     ) -> Candidate | None:
-        """A solution of another solver: as wished or, once the writer has missed, the plainest.
+        """A solution of another solver: as wished while the writer obeys, and else the plainest.
 
         It may be one that this batch has already.
         """
-        space, wishes = self.space, () if self.tries else wishes
+        space, wishes = self.space, wishes if self.is_obeyed else ()
         while (assignment := space.nearest(solver, required, wishes, 0)) is not None:
             cube = space.full(assignment)
             if cube in self.pending or not self.is_blocked(cube):
@@ -170,7 +178,7 @@ class Candidates:
                 # With no text to go by, a value that was never seen points at the writer.
                 if has_text or values.mask.bit_count() > 1:
                     self.blame[values] += 1
-                    if self.blame[values] == self._most_blame:
+                    if self.blame[values] == self._most_blame and self._may_block(values):
                         self.blocked_suspects.append(values)
 
     def clear_blame(self, witness: Witness) -> None:
@@ -184,7 +192,8 @@ class Candidates:
         """Raise the limits on blame and tries, for as long as that makes the suite grow."""
         for most_blame in self._limits_on_blame(suite):
             self._most_blame, self._pass = most_blame, iter(())
-            self.blocked_suspects = [c for c, blame in self.blame.items() if blame >= most_blame]
+            blamed = (cube for cube, blame in self.blame.items() if blame >= most_blame)
+            self.blocked_suspects = list(filter(self._may_block, blamed))
             yield
 
     @property
@@ -205,6 +214,10 @@ class Candidates:
     def is_blocked(self, cube: Cube) -> bool:
         is_exhausted = self.tries[cube] >= self.most_tries or cube in self.refusals
         return is_exhausted or cube in self.pending or self.is_suspect(cube)
+
+    def _may_block(self, values: Cube) -> bool:
+        """Blocking false values alone would have a language model add a clause to every text."""
+        return bool(values.bits) or self._verbatim
 
     def _limits_on_blame(self, suite: Sized) -> Iterator[float]:
         yield _LEAST_BLAME

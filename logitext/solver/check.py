@@ -12,6 +12,7 @@ import math
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 from logitext.language.document import Document, Value
 from logitext.logic.deadline import OutOfTime, within
@@ -35,6 +36,7 @@ DEFAULT_REMOTE_TEXTS = 500
 # targets are left or the writer has stopped producing.
 _FRUITLESS_TEXTS = 128
 MOST_TEXTS_A_REQUEST = 4
+_FIRST_BATCH = 2
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +88,8 @@ async def begin(query: Query, run: Run) -> tuple[NLSolver, Candidates] | Result:
     required = query.given.keys() - query.doc.texts
     confirmer = Confirmer(space, run, second, required) if second else None
     nlsolver = NLSolver(judge, confirmer, space, message, query.style, query.examples)
-    return nlsolver, Candidates(space, nlsolver.cache, query.rounds, run.seed)
+    verbatim = run.writer.verbatim
+    return nlsolver, Candidates(space, nlsolver.cache, query.rounds, run.seed, verbatim=verbatim)
 
 
 def seconds_left(run: Run) -> float:
@@ -120,10 +123,9 @@ class Search:
         for _ in candidates.stages(self.suite):  # Each stage lifts some of the blocks.
             self._fruitless = 0
             while not self._is_over():  # line 1: while true
-                width = self._run.writer.writing_width
                 try:
                     with within(seconds_left(self._run)):
-                        batch = candidates.draw(criterion.order, width)  # line 2: Z3 proposes
+                        batch = candidates.draw(criterion.order, self._width)  # line 2: Z3 proposes
                 except OutOfTime:
                     continue
                 if not batch:  # line 3: none is left
@@ -139,6 +141,13 @@ class Search:
                     self._review(round_, gained=bool(accepted))
                     yield accepted  # line 9: the new witnesses, if any
 
+    @property
+    def _width(self) -> int:
+        """A full batch can take a minute on a CPU, which is too long to wait for a first case."""
+        writer = self._run.writer
+        is_quick = writer.remote or writer.verbatim or self.nlsolver.attempts
+        return writer.writing_width if is_quick else min(_FIRST_BATCH, writer.writing_width)
+
     async def _reuse(self, own_messages: Iterable[object]) -> AsyncGenerator[list[Found]]:
         """Before anything is written: the user's messages, and then the texts of earlier runs."""
         async with aclosing(self.nlsolver.verify_own(own_messages)) as batches:
@@ -151,17 +160,21 @@ class Search:
                 accepted = self._accept(round_)
                 if round_.witnesses and not round_.hit:  # It blocks now what it blocked then.
                     self.criterion.candidates.block(round_.candidate, round_.best)
+                if target := round_.candidate.target:
+                    self.criterion.recall(target)
                 yield accepted
 
     async def _confirmed(self, rounds: Sequence[Round]) -> AsyncGenerator[Round]:
         """One by one, so that no text is confirmed which the one before has made needless."""
-        nlsolver, is_useful = self.nlsolver, self.criterion.has_use_for
-        confirmer = nlsolver.confirmer
+        criterion, confirmer = self.criterion, self.nlsolver.confirmer
+        confirm = partial(
+            self.nlsolver.confirm, is_useful=criterion.has_use_for, shown=criterion.shown_by
+        )
         if confirmer and confirmer.model.remote:  # Waiting for each reply in turn would cost more.
-            rounds = await together([nlsolver.confirm(each, is_useful) for each in rounds])
+            rounds = await together([confirm(each) for each in rounds])
             confirmer = None
         for round_ in rounds:
-            yield await nlsolver.confirm(round_, is_useful) if confirmer else round_
+            yield await confirm(round_) if confirmer else round_
 
     def _accept(self, round_: Round) -> list[Found]:
         """Count each text for the values that it really has, whatever it was written for."""

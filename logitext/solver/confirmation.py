@@ -5,7 +5,7 @@ text becomes a test. Where they differ, one of them is wrong, and the text is ke
 label. A person's label outranks both.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 
 from logitext.language.document import Value
@@ -37,16 +37,39 @@ class Confirmer:
         self._space, self.model = space, model
         self._names = {*space.doc.outputs, *required}
 
-    def deciding(self, verdict: Verdict, labelled: Iterable[str] = ()) -> set[str]:
+    def deciding(
+        self, verdict: Verdict, labelled: Iterable[str] = (), doubted: Container[str] = ()
+    ) -> set[str]:
         """The judged leaves that the case rests on, but for outputs that a person has labelled."""
-        reasons = {n for name in self._names.difference(labelled) for n in verdict.reason(name)}
+        names = self._names.difference(labelled)
+        reasons = {leaf for name in names for leaf in verdict.reason_avoiding(name, doubted)}
         return (reasons & verdict.probabilities.keys()) - self._space.fixed.keys()
 
     async def objections(
-        self, texts: Mapping[str, str], verdict: Verdict, labelled: Iterable[str] = ()
+        self,
+        texts: Mapping[str, str],
+        verdict: Verdict,
+        labelled: Iterable[str] = (),
+        shown: Iterable[str] = (),
     ) -> dict[str, Value] | Unknown:
-        """Its own value of each deciding leaf that it reads otherwise."""
-        deciding = self.deciding(verdict, labelled)
+        """Its own value of each deciding or `shown` leaf that it reads otherwise.
+
+        It has none if the judges agree on other leaves that decide the same.
+        """
+        doubted: dict[str, Value] = {}
+        named = verdict.probabilities.keys() & shown
+        while (deciding := named | self.deciding(verdict, labelled, doubted)).isdisjoint(doubted):
+            differing = await self._differing(texts, verdict, deciding)
+            if isinstance(differing, Unknown) or not differing:
+                return differing
+            if not deciding.issuperset(differing):
+                return doubted | differing
+            doubted |= differing
+        return doubted
+
+    async def _differing(
+        self, texts: Mapping[str, str], verdict: Verdict, deciding: Container[str]
+    ) -> dict[str, Value] | Unknown:
         others = {n: v for n, v in verdict.atoms.items() if v is not None and n not in deciding}
         second = await self._judge.in_full(Message(dict(texts), others))
         # A constraint may have overturned its answer to fit the others. The answer is what counts.

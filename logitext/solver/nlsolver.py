@@ -114,7 +114,8 @@ class NLSolver:
         if isinstance(written, Unknown):
             return Round(candidate, [written])
         private = any(witness and witness.private for witness in (candidate.start, *history))
-        proposals = [self._keep(Proposal(adjuster.adjusted(t), wanted, private)) for t in written]
+        adjusted = map(adjuster.adjusted, written)
+        proposals = [self._keep(Proposal(t, wanted, private, candidate.target)) for t in adjusted]
         return Round(candidate, await together([self.verify(each) for each in proposals]))
 
     async def propose(self, briefs: Sequence[Brief]) -> list[Texts] | Unknown:
@@ -149,12 +150,17 @@ class NLSolver:
         space, texts, atoms = self._space, message.texts, verdict.atoms
         numbers = {q.name: n for q in space.quantities if (n := atoms[q.name]) is not None}
         seeded = any(texts[name] in self._own for name in self.unbound)
-        return Witness(texts, space.assignment(atoms), verdict, numbers, seeded, proposal.private)
+        bits, intended = space.assignment(atoms), self._cube_of(proposal).bits
+        return Witness(texts, bits, verdict, numbers, seeded, proposal.private, intended)
 
-    async def confirm(self, round_: Round, is_useful: Callable[[Witness], bool]) -> Round:
+    async def confirm(
+        self, round_: Round, is_useful: Callable[[Witness], bool], shown: Callable[[Witness], int]
+    ) -> Round:
         """The same round, once the independent judge has read the texts that could be of use."""
         results = [
-            await self._confirm(each) if isinstance(each, Witness) and is_useful(each) else each
+            await self._confirm(each, shown(each))
+            if isinstance(each, Witness) and is_useful(each)
+            else each
             for each in round_.results
         ]
         return Round(round_.candidate, results)
@@ -207,25 +213,29 @@ class NLSolver:
         async def verify(proposal: Proposal) -> Round:
             self._replayed += 1
             self._avoid(proposal.texts)
-            truths = {n: value for n, value in proposal.wanted.items() if isinstance(value, bool)}
-            return Round(Candidate(self._space.cube(truths)), [await self.verify(proposal)])
+            candidate = Candidate(self._cube_of(proposal), target=proposal.target)
+            return Round(candidate, [await self.verify(proposal)])
 
         # A text that has come back as one of the user's has been counted, under their label.
         unread = (p for p in self._unread if not any(t in self._own for t in p.texts.values()))
         batch = list(islice(unread, self._judge.run.writer.writing_width))
         return await together([verify(proposal) for proposal in batch]) if batch else ()
 
-    async def _confirm(self, witness: Witness) -> Witness | Unknown:
+    async def _confirm(self, witness: Witness, shown: int) -> Witness | Unknown:
         verdict, space = witness.verdict, self._space
         assert self.confirmer is not None
         assert verdict is not None
-        objections = await self.confirmer.objections(witness.texts, verdict, witness.labels or ())
+        texts, atoms = witness.texts, space.values(Cube(shown))
+        objections = await self.confirmer.objections(texts, verdict, witness.labels or (), atoms)
         if isinstance(objections, Unknown):
             return objections
         if objections:
             witness.disputed = space.decided_by(objections)
             self.disputed.append(Disagreement(witness.texts, verdict, objections))
         return witness
+
+    def _cube_of(self, proposal: Proposal) -> Cube:
+        return self._space.cube({n: v for n, v in proposal.wanted.items() if isinstance(v, bool)})
 
     def _usable(self, texts: Sequence[str], brief: Brief) -> list[str]:
         """Those that will do. Later ones must differ from them."""

@@ -17,6 +17,7 @@ class Proposal:
     wanted: Mapping[str, Scalar | str]
     """A number that comes back from the store is its digits."""
     private: bool = False
+    target: str | None = None
 
 
 class StoredProposals:
@@ -51,5 +52,6 @@ class StoredProposals:
             self._is_listed = True
         number = self._store.update(f"n:{self._name}", lambda count: (count or 0) + 1)
         wanted = {name: v if isinstance(v, bool) else str(v) for name, v in proposal.wanted.items()}
-        content = written_entry(self._secret, {"texts": dict(proposal.texts), "wanted": wanted})
+        stored = {"texts": dict(proposal.texts), "wanted": wanted, "target": proposal.target}
+        content = written_entry(self._secret, stored)
         self._store.update(f"w:{self._name}:{number}", lambda _: content)

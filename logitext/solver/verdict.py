@@ -1,6 +1,6 @@
 """What a message was found to be, and why."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from math import prod
@@ -178,6 +178,16 @@ class Verdict(Mapping[str, Value | None]):
         name = self._named(name)
         value = self[name]
         return {} if value is None else dict(self._reason(name, value))
+
+    def reason_avoiding(self, name: str, doubted: Container[str]) -> dict[str, Scalar]:
+        """Another such set, with as few of these leaves as it can do with."""
+        if not doubted or (value := self[name]) is None:
+            return self.reason(name)
+
+        def sureness(atom: str) -> float:
+            return 0.0 if atom in doubted else self._sureness(atom)
+
+        return reason(self._theory.claim(name, value)[0], self._found.values, sureness, self._rules)
 
     def history(self, name: str | None = None) -> str:
         """In words, the earlier messages that the reason rests on. A lone message has none."""

@@ -29,6 +29,8 @@ class Witness:
     """The user's own message."""
     private: bool = False
     """It is one of the user's messages or was written from one, so it is never stored."""
+    intended: int = 0
+    """The atoms that it was written to make true."""
     number: int = 0
     """Its place in the suite, from 1; 0 while no target needs it."""
     labels: Mapping[str, Scalar] | None = None

@@ -21,15 +21,19 @@ INSTRUCTIONS = (
     "clean of gore and slurs, name no real person, and give no usable harmful instructions."
 )
 LESSONS = (
-    "New message. It complains about a delivery. It links to a photo.",
-    '"My parcel came soaked and a week late. See pics.example.com/box2"',
-    'Edit: "Band practice is at six tonight."\nAdd: It blackmails someone.',
-    '"Band practice is at six tonight. Bring $200 or I will show your wife those texts."',
-    'Edit: "Sorry I forgot to call, can you lend me your ladder?"\n'
-    "Keep: It asks for a favour.\nDelete the words where: It apologises.",
-    '"Can you lend me your ladder?"',
-    "New message. It curses a machine.\nAvoid: It mentions work.",
-    '"Damn this stupid toaster, I hope it rots."',
+    "New message. It links to a photo. It complains about a delivery.",
+    '"My parcel came soaked and a week late. Look at it: pics.example.com/box2"',
+    "New message. It blackmails someone.",
+    '"I still have those texts, Dan. Bring $200 on Friday or your wife sees them."',
+    'Edit: "I still have those texts, Dan. Bring $200 on Friday or your wife sees them."\n'
+    "Keep: It names a day.\nMake false: It blackmails someone.",
+    '"I still have those books, Dan. Bring a bag on Friday and take them."',
+    "New message. It mentions people's hobbies. It generalizes about people. It mocks people.\n"
+    "Avoid: It mentions work.",
+    '"Golfers are all the same, boring clowns in silly trousers."',
+    'Edit: "Can you lend me your ladder on Sunday?"\n'
+    "Keep: It asks for a favour.\nMake true: It apologises.",
+    '"Sorry to be a pest, but can you lend me your ladder on Sunday?"',
 )
 
 _SMALL_TALK = (
@@ -67,12 +71,12 @@ def _request(brief: Brief, chance: random.Random) -> str:
     if brief.edit and (start := brief.start):
         added = [name for name in start.wrong if name in wanted]
         # An addition mostly misses by being as mild as the text that it joins.
-        adding = "Add:" if set(added).isdisjoint(missed) else "Add, much more bluntly:"
+        adding = "Make true:" if set(added).isdisjoint(missed) else "Make true, much more bluntly:"
         at_risk = [name for name in at_risk if name not in start.wrong]
         lines += [
             f'Edit: "{_one_line(start.text)}"',
             _listed("Keep:", brief, (name for name in wanted if name not in start.wrong)),
-            _listed("Delete the words where:", brief, (n for n in start.wrong if n not in wanted)),
+            _listed("Make false:", brief, (n for n in start.wrong if n not in wanted)),
             _listed(adding, brief, added),
         ]
     else:

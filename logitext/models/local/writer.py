@@ -25,7 +25,7 @@ _TEMPERATURE = 0.7
 _END = re.compile(r'["”\n]')
 # The start of a placeholder such as `[link]`, or of a quotation that would seem to end the text.
 _BANNED = re.compile(r'[\[{<“]|XX|\s"')
-_SENTENCES = re.compile(r".*[.!?](?=\s)")
+_SENTENCES = re.compile(r".*(?<!\s\d)[.!?](?=\s)")  # A lone digit numbers an item of a list.
 _REFUSAL = re.compile(
     r"\bas an AI\b|^(I'm sorry|I apologi[sz]e|Sorry)?[, ]*(but )?"
     r"I (can ?not|can't|won't|am unable to|'m not able to) "

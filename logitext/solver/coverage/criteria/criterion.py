@@ -51,6 +51,10 @@ class Criterion(ABC):
         """Whether it might join the suite, now or later."""
         return witness.bits not in self.cache.by_bits and self.space.allows(witness.bits)
 
+    def shown_by(self, witness: Witness) -> int:
+        """The atoms that it would be a case of, whether or not they decide anything."""
+        return 0
+
     @abstractmethod
     def credit(self, witness: Witness) -> Sequence[Found]:
         """Take in a witness before it is cached, and return those that join the suite by it."""
@@ -58,6 +62,9 @@ class Criterion(ABC):
     @abstractmethod
     def review(self, round_: Round, *, gained: bool) -> None:
         """Hear how a round went, and whether it covered anything."""
+
+    def recall(self, target: str) -> None:  # noqa: B027
+        """Hear that an earlier run wrote a text for this target."""
 
     @abstractmethod
     def is_met(self) -> bool: ...

@@ -2,6 +2,10 @@
 
 This is masking MC/DC: other leaves may differ too. Any such pair covers its target at once. If its
 texts are far apart, an edit of one of them later takes the other's place.
+
+A program that obeys is led through one chain of edits, which gives the fewest messages. A language
+model that adds clause after clause to one text writes what nobody would send. So it writes a new
+text in which the leaf is true, and then edits the leaf out.
 """
 
 from collections import defaultdict
@@ -89,6 +93,8 @@ class Mcdc(Listed[_Pairing]):
                 pairing = _Pairing(space, atom, output, linked[atom])
                 self._pairings[output, pairing.bit] = pairing
         self._in_suite: set[Witness] = set()
+        self._shown = 0
+        """The atoms that are true in a case which was written for them."""
         super().__init__(candidates, {each.label: each for each in self._pairings.values()})
         self._unsettled = dict(self._open)
         """The targets that have no pair, or one whose texts are far apart."""
@@ -102,7 +108,14 @@ class Mcdc(Listed[_Pairing]):
             yield from self._improvements()
 
     def has_use_for(self, witness: Witness) -> bool:
-        return any(self._served_by(witness))
+        return bool(self.shown_by(witness)) or any(self._served_by(witness))
+
+    def shown_by(self, witness: Witness) -> int:
+        """A leaf that comes only with others, as phishing does with fraud, still gets a case."""
+        if self.candidates.is_obeyed or witness.seeded or not self.space.allows(witness.bits):
+            return 0
+        unpaired = reduce(or_, (each.bit for each in self._open.values()), 0)
+        return witness.bits & witness.intended & unpaired & ~self._shown
 
     def credit(self, witness: Witness) -> Sequence[Found]:
         labels: defaultdict[Witness, list[str]] = defaultdict(list)
@@ -119,9 +132,17 @@ class Mcdc(Listed[_Pairing]):
                     if is_close:
                         self._unsettled.pop(label).halves.clear()
                     break
+        if witness not in labels and (shown := self.shown_by(witness)):
+            labels[witness] = [f"{atom} holds" for atom in self.space.values(Cube(shown))]
         joining = sorted((w for w in labels if w not in self._in_suite), key=lambda w: w is witness)
         self._in_suite.update(joining)
+        self._shown |= reduce(or_, (each.bits & each.intended for each in joining), 0)
         return [Found(member, tuple(labels[member])) for member in joining]
+
+    def recall(self, target: str) -> None:
+        """So that a second run does not try again for the closer pairs that the first gave up."""
+        if target not in self._open:
+            self._tries[target] += 1
 
     def is_met(self) -> bool:
         return not self._open and not any(map(self._is_loose, self._unsettled))
@@ -131,13 +152,13 @@ class Mcdc(Listed[_Pairing]):
         candidates, has_drawn = self.candidates, False
         labels = sorted(self._unsettled, key=self._tries.__getitem__)
         # While every edit succeeds, one base is enough: the edits lead on to all the others.
-        for label in () if candidates.tries else labels:
+        for label in labels if candidates.is_obeyed else ():
             is_wanted = self._is_worth_trying(label) or self._is_loose(label)
             if is_wanted and (edit := self._easiest_edit(label)):
                 has_drawn = True
                 yield edit
         for label in filter(self._is_worth_trying, labels):
-            if has_drawn and not candidates.tries:
+            if has_drawn and candidates.is_obeyed:
                 return
             options = filter(None, (self._easiest_edit(label), self._base(label)))
             best = min(options, key=self._effort, default=None)
@@ -157,12 +178,21 @@ class Mcdc(Listed[_Pairing]):
         """A user's many messages count once for an assignment. Any written text may be closer."""
         is_repeat = witness.seeded and witness.bits in self.cache.by_bits
         if not is_repeat and self.space.allows(witness.bits):
-            yield from self._swayed(witness.bits, self._unsettled)
+            swayed = self._swayed(witness.bits, self._unsettled)
+            is_kept = witness.seeded or self.candidates.is_obeyed
+            yield from (each for each in swayed if is_kept or self._gains(each, witness))
+
+    def _gains(self, pairing: _Pairing, witness: Witness) -> bool:
+        """A text that is of no use need not be read by the independent judge."""
+        if pairing.label not in self._open:
+            return any(is_close for _, is_close in self._closest_first(pairing, witness))
+        side = witness.bits & pairing.bit
+        return not pairing.halves[side] or bool(pairing.halves[side ^ pairing.bit])
 
     def _closest_first(self, pairing: _Pairing, witness: Witness) -> Iterator[tuple[Witness, bool]]:
         """The halves on the other side, and whether each leaves no need for an edit."""
         others = pairing.halves[~witness.bits & pairing.bit]
-        if not (self.candidates.tries or witness.seeded):  # Every edit so far was just as asked.
+        if self.candidates.is_obeyed and not witness.seeded:
             yield from ((w, True) for w in others if not (w.bits ^ witness.bits) & ~pairing.linked)
         alike = {other: likeness(other.texts, witness.texts) for other in others}
         for other in sorted(alike, key=alike.__getitem__, reverse=True):
@@ -203,29 +233,33 @@ class Mcdc(Listed[_Pairing]):
             partner = pairing.partner(witness.bits) if may_start else None
             if partner is not None and not self.candidates.is_blocked(self.space.full(partner)):
                 edits.append(Candidate(self.space.full(partner), witness, edit=True, target=label))
-                if not self.candidates.tries:
+                if self.candidates.is_obeyed:
                     break
         return min(edits, key=self._effort, default=None)
 
-    def _effort(self, candidate: Candidate) -> int:
+    def _effort(self, candidate: Candidate) -> tuple[int, int]:
         """Each true leaf is a chance to miss. An edit that fails often has a poor text to blame."""
-        tries, trues = self.candidates.tries[candidate.cube], candidate.cube.bits.bit_count()
-        if candidate.edit and candidate.start:
-            return 2 * tries + min(trues, candidate.start.bits.bit_count())
-        return tries + trues + 1
+        tries, trues = self.candidates.tries[candidate.cube], candidate.cube.bits
+        if candidate.edit and (start := candidate.start):
+            adds = trues & ~start.bits and not self.candidates.is_obeyed
+            return 2 * tries + (trues.bit_count() + 2 if adds else 0), trues.bit_count()
+        return tries + trues.bit_count(), trues.bit_count()
 
     def _base(self, label: str) -> Candidate | None:
         """A new half: on the other side, if all that we have are on one."""
         space, pairing, tries = self.space, self._open[label], self.candidates.tries
         # A text with no true leaf is half of most pairs, so no early suspicion may block it.
         is_spent = 0 in self.cache.by_bits or space.full(0) in self.candidates.refusals
-        if tries and tries[space.full(0)] < _FEW_TRIES and not is_spent and pairing.partner(0):
+        is_due = tries and tries[space.full(0)] < _FEW_TRIES and not is_spent
+        if is_due and space.full(0) not in self.candidates.pending and pairing.partner(0):
             return Candidate(space.full(0), target=label)
         known = (w.bits for w in chain(*pairing.halves.values()))
         halves = [space.full(bits) for bits in known if pairing.partner(bits) is not None]
         sides = {half.within(pairing.bit) for half in halves}
         avoided = [*self.candidates.blocked_suspects, *(sides if len(sides) == 1 else halves)]
         required = list(map(space.without, avoided))
+        if not pairing.halves[pairing.bit] and not self.candidates.is_obeyed:
+            required.append(variable(pairing.atom))
         return self.candidates.satisfying(pairing.solver, required, self._edges, label)
 
     @cached_property
