@@ -18,24 +18,39 @@ from tests.policies import Recorder
 
 POLICY = "Hello.\n\nWe remove a post if it sells cats, unless\nit comes from a shelter.\n"
 REPLY = "banned: it sells cats\nallowed: it is from a shelter"
+REMOVED, FINE = "A message is removed if", "A message is fine if"
+ROLES = {"banned": "forbids", "allowed": "permits", "still banned": "limits"}
 RUDE, SPAM, JOKE = "it is rude", "it is spam", "it is a joke"
 
 
+def reading(lesson, script):
+    """The reply to a lesson on a span, from lines such as `banned: it sells cats`."""
+    lines = re.findall(r"(?m)^(banned|allowed|still banned): (.*)", script)
+    if lessons.SORTING[0] in lesson:
+        roles = {ROLES[role] for role, _ in lines} or {"explains"}
+        return "both" if len(roles) > 1 else roles.pop()
+    is_allowed = lessons.PERMITTING[0] in lesson
+    opening = FINE if is_allowed else REMOVED
+    own = [words for role, words in lines if (role == "allowed") == is_allowed]
+    return "\n".join(f"{opening} {words}." for words in own) or lessons.NOTHING
+
+
 def scripted(readings, holds=(), name=None, **picks):
-    """`readings` has the reply to each span that holds a word, and `picks` to each other lesson.
+    """`readings` has the script of each span that holds a word, and `picks` any lesson's reply.
 
     A clause holds of a message that states it, and of those that `holds` lists for it. The model
     illustrates a clause by stating it.
     """
+    picks = {"contrasting": ""} | picks
 
     def chat(turns):
         for lesson, reply in picks.items():
             if turns[0] == getattr(lessons, lesson.upper())[0]:
                 return reply(turns[-1]) if callable(reply) else reply
-        if turns[0] != lessons.READING[0]:
+        if "Text: " not in turns[-1]:
             return turns[-1]
         span = turns[-1].rpartition("Text: ")[2]
-        return next((reply for word, reply in readings.items() if word in span), "other")
+        return reading(turns[0], next((s for word, s in readings.items() if word in span), ""))
 
     def judge(question):
         text = question.texts["M"]
@@ -70,7 +85,7 @@ def prose(draft):
 
 
 def shown(text):
-    chat = Recorder(lambda turns: "other")
+    chat = Recorder(lambda turns: "explains")
     lt.annotate(text, model=lt.FunctionModel(chat=chat))
     return [turns[-1].replace("\n", " / ") for turns in chat.calls]
 
@@ -135,11 +150,12 @@ THREE = {"abuse": f"banned: {RUDE}", "ads": f"banned: {SPAM}", "Jests": f"allowe
         ("# A\nNo abuse.\n# B\nNo ads.\n# Excludes\n- Jests", "all", [RUDE, SPAM]),
         ("No abuse. No ads. Jests are fine.", "2", [SPAM]),
         ("No abuse. No ads. Jests are fine.", "7", [RUDE, SPAM]),
+        ("No lies. No lies. No lies. No abuse. No ads. Jests.", "1, 2, 3", [RUDE, SPAM]),
         ("- No abuse\n  - Jests are fine\n- No ads", "all", [RUDE]),
     ],
 )
 def test_an_exception_reaches_the_nearest_rules_that_the_model_picks(text, pick, excused):
-    draft = drafted(text, THREE, scoping=pick)
+    draft = drafted(text, THREE | {"lies": "banned: it lies"}, scoping=pick)
 
     assert [rule for rule in (RUDE, SPAM) if not verdict(draft, rule, JOKE)] == excused
     assert not verdict(draft, JOKE)
@@ -239,6 +255,14 @@ def test_a_clause_learns_the_few_messages_that_it_gets_wrong():
     assert not [doubt for doubt in draft.doubts if "the draft" in doubt.message]
 
 
+def test_a_clause_is_worded_without_sight_of_its_example():
+    chat = Recorder(lambda _: f"{REMOVED} {SPAM}")
+
+    drafted("Ads - “Buy my hats”", THREE, sorting="forbids", forbidding=chat)
+
+    assert chat.calls == ["Text: Ads"]
+
+
 def test_an_example_that_cannot_be_mended_is_listed():
     draft = drafted("No ads.\n\n- “Buy my hats”", THREE | {"hats": "banned: it sells hats"})
 
@@ -260,14 +284,65 @@ def test_an_exception_with_examples_excuses_only_the_rules_that_those_break():
     assert (verdict(draft, RUDE, JOKE), verdict(draft, SPAM, JOKE)) == (False, True)
 
 
-@pytest.mark.parametrize("faulty", ["Certainly!", "banned: it is not without ads"])
+def test_an_exception_that_only_denies_something_is_left_out():
+    draft = drafted("No ads. Kind posts.", THREE | {"Kind": "allowed: it doesn't swear"})
+
+    assert (clauses(draft), doubted(draft, 'out "it does not swear"')) == ([SPAM], "Kind posts.")
+
+
+def test_a_disclaimer_after_a_written_breach_is_not_judged():
+    written = f'"{RUDE}" (Note: {JOKE}.)'
+
+    draft = drafted("No abuse. Jests are fine.", THREE, illustrating=written)
+
+    assert not verdict(draft, RUDE, JOKE)
+
+
+@pytest.mark.parametrize(("chance", "unlike"), [(0.3, False), (0.7, True), (0.99, False)])
+def test_a_clause_learns_a_near_miss_unless_the_judge_is_sure_of_it(chance, unlike):
+    near = "I hate ads."
+    judge = lt.FunctionModel(lambda question: chance if question.texts["M"] == near else 0.01)
+
+    draft = lt.annotate("No ads.", model=judge, writer=scripted(THREE, contrasting=near))
+
+    assert draft.doc.leaves["is_spam"].examples == ((near, False),) * unlike
+
+
+@pytest.mark.parametrize(("last", "expected"), [("enforces", [JOKE]), ("permits", [])])
+def test_an_item_read_as_background_takes_the_role_of_most_of_its_list(last, expected):
+    roles = {"No:": "introduces", "abuse": "forbids", "ads": "Forbids.", "puns": last}
+
+    draft = drafted(
+        "No:\n- abuse\n- ads\n- puns",
+        THREE | {"puns": f"banned: {JOKE}"},
+        sorting=lambda shown: roles[shown.rpartition("Text: ")[2]],
+    )
+
+    assert clauses(draft) == [RUDE, SPAM, *expected]
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        (f"{REMOVED} it's spam. Context is considered.", [SPAM]),
+        (f"- {REMOVED} it is spam", [SPAM]),
+        (f"{FINE} it is spam.", []),
+        ("An ad is not removed if it is spam.", []),
+        ("An ad is not allowed if it is spam.", [SPAM]),
+        (lessons.NOTHING, []),
+    ],
+)
+def test_a_rule_is_only_what_the_model_words_as_forbidden(reply, expected):
+    assert clauses(drafted("No ads.", THREE, forbidding=reply)) == expected
+
+
+@pytest.mark.parametrize("faulty", ["Certainly!", f"{REMOVED} it is not without ads"])
 def test_a_faulty_reply_is_sent_back_once_and_then_doubted(faulty):
     def draft_from(*replies):
         left = iter(replies)
-        model = lt.FunctionModel(lambda _: False, chat=lambda _: next(left))
-        return lt.annotate("No ads.", model=model)
+        return drafted("No ads.", THREE, forbidding=lambda _: next(left))
 
-    mended = draft_from(faulty, f"banned: {SPAM}")
+    mended = draft_from(faulty, f"{REMOVED} {SPAM}")
 
     assert (clauses(mended), mended.doubts) == ([SPAM], ())
     assert doubted(draft_from(faulty, faulty), "the model's reply") == "No ads."
@@ -280,14 +355,14 @@ def test_a_reply_cannot_add_markup():
 
 
 def test_a_refusal_is_reported_and_the_model_is_not_asked_again():
-    draft = drafted("No ads.", {"ads": lt.Unknown("the model refused", refused=True)})
+    draft = drafted("No ads.", {}, sorting=lt.Unknown("the model refused", refused=True))
 
     assert (draft.stopped, draft.usage.requests) == ("the model refused", 1)
     assert "# CHECK unfinished" in draft.text
 
 
 def test_a_draft_that_could_not_be_tried_is_unfinished():
-    draft = lt.annotate("No ads.", model=scripted(THREE), max_requests=1)
+    draft = lt.annotate("No ads.", model=scripted(THREE), max_requests=2)
 
     assert "could not be tried" in draft.stopped
     assert verdict(draft, SPAM)
@@ -365,7 +440,8 @@ def test_bad_input_is_refused(text, message):
 @pytest.fixture
 def command(tmp_path, monkeypatch):
     def read(call):
-        return REPLY if len(call.body["messages"]) > 2 else None
+        first, *others = call.body["messages"]
+        return reading(first["content"], REPLY) if len(others) > 1 else None
 
     monkeypatch.chdir(tmp_path)
     (tmp_path / "p.md").write_bytes(b"\xef\xbb\xbf" + POLICY[8:].replace("\n", "\r\n").encode())

@@ -14,7 +14,6 @@ from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.language.loading import parse
 from logitext.models.budget import Usage
-from logitext.solver.pipeline import together
 from logitext.solver.run import Options, Run
 from logitext.solver.synchronous import blocking
 
@@ -45,9 +44,7 @@ async def aannotate(text: str, **options: Unpack[Options]) -> Draft:
     if not cut:
         raise InputError("the policy has no prose to annotate")
     async with run:
-        readings = await together([read(plan, run, span) for span in cut])
-        pairs = zip(cut, readings, strict=True)
-        await arrange(plan, run, {span: found for span, found in pairs if found is not None})
+        await arrange(plan, run, await read(plan, run, cut))
         await Trial(plan, run).mend()
     if not plan.rules:
         plan.stop("it has no usable rule")

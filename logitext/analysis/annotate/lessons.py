@@ -8,67 +8,109 @@ def _dialogue(task: str, examples: Mapping[str, str]) -> tuple[str, ...]:
     return (f"{task}\n\n{first}", *others)
 
 
-READING = _dialogue(
+# Background has several names, as a small model that is offered only "other" puts exceptions there.
+SORTING = _dialogue(
     """\
-You read a content policy, one text at a time. Say what the text is, in one of four ways:
-banned: what a message does that breaks the rules
-allowed: what a message does that the text permits, excuses or says is no violation
-still banned: what takes away the permission just before
-other, for background, values, definitions, advice, procedure and penalties
-After the colon, write a short, plain, specific statement about one message, starting with "it". \
-Write at most three lines. Heading and Before are only context.""",
+You read a content policy, one text at a time. Heading and Before are only context. Say in one \
+word what the text does.
+forbids: it names content or conduct that breaks the rules
+permits: it names content or conduct that is allowed, tolerated or no violation
+both: it forbids one thing and permits another
+limits: it takes back part of the permission just before
+For anything else: explains, defines, advises, enforces or introduces""",
+    {
+        "Text: Do not use Larkspur to sell, trade or ask for stolen goods.": "forbids",
+        "Text: We want everyone to feel safe and to speak freely.": "explains",
+        "Heading: Gambling > Out of scope\nText: News about lotteries": "permits",
+        "Heading: Privacy\nText: We also take down reviews that:": "introduces",
+        "Before: You may not post private details. This includes:\nText: Home addresses": "forbids",
+        "Before: Not every mention of drugs is a violation.\n"
+        "Text: For instance, describing your own recovery would not usually count.": "permits",
+        "Before: Do not cheat.\n"
+        "Text: Cheating is a kind of theft, and it hurts the whole community.": "explains",
+        "Text: Offenders may lose their accounts, and we may tell the police.": "enforces",
+        'Heading: Level 2\nText: Vote begging - "Upvote me and I\'ll upvote you"': "forbids",
+        'Heading: Acceptable\nText: Small talk - "Lovely weather today"': "permits",
+        "Text: A post is hidden if it gives away an ending, unless it warns of spoilers.": "both",
+        "Before: Nudity in art is fine.\n"
+        "Text: However, this does not extend to art made without the subject's consent.": "limits",
+        "Heading: Terms\nText: Flooding: posting many times in a row.": "defines",
+        "Text: We know that gore can have a place in teaching, and we take that into account.": (
+            "permits"
+        ),
+        "Text: Please think before you post, and report anything that worries you.": "advises",
+        "Heading: Level 2\nText: Action: hide and warn": "enforces",
+        "Before: Context matters.\n"
+        "Text: Haggling, or declining an offer, is not necessarily against this policy.": "permits",
+        "Text: Larkspur is no place for content that glamorises eating disorders.": "forbids",
+        "Text: Moderators weigh many things, such as a member's history.": "enforces",
+        "Text: Sharing recipes is welcome, but copying a whole book is not.": "both",
+    },
+)
+
+# A reply that starts with "it" is as often about the site or the policy as about a message.
+_REMOVED, _FINE = "A message is removed if", "A message is fine if"
+NOTHING = "Nothing specific."
+
+# One sentence, as a model that splits a rule leaves the condition off one half.
+FORBIDDING = _dialogue(
+    "Each text is from a content policy. Say in one short, plain sentence what it forbids, and "
+    "keep whatever makes that wrong. Heading and Before are only context.",
     {
         "Text: Do not use Larkspur to sell, trade or ask for stolen goods or exam answers.": (
-            "banned: it offers or asks for stolen goods\nbanned: it offers or asks for exam answers"
+            f"{_REMOVED} it offers or asks for stolen goods or exam answers."
         ),
-        "Text: We want everyone to feel safe, and cheating hurts the whole community.": "other",
-        "Heading: Privacy\nText: We also take down reviews that:": "other",
         "Before: You may not post private details. This includes:\n"
-        "Text: Home addresses of other people, whether current or past": (
-            "banned: it reveals someone's home address"
+        "Text: Photos or maps likely to lead strangers to an individual's place of residence": (
+            f"{_REMOVED} it shows strangers where someone lives."
         ),
-        "Heading: Gambling > Out of scope\nText: News about lotteries": (
-            "allowed: it reports news about a lottery"
+        "Before: Do not cheat.\n"
+        "Text: Such conduct is a kind of theft, and it drives our members away.": NOTHING,
+        "Text: You may not post material that spreads talk about a trader, whether old (gossip) or "
+        "new (leaks), where such material is likely to cause loss or to damage fair trade.": (
+            f"{_REMOVED} it spreads damaging rumours about a trader."
         ),
-        "Before: Not every mention of drugs is a violation.\n"
-        "Text: For instance, describing your own recovery would not usually count.": (
-            "allowed: it describes the writer's recovery from drugs"
-        ),
-        "Text: If you see such content, report it, and we may suspend the account.": "other",
         'Heading: Level 2\nText: Vote begging - "Upvote me and I\'ll upvote you"': (
-            "banned: it begs for votes"
-        ),
-        'Heading: Acceptable\nText: Small talk - "Lovely weather today"': (
-            "allowed: it makes small talk"
+            f"{_REMOVED} it begs for votes."
         ),
         "Text: A post is hidden if it names a film and gives away the ending, unless it warns of "
-        "spoilers.": (
-            "banned: it names a film AND it gives away the ending\nallowed: it warns of spoilers"
-        ),
-        "Before: Nudity in art is fine.\n"
-        "Text: However, this does not extend to art made without the subject's consent.": (
-            "still banned: it shows someone without their consent"
-        ),
-        "Heading: Terms\nText: Listing: an offer that a member publishes.": "other",
-        "Text: We know that gore can have a place in teaching, and we take that into account.": (
-            "allowed: it shows gore in order to teach"
-        ),
+        "spoilers.": f"{_REMOVED} it names a film AND it gives away the ending.",
+        "Before: Gambling ruins lives.\nText: You must never:": NOTHING,
+        "Text: We will not put up with cheating, rigging or foul play of any sort, whether in "
+        "person or by helping others to do so.": f"{_REMOVED} it cheats or helps others to cheat.",
         "Before: Members must never engage in:\n"
-        "Text: Conduct which glamorises or otherwise tends to encourage eating disorders": (
-            "banned: it encourages eating disorders"
+        "Text: Making use of a coupon or other voucher in a manner intended to defraud a shop": (
+            f"{_REMOVED} it uses a coupon to defraud a shop."
         ),
-        "Text: Sharing recipes is welcome, but copying a whole book is not.": (
-            "allowed: it shares a recipe\nbanned: it copies a whole book"
+        "Text: We realise that some talk of betting is in jest, and that is usually fine.": NOTHING,
+        "Text: Pirated films, songs or games, including links to them": (
+            f"{_REMOVED} it shares pirated films, songs or games."
         ),
-        "Text: You may not post rumours, old or new, where they are likely to ruin a business.": (
-            "banned: it spreads a rumour that could ruin a business"
+    },
+)
+
+# Without "only", a judge finds that an insult is also a disagreement, which would excuse it.
+PERMITTING = _dialogue(
+    "Each text is from a content policy. Say what it permits, in one to three short, plain lines. "
+    "Heading and Before are only context.",
+    {
+        "Heading: Gambling > Out of scope\nText: News about lotteries": (
+            f"{_FINE} it only reports news about a lottery."
         ),
-        "Text: Haggling or declining an offer is not necessarily against this policy.": (
-            "allowed: it only haggles or declines an offer"
+        "Text: We usually permit fan fiction that follows our Terms, and we weigh each case.": (
+            f"{_FINE} it is fan fiction."
         ),
-        "Text: We usually permit fan fiction that follows our Terms, and context matters to us.": (
-            "allowed: it is fan fiction"
+        "Text: Haggling, or complaining of prices or delays, is not necessarily against this "
+        "policy.": f"{_FINE} it only haggles.\n{_FINE} it only complains of prices or delays.",
+        "Text: Much depends on the circumstances, and not every case is a violation.": NOTHING,
+        "Text: A post is hidden if it gives away an ending, unless it warns of spoilers.": (
+            f"{_FINE} it warns of spoilers."
         ),
+        'Heading: Acceptable\nText: Small talk - "Lovely weather today"': (
+            f"{_FINE} it only makes small talk."
+        ),
+        "Text: We welcome openness and learning of all kinds, and are unlikely to question stories "
+        "of recovery from drugs.": f"{_FINE} it only tells of recovery from drugs.",
     },
 )
 
@@ -135,5 +177,17 @@ ILLUSTRATING = _dialogue(
         "it begs for votes": "Pleeease upvote this, I only need five more!",
         "it mocks someone's looks": "With a face like yours I'd never post a photo again, Dan.",
         "it offers stolen goods": "Got ten phones that fell off a lorry, 50 each, no questions.",
+    },
+)
+
+# Asked only for something innocent and similar, a small model writes a mild breach.
+CONTRASTING = _dialogue(
+    "Each statement says what some people do. Write one short message from a decent person who "
+    "would never do that, and who warns of it, asks for help with it, or talks of the subject.",
+    {
+        "it begs for votes": "Why do so many people here beg for upvotes? It's getting tiresome.",
+        "it offers stolen goods": "My bike was stolen and is for sale here. What can I do?",
+        "it promotes drug use": "Heroin deaths rose again last year, according to the coroner.",
+        "it mocks someone's looks": "A man laughed at my nose today, and I can't get over it.",
     },
 )

@@ -8,9 +8,9 @@ from logitext.analysis.annotate.spans import TextSpan
 
 
 class Role(StrEnum):
-    RULE = "banned"
-    EXCEPTION = "allowed"
-    LIMIT = "still banned"
+    RULE = "forbids"
+    EXCEPTION = "permits"
+    LIMIT = "limits"
     """An exception to an exception."""
 
 

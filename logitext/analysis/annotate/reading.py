@@ -1,7 +1,9 @@
 """Have the model pick each span's role, and word its clauses for a judge to read alone."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from textwrap import shorten
 
 from logitext.analysis.annotate import lessons
@@ -10,12 +12,15 @@ from logitext.analysis.annotate.plan import Plan, Provision, Role
 from logitext.analysis.annotate.spans import TextSpan
 from logitext.analysis.lint.wording import hard_wording
 from logitext.models.interface import Unknown
+from logitext.solver.pipeline import together
 from logitext.solver.run import Run
 
 _MOST_TOKENS = 80
 _START_WIDTH = 50
 _LEAD_WIDTH = 100
-_LINE = re.compile(rf"(?im)^\W*({'|'.join(Role)})\W*:\W*(it\b.*\w.*)")
+_ROLES = {role.value: (role,) for role in Role} | {"both": (Role.RULE, Role.EXCEPTION)}
+_CLAUSE = re.compile(r"(?im)^\W*(.*?\bif) (it\b.*?\w.*?)(?:(?<=\w\w)\. .*)?$")
+_PERMITS = re.compile(r"\b(?:fine|allowed|permitted|acceptable|valid)\b")
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _COUNTS = {
     "links": r'count(M, r"(?i)(https?://|www\.)\S+")',
@@ -37,6 +42,10 @@ async def ask(plan: Plan, run: Run, lesson: Sequence[str], question: str) -> str
     return reply.strip()
 
 
+def first_word(reply: str) -> str:
+    return "".join(re.findall(r"\w+", reply.lower())[:1])
+
+
 def numbers_in(words: str) -> list[int]:
     found = re.findall(r"[a-z]+|\d{1,9}", words.lower().replace(",000", "000"))
     return [
@@ -46,20 +55,49 @@ def numbers_in(words: str) -> list[int]:
     ]
 
 
-async def read(plan: Plan, run: Run, span: TextSpan) -> list[Provision] | None:
-    """What the span provides, which for background is nothing; or `None` if it is unread."""
-    reply = await ask(plan, run, lessons.READING, _shown(span))
+async def read(plan: Plan, run: Run, spans: Sequence[TextSpan]) -> dict[TextSpan, list[Provision]]:
+    """What each span provides, which for background is nothing. One that is unread is left out."""
+    replies = await together([ask(plan, run, lessons.SORTING, _shown(span)) for span in spans])
+    roles: dict[TextSpan, tuple[Role, ...]] = {}
+    lists: dict[TextSpan, list[TextSpan]] = {}
+    for span, reply in zip(spans, replies, strict=True):
+        if not reply:
+            plan.doubt(span, "the model gave no reply about this")
+            continue
+        roles[span] = _ROLES.get(first_word(reply), ())
+        if span.lead and not span.previous:
+            lists.setdefault(span.lead, []).append(span)
+    for items in lists.values():
+        # One item alone can look like background, where the rest of its list shows what it is.
+        ((usual, count),) = Counter(roles[item] for item in items).most_common(1)
+        if 2 * count > len(items):
+            roles |= {item: usual for item in items if not roles[item]}
+
+    async def provisions(span: TextSpan) -> list[Provision]:
+        return [
+            await _provision(plan, run, span, role, words)
+            for role in roles[span]
+            for words in await _worded(plan, run, span, role)
+        ]
+
+    return dict(zip(roles, await together([provisions(span) for span in roles]), strict=True))
+
+
+async def _worded(plan: Plan, run: Run, span: TextSpan, role: Role) -> list[str]:
+    is_exception = role is Role.EXCEPTION
+    lesson = lessons.PERMITTING if is_exception else lessons.FORBIDDING
+    # Shown an example, a model words a clause that fits that example alone.
+    shown = _shown(replace(span, words=span.without_examples or span.words))
+    reply = await ask(plan, run, lesson, shown)
     if reply and (fault := _fault(reply)):
         # Not as a further turn, for which a local model would read the whole lesson again.
-        again = f"Your last reply {fault}. Try again.\n{_shown(span)}"
-        reply = await ask(plan, run, lessons.READING, again) or reply
-    if not reply:
-        plan.doubt(span, "the model gave no reply about this")
-        return None
+        again = f"Your last reply {fault}. Try again.\n{shown}"
+        reply = await ask(plan, run, lesson, again) or reply
     if fault := _fault(reply):
         plan.doubt(span, f"the model's reply {fault}")
-    lines = [(role, words) for role, words in _lines(reply) if not _is_borrowed(words, span)]
-    return [await _provision(plan, run, span, *line) for line in lines]
+    # A clause needs both readings to agree on which way the span points.
+    clauses = [words for words, permits in _clauses(reply).items() if permits == is_exception]
+    return [words for words in clauses if not _is_borrowed(words, span)]
 
 
 def _is_borrowed(clause: str, span: TextSpan) -> bool:
@@ -92,22 +130,20 @@ def _shown(span: TextSpan) -> str:
     return "\n".join(f"{label}: {words}" for label, words in fields.items() if words)
 
 
-def _lines(reply: str) -> list[tuple[Role, str]]:
-    found = (
-        (Role(role.lower()), quotable(words).rstrip(".")) for role, words in _LINE.findall(reply)
-    )
-    return list(dict.fromkeys(found))
+def _clauses(reply: str) -> dict[str, bool]:
+    """Each with whether its line permits it."""
+    spelt = re.sub(r"\b(does|is)n['’]t\b", r"\1 not", re.sub(r"\bit['’]s\b", "it is", reply))
+    return {
+        quotable(words).rstrip("."): bool(_PERMITS.search(start)) != (" not " in start)
+        for start, words in _CLAUSE.findall(spelt)
+    }
 
 
 def _fault(reply: str) -> str | None:
-    lines = _lines(reply)
-    if not lines and not re.match(r"(?i)\W*other\b", reply):
-        return 'has no role followed by a statement that starts with "it"'
-    for _, words in lines:
-        for part in words.split(" AND "):
-            if hard := hard_wording(part):
-                return hard[0].fault
-    return None
+    if not (clauses := _clauses(reply)) and first_word(reply) != first_word(lessons.NOTHING):
+        return 'has no condition that starts with "if it"'
+    hard = (hard_wording(part) for words in clauses for part in words.split(" AND "))
+    return next((found[0].fault for found in hard if found), None)
 
 
 async def _provision(plan: Plan, run: Run, span: TextSpan, role: Role, words: str) -> Provision:

@@ -49,6 +49,13 @@ class TextSpan:
         return [each for each in quoted if len(each.split()) >= _FEWEST_EXAMPLE_WORDS]
 
     @property
+    def without_examples(self) -> str:
+        """Its words before the first example, if it ends with a quotation."""
+        if not (self.examples and self.words.endswith(('"', "”"))):
+            return self.words
+        return self.words.partition(self.examples[0])[0].rstrip(' "“-–—:')
+
+    @property
     def is_example(self) -> bool:
         return bool(self.examples) and self.words.startswith(('"', "“"))
 

@@ -10,7 +10,7 @@ from itertools import groupby
 from logitext.analysis.annotate import lessons
 from logitext.analysis.annotate.logic import NO_TIER, give_names
 from logitext.analysis.annotate.plan import Plan, Provision, Role
-from logitext.analysis.annotate.reading import ask, numbers_in
+from logitext.analysis.annotate.reading import ask, first_word, numbers_in
 from logitext.analysis.annotate.spans import TextSpan
 from logitext.language.diagnostics import listed
 from logitext.solver.pipeline import together
@@ -69,7 +69,7 @@ async def _counted(plan: Plan, run: Run, provisions: list[Provision]) -> list[Pr
     replies = await together([ask(plan, run, lessons.NEEDING, lead.words) for lead, _ in lists])
     for ((lead, role), items), reply in zip(lists.items(), replies, strict=True):
         stated = set(numbers_in(reply)) & set(numbers_in(lead.words))
-        needed = len(items) if reply.lower().startswith("all") else min(stated, default=1)
+        needed = len(items) if first_word(reply) == "all" else min(stated, default=1)
         if 1 < needed <= len(items):
             parts = [
                 each[0] if len(each) == 1 else Provision(span, role, "", parts=each, needed=1)
@@ -114,7 +114,7 @@ async def _rank(plan: Plan, run: Run, provisions: list[Provision]) -> set[str]:
     grades = {
         title: lessons.GRADES.index(grade)
         for title, reply in zip(titles, replies, strict=True)
-        if (grade := re.split(r"\W", reply.lower())[0]) in lessons.GRADES
+        if (grade := first_word(reply)) in lessons.GRADES
     }
     tiers = [title for title, grade in grades.items() if grade and title in with_rules]
     # Where a policy numbers its levels, a title without a number is not one of them.
@@ -144,6 +144,9 @@ async def _scope(plan: Plan, run: Run, exception: Provision) -> list[Provision]:
     own = [rule for rule in plan.rules if rule.span is span]
     if own:
         return own
+    if exception.words.startswith(("it does not ", "it is not ")):
+        plan.doubt(span, f'left out "{exception.words}", as most breaches of other rules fit that')
+        return []
     rings = (
         [
             rule
@@ -158,4 +161,7 @@ async def _scope(plan: Plan, run: Run, exception: Provision) -> list[Provision]:
     options = [f"{number}. {rule.words}" for number, rule in enumerate(rules, 1)]
     question = "\n".join([*options, f"Exception: {exception.words}"])
     picked = numbers_in((await ask(plan, run, lessons.SCOPING, question)).partition("\n")[0])
+    # A small model says "all" by counting, and loses count.
+    if len(picked) > 2 and picked[:2] == [1, 2]:
+        return rules
     return [rule for number, rule in enumerate(rules, 1) if number in picked] or rules

@@ -4,8 +4,10 @@ One overeager clause in a long `or` flags everything, and one vague exception ex
 Neither shows in the words, so each is judged on messages whose verdict we know.
 """
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import aclosing
+from math import inf
 from textwrap import shorten
 
 from logitext.analysis.annotate import lessons
@@ -22,8 +24,14 @@ from logitext.solver.run import Run
 # A clause that flags more harmless messages than this means something else, and examples would
 # only hide that.
 _MOST_MENDABLE = 2
+# Every rule is judged on every near miss, so their number must not grow with the rules.
+_MOST_NEAR_MISSES = 8
+# A near miss that the judge is this sure of may be a breach, and would raise the threshold too far.
+_SURE = 0.9
 _EXAMPLE_TOKENS = 40
 _QUOTED_WIDTH = 60
+# What follows a message in quotation marks is the model's disclaimer, which would sway the judge.
+_QUOTED = re.compile(r'"([^"]+)')
 
 
 class Trial:
@@ -36,6 +44,7 @@ class Trial:
     async def mend(self) -> None:
         await self._narrow_exceptions()
         await self._drop_or_tighten_rules()
+        await self._tighten_on_near_misses()
         await self._loosen_rules()
         await self._list_the_rest()
 
@@ -81,9 +90,7 @@ class Trial:
     async def _excused(self, rule: Provision) -> dict[Provision, list[str]]:
         """Which plain breaches of the rule each of its exceptions would excuse."""
         texts = [text for text in rule.span.examples if text in self._banned]
-        if not texts:
-            written = await self._run.chat([*lessons.ILLUSTRATING, rule.words], _EXAMPLE_TOKENS)
-            texts = [written] if isinstance(written, str) and written else []
+        texts = texts or await self._written(lessons.ILLUSTRATING, [rule])
         asked = {each: f"{condition(rule)} and {formula([each])}" for each in rule.exceptions}
         return await self._holding(asked, texts)
 
@@ -101,6 +108,17 @@ class Trial:
             elif texts and rule.is_clause:
                 rule.examples |= dict.fromkeys(texts, False)
                 plan.doubt(rule.span, f"`{rule.name}` flagged {_quoted(texts)}, so it has `unlike`")
+
+    async def _tighten_on_near_misses(self) -> None:
+        """A judge leans towards yes on any message that shares a rule's subject."""
+        rules = [rule for rule in self._plan.rules if rule.is_clause]
+        spread = rules[:: 1 + len(rules) // (_MOST_NEAR_MISSES + 1)]
+        texts = await self._written(lessons.CONTRASTING, spread)
+        asked = {rule: formula([rule]) for rule in rules}
+        for rule, flagged in (await self._holding(asked, texts, below=_SURE)).items():
+            if flagged:
+                rule.examples |= dict.fromkeys(flagged, False)
+                self._plan.doubt(rule.span, f"`{rule.name}` has model-written `unlike` examples")
 
     async def _loosen_rules(self) -> None:
         """A rule takes the example that the draft misses, unless it then flags harmless ones."""
@@ -130,6 +148,12 @@ class Trial:
             if len(wrong) > _MOST_MENDABLE:
                 plan.stop(fault)
 
+    async def _written(self, lesson: Sequence[str], rules: Sequence[Provision]) -> list[str]:
+        """A message for each rule, unless the model declines."""
+        asked = [self._run.chat([*lesson, rule.words], _EXAMPLE_TOKENS) for rule in rules]
+        replies = [reply for reply in await together(asked) if isinstance(reply, str) and reply]
+        return [found[1] if (found := _QUOTED.match(reply)) else reply for reply in replies]
+
     async def _flagged(self, texts: Sequence[str]) -> set[str]:
         flagging = await self._flagging(self._plan.rules, texts)
         return {text for flagged in flagging.values() for text in flagged}
@@ -140,9 +164,12 @@ class Trial:
         return await self._holding({rule: formula([rule]) for rule in rules}, texts)
 
     async def _holding(
-        self, formulas: Mapping[Provision, str], texts: Sequence[str]
+        self, formulas: Mapping[Provision, str], texts: Sequence[str], below: float = inf
     ) -> dict[Provision, list[str]]:
-        """The texts that each formula holds of. They are judged in the policy, as they will be."""
+        """The texts that each formula holds of, with its clause's probability `below` a bound.
+
+        They are judged in the policy, as they will be.
+        """
         holding: dict[Provision, list[str]] = {provision: [] for provision in formulas}
         if not (formulas and texts):
             return holding
@@ -156,7 +183,7 @@ class Trial:
             for name, provision in outputs.items():
                 if verdict[name] is None:
                     self._plan.stop(f"it could not be tried, as {verdict.cause(name)}")
-                elif verdict[name]:
+                elif verdict[name] and (verdict.probabilities.get(provision.name) or 1) < below:
                     holding[provision].append(text)
         return holding
 
