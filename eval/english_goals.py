@@ -1,6 +1,6 @@
 """Count the English goals that become the right formula.
 
-python -m eval.english_goals [--model MODEL]
+python -m eval.english_goals [--model MODEL] [--cache FOLDER]
 
 The goals and their formulas are model-written. None was used to develop the prompt.
 """
@@ -14,55 +14,55 @@ import logitext as lt
 from logitext.analysis.prove_english import translate
 from logitext.solver.run import Run
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
+ROOT = Path(__file__).parent.parent
 GOALS = {
-    "forum.lt": {
-        "Any post that threatens somebody gets removed.": 'Implies(threat, action == "remove")',
-        "Insults are never allowed.": 'Implies(insult, action != "allow")',
-        "We remove a post only when it is a threat or a scam.": (
-            'Implies(action == "remove", threat or scam)'
+    "benchmarks/cmod/bullying.lt": {
+        "Whoever tells another person to die is being abusive.": "Implies(death_wish, abusive)",
+        "Self-criticism is never treated as insulting.": "Implies(self_directed, not insulting)",
+        "Name calling is abusive unless it asks for help with being bullied.": (
+            "Implies(name_calling and not report, abusive)"
         ),
-        "An advert goes to review unless it is a scam.": (
-            'Implies(advert and not scam, action == "review")'
+        "A message that contains profanity and is angry counts as hostile.": (
+            "Implies(swearing and angry, hostile)"
         ),
-        "A post that promises a prize and asks for bank details counts as a scam.": (
-            "Implies(bait.1 and hook.3, scam)"
+        "A message is intimidating exactly when it is a threat or a death wish.": (
+            "intimidating == (threat or death_wish)"
         ),
-        "No allowed post offers anything for sale.": 'Implies(action == "allow", not advert)',
+        "Every racist message is harassing.": "Implies(bigotry.1, harassing)",
     },
-    "hate.lt": {
-        "Speaking out against hatred is never hateful.": "Implies(objection, not hateful)",
-        "Every urgent message is also hateful.": "Implies(urgent, hateful)",
-        "A message cannot be hateful without generalizing about a group.": (
-            "Implies(hateful, group)"
+    "benchmarks/cmod/fraud.lt": {
+        "Advice on avoiding scams is never fraudulent.": "Implies(advice, not fraudulent)",
+        "There can be no fraudulent message without a hook or a scam.": (
+            "Implies(fraudulent, hook or scam)"
         ),
-        "A message is urgent exactly when it is violent and states a plan.": (
-            "urgent == (violent and plan)"
-        ),
-        "Contempt or exclusion is enough to make an attack.": (
-            "Implies(contempt or exclusion, attack)"
-        ),
-        "Nothing is both personal and hateful.": "not (personal and hateful)",
+        "A link or a phone number always makes a hook.": "Implies(link or phone, hook)",
+        "No message promises easy money and lacks a lure.": "Implies(riches, lure)",
     },
-    "scams.lt": {
-        "A verified sender is never flagged for a romance scam.": (
-            "Implies(verified, not romance_scam)"
+    "benchmarks/cmod/politics.lt": {
+        "Anything about an election is political.": "Implies(contest.1, political)",
+        "Advice to travellers is political only if it is about a contest or about power.": (
+            "Implies(travel and political, contest or power)"
         ),
-        "A romance scam happens only after love has been expressed.": (
-            "Implies(romance_scam, once(love))"
+        "A message cannot be travel advice and political at the same time.": (
+            "not (travel and political)"
         ),
-        "Every account scam asks for a code.": "Implies(account_scam, code)",
-        "It is possible for a chat to reach an account scam.": "EF(account_scam)",
     },
-    "promotions.lt": {
-        "Posts with more than four links are not allowed.": 'Implies(links > 4, action != "allow")',
-        "Fraud is always at least hidden.": 'Implies(fraud, action >= "hide")',
-        "An advert from a member on the free plan is never allowed.": (
-            'Implies(advert and plan == "free", action != "allow")'
+    "examples/scams.lt": {
+        "No account scam comes before an alarm.": "Implies(account_scam, once(alarm))",
+        "All romance scams involve a request for money.": "Implies(romance_scam, money)",
+        "Some conversation can end in a romance scam.": "EF(romance_scam)",
+    },
+    "examples/promotions.lt": {
+        "We never remove a post from a member with fewer than two strikes.": (
+            'Implies(strikes < 2, action != "remove")'
         ),
-        "Fraud by someone with three or more strikes is removed.": (
-            'Implies(fraud and strikes >= 3, action == "remove")'
+        "A post with at least three links is hidden or worse.": (
+            'Implies(links >= 3, action >= "hide")'
         ),
+        "Adverts on the business plan are allowed.": (
+            'Implies(advert and plan == "business", action == "allow")'
+        ),
+        "Only fraud gets removed.": 'Implies(action == "remove", fraud)',
     },
 }
 
@@ -87,11 +87,11 @@ async def is_equivalent(doc: lt.Document, one: str, other: str) -> bool:
     return bool(await lt.aprove(free, undotted(f"({one}) == ({other})"), english=False))
 
 
-async def score(model: str | None) -> None:
+async def score(model: str | None, cache: Path | None) -> None:
     marks = []
-    async with Run({"model": model, "cache": False}) as run:
+    async with Run({"model": model, "cache": cache or False}) as run:
         for name, goals in GOALS.items():
-            doc = lt.load(EXAMPLES / name)
+            doc = lt.load(ROOT / name)
             found = await asyncio.gather(*(translate(doc, goal, run) for goal in goals))
             for (goal, meant), claim in zip(goals.items(), found, strict=True):
                 if isinstance(claim, lt.Unknown):
@@ -107,7 +107,8 @@ async def score(model: str | None) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model")
-    asyncio.run(score(parser.parse_args().model))
+    parser.add_argument("--cache", type=Path)
+    asyncio.run(score(**vars(parser.parse_args())))
 
 
 if __name__ == "__main__":

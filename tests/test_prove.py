@@ -65,12 +65,11 @@ def test_a_case_that_no_decimal_spells_is_undetermined():
 
 def test_english_is_mended_from_diagnostics_and_the_formula_is_shown():
     good = 'Implies(threat, action == "remove")'
-    chat, model = replying("Implies(thraet, scam)", "threat or not threat", f"```\n{good}\n```")
+    chat, model = replying("If it menaces, then it goes.", "thraet", "```\nthreat\n```", "remove")
 
     proof = lt.prove(DOC, "Threats are always removed.", model=model)
 
-    assert "did you mean `threat`?" in chat.calls[1][-1]
-    assert "true whatever the policy says" in chat.calls[2][-1]
+    assert "did you mean `threat`?" in chat.calls[2][-1]
     assert (proof.formula, proof.requirement) == (good, "Threats are always removed.")
     assert str(proof).startswith(f"proved: {good}\n")
     assert "about the formula alone" in str(proof)
@@ -78,33 +77,60 @@ def test_english_is_mended_from_diagnostics_and_the_formula_is_shown():
 
 def test_english_about_order_becomes_a_formula_over_time():
     doc = policy("love money", "scam = money and previously(love)")
-    _, model = replying("if scam then earlier love")
+    chat, model = replying("If it is a scam, then earlier it spoke of love.", "love")
 
     proof = lt.prove(doc, "No scam comes before love.", model=model)
 
     assert (proof.status, proof.formula) == ("proved", "Implies(scam, once(love))")
+    assert chat.calls[1][-1] == "it spoke of `love`"
 
 
 @pytest.mark.parametrize(
-    ("reply", "formula"),
+    ("replies", "formula"),
     [
-        ("If it threatens, it goes.\nif threat then remove", 'Implies(threat, action == "remove")'),
-        ("If scam, then action != allow.", 'Implies(scam, action != "allow")'),
-        ("if action != 'allow' then fee > 9", 'Implies(action != "allow", fee > 9)'),
+        (["If scam, then it is not let in.", "allow"], 'Implies(scam, action != "allow")'),
+        (["If scam, then it costs 9 or more", "fee >= 9"], "Implies(scam, fee >= 9)"),
+        (["If scam, then it isn't dear", "fee > 9"], "Implies(scam, not fee > 9)"),
+        (["If scam, then it is not bad", "bait or threat"], "Implies(scam, not (bait or threat))"),
+        (["If it is a post and it is a scam, then bait."], "Implies(scam, bait)"),
+        (["If scam, then threat or bait."], "Implies(scam, threat or bait)"),
+        (["If bait and threat or scam, then threat"], "Implies(bait and (threat or scam), threat)"),
         (
-            "if bait then status = remove unless scam",
+            ["If bait, then it goes unless it is a scam", "status = remove"],
             'Implies(bait and not scam, action == "remove")',
         ),
-        ("scam exactly when bait and threat", "scam == (bait and threat)"),
-        ("possibly bait and allow\n\nThat is all.", 'EF(bait and action == "allow")'),
-        ('action in ["allow", "remove"] and bait', 'action in ["allow", "remove"] and bait'),
+        (["It is a scam exactly when bait and threat"], "scam == (bait and threat)"),
+        (["Possibly, it stays.\n\nThat is all.", "'allow'"], 'EF(action == "allow")'),
     ],
 )
-def test_the_shape_that_the_model_picks_becomes_a_formula(reply, formula):
-    assert lt.prove(DOC, "Some goal.", model=replying(reply)[1]).formula == formula
+def test_the_restated_goal_becomes_a_formula_one_condition_at_a_time(replies, formula):
+    assert lt.prove(DOC, "Some goal.", model=replying(*replies)[1]).formula == formula
 
 
-@pytest.mark.parametrize("reply", ["I think so, yes", "", None])
+@pytest.mark.parametrize(
+    ("goal", "formula"),
+    [
+        ("It is a scam only if it is bait.", "Implies(scam, bait)"),
+        ("It is a scam only after it is bait.", "Implies(scam, once(bait))"),
+        ("Bait is enough for scam.", "Implies(bait, scam)"),
+        ("It is a scam if and only if it is not bait.", "scam == (not bait)"),
+    ],
+)
+def test_a_goal_of_plain_connectives_and_names_needs_no_model(goal, formula):
+    assert lt.prove(DOC, goal, model=NEVER_ASKED).formula == formula
+
+
+def test_an_option_is_taken_for_the_output_and_not_for_a_step_towards_it():
+    rules = 'found = "remove" if threat else "allow"\naction = "remove" if bait else found'
+    chat, model = replying("If threat, then it goes.", "remove")
+
+    proof = lt.prove(policy("threat bait", rules), "Threats go.", model=model)
+
+    assert proof.formula == 'Implies(threat, action == "remove")'
+    assert "found" not in chat.calls[1][-3]
+
+
+@pytest.mark.parametrize("reply", ["I think so, yes", "If bait, then bait.", "", None])
 def test_english_without_a_usable_formula_is_undetermined(reply):
     model = lt.FunctionModel(says, chat=lambda _: reply)
 

@@ -1,11 +1,12 @@
-"""Have a model pick the shape of a requirement and the names in it, and make a formula of those.
+"""Have a model restate a requirement in a fixed shape, and name each condition in that.
 
+A small model can turn a sentence round, and can swap a phrase for a name, but not both at once.
 All that we can check is that the formula is well formed and says something. Whether it means the
 English is for the reader, who is always shown it.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from textwrap import shorten
 
 from logitext.language.diagnostics import DocumentError
@@ -15,80 +16,104 @@ from logitext.logic.cases import forced
 from logitext.models.interface import Unknown
 from logitext.solver.run import Run
 
-MOST_ATTEMPTS = 3
-_MOST_TOKENS = 80
+_ATTEMPTS = 2
+_MOST_TOKENS = 60
 _MEANING_WIDTH = 160
 
 _WORD = r"(?!(?:and|or|not|if|else|assert)\b)[^\W\d][\w']*"
 _TWO_WORDS = re.compile(rf"\b{_WORD}\s+{_WORD}")
 _NOT_PROSE = re.compile(r"""["“”][^"“”]*["“”]|(?<!\w)'[^']*'(?!\w)|#.*""")
-_FENCED = re.compile(r"```(?:\w*\n)?(.+?)```|`(.+?)`", re.DOTALL)
+_SPARE_BRACKETS = re.compile(r"(?<!\w)\(([\w.]+)\)|(?:(?<=\()|(?<=, ))\(([^()]*)\)(?=[,)])")
+_FENCE = re.compile(r"```\w*\n|`")
 
-# The first that fits a reply is taken, and the last lets an able model write any formula.
-_SHAPES = {
-    "if A then earlier B": "Implies(A, once(B))",
-    "if A then never earlier B": "Implies(A, not once(B))",
-    "if A then previously B": "Implies(A, previously(B))",
-    "if A then later possibly B": "Implies(A, EF(B))",
-    "if A then B unless C": "Implies((A) and not (C), B)",
-    "if A then B if C": "Implies((A) and (C), B)",
-    "if A then B": "Implies(A, B)",
-    "A exactly when B": "(A) == (B)",
-    "possibly A": "EF(A)",
-    "A": "A",
+# These say which way they run, so a goal that has one is not restated.
+_CONNECTIVES = {
+    "A (?:exactly when|if and only if) B": "({A}) == ({B})",
+    "A only (?:when|if) B": "Implies({A}, {B})",
+    "A only after B": "Implies({A}, once({B}))",
+    "A (?:is|are) enough (?:for|to) B": "Implies({A}, {B})",
 }
-_SLOT = re.compile(r"\b[ABC]\b")
+# The first that fits is taken.
+_SHAPES = {
+    "if A then B unless C": "Implies({A} and not ({C}), {B})",
+    "if A then B": "Implies({A}, {B})",
+    **_CONNECTIVES,
+    "possibly,? A": "EF({A})",
+    "A": "{A}",
+}
+# The loosest first. "Three or more" is one condition.
+_JOINTS = (
+    (", or ", "or"),
+    (",? and ", "and"),
+    (" or (?!more|less|fewer|worse|higher|lower|above|below)", "or"),
+)
+_NEGATION = re.compile(r"(?i)\b(?:not|never|no(?! more| less| fewer)) |(?:n['’]t|(?<=\bcan)not)\b")
+_NAME_ALONE = re.compile(r"(?i)(?:it is (?:an? )?)?`([^`]+)`")
+_ALWAYS_TRUE = re.compile(r"^If it is a (?:post|message), then |it is a (?:post|message) and ")
+_TIMES = {"earlier": "once", "previously": "previously", "later possibly": "EF"}
+_TIME = re.compile(rf"\b({'|'.join(_TIMES)})\b,?")
 
-# A small model can turn a sentence round in English, and can swap words for names, but not both at
-# once. So each example does the one and then the other.
-_TASK = f"""\
-Restate each goal in plain English. Then give it in one of these shapes, with the names for A, B, C:
-{"; ".join(list(_SHAPES)[:-1])}"""
+# The examples are about a library, so that none of them can be copied as an answer.
+_RESTATING = """\
+Restate each goal on one line, as "If A, then B" wherever you can. Make A and B of simple \
+statements in the goal's own words, joined by "and" or "or". Keep every "at least" and "at most"."""
+_RESTATED = {
+    "Torn books are never lent.": "If it is torn, then it is not lent.",
+    "It can happen that a book is fined.": "Possibly it is fined.",
+    "Only late or wet books are fined.": "If it is fined, then it is late or it is wet.",
+    "A late book is recalled unless it is wet.": (
+        "If it is late and it is not wet, then it is recalled."
+    ),
+    "You can't lose a book without a fine.": "If it is lost, then it is fined.",
+    "We recall a book only when it has a waiting list.": (
+        "If it is recalled, then it has a waiting list."
+    ),
+    "Books out for over 30 days are always at least recalled.": (
+        "If it is out for over 30 days, then it is at least recalled."
+    ),
+    "A new book is at most lent.": "If it is new, then it is at most lent.",
+    "Nothing is both late and shelved.": "If it is late, then it is not shelved.",
+    "A book is fined exactly when it is late and has lost its cover.": (
+        "It is fined exactly when it is late and it has lost its cover."
+    ),
+    "A fine comes only after a reminder.": "If it is fined, then earlier it had a reminder.",
+    "No shelved book smells of smoke.": "If it is shelved, then it does not smell of smoke.",
+    "Being an atlas is the same as being large.": "It is an atlas exactly when it is large.",
+    "Notes in the margins are enough for a fine.": (
+        "If it has notes in the margins, then it is fined."
+    ),
+    "A recall requires a request.": "If it is recalled, then it has a request.",
+    "A novel lent to a child with two or more cards is never charged for.": (
+        "If it is a novel and it is lent to a child and it has two or more cards, then it is not "
+        "charged for."
+    ),
+}
+# The policy's own logic is not shown: a model could restate it, and that would prove nothing.
+_NAMING = """\
+Reply with the one name, or the comparison, that says the same as each statement.
 
-# The examples are about a library, so that none of them can be copied as an answer. The policy's
-# own logic is not shown: a model could restate it, and that would prove nothing.
-_LIBRARY = """\
+Names:
 overdue: it is late
 damage.1: it is torn
 damage.2: it is wet
 fined
 days: a number
 status: one of shelved, lent, recalled, lost"""
-_EXAMPLES = {
-    "Torn books are never lent.": (
-        "If it is torn, then it is not lent.\nif damage.1 then status != lent"
-    ),
-    "Only late or wet books are fined.": (
-        "If it is fined, then it is late or wet.\nif fined then overdue or damage.2"
-    ),
-    "A late book is recalled unless it is wet.": (
-        "If it is late and not wet, then it is recalled.\n"
-        "if overdue and not damage.2 then status == recalled"
-    ),
-    "You can't lose a book without a fine.": (
-        "If it is lost, then it is fined.\nif status == lost then fined"
-    ),
-    "Late books out for over 30 days are recalled or worse.": (
-        "If it is late and days are over 30, then it is at least recalled.\n"
-        "if overdue and days > 30 then status >= recalled"
-    ),
-    "No book is late and torn at once.": (
-        "If it is late, then it is not torn.\nif overdue then not damage.1"
-    ),
-    "Fines are for late books, and all of them.": (
-        "It is fined exactly when it is late.\nfined exactly when overdue"
-    ),
-    "A fine never comes before a book has been late.": (
-        "If it is fined, then earlier it was late.\nif fined then earlier overdue"
-    ),
-    "A new book is at most lent.": (
-        "If days are 0, then it is at most lent.\nif days == 0 then status <= lent"
-    ),
-    "Only late books can be recalled when torn.": (
-        "If it is recalled and torn, then it is late.\nif recalled and damage.1 then overdue"
-    ),
-    "Some book can end up fined.": "Possibly it is fined.\npossibly fined",
+_NAMED = {
+    "it is late": "overdue",
+    "it is lent": "status == lent",
+    "it is out for over 30 `days`": "days > 30",
+    "it ends up being `fined`": "fined",
+    "it is an `overdue` book from a reader": "overdue",
+    "it is soaked": "damage.2",
+    "it is at least recalled": "status >= recalled",
+    "it is a lost book that is `overdue`": "status == lost and overdue",
+    "it has had two or more `days`": "days >= 2",
 }
+
+
+class _UntranslatableError(Exception):
+    pass
 
 
 def reads_as_english(text: str) -> bool:
@@ -97,34 +122,85 @@ def reads_as_english(text: str) -> bool:
 
 
 async def translate(doc: Document, requirement: str, run: Run) -> Goal | Unknown:
-    turns, fault = _opening(doc, requirement), ""
-    for _ in range(MOST_ATTEMPTS):
-        reply = await run.chat(tuple(turns), _MOST_TOKENS)
-        if isinstance(reply, Unknown):
-            return Unknown(f"the model gave no formula: {reply.cause}")
-        formula = _formula_in(doc, reply)
-        read = _read(doc, formula)
-        if isinstance(read, Goal):
-            return read
-        fault = f"`{formula}`: {read}"
-        turns += [reply, f"That will not do: {read}\nGoal: {requirement}"]
-    return Unknown(f"the model gave no usable formula in {MOST_ATTEMPTS} attempts; last {fault}")
+    try:
+        sentence = requirement.rstrip(". ")
+        if not any(_fit(shape, sentence) for shape in _CONNECTIVES):
+            restated = await _line(run, [*_lesson(_RESTATING, _RESTATED), requirement])
+            sentence = _ALWAYS_TRUE.sub("", restated)
+        formula, parts = next((f, fit) for s, f in _SHAPES.items() if (fit := _fit(s, sentence)))
+        terms = {slot: await _formula(doc, run, words) for slot, words in parts.items()}
+        formula = _SPARE_BRACKETS.sub(r"\1\2", formula.format_map(terms))
+        if isinstance(read := _read(doc, formula), str):
+            raise _UntranslatableError(f"`{formula}`: {read}")
+    except _UntranslatableError as error:
+        return Unknown(f"the model gave no usable formula: {error}")
+    return read
 
 
-def _opening(doc: Document, requirement: str) -> list[str]:
+def _lesson(task: str, examples: Mapping[str, str]) -> list[str]:
+    first, *others = (turn for example in examples.items() for turn in example)
+    return [f"{task}\n\n{first}", *others]
+
+
+async def _line(run: Run, turns: Iterable[str]) -> str:
+    """Models may fence a reply, or explain it afterwards."""
+    reply = await run.chat(tuple(turns), _MOST_TOKENS)
+    if isinstance(reply, Unknown):
+        raise _UntranslatableError(reply.cause)
+    if not (line := _FENCE.sub("", reply).strip().partition("\n")[0].rstrip(". ")):
+        raise _UntranslatableError("its reply was empty")
+    return line
+
+
+def _fit(shape: str, sentence: str) -> dict[str, str]:
+    """The words in each of the shape's slots, or nothing."""
+    found = re.fullmatch(re.sub(r"\b[ABC]\b", r"(?P<\g<0>>.+?),?", shape), sentence, re.IGNORECASE)
+    return found.groupdict() if found else {}
+
+
+async def _formula(doc: Document, run: Run, words: str) -> str:
+    """It can stand beside `and`."""
+    for joint, operator in _JOINTS:
+        if len(parts := re.split(joint, words)) > 1:
+            terms = dict.fromkeys([await _formula(doc, run, part) for part in parts])
+            joined = f" {operator} ".join(terms)
+            return f"({joined})" if operator == "or" and len(terms) > 1 else joined
+    if _NEGATION.search(words):
+        term = await _formula(doc, run, _NEGATION.sub("", words, count=1))
+        is_option = re.fullmatch(r'\w+ == "[^"]*"', term)
+        return term.replace("==", "!=", 1) if is_option else f"not {term}"
+    if time := _TIME.search(words):
+        return f"{_TIMES[time[1]]}({await _formula(doc, run, _TIME.sub('', words))})"
+    return await _condition(doc, run, " ".join(words.split()))
+
+
+async def _condition(doc: Document, run: Run, statement: str) -> str:
+    """A name in the statement is marked, or the model may prefer a clause that sounds like it."""
+    names = sorted((n for n in doc.variables if n not in doc.texts), key=len, reverse=True)
+    spoken = {name.replace("_", " ").lower(): name for name in names}
+    pattern = rf"(?i)\b({'|'.join(map(re.escape, spoken))})\b(?!\.\d)"
+    marked = re.sub(pattern, lambda found: f"`{spoken.get(found[1].lower(), found[1])}`", statement)
+    if (alone := _NAME_ALONE.fullmatch(marked)) and isinstance(_read(doc, alone[1]), Goal):
+        return alone[1]
+    turns = [*_lesson(_NAMING, _NAMED), *_introduction(doc, marked), marked]
+    for _ in range(_ATTEMPTS):
+        code = _spelt(doc, reply := await _line(run, turns))
+        if not isinstance(read := _read(doc, code), str):
+            return f"({code})" if re.search(" (and|or|if) ", code) else code
+        turns += [reply, f"That will not do: {read}\n{marked}"]
+    raise _UntranslatableError(f'for "{statement}" it gave `{code}`: {read}')
+
+
+def _introduction(doc: Document, statement: str) -> list[str]:
     """The policy's names come with an example of their own, which keeps the model to the form."""
-    turns = [turn for goal, reply in _EXAMPLES.items() for turn in (f"Goal: {goal}", reply)]
-    turns[0] = f"{_TASK}\n\nNames:\n{_LIBRARY}\n\n{turns[0]}"
-    names = [name for name in doc.variables if name not in doc.texts]
+    # A step towards a choice would be taken for that choice, and a doubt for its clause.
+    steps = {*doc.choices, *doc.doubts} - {*doc.outputs, *doc.inputs}
+    hidden = {name for name in steps if name.partition("(")[0] not in statement}
+    names = [name for name in doc.variables if name not in doc.texts and name not in hidden]
     described = "\n".join(_described(doc, name) for name in names)
-    booleans = [n for n in names if n.isidentifier() and not (n in doc.choices or n in doc.sums)]
-    one, other = (booleans[0], booleans[-1]) if booleans else ("True", "True")
-    return [
-        *turns,
-        f"New names:\n{described}\n\nGoal: Every case of {one} is {other}.",
-        f"If it is {one}, then it is {other}.\nif {one} then {other}",
-        f"Goal: {requirement}",
-    ]
+    booleans = (n for n in names if n.isidentifier() and not (n in doc.choices or n in doc.sums))
+    name = next(booleans, "True")
+    return [f"New names:\n{described}\n\n{doc.words_of(name) or f'it is {name}'}", name]
 
 
 def _described(doc: Document, name: str) -> str:
@@ -135,26 +211,6 @@ def _described(doc: Document, name: str) -> str:
         return f"{name}: {clause or 'a number'}"
     items = [each for each in doc.variables if re.fullmatch(rf"{re.escape(name)}\.\d+", each)]
     return f"{name}: {clause or ' or '.join(items)}".rstrip(": ")
-
-
-def _formula_in(doc: Document, reply: str) -> str:
-    """It follows the English, if there is any. Models may fence it, or explain it afterwards."""
-    text = (fenced[1] or fenced[2]) if (fenced := _FENCED.search(reply)) else reply
-    line = text.strip().split("\n\n")[0].split("\n")[:2][-1].strip().removesuffix(".")
-    for shape, formula in _SHAPES.items():
-        if found := re.fullmatch(_SLOT.sub(r"(?P<\g<0>>.+?),?", shape), line, re.IGNORECASE):
-            return _filled(
-                formula, {slot: _spelt(doc, found[slot]) for slot in found.re.groupindex}
-            )
-    return line
-
-
-def _filled(formula: str, parts: Mapping[str, str]) -> str:
-    def fill(slot: re.Match[str]) -> str:
-        part = parts[slot[0].strip("()")]
-        return f"({part})" if len(slot[0]) > 1 and " " in part else part
-
-    return re.sub(r"(?<!\w)\([ABC]\)|\b[ABC]\b", fill, formula)
 
 
 def _spelt(doc: Document, part: str) -> str:
