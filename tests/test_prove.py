@@ -93,6 +93,7 @@ def test_english_about_order_becomes_a_formula_over_time():
         (["If scam, then it isn't dear", "fee > 9"], "Implies(scam, not fee > 9)"),
         (["If scam, then it is not bad", "bait or threat"], "Implies(scam, not (bait or threat))"),
         (["If it is a post and it is a scam, then bait."], "Implies(scam, bait)"),
+        (["Implies(scam, not bait)"], "Implies(scam, not bait)"),
         (["If scam, then threat or bait."], "Implies(scam, threat or bait)"),
         (["If bait and threat or scam, then threat"], "Implies(bait and (threat or scam), threat)"),
         (

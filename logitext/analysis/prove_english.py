@@ -126,6 +126,8 @@ async def translate(doc: Document, requirement: str, run: Run) -> Goal | Unknown
         sentence = requirement.rstrip(". ")
         if not any(_fit(shape, sentence) for shape in _CONNECTIVES):
             restated = await _line(run, [*_lesson(_RESTATING, _RESTATED), requirement])
+            if isinstance(whole := _read(doc, restated), Goal):
+                return whole
             sentence = _ALWAYS_TRUE.sub("", restated)
         formula, parts = next((f, fit) for s, f in _SHAPES.items() if (fit := _fit(s, sentence)))
         terms = {slot: await _formula(doc, run, words) for slot, words in parts.items()}
