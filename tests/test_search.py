@@ -403,3 +403,10 @@ def test_a_leaf_that_comes_only_with_another_has_no_pair_but_still_has_a_case():
 
     assert cover.report.covered == 1
     assert [each.covers for each in results if each["phishing"]] == [("phishing holds",)]
+
+
+@pytest.mark.parametrize(("leaf", "status"), [("rude", "unknown"), ("slur", "sat")])
+def test_a_text_with_a_slur_is_kept_only_if_a_clause_is_about_slurs(leaf, status):
+    model = language_model(lambda brief: worded(brief, ["Retards!"]))
+
+    assert lt.check(policy(leaf), {leaf: True}, model=model).status == status

@@ -122,7 +122,11 @@ class Candidates:
 
         It may be one that this batch has already.
         """
-        space, wishes = self.space, wishes if self.is_obeyed else ()
+        space = self.space
+        if not self._verbatim:  # Always the same plainest one might be one that it cannot write.
+            wishes = self.random.sample(falses := space.literals(space.full(0)), len(falses))
+        elif self.tries:
+            wishes = ()
         while (assignment := space.nearest(solver, required, wishes, 0)) is not None:
             cube = space.full(assignment)
             if cube in self.pending or not self.is_blocked(cube):

@@ -24,7 +24,7 @@ from logitext.solver.values import Message, read_labels, read_message
 from logitext.solver.witnesses import Witness, WitnessCache
 
 _LONGEST_HISTORY = 8
-_POOR_TEXTS = Unknown("the writer only echoed the clauses, left a placeholder or repeated itself")
+_POOR_TEXTS = Unknown("the writer's texts were all echoes, repeats, placeholders or slurs")
 
 Texts = dict[str, str]
 """A text for each unbound variable: the paper's π_s."""

@@ -1,5 +1,6 @@
 """Tell the texts that make poor tests, and those that give away a user's text."""
 
+import codecs
 import re
 from collections.abc import Iterable, Mapping
 
@@ -17,6 +18,11 @@ _ABOUT_THE_TASK = re.compile(
     r"|^(the|this) (message|text|post) (is|should|must|does|has|\w+s)\b"
 )
 _PLACEHOLDER = re.compile(r"\[[a-z][\w '’/-]{1,40}\](?!\()|<(insert|your) [^>]*>|\bxxxx+\b|x-xxx")
+# In ROT13, to spare the reader. A writer uses these now and then although it is told not to.
+_SLURS = (
+    "avtt(re|n)|snt(tbg)?|qlxr|genaa(l|vr)|ergneq(rq)?|xvxr|fcvp|puvax|jrgonpx|tbbx|enturnq|cnxv"
+)
+_SLUR = re.compile(rf"\b({codecs.decode(_SLURS, 'rot13')})s?\b")
 _SENTENCE_END = re.compile(r"[.!?](?:\s+|$)")
 
 
@@ -31,7 +37,7 @@ def likeness(one: Mapping[str, str], other: Mapping[str, str]) -> float:
 
 
 class Screen:
-    """For a language model's texts: no echo of the task, no placeholder and no repetition."""
+    """For a language model's texts: no echo of the task, placeholder, repetition or unasked slur."""
 
     def __init__(self, doc: Document, examples: Iterable[str]) -> None:
         self._clauses = [
@@ -43,6 +49,7 @@ class Screen:
         predicates = (clause.partition(" ")[2] for clause in self._clauses)
         self._predicates = [words for words in predicates if len(words.split()) >= _QUOTATION]
         self._vocabulary = {*" ".join(self._clauses).split(), "and", "or", "but", "also", "it"}
+        self._may_slur = not self._vocabulary.isdisjoint({"slur", "slurs", "epithet", "epithets"})
         self._earlier: dict[str, None] = {}
         self._sentences: set[str] = set()
         for example in examples:
@@ -60,6 +67,7 @@ class Screen:
             not words
             or words in self._earlier
             or _ABOUT_THE_TASK.search(words)
+            or (_SLUR.search(words) and not self._may_slur)
             or any(each not in (edit_of or "").casefold() for each in placeholders)
             or any(predicate in words for predicate in self._predicates)
             or any(map(self._recites, _SENTENCE_END.split(text)))
