@@ -12,8 +12,8 @@ from logitext.analysis.tuning.distilling import Mask, Rows, Student, chance
 from logitext.analysis.tuning.margins import CERTAIN, Array, Margins
 from logitext.solver.verdict import Verdict
 
-SHARES = (0.04, 0.08, 0.16, 0.32, 0.64, 1.0)
-"""Of the messages, to pass up. They are tried in this order."""
+SHARES = (0.04, 0.08, 0.16, 0.32, 1.0)
+"""Of the messages, to pass up, in order. Heads that need more save too little for the risk."""
 _SURE = 2.0
 """The margin from which the full judge counts as sure of a verdict: 88%."""
 _SURE_MISSES = 0.04
