@@ -485,3 +485,14 @@ def test_the_exit_status_tells_bad_input_from_an_unfinished_draft(
     result = command(*arguments)
 
     assert (result.exit_code, message in result.stderr) == (status, True)
+
+
+def test_a_clause_that_is_copied_from_a_lesson_is_left_out_unless_the_policy_says_it():
+    copied = {"cats": "banned: it sells cats", "content": "banned: it contains pirated content"}
+
+    stray = drafted("Never sell cats. We may hide such content.", copied)
+    meant = drafted("Never sell cats. Never post pirated content.", copied)
+
+    assert clauses(stray) == ["it sells cats"]
+    assert doubted(stray, "from elsewhere") == "We may hide such content."
+    assert "it contains pirated content" in clauses(meant)

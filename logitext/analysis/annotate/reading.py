@@ -97,7 +97,22 @@ async def _worded(plan: Plan, run: Run, span: TextSpan, role: Role) -> list[str]
         plan.doubt(span, f"the model's reply {fault}")
     # A clause needs both readings to agree on which way the span points.
     clauses = [words for words, permits in _clauses(reply).items() if permits == is_exception]
-    return [words for words in clauses if not _is_borrowed(words, span)]
+    for words in (copied := [words for words in clauses if _is_copied(words, lesson, shown)]):
+        plan.doubt(span, f'"{words}" was left out, as it seems to come from elsewhere')
+    return [words for words in clauses if words not in copied and not _is_borrowed(words, span)]
+
+
+def _is_copied(clause: str, lesson: Sequence[str], shown: str) -> bool:
+    """With nothing to say of a span, a model may fall back on the topic of one of its lessons."""
+    pairs = zip(lesson[::2], lesson[1::2], strict=True)
+    topics = {
+        word[:5]
+        for question, reply in pairs
+        for word in re.findall(r"[a-z]{6,}", reply.rpartition(" if ")[2])
+        if word in question.rpartition("Text: ")[2].lower()
+    }
+    own, stems = _stems(shown), _stems(clause)
+    return len(stems & topics - own) >= max(len(stems & own), 1)
 
 
 def _is_borrowed(clause: str, span: TextSpan) -> bool:
