@@ -12,7 +12,16 @@ from fractions import Fraction
 from functools import cached_property
 from typing import NamedTuple
 
-from logitext.language.formulas import TRUE, Comparison, Equality, Factors, Formula, Gate, Not
+from logitext.language.formulas import (
+    TRUE,
+    Comparison,
+    Equality,
+    Factors,
+    Formula,
+    Gate,
+    Not,
+    parts_of,
+)
 from logitext.logic.sat import Solver, is_score
 
 _MOST_DEAD_ENDS = 64
@@ -47,6 +56,7 @@ class PremiseSet:
         self._unsupported = dict.fromkeys(self._parts)
         self._domains: dict[str, _Domain] = {}
         self._resting_on: dict[str, dict[_Signed, None]] = {}
+        self._depths: dict[Formula, int] = {}
 
     def add(self, *formulas: Formula) -> None:
         for formula in formulas:
@@ -168,8 +178,12 @@ class PremiseSet:
             return 0 if is_free else 2
 
         enough = gate.bound if value else sum(gate.weights) - gate.bound + 1
-        ranked = sorted((disturbance(term), place) for place, term in enumerate(gate.terms))
-        terms = [(gate.terms[at], gate.weights[at]) for rank, at in ranked if rank != _REFUTED]
+        # A shallow term goes first, or each link of a chain would be supported from its far end.
+        depths = self._depths
+        for part in parts_of([gate], known=depths):
+            depths[part] = 1 + max(map(depths.__getitem__, part.terms), default=0)
+        ranked = sorted((disturbance(t), depths[t], place) for place, t in enumerate(gate.terms))
+        terms = [(gate.terms[at], gate.weights[at]) for rank, _, at in ranked if rank != _REFUTED]
         for first in range(len(terms)):
             end, weight = first, 0
             while weight < enough and end < len(terms):

@@ -12,7 +12,6 @@ from typing import get_args
 from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, finding
 from logitext.language.diagnostics import listed
-from logitext.language.document import Document
 from logitext.language.expressions import called
 from logitext.language.formulas import Formula
 from logitext.language.outline import Equation
@@ -40,7 +39,7 @@ def needless_terms(context: LintContext) -> Iterator[Finding]:
     for name, definition in context.definitions.items():
         if not isinstance(definition, Equation):
             continue
-        rule = (definition.statement.text, *_meanings(doc, context.resolver.reads[name]))
+        rule = (definition.statement.text, *_meanings(context, context.resolver.reads[name]))
         found: list[Finding] = []
         # In a rule that is constant every part is needless, and that is reported once.
         is_boolean = name not in doc.sums and name not in doc.choices
@@ -58,14 +57,14 @@ def _sound_rules(*setting: object) -> set[object]:
     return set()
 
 
-def _meanings(doc: Document, names: list[str]) -> Iterator[object]:
+def _meanings(context: LintContext, names: list[str]) -> Iterator[object]:
+    doc, short = context.doc, context.abridged
     for name in names:
         if number := doc.sums.get(name):
-            yield number, *map(doc.expand, number.conditions)
+            yield number, *(when.replace(short) for when in number.conditions)
         else:
-            yield tuple(
-                (value, doc.formula(name, value)) for value in doc.choices.get(name, [True])
-            )
+            values = doc.choices.get(name, [True])
+            yield tuple((value, doc.claim(name, value).replace(short)) for value in values)
 
 
 class _TermVisitor:
