@@ -100,7 +100,14 @@ def test_targets_that_cannot_be_listed_in_time_are_no_cover(hurried, criterion):
 
 
 @pytest.mark.parametrize(
-    "link", ["R or C and D", "(R or C) and not D", "R or C and D and not joke"]
+    "link",
+    [
+        "R or C and D",
+        "(R or C) and not D",
+        "R or C and D and not joke",
+        "R or C and D and not B",
+        "(R or C and B) and not D",
+    ],
 )
 def test_linting_a_chain_of_rules_grows_with_its_length(link):
     def chain(size):
@@ -109,6 +116,7 @@ def test_linting_a_chain_of_rules_grows_with_its_length(link):
         lines = [f"{r[0]} = {c[0]} and {d[0]} and not joke"]
         for n in range(1, size + 1):
             rule = link.replace("R", r[n - 1]).replace("C", c[n]).replace("D", d[n])
+            rule = rule.replace("B", d[n - 1])
             lines.append(f"{r[n]} = {rule}")
         return policy([*c, *d, "joke"], "\n".join([*lines, f"x = {r[-1]} or {r[-1]}"]))
 
@@ -116,3 +124,26 @@ def test_linting_a_chain_of_rules_grows_with_its_length(link):
         assert [each.code for each in lt.lint(doc)] == ["hidden-output", "consumed-rule"]
 
     assert growth(lint, chain, 30) < 4
+
+
+def test_judging_a_chain_of_rules_grows_with_its_length():
+    def chain(size):
+        lines = [f"r{n} = r{n - 1} or c{n}" for n in range(1, size)]
+        return policy([f"c{n}" for n in range(size)], "\n".join(["r0 = c0", *lines]))
+
+    def judge(doc):
+        (verdict,) = lt.classify(doc, ["hello"], model=lt.FunctionModel(lambda _: 0.9))
+        assert len(verdict.reason()) == 1
+
+    assert growth(judge, chain, 200) < 3.8
+
+
+def test_the_confidences_of_many_outputs_grow_with_their_number():
+    def outputs(size):
+        return policy([f"c{n}" for n in range(size)], "")
+
+    def judge(doc):
+        (verdict,) = lt.classify(doc, ["hello"], model=lt.FunctionModel(lambda _: 0.75))
+        assert lt.explain(verdict).count("confidence 0.75") == len(doc.outputs)
+
+    assert growth(judge, outputs, 60) < 4

@@ -12,6 +12,7 @@ from logitext.language.choices import Order
 from logitext.language.diagnostics import Source, Span
 from logitext.language.doubt import LeafDoubt
 from logitext.language.exact import ExactTest
+from logitext.language.expansions import Expansions
 from logitext.language.formulas import Formula, Quantity, Scalar, all_of, equals, literal, variable
 from logitext.language.numbers import Sum, exactly
 from logitext.language.temporal import Branching, Memory
@@ -156,14 +157,14 @@ class Document:
 
     def expand(self, formula: Formula) -> Formula:
         """The same formula over atoms alone."""
-        return formula.replace(self._expansions)
+        return self._expansions.of(formula)
 
     def formula(self, name: str, value: Value = True) -> Formula:
         """When a variable has this value, in terms of atoms."""
         if name in self.choices and name not in self.quantities:
-            return self._expansions[option_name(name, str(value))]
-        if name in self._expansions:
-            return self._expansions[name] if value else ~self._expansions[name]
+            return self._expansions.named(option_name(name, str(value)))
+        if name in self.definitions:
+            return self._expansions.named(name) if value else ~self._expansions.named(name)
         return self.expand(self.claim(name, value))
 
     def claim(self, name: str, value: Value) -> Formula:
@@ -192,11 +193,8 @@ class Document:
         return self.options(name)[:: -1 if name in self.orders else 1]
 
     @cached_property
-    def _expansions(self) -> dict[str, Formula]:
-        expansions: dict[str, Formula] = {}
-        for name, definition in self.definitions.items():
-            expansions[name] = definition.formula.replace(expansions)
-        return expansions
+    def _expansions(self) -> Expansions:
+        return Expansions(self.definitions)
 
 
 def option_name(choice: str, option: str) -> str:

@@ -81,7 +81,7 @@ class Formula:
 
     def rebuilt(self, swap: Callable[["Formula"], "Formula"]) -> "Formula":
         """Put what `swap` makes of each variable and comparison in its place, and simplify."""
-        return rebuild(self.nodes, swap)[self]
+        return rebuild(self.nodes, swap).get(self, self)
 
     def replace(self, formulas: Mapping[str, "Formula"]) -> "Formula":
         """Put formulas in the place of Boolean variables."""
@@ -227,16 +227,22 @@ def polarities(formula: Formula) -> tuple[set[Formula], set[Formula]]:
     return helps, harms
 
 
+def helpful_values(formula: Formula) -> dict[str, bool]:
+    """For each Boolean variable that pulls only one way, the value that helps to make it true."""
+    helps, harms = polarities(formula)
+    return {node.name: node in helps for node in helps ^ harms if isinstance(node, Variable)}
+
+
 def rebuild(parts: Iterable[Formula], swap: Callable[[Formula], Formula]) -> dict[Formula, Formula]:
-    """What `rebuilt` makes of each of these parts, which follow their terms. Others stay."""
+    """What `rebuilt` makes of each of these parts, which follow their terms, if it changes."""
     new: dict[Formula, Formula] = {}
+    are_unchanged = new.keys().isdisjoint
     for node in parts:
         if node.reads:
-            new[node] = swap(node)
-        elif (terms := tuple(map(new.get, node.terms, node.terms))) == node.terms:
-            new[node] = node
-        else:
-            new[node] = with_terms(node, terms)
+            if (swapped := swap(node)) is not node:
+                new[node] = swapped
+        elif not are_unchanged(node.terms):
+            new[node] = with_terms(node, tuple(map(new.get, node.terms, node.terms)))
     return new
 
 

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from graphlib import CycleError, TopologicalSorter
-from itertools import islice
 
 from logitext.language.choices import Choice, Order, option_of
 from logitext.language.clauses import Clause, ListClause
 from logitext.language.diagnostics import MOST_SHOWN, Diagnostic, Mistake, Span, closest
 from logitext.language.document import NLTC, Document, Goal, Rule, Type, option_name
 from logitext.language.exact import FUNCTIONS
+from logitext.language.expansions import Expansions
 from logitext.language.expressions import (
     CONSTANTS,
     Interpreter,
@@ -56,8 +56,7 @@ class Resolver:
         self._rules: dict[str, Rule] = {}
         self._constraints: dict[Node, Rule] = {}
         self._goals: list[Goal] = []
-        self._expansions: dict[str, Formula] = {}
-        self.observations = Observations(self._expand, self._leaves)
+        self.observations = Observations(Expansions(self._rules).of, self._leaves)
         self._observed: dict[str, list[str]] = {}
         """The exact tests and the doubts in each definition."""
 
@@ -146,12 +145,6 @@ class Resolver:
                     if test := self._interpreter(call).exact_test(call):
                         is_whole = call is statement.children[-1]
                         self.observations.foresee(test, names.get(statement) if is_whole else None)
-
-    def _expand(self, formula: Formula) -> Formula:
-        """Over atoms, as far as the definitions have been read."""
-        for name, rule in islice(self._rules.items(), len(self._expansions), None):
-            self._expansions[name] = rule.formula.replace(self._expansions)
-        return formula.replace(self._expansions)
 
     def _needed(self) -> set[str]:
         """The main file's names, and of used files only what those read or are constrained with."""

@@ -18,11 +18,10 @@ from logitext.language.formulas import (
     Gate,
     Not,
     Scalar,
-    Variable,
     all_of,
     conjuncts,
     disjuncts,
-    polarities,
+    helpful_values,
     variable,
 )
 from logitext.logic.deadline import check_time
@@ -128,8 +127,7 @@ def _ruling_out(formula: Formula, values: dict[str, _Value]) -> dict[str, _Value
     if len(values) < 2:
         return values if values and satisfiable(formula) else {}
     if len(values) < len(formula.names):  # One that has no value and pulls one way may go that way.
-        helps, harms = polarities(formula)
-        pure = {node.name: node in helps for node in helps ^ harms if isinstance(node, Variable)}
+        pure = helpful_values(formula)
         formula = formula.given({name: pure[name] for name in pure.keys() - values.keys()})
     formula = all_of(
         part
@@ -204,7 +202,8 @@ def _spread(formula: Formula) -> Formula:
 
 def independent_parts(formula: Formula) -> list[Formula]:
     """Formulas with no variable in common that together say the same."""
-    terms = conjuncts(formula)
+    if len(terms := conjuncts(formula)) == 1:
+        return [formula]
     readers: dict[str, list[Formula]] = {}
     for term in terms:
         for name in term.names:
@@ -216,10 +215,11 @@ def independent_parts(formula: Formula) -> list[Formula]:
             placed.add(first)
             for term in part:
                 for name in term.names:
-                    linked = [other for other in readers.pop(name, ()) if other not in placed]
-                    placed.update(linked)
-                    part += linked
-            parts.append(all_of(part))
+                    for other in readers.pop(name, ()):
+                        if other not in placed:
+                            placed.add(other)
+                            part.append(other)
+            parts.append(all_of(part) if len(part) > 1 else first)
     return parts
 
 

@@ -26,6 +26,7 @@ from logitext.language.formulas import (
     Variable,
     all_of,
     disjuncts,
+    helpful_values,
 )
 from logitext.logic.deadline import check_time
 
@@ -45,7 +46,11 @@ def satisfiable(formula: Formula) -> bool:
     # Most policies read each clause once, and then there is nothing to search for.
     if formula is FALSE:
         return False
-    return any(part.is_tree for part in disjuncts(formula)) or Solver(formula).allows(())
+    if any(part.is_tree for part in disjuncts(formula)):
+        return True
+    # Nor is there if the rules agree about the clauses that they share, as with an exception.
+    rest = formula.given(helpful_values(formula))
+    return rest is not FALSE and (rest.is_tree or Solver(formula).allows(()))
 
 
 class Solver:

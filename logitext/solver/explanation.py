@@ -51,10 +51,10 @@ def _explain(verdict: Verdict, name: str) -> str:
 
 def _rows(verdict: Verdict, values: Mapping[str, Scalar]) -> list[str]:
     width, room = max(map(len, values)), max(len(show(v)) for v in (False, *values.values()))
-    rows, probabilities, doc = [], verdict.probabilities, verdict.doc
+    rows, found, doc = [], verdict.findings, verdict.doc
     for name, value in values.items():
-        if name in probabilities:
-            source = "judged" if probabilities[name] is None else f"p={probabilities[name]:.2f}"
+        if name in found.probabilities:
+            source = "judged" if (p := found.probability(name)) is None else f"p={p:.2f}"
         elif name in verdict.atoms:
             known = "exact" if name in doc.tests else "judged" if name in doc.doubts else "given"
             source = "unknown" if verdict.atoms[name] is None else known

@@ -260,7 +260,8 @@ class Verdict(Mapping[str, Value | None]):
         otherwise = comparisons.abstract(otherwise)
 
         truths = {n: forced(c.given(values)) for n, c in comparisons.by_name.items()}
-        judged = {n: v for n, v in {**values, **truths}.items() if isinstance(v, bool)}
+        read = {*rules.names, *otherwise.names}
+        judged = {n: v for n, v in (values | truths).items() if n in read and isinstance(v, bool)}
         # One more leaf outweighs any difference in sureness.
         costs = {n: 1000 * len(judged) + round(999 * self._sureness(n)) + 1 for n in judged}
         change = None
@@ -285,10 +286,12 @@ class Verdict(Mapping[str, Value | None]):
 
     def _chance(self, formula: Formula) -> float | None:
         """The probability that the judged leaves allow it, given that they meet the constraints."""
-        values, probabilities = self._found.values, self._found.probabilities
+        rules, chance_of = self._rules, self._found.probabilities.get
+        values = self._values_in(formula, rules)
         # A plain yes or no that a constraint overturned is as good as given.
-        tossed = {n: p for n, p in probabilities.items() if 0 < p < 1 and type(values[n]) is bool}
-        rules = self._rules
+        tossed = {
+            n: p for n in values if 0 < (p := chance_of(n, 0)) < 1 and type(values[n]) is bool
+        }
         if len(tossed) < len(values):
             fixed = {name: value for name, value in values.items() if name not in tossed}
             rules, formula = rules.given(fixed), formula.given(fixed)
@@ -296,6 +299,11 @@ class Verdict(Mapping[str, Value | None]):
             return chance(formula, tossed)
         allowed, both = chance(rules, tossed), chance(rules & formula, tossed)
         return min(both / allowed, 1.0) if allowed and both is not None else None
+
+    def _values_in(self, *formulas: Formula) -> dict[str, Scalar | None]:
+        """One output of many reads few of the values."""
+        values = self._found.values
+        return {n: values[n] for formula in formulas for n in formula.names if n in values}
 
     def _outlook(self, names: tuple[str, ...]) -> Outlook:
         return self._theory.outlook(names, self._found.values, self._found.granted)
