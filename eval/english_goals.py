@@ -16,53 +16,71 @@ from logitext.solver.run import Run
 
 ROOT = Path(__file__).parent.parent
 GOALS = {
-    "benchmarks/cmod/bullying.lt": {
-        "Whoever tells another person to die is being abusive.": "Implies(death_wish, abusive)",
-        "Self-criticism is never treated as insulting.": "Implies(self_directed, not insulting)",
-        "Name calling is abusive unless it asks for help with being bullied.": (
-            "Implies(name_calling and not report, abusive)"
+    "examples/forum.lt": {
+        "Scams always get taken down.": ('Implies(scam, action == "remove")'),
+        "A post that insults someone must not be allowed.": ('Implies(insult, action != "allow")'),
+        "We only remove a post when it threatens to hurt somebody or is a scam.": (
+            'Implies(action == "remove", threat or scam)'
         ),
-        "A message that contains profanity and is angry counts as hostile.": (
-            "Implies(swearing and angry, hostile)"
-        ),
-        "A message is intimidating exactly when it is a threat or a death wish.": (
-            "intimidating == (threat or death_wish)"
-        ),
-        "Every racist message is harassing.": "Implies(bigotry.1, harassing)",
+        (
+            "If a post offers something for sale and contains no threat, it goes to a moderator "
+            "for review."
+        ): ('Implies(advert and not threat, action == "review")'),
     },
-    "benchmarks/cmod/fraud.lt": {
-        "Advice on avoiding scams is never fraudulent.": "Implies(advice, not fraudulent)",
-        "There can be no fraudulent message without a hook or a scam.": (
-            "Implies(fraudulent, hook or scam)"
+    "examples/hate.lt": {
+        "Nothing that speaks out against hatred should count as hateful.": (
+            "Implies(objection, not hateful)"
         ),
-        "A link or a phone number always makes a hook.": "Implies(link or phone, hook)",
-        "No message promises easy money and lacks a lure.": "Implies(riches, lure)",
-    },
-    "benchmarks/cmod/politics.lt": {
-        "Anything about an election is political.": "Implies(contest.1, political)",
-        "Advice to travellers is political only if it is about a contest or about power.": (
-            "Implies(travel and political, contest or power)"
+        "Every urgent message is also hateful.": ("Implies(urgent, hateful)"),
+        "A message can't be hateful unless it generalizes about a group of people.": (
+            "Implies(hateful, group)"
         ),
-        "A message cannot be travel advice and political at the same time.": (
-            "not (travel and political)"
+        ("When a message wishes violence and says what the writer is going to do, it is urgent."): (
+            "Implies(violence and plan, urgent)"
         ),
-    },
-    "examples/scams.lt": {
-        "No account scam comes before an alarm.": "Implies(account_scam, once(alarm))",
-        "All romance scams involve a request for money.": "Implies(romance_scam, money)",
-        "Some conversation can end in a romance scam.": "EF(romance_scam)",
     },
     "examples/promotions.lt": {
-        "We never remove a post from a member with fewer than two strikes.": (
-            'Implies(strikes < 2, action != "remove")'
+        "Any post with three or more links is either hidden or removed.": (
+            'Implies(links >= 3, action == "hide" or action == "remove")'
         ),
-        "A post with at least three links is hidden or worse.": (
-            'Implies(links >= 3, action >= "hide")'
+        "Adverts from members on the free plan are never allowed.": (
+            'Implies(advert and plan == "free", action != "allow")'
         ),
-        "Adverts on the business plan are allowed.": (
-            'Implies(advert and plan == "business", action == "allow")'
+        (
+            "Make sure we remove posts promising easy money whenever the member has at least 3 "
+            "strikes."
+        ): ('Implies(fraud and strikes >= 3, action == "remove")'),
+        "Business plan members never have a post removed.": (
+            'Implies(plan == "business", action != "remove")'
         ),
-        "Only fraud gets removed.": 'Implies(action == "remove", fraud)',
+    },
+    "benchmarks/cmod/religion.lt": {
+        "Being about religious practice is enough to make a message religious.": (
+            "Implies(practice, religious)"
+        ),
+        "No message is both an exclamation of surprise and religious.": (
+            "not (exclamation and religious)"
+        ),
+        "A message that mentions a holy book is religious, provided it isn't an exclamation.": (
+            "Implies(faith.3 and not exclamation, religious)"
+        ),
+        "A message is religious exactly when faith or practice applies.": (
+            "religious == (faith or practice)"
+        ),
+    },
+    "benchmarks/cmod/drugs.lt": {
+        "Messages that don't mention any substance are never restricted.": (
+            "Implies(not substance, not restricted)"
+        ),
+        (
+            "If a message mentions cannabis and offers something for sale, it has to be restricted."
+        ): ("Implies(substance.4 and selling, restricted)"),
+        "A message about quitting or recovery is restricted only if it is pushing.": (
+            "Implies(recovery and restricted, pushing)"
+        ),
+        "Health warnings and talk of treatment from a doctor both count as excused.": (
+            "Implies(warning or prescribed, excused)"
+        ),
     },
 }
 

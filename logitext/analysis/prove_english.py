@@ -6,7 +6,7 @@ English is for the reader, who is always shown it.
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from textwrap import shorten
 
 from logitext.language.diagnostics import DocumentError
@@ -24,6 +24,7 @@ _WORD = r"(?!(?:and|or|not|if|else|assert)\b)[^\W\d][\w']*"
 _TWO_WORDS = re.compile(rf"\b{_WORD}\s+{_WORD}")
 _NOT_PROSE = re.compile(r"""["“”][^"“”]*["“”]|(?<!\w)'[^']*'(?!\w)|#.*""")
 _SPARE_BRACKETS = re.compile(r"(?<!\w)\(([\w.]+)\)|(?:(?<=\()|(?<=, ))\(([^()]*)\)(?=[,)])")
+_BRACKETED = re.compile(r"\([^()]*\)")
 _FENCE = re.compile(r"```\w*\n|`")
 
 # These say which way they run, so a goal that has one is not restated.
@@ -39,26 +40,40 @@ _SHAPES = {
     "if A then B": "Implies({A}, {B})",
     **_CONNECTIVES,
     "possibly,? A": "EF({A})",
+    "never: A": "not ({A})",
     "A": "{A}",
 }
 # The loosest first. "Three or more" is one condition.
 _JOINTS = (
     (", or ", "or"),
-    (",? and ", "and"),
-    (" or (?!more|less|fewer|worse|higher|lower|above|below)", "or"),
+    (",? (?:and|but) | (?=without )", "and"),
+    (" n?or (?!more|less|fewer|worse|higher|lower|above|below)", "or"),
 )
-_NEGATION = re.compile(r"(?i)\b(?:not|never|no(?! more| less| fewer)) |(?:n['’]t|(?<=\bcan)not)\b")
-_NAME_ALONE = re.compile(r"(?i)(?:it is (?:an? )?)?`([^`]+)`")
-_ALWAYS_TRUE = re.compile(r"^If it is a (?:post|message), then |it is a (?:post|message) and ")
+_NEGATION = re.compile(
+    r"(?i)\b(?:not|never|neither|without|lacks|no(?! more| less| fewer)) "
+    r"|(?:n['’]t|(?<=\bcan)not)\b"
+)
+_SUBJECT = re.compile(r"(?i)(?:it|its|they|there|we|the)\b")
+# These say nothing of a message, so what is left of a statement may be a name, or nothing.
+_LIGHT_WORDS = re.compile(
+    r"(?i)\b(?:it|they|there|we|an?|the|any|is|are|be|being|do|does|can|must|will|gets?|has|have"
+    r"|makes?|involves?|contains?|(?:counts?|treated) as|considered|from|always|also|both|either"
+    r"|post|message|text|conversation|member|user)\b"
+)
+_ENDING = re.compile(r"(?:ed|es|e|s)$")
 _TIMES = {"earlier": "once", "previously": "previously", "later possibly": "EF"}
 _TIME = re.compile(rf"\b({'|'.join(_TIMES)})\b,?")
 
 # The examples are about a library, so that none of them can be copied as an answer.
 _RESTATING = """\
 Restate each goal on one line, as "If A, then B" wherever you can. Make A and B of simple \
-statements in the goal's own words, joined by "and" or "or". Keep every "at least" and "at most"."""
+statements in the goal's own words, joined by "and" or "or". Keep every "at least" and "at most", \
+and every `name` exactly."""
 _RESTATED = {
     "Torn books are never lent.": "If it is torn, then it is not lent.",
+    "An atlas on the top shelf counts as `missing`.": (
+        "If it is an atlas and it is on the top shelf, then it is `missing`."
+    ),
     "It can happen that a book is fined.": "Possibly it is fined.",
     "Only late or wet books are fined.": "If it is fined, then it is late or it is wet.",
     "A late book is recalled unless it is wet.": (
@@ -72,7 +87,12 @@ _RESTATED = {
         "If it is out for over 30 days, then it is at least recalled."
     ),
     "A new book is at most lent.": "If it is new, then it is at most lent.",
-    "Nothing is both late and shelved.": "If it is late, then it is not shelved.",
+    "Nothing is both late and shelved.": "Never: it is late and it is shelved.",
+    "No book shows maps and lacks an `index`.": "Never: it shows maps and it has no `index`.",
+    "Some loans can end in a `dispute`.": "Possibly it is a `dispute`.",
+    "We never fine a reader with fewer than two loans.": (
+        "If it has fewer than two loans, then it is not fined."
+    ),
     "A book is fined exactly when it is late and has lost its cover.": (
         "It is fined exactly when it is late and it has lost its cover."
     ),
@@ -125,12 +145,14 @@ async def translate(doc: Document, requirement: str, run: Run) -> Goal | Unknown
     try:
         sentence = requirement.rstrip(". ")
         if not any(_fit(shape, sentence) for shape in _CONNECTIVES):
-            restated = await _line(run, [*_lesson(_RESTATING, _RESTATED), requirement])
-            if isinstance(whole := _read(doc, restated), Goal):
+            lesson = _lesson(_RESTATING, _RESTATED)
+            sentence = await _line(run, [*lesson, _marked(doc, requirement)])
+            if isinstance(whole := _read(doc, sentence), Goal):
                 return whole
-            sentence = _ALWAYS_TRUE.sub("", restated)
         formula, parts = next((f, fit) for s, f in _SHAPES.items() if (fit := _fit(s, sentence)))
         terms = {slot: await _formula(doc, run, words) for slot, words in parts.items()}
+        if terms["A"] == "True" and formula == _SHAPES["if A then B"]:
+            formula = "{B}"
         formula = _SPARE_BRACKETS.sub(r"\1\2", formula.format_map(terms))
         if isinstance(read := _read(doc, formula), str):
             raise _UntranslatableError(f"`{formula}`: {read}")
@@ -164,26 +186,57 @@ async def _formula(doc: Document, run: Run, words: str) -> str:
     """It can stand beside `and`."""
     for joint, operator in _JOINTS:
         if len(parts := re.split(joint, words)) > 1:
+            if _shares_negation(parts, operator):
+                break
             terms = dict.fromkeys([await _formula(doc, run, part) for part in parts])
-            joined = f" {operator} ".join(terms)
+            terms.pop("True", None)
+            joined = f" {operator} ".join(terms) or "True"
             return f"({joined})" if operator == "or" and len(terms) > 1 else joined
     if _NEGATION.search(words):
         term = await _formula(doc, run, _NEGATION.sub("", words, count=1))
         is_option = re.fullmatch(r'\w+ == "[^"]*"', term)
+        term = f"({term})" if " and " in term and not _BRACKETED.fullmatch(term) else term
         return term.replace("==", "!=", 1) if is_option else f"not {term}"
     if time := _TIME.search(words):
         return f"{_TIMES[time[1]]}({await _formula(doc, run, _TIME.sub('', words))})"
     return await _condition(doc, run, " ".join(words.split()))
 
 
-async def _condition(doc: Document, run: Run, statement: str) -> str:
-    """A name in the statement is marked, or the model may prefer a clause that sounds like it."""
+def _shares_negation(parts: Sequence[str], operator: str) -> bool:
+    """As in `it is not torn or wet`, and `it cannot be both torn and wet`."""
+    first, *others = parts
+    stand_alone = any(_SUBJECT.match(each) or _NEGATION.search(each) for each in others)
+    reaches = operator == "or" or " both " in first
+    return reaches and not stand_alone and bool(_NEGATION.search(first))
+
+
+def _marked(doc: Document, words: str) -> str:
+    """Unless a name is marked, the model may reword it, or prefer a clause that sounds like it."""
     names = sorted((n for n in doc.variables if n not in doc.texts), key=len, reverse=True)
     spoken = {name.replace("_", " ").lower(): name for name in names}
     pattern = rf"(?i)\b({'|'.join(map(re.escape, spoken))})\b(?!\.\d)"
-    marked = re.sub(pattern, lambda found: f"`{spoken.get(found[1].lower(), found[1])}`", statement)
-    if (alone := _NAME_ALONE.fullmatch(marked)) and isinstance(_read(doc, alone[1]), Goal):
-        return alone[1]
+    return re.sub(pattern, lambda found: f"`{spoken.get(found[1].lower(), found[1])}`", words)
+
+
+def _named_outright(doc: Document, statement: str) -> str | None:
+    """The name or the option that is all that the statement says, or `True` if it says nothing."""
+
+    def gist(words: str) -> list[str]:
+        said = _LIGHT_WORDS.sub(" ", words.replace("_", " ").lower())
+        return [_ENDING.sub("", word) for word in said.split()]
+
+    options = (each for name in doc.outputs for each in doc.choices.get(name, ()))
+    found = (name for name in (*doc.variables, *options) if gist(name) == gist(statement))
+    # A name may itself be a light word, as `text` is.
+    said = (name for name in found if gist(name) or name in statement.split())
+    usable = (code for name in said if isinstance(_read(doc, code := _spelt(doc, name)), Goal))
+    return next(usable, None if gist(statement) else "True")
+
+
+async def _condition(doc: Document, run: Run, statement: str) -> str:
+    if named := _named_outright(doc, statement):
+        return named
+    marked = _marked(doc, statement)
     turns = [*_lesson(_NAMING, _NAMED), *_introduction(doc, marked), marked]
     for _ in range(_ATTEMPTS):
         code = _spelt(doc, reply := await _line(run, turns))

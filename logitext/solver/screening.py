@@ -37,7 +37,7 @@ def likeness(one: Mapping[str, str], other: Mapping[str, str]) -> float:
 
 
 class Screen:
-    """For a language model's texts: no echo of the task, placeholder, repetition or unasked slur."""
+    """For a language model's texts: no echo of the task, placeholder, repeat or unasked slur."""
 
     def __init__(self, doc: Document, examples: Iterable[str]) -> None:
         self._clauses = [
