@@ -17,69 +17,67 @@ from logitext.solver.run import Run
 ROOT = Path(__file__).parent.parent
 GOALS = {
     "examples/forum.lt": {
-        "Scams always get taken down.": ('Implies(scam, action == "remove")'),
-        "A post that insults someone must not be allowed.": ('Implies(insult, action != "allow")'),
-        "We only remove a post when it threatens to hurt somebody or is a scam.": (
-            'Implies(action == "remove", threat or scam)'
+        "Any post that threatens to hurt someone gets removed.": (
+            'Implies(threat, action == "remove")'
         ),
-        (
-            "If a post offers something for sale and contains no threat, it goes to a moderator "
-            "for review."
-        ): ('Implies(advert and not threat, action == "review")'),
-    },
-    "examples/hate.lt": {
-        "Nothing that speaks out against hatred should count as hateful.": (
-            "Implies(objection, not hateful)"
+        "We never allow a post that insults somebody.": ('Implies(insult, action != "allow")'),
+        "A post goes to review only if it is an insult or an advert.": (
+            'Implies(action == "review", insult or advert)'
         ),
-        "Every urgent message is also hateful.": ("Implies(urgent, hateful)"),
-        "A message can't be hateful unless it generalizes about a group of people.": (
-            "Implies(hateful, group)"
-        ),
-        ("When a message wishes violence and says what the writer is going to do, it is urgent."): (
-            "Implies(violence and plan, urgent)"
+        "Bait without a hook should not be treated as a scam.": (
+            "Implies(bait and not hook, not scam)"
         ),
     },
     "examples/promotions.lt": {
-        "Any post with three or more links is either hidden or removed.": (
-            'Implies(links >= 3, action == "hide" or action == "remove")'
+        "Posts promising easy money must be either hidden or removed.": (
+            'Implies(fraud, action == "hide" or action == "remove")'
         ),
-        "Adverts from members on the free plan are never allowed.": (
-            'Implies(advert and plan == "free", action != "allow")'
+        "Nothing with three or more links is ever allowed.": (
+            'Implies(links >= 3, action != "allow")'
         ),
-        (
-            "Make sure we remove posts promising easy money whenever the member has at least 3 "
-            "strikes."
-        ): ('Implies(fraud and strikes >= 3, action == "remove")'),
-        "Business plan members never have a post removed.": (
-            'Implies(plan == "business", action != "remove")'
+        "If a member on the free plan offers something for sale, the action is review.": (
+            'Implies(plan == "free" and advert, action == "review")'
         ),
-    },
-    "benchmarks/cmod/religion.lt": {
-        "Being about religious practice is enough to make a message religious.": (
-            "Implies(practice, religious)"
-        ),
-        "No message is both an exclamation of surprise and religious.": (
-            "not (exclamation and religious)"
-        ),
-        "A message that mentions a holy book is religious, provided it isn't an exclamation.": (
-            "Implies(faith.3 and not exclamation, religious)"
-        ),
-        "A message is religious exactly when faith or practice applies.": (
-            "religious == (faith or practice)"
+        "A member with no strikes can't have a post removed unless it is fraud.": (
+            'Implies(strikes == 0 and action == "remove", fraud)'
         ),
     },
-    "benchmarks/cmod/drugs.lt": {
-        "Messages that don't mention any substance are never restricted.": (
-            "Implies(not substance, not restricted)"
+    "benchmarks/cmod/bullying.lt": {
+        "Telling someone to die always counts as abusive.": ("Implies(death_wish, abusive)"),
+        ("A message asking for help with being bullied is abusive only when it is intimidating."): (
+            "Implies(report and abusive, intimidating)"
         ),
-        (
-            "If a message mentions cannabis and offers something for sale, it has to be restricted."
-        ): ("Implies(substance.4 and selling, restricted)"),
-        "A message about quitting or recovery is restricted only if it is pushing.": (
-            "Implies(recovery and restricted, pushing)"
+        "Bigotry is abusive unless the message is a report.": (
+            "Implies(bigotry and not report, abusive)"
         ),
-        "Health warnings and talk of treatment from a doctor both count as excused.": (
-            "Implies(warning or prescribed, excused)"
+        "No message can be both insulting and self-directed.": (
+            "not (insulting and self_directed)"
+        ),
+    },
+    "benchmarks/cmod/fraud.lt": {
+        "Advice on avoiding scams must never be marked fraudulent.": (
+            "Implies(advice, not fraudulent)"
+        ),
+        "Every fraudulent message has both a lure and a hook.": (
+            "Implies(fraudulent, lure and hook)"
+        ),
+        "A notice from a company that contains a link is fraudulent.": (
+            "Implies(official and link, fraudulent)"
+        ),
+        "If there is no lure and it isn't a scam, don't flag it as fraudulent.": (
+            "Implies(not lure and not scam, not fraudulent)"
+        ),
+    },
+    "benchmarks/cmod/politics.lt": {
+        "Anything about a politician or a government is political.": ("Implies(power, political)"),
+        "Messages that give advice to travellers are not political.": (
+            "Implies(travel, not political)"
+        ),
+        "A message is political exactly when contest, power or affairs applies.": (
+            "political == (contest or power or affairs)"
+        ),
+        "Talk of an election, a party or a protest is political, even if it is travel advice.": (
+            "Implies(contest, political)"
         ),
     },
 }

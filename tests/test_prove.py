@@ -67,10 +67,10 @@ def test_english_is_mended_from_diagnostics_and_the_formula_is_shown():
     good = 'Implies(threat, action == "remove")'
     chat, model = replying("If it menaces, then it goes.", "thraet", "```\nthreat\n```", "remove")
 
-    proof = lt.prove(DOC, "Threats are always removed.", model=model)
+    proof = lt.prove(DOC, "Menaces are always removed.", model=model)
 
     assert "did you mean `threat`?" in chat.calls[2][-1]
-    assert (proof.formula, proof.requirement) == (good, "Threats are always removed.")
+    assert (proof.formula, proof.requirement) == (good, "Menaces are always removed.")
     assert str(proof).startswith(f"proved: {good}\n")
     assert "about the formula alone" in str(proof)
 
@@ -101,6 +101,11 @@ def test_english_about_order_becomes_a_formula_over_time():
         (["If scam, then it is not bait or it is a threat"], "Implies(scam, not bait or threat)"),
         (["If scam, then it is neither bait nor threat"], "Implies(scam, not (bait or threat))"),
         (["If it is bait without a threat, then scam"], "Implies(bait and not threat, scam)"),
+        (["If it is a post, then it is a scam only if it is bait"], "Implies(scam, bait)"),
+        (
+            ["If bait by one with a high fee, then scam", "fee > 9"],
+            "Implies(bait and fee > 9, scam)",
+        ),
         (["Never: it is a scam and it lacks bait"], "not (scam and not bait)"),
         (["If scam, then threat or bait."], "Implies(scam, threat or bait)"),
         (["If bait and threat or scam, then threat"], "Implies(bait and (threat or scam), threat)"),
@@ -127,6 +132,15 @@ def test_the_restated_goal_becomes_a_formula_one_condition_at_a_time(replies, fo
 )
 def test_a_goal_of_plain_connectives_and_names_needs_no_model(goal, formula):
     assert lt.prove(DOC, goal, model=NEVER_ASKED).formula == formula
+
+
+def test_a_restatement_that_loses_a_name_is_asked_for_again():
+    chat, model = replying("It is removed.", "If it is a scam, then it is removed.")
+
+    proof = lt.prove(DOC, "Scams get taken down.", model=model)
+
+    assert proof.formula == 'Implies(scam, action == "remove")'
+    assert chat.calls[1][-1].endswith("(Keep `scam`.)")
 
 
 def test_an_option_is_taken_for_the_output_and_not_for_a_step_towards_it():

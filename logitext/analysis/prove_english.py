@@ -25,6 +25,7 @@ _TWO_WORDS = re.compile(rf"\b{_WORD}\s+{_WORD}")
 _NOT_PROSE = re.compile(r"""["“”][^"“”]*["“”]|(?<!\w)'[^']*'(?!\w)|#.*""")
 _SPARE_BRACKETS = re.compile(r"(?<!\w)\(([\w.]+)\)|(?:(?<=\()|(?<=, ))\(([^()]*)\)(?=[,)])")
 _BRACKETED = re.compile(r"\([^()]*\)")
+_MARK = re.compile(r"`[^`]+`")
 _FENCE = re.compile(r"```\w*\n|`")
 
 # These say which way they run, so a goal that has one is not restated.
@@ -58,8 +59,10 @@ _SUBJECT = re.compile(r"(?i)(?:it|its|they|there|we|the)\b")
 _LIGHT_WORDS = re.compile(
     r"(?i)\b(?:it|they|there|we|an?|the|any|is|are|be|being|do|does|can|must|will|gets?|has|have"
     r"|makes?|involves?|contains?|(?:counts?|treated) as|considered|from|always|also|both|either"
-    r"|post|message|text|conversation|member|user)\b"
+    r"|mentions?|about|appl(?:y|ies)|post|message|text|conversation|member|user)\b"
 )
+# No clause speaks of an input, so `an advert from a member with no strikes` is two conditions.
+_QUALIFIED = re.compile(r"(?P<message>.+?) (?:from|by) (?P<sender>.*`(?P<input>\w+)`.*)")
 _ENDING = re.compile(r"(?:ed|es|e|s)$")
 _TIMES = {"earlier": "once", "previously": "previously", "later possibly": "EF"}
 _TIME = re.compile(rf"\b({'|'.join(_TIMES)})\b,?")
@@ -73,6 +76,13 @@ _RESTATED = {
     "Torn books are never lent.": "If it is torn, then it is not lent.",
     "An atlas on the top shelf counts as `missing`.": (
         "If it is an atlas and it is on the top shelf, then it is `missing`."
+    ),
+    "Comics always get lent out.": "If it is a comic, then it is lent out.",
+    "Maps and books on travel both count as `large`.": (
+        "If it is a map or it is on travel, then it is `large`."
+    ),
+    "Make sure we recall books showing maps whenever they are late.": (
+        "If it shows maps and it is late, then it is recalled."
     ),
     "It can happen that a book is fined.": "Possibly it is fined.",
     "Only late or wet books are fined.": "If it is fined, then it is late or it is wet.",
@@ -145,20 +155,36 @@ async def translate(doc: Document, requirement: str, run: Run) -> Goal | Unknown
     try:
         sentence = requirement.rstrip(". ")
         if not any(_fit(shape, sentence) for shape in _CONNECTIVES):
-            lesson = _lesson(_RESTATING, _RESTATED)
-            sentence = await _line(run, [*lesson, _marked(doc, requirement)])
+            sentence = await _restated(doc, run, requirement)
             if isinstance(whole := _read(doc, sentence), Goal):
                 return whole
-        formula, parts = next((f, fit) for s, f in _SHAPES.items() if (fit := _fit(s, sentence)))
-        terms = {slot: await _formula(doc, run, words) for slot, words in parts.items()}
-        if terms["A"] == "True" and formula == _SHAPES["if A then B"]:
-            formula = "{B}"
-        formula = _SPARE_BRACKETS.sub(r"\1\2", formula.format_map(terms))
+        formula = _SPARE_BRACKETS.sub(r"\1\2", await _shaped(doc, run, sentence))
         if isinstance(read := _read(doc, formula), str):
             raise _UntranslatableError(f"`{formula}`: {read}")
     except _UntranslatableError as error:
         return Unknown(f"the model gave no usable formula: {error}")
     return read
+
+
+async def _restated(doc: Document, run: Run, requirement: str) -> str:
+    """A restatement that loses one of the goal's names has lost a condition, so it is redone."""
+    marked = _marked(doc, requirement)
+    turns = [*_lesson(_RESTATING, _RESTATED), marked]
+    sentence = await _line(run, turns)
+    if lost := [name for name in _MARK.findall(marked) if name not in _marked(doc, sentence)]:
+        return await _line(run, [*turns[:-1], f"{marked} (Keep {' and '.join(lost)}.)"])
+    return sentence
+
+
+async def _shaped(doc: Document, run: Run, sentence: str) -> str:
+    """The last part of a shape may have a shape of its own."""
+    formula, parts = next((f, fit) for s, f in _SHAPES.items() if (fit := _fit(s, sentence)))
+    terms = {
+        slot: await (_shaped if slot == "B" else _formula)(doc, run, words)
+        for slot, words in parts.items()
+    }
+    is_unconditional = terms["A"] == "True" and formula == _SHAPES["if A then B"]
+    return terms["B"] if is_unconditional else formula.format_map(terms)
 
 
 def _lesson(task: str, examples: Mapping[str, str]) -> list[str]:
@@ -214,8 +240,8 @@ def _marked(doc: Document, words: str) -> str:
     """Unless a name is marked, the model may reword it, or prefer a clause that sounds like it."""
     names = sorted((n for n in doc.variables if n not in doc.texts), key=len, reverse=True)
     spoken = {name.replace("_", " ").lower(): name for name in names}
-    pattern = rf"(?i)\b({'|'.join(map(re.escape, spoken))})\b(?!\.\d)"
-    return re.sub(pattern, lambda found: f"`{spoken.get(found[1].lower(), found[1])}`", words)
+    pattern = rf"(?i)\b({'|'.join(map(re.escape, spoken))})(s?)\b(?!\.\d)"
+    return re.sub(pattern, lambda at: f"`{spoken.get(at[1].lower(), at[1])}`{at[2]}", words)
 
 
 def _named_outright(doc: Document, statement: str) -> str | None:
@@ -237,6 +263,10 @@ async def _condition(doc: Document, run: Run, statement: str) -> str:
     if named := _named_outright(doc, statement):
         return named
     marked = _marked(doc, statement)
+    if (both := _QUALIFIED.fullmatch(marked)) and both["input"] in doc.inputs:
+        parts = (_FENCE.sub("", both[part]) for part in ("message", "sender"))
+        terms = [await _condition(doc, run, part) for part in parts]
+        return " and ".join(term for term in dict.fromkeys(terms) if term != "True")
     turns = [*_lesson(_NAMING, _NAMED), *_introduction(doc, marked), marked]
     for _ in range(_ATTEMPTS):
         code = _spelt(doc, reply := await _line(run, turns))
