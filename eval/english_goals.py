@@ -17,67 +17,68 @@ from logitext.solver.run import Run
 ROOT = Path(__file__).parent.parent
 GOALS = {
     "examples/forum.lt": {
-        "Any post that threatens to hurt someone gets removed.": (
+        "Any post that threatens to hurt someone has to be removed.": (
             'Implies(threat, action == "remove")'
         ),
-        "We never allow a post that insults somebody.": ('Implies(insult, action != "allow")'),
-        "A post goes to review only if it is an insult or an advert.": (
+        "We should never allow a post that insults somebody.": (
+            'Implies(insult, action != "allow")'
+        ),
+        "A post only goes to review if it is an insult or an advert.": (
             'Implies(action == "review", insult or advert)'
         ),
-        "Bait without a hook should not be treated as a scam.": (
-            "Implies(bait and not hook, not scam)"
-        ),
+        (
+            "Posts offering something for sale get reviewed, as long as they aren't scams or "
+            "threats."
+        ): ('Implies(advert and not scam and not threat, action == "review")'),
     },
     "examples/promotions.lt": {
-        "Posts promising easy money must be either hidden or removed.": (
-            'Implies(fraud, action == "hide" or action == "remove")'
+        "If a post has three or more links, the action is hide or remove.": (
+            'Implies(links >= 3, action in ["hide", "remove"])'
         ),
-        "Nothing with three or more links is ever allowed.": (
-            'Implies(links >= 3, action != "allow")'
+        "Members on the business plan never have a post removed.": (
+            'Implies(plan == "business", action != "remove")'
         ),
-        "If a member on the free plan offers something for sale, the action is review.": (
-            'Implies(plan == "free" and advert, action == "review")'
+        "Promising easy money with at least 3 strikes always results in removal.": (
+            'Implies(fraud and strikes >= 3, action == "remove")'
         ),
-        "A member with no strikes can't have a post removed unless it is fraud.": (
-            'Implies(strikes == 0 and action == "remove", fraud)'
+        "No advert from someone on the free plan is allowed.": (
+            'Implies(advert and plan == "free", action != "allow")'
         ),
     },
-    "benchmarks/cmod/bullying.lt": {
-        "Telling someone to die always counts as abusive.": ("Implies(death_wish, abusive)"),
-        ("A message asking for help with being bullied is abusive only when it is intimidating."): (
-            "Implies(report and abusive, intimidating)"
+    "examples/hate.lt": {
+        "Speaking out against hatred must not count as hateful.": (
+            "Implies(objection, not hateful)"
         ),
-        "Bigotry is abusive unless the message is a report.": (
-            "Implies(bigotry and not report, abusive)"
+        "Every urgent message is also hateful.": ("Implies(urgent, hateful)"),
+        "A message can't be hateful unless it generalizes about a group of people.": (
+            "Implies(hateful, group)"
         ),
-        "No message can be both insulting and self-directed.": (
-            "not (insulting and self_directed)"
-        ),
+        (
+            "When a message threatens or wishes violence and is about specific people, it's urgent."
+        ): ("Implies(violence and personal, urgent)"),
     },
     "benchmarks/cmod/fraud.lt": {
-        "Advice on avoiding scams must never be marked fraudulent.": (
-            "Implies(advice, not fraudulent)"
-        ),
-        "Every fraudulent message has both a lure and a hook.": (
-            "Implies(fraudulent, lure and hook)"
-        ),
-        "A notice from a company that contains a link is fraudulent.": (
+        "Advice on avoiding scams is never marked fraudulent.": ("Implies(advice, not fraudulent)"),
+        "A company notice that contains a link should be treated as fraudulent.": (
             "Implies(official and link, fraudulent)"
         ),
-        "If there is no lure and it isn't a scam, don't flag it as fraudulent.": (
-            "Implies(not lure and not scam, not fraudulent)"
+        "Nothing is fraudulent without either having a lure or being a scam.": (
+            "Implies(fraudulent, lure or scam)"
         ),
+        "Mentioning a phone number is enough to count as a hook.": ("Implies(phone, hook)"),
     },
-    "benchmarks/cmod/politics.lt": {
-        "Anything about a politician or a government is political.": ("Implies(power, political)"),
-        "Messages that give advice to travellers are not political.": (
-            "Implies(travel, not political)"
+    "benchmarks/cmod/religion.lt": {
+        "Make sure anything about prayer or worship is classed as religious.": (
+            "Implies(practice.1, religious)"
         ),
-        "A message is political exactly when contest, power or affairs applies.": (
-            "political == (contest or power or affairs)"
+        "No message is both religious and an exclamation of surprise.": (
+            "not (religious and exclamation)"
         ),
-        "Talk of an election, a party or a protest is political, even if it is travel advice.": (
-            "Implies(contest, political)"
+        "A message is religious exactly when faith or practice applies.": (
+            "religious == (faith or practice)"
+        ),
+        "If it mentions a holy book and isn't an exclamation, it is religious.": (
+            "Implies(faith.3 and not exclamation, religious)"
         ),
     },
 }
@@ -99,7 +100,14 @@ async def is_equivalent(doc: lt.Document, one: str, other: str) -> bool:
         for name in doc.variables
         if name.replace(".", "").isidentifier() and name not in doc.texts
     )
-    free = lt.parse(undotted(f"```({names})```"))
+    lists = {
+        name: " or ".join(items)
+        for name in doc.variables
+        if (items := [each for each in doc.variables if each.rpartition(".")[0] == name])
+    }
+    # A list's name may stand for its items, and all of these lists are `forsome`.
+    same = "".join(f"\n{name} == ({items})" for name, items in lists.items())
+    free = lt.parse(undotted(f"```({names}){same}\n```"))
     return bool(await lt.aprove(free, undotted(f"({one}) == ({other})"), english=False))
 
 

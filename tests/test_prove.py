@@ -67,10 +67,10 @@ def test_english_is_mended_from_diagnostics_and_the_formula_is_shown():
     good = 'Implies(threat, action == "remove")'
     chat, model = replying("If it menaces, then it goes.", "thraet", "```\nthreat\n```", "remove")
 
-    proof = lt.prove(DOC, "Menaces are always removed.", model=model)
+    proof = lt.prove(DOC, "Menaces always go.", model=model)
 
     assert "did you mean `threat`?" in chat.calls[2][-1]
-    assert (proof.formula, proof.requirement) == (good, "Menaces are always removed.")
+    assert (proof.formula, proof.requirement) == (good, "Menaces always go.")
     assert str(proof).startswith(f"proved: {good}\n")
     assert "about the formula alone" in str(proof)
 
@@ -106,7 +106,7 @@ def test_english_about_order_becomes_a_formula_over_time():
             ["If bait by one with a high fee, then scam", "fee > 9"],
             "Implies(bait and fee > 9, scam)",
         ),
-        (["Never: it is a scam and it lacks bait"], "not (scam and not bait)"),
+        (["If it lacks bait, it is not marked as a scam"], "Implies(not bait, not scam)"),
         (["If scam, then threat or bait."], "Implies(scam, threat or bait)"),
         (["If bait and threat or scam, then threat"], "Implies(bait and (threat or scam), threat)"),
         (
@@ -141,6 +141,15 @@ def test_a_restatement_that_loses_a_name_is_asked_for_again():
 
     assert proof.formula == 'Implies(scam, action == "remove")'
     assert chat.calls[1][-1].endswith("(Keep `scam`.)")
+
+
+def test_a_formula_that_leaves_out_an_option_of_the_goal_is_not_offered():
+    model = replying("If it is a scam, then it is allowed at times.", "bait")[1]
+
+    proof = lt.prove(DOC, "Scams are allowed at times.", model=model)
+
+    assert (proof.status, proof.formula) == ("undetermined", None)
+    assert "leaves out `allow`" in proof.cause
 
 
 def test_an_option_is_taken_for_the_output_and_not_for_a_step_towards_it():

@@ -1,14 +1,15 @@
 """Have a model restate a requirement in a fixed shape, and name each condition in that.
 
 A small model can turn a sentence round, and can swap a phrase for a name, but not both at once.
-All that we can check is that the formula is well formed and says something. Whether it means the
-English is for the reader, who is always shown it.
+All that we can check is that the formula is well formed, says something and has the names that the
+English has. Whether it means the English is for the reader, who is always shown it.
 """
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from textwrap import shorten
 
+from logitext.analysis.prove_lessons import NAMED, NAMING, RESTATED, RESTATING
 from logitext.language.diagnostics import DocumentError
 from logitext.language.document import Document, Goal
 from logitext.language.goals import read_goal
@@ -25,30 +26,30 @@ _TWO_WORDS = re.compile(rf"\b{_WORD}\s+{_WORD}")
 _NOT_PROSE = re.compile(r"""["“”][^"“”]*["“”]|(?<!\w)'[^']*'(?!\w)|#.*""")
 _SPARE_BRACKETS = re.compile(r"(?<!\w)\(([\w.]+)\)|(?:(?<=\()|(?<=, ))\(([^()]*)\)(?=[,)])")
 _BRACKETED = re.compile(r"\([^()]*\)")
-_MARK = re.compile(r"`[^`]+`")
 _FENCE = re.compile(r"```\w*\n|`")
 
+_IMPLICATION = "Implies({A}, {B})"
 # These say which way they run, so a goal that has one is not restated.
 _CONNECTIVES = {
     "A (?:exactly when|if and only if) B": "({A}) == ({B})",
-    "A only (?:when|if) B": "Implies({A}, {B})",
+    "A only (?:when|if) B": _IMPLICATION,
     "A only after B": "Implies({A}, once({B}))",
-    "A (?:is|are) enough (?:for|to) B": "Implies({A}, {B})",
+    "A (?:is|are) enough (?:for|to) B": _IMPLICATION,
 }
 # The first that fits is taken.
 _SHAPES = {
     "if A then B unless C": "Implies({A} and not ({C}), {B})",
-    "if A then B": "Implies({A}, {B})",
+    "if A then B": _IMPLICATION,
+    "if A, B": _IMPLICATION,
     **_CONNECTIVES,
     "possibly,? A": "EF({A})",
-    "never: A": "not ({A})",
     "A": "{A}",
 }
 # The loosest first. "Three or more" is one condition.
 _JOINTS = (
     (", or ", "or"),
     (",? (?:and|but) | (?=without )", "and"),
-    (" n?or (?!more|less|fewer|worse|higher|lower|above|below)", "or"),
+    (", (?=.* or )| n?or (?!more|less|fewer|worse|higher|lower|above|below)", "or"),
 )
 _NEGATION = re.compile(
     r"(?i)\b(?:not|never|neither|without|lacks|no(?! more| less| fewer)) "
@@ -58,88 +59,14 @@ _SUBJECT = re.compile(r"(?i)(?:it|its|they|there|we|the)\b")
 # These say nothing of a message, so what is left of a statement may be a name, or nothing.
 _LIGHT_WORDS = re.compile(
     r"(?i)\b(?:it|they|there|we|an?|the|any|is|are|be|being|do|does|can|must|will|gets?|has|have"
-    r"|makes?|involves?|contains?|(?:counts?|treated) as|considered|from|always|also|both|either"
+    r"|makes?|involves?|contains?|\w+ as|should|ever|considered|from|always|also|both|either"
     r"|mentions?|about|appl(?:y|ies)|post|message|text|conversation|member|user)\b"
 )
-# No clause speaks of an input, so `an advert from a member with no strikes` is two conditions.
-_QUALIFIED = re.compile(r"(?P<message>.+?) (?:from|by) (?P<sender>.*`(?P<input>\w+)`.*)")
+# No clause speaks of an input or an output, so each of these is a condition of its own.
+_QUALIFIED = re.compile(r"(.+?) (?:from|by|is|are) (.*`(\w+)`.*)")
 _ENDING = re.compile(r"(?:ed|es|e|s)$")
 _TIMES = {"earlier": "once", "previously": "previously", "later possibly": "EF"}
 _TIME = re.compile(rf"\b({'|'.join(_TIMES)})\b,?")
-
-# The examples are about a library, so that none of them can be copied as an answer.
-_RESTATING = """\
-Restate each goal on one line, as "If A, then B" wherever you can. Make A and B of simple \
-statements in the goal's own words, joined by "and" or "or". Keep every "at least" and "at most", \
-and every `name` exactly."""
-_RESTATED = {
-    "Torn books are never lent.": "If it is torn, then it is not lent.",
-    "An atlas on the top shelf counts as `missing`.": (
-        "If it is an atlas and it is on the top shelf, then it is `missing`."
-    ),
-    "Comics always get lent out.": "If it is a comic, then it is lent out.",
-    "Maps and books on travel both count as `large`.": (
-        "If it is a map or it is on travel, then it is `large`."
-    ),
-    "Make sure we recall books showing maps whenever they are late.": (
-        "If it shows maps and it is late, then it is recalled."
-    ),
-    "It can happen that a book is fined.": "Possibly it is fined.",
-    "Only late or wet books are fined.": "If it is fined, then it is late or it is wet.",
-    "A late book is recalled unless it is wet.": (
-        "If it is late and it is not wet, then it is recalled."
-    ),
-    "You can't lose a book without a fine.": "If it is lost, then it is fined.",
-    "We recall a book only when it has a waiting list.": (
-        "If it is recalled, then it has a waiting list."
-    ),
-    "Books out for over 30 days are always at least recalled.": (
-        "If it is out for over 30 days, then it is at least recalled."
-    ),
-    "A new book is at most lent.": "If it is new, then it is at most lent.",
-    "Nothing is both late and shelved.": "Never: it is late and it is shelved.",
-    "No book shows maps and lacks an `index`.": "Never: it shows maps and it has no `index`.",
-    "Some loans can end in a `dispute`.": "Possibly it is a `dispute`.",
-    "We never fine a reader with fewer than two loans.": (
-        "If it has fewer than two loans, then it is not fined."
-    ),
-    "A book is fined exactly when it is late and has lost its cover.": (
-        "It is fined exactly when it is late and it has lost its cover."
-    ),
-    "A fine comes only after a reminder.": "If it is fined, then earlier it had a reminder.",
-    "No shelved book smells of smoke.": "If it is shelved, then it does not smell of smoke.",
-    "Being an atlas is the same as being large.": "It is an atlas exactly when it is large.",
-    "Notes in the margins are enough for a fine.": (
-        "If it has notes in the margins, then it is fined."
-    ),
-    "A recall requires a request.": "If it is recalled, then it has a request.",
-    "A novel lent to a child with two or more cards is never charged for.": (
-        "If it is a novel and it is lent to a child and it has two or more cards, then it is not "
-        "charged for."
-    ),
-}
-# The policy's own logic is not shown: a model could restate it, and that would prove nothing.
-_NAMING = """\
-Reply with the one name, or the comparison, that says the same as each statement.
-
-Names:
-overdue: it is late
-damage.1: it is torn
-damage.2: it is wet
-fined
-days: a number
-status: one of shelved, lent, recalled, lost"""
-_NAMED = {
-    "it is late": "overdue",
-    "it is lent": "status == lent",
-    "it is out for over 30 `days`": "days > 30",
-    "it ends up being `fined`": "fined",
-    "it is an `overdue` book from a reader": "overdue",
-    "it is soaked": "damage.2",
-    "it is at least recalled": "status >= recalled",
-    "it is a lost book that is `overdue`": "status == lost and overdue",
-    "it has had two or more `days`": "days >= 2",
-}
 
 
 class _UntranslatableError(Exception):
@@ -161,6 +88,9 @@ async def translate(doc: Document, requirement: str, run: Run) -> Goal | Unknown
         formula = _SPARE_BRACKETS.sub(r"\1\2", await _shaped(doc, run, sentence))
         if isinstance(read := _read(doc, formula), str):
             raise _UntranslatableError(f"`{formula}`: {read}")
+        read_names = set(re.findall(r"[\w.]+", formula)).intersection(doc.variables)
+        if lost := _lost(doc, requirement, " ".join([formula, *map(doc.words_of, read_names)])):
+            raise _UntranslatableError(f"`{formula}` leaves out {lost}")
     except _UntranslatableError as error:
         return Unknown(f"the model gave no usable formula: {error}")
     return read
@@ -168,12 +98,18 @@ async def translate(doc: Document, requirement: str, run: Run) -> Goal | Unknown
 
 async def _restated(doc: Document, run: Run, requirement: str) -> str:
     """A restatement that loses one of the goal's names has lost a condition, so it is redone."""
-    marked = _marked(doc, requirement)
-    turns = [*_lesson(_RESTATING, _RESTATED), marked]
-    sentence = await _line(run, turns)
-    if lost := [name for name in _MARK.findall(marked) if name not in _marked(doc, sentence)]:
-        return await _line(run, [*turns[:-1], f"{marked} (Keep {' and '.join(lost)}.)"])
+    lesson, marked = _lesson(RESTATING, RESTATED), _marked(doc, requirement)
+    sentence = await _line(run, [*lesson, marked])
+    if lost := _lost(doc, requirement, sentence):
+        return await _line(run, [*lesson, f"{marked} (Keep {lost}.)"])
     return sentence
+
+
+def _lost(doc: Document, requirement: str, kept: str) -> str:
+    """The names and options that the requirement spells out and `kept` does not."""
+    said, left = set(_gist(requirement)), set(_gist(kept))
+    spelt = (name for name in _names_and_options(doc) if said >= set(_gist(name)))
+    return " and ".join(f"`{name}`" for name in spelt if not left >= set(_gist(name)))
 
 
 async def _shaped(doc: Document, run: Run, sentence: str) -> str:
@@ -183,7 +119,7 @@ async def _shaped(doc: Document, run: Run, sentence: str) -> str:
         slot: await (_shaped if slot == "B" else _formula)(doc, run, words)
         for slot, words in parts.items()
     }
-    is_unconditional = terms["A"] == "True" and formula == _SHAPES["if A then B"]
+    is_unconditional = terms["A"] == "True" and formula == _IMPLICATION
     return terms["B"] if is_unconditional else formula.format_map(terms)
 
 
@@ -244,30 +180,34 @@ def _marked(doc: Document, words: str) -> str:
     return re.sub(pattern, lambda at: f"`{spoken.get(at[1].lower(), at[1])}`{at[2]}", words)
 
 
+def _gist(words: str) -> list[str]:
+    said = _LIGHT_WORDS.sub(" ", words.replace("_", " ").lower())
+    return [_ENDING.sub("", word) for word in re.findall(r"\w+", said)]
+
+
+def _names_and_options(doc: Document) -> list[str]:
+    options = (each for name in doc.outputs for each in doc.choices.get(name, ()))
+    return [name for name in dict.fromkeys([*doc.variables, *options]) if name not in doc.texts]
+
+
 def _named_outright(doc: Document, statement: str) -> str | None:
     """The name or the option that is all that the statement says, or `True` if it says nothing."""
-
-    def gist(words: str) -> list[str]:
-        said = _LIGHT_WORDS.sub(" ", words.replace("_", " ").lower())
-        return [_ENDING.sub("", word) for word in said.split()]
-
-    options = (each for name in doc.outputs for each in doc.choices.get(name, ()))
-    found = (name for name in (*doc.variables, *options) if gist(name) == gist(statement))
+    found = (name for name in _names_and_options(doc) if _gist(name) == _gist(statement))
     # A name may itself be a light word, as `text` is.
-    said = (name for name in found if gist(name) or name in statement.split())
+    said = (name for name in found if _gist(name) or name in statement.split())
     usable = (code for name in said if isinstance(_read(doc, code := _spelt(doc, name)), Goal))
-    return next(usable, None if gist(statement) else "True")
+    return next(usable, None if _gist(statement) else "True")
 
 
 async def _condition(doc: Document, run: Run, statement: str) -> str:
     if named := _named_outright(doc, statement):
         return named
     marked = _marked(doc, statement)
-    if (both := _QUALIFIED.fullmatch(marked)) and both["input"] in doc.inputs:
-        parts = (_FENCE.sub("", both[part]) for part in ("message", "sender"))
-        terms = [await _condition(doc, run, part) for part in parts]
-        return " and ".join(term for term in dict.fromkeys(terms) if term != "True")
-    turns = [*_lesson(_NAMING, _NAMED), *_introduction(doc, marked), marked]
+    if (both := _QUALIFIED.fullmatch(marked)) and both[3] in (*doc.inputs, *doc.outputs):
+        parts = [_FENCE.sub("", part) for part in both.group(1, 2)]
+        if _gist(parts[0]):
+            return " and ".join(dict.fromkeys([await _condition(doc, run, p) for p in parts]))
+    turns = [*_lesson(NAMING, NAMED), *_introduction(doc, marked), marked]
     for _ in range(_ATTEMPTS):
         code = _spelt(doc, reply := await _line(run, turns))
         if not isinstance(read := _read(doc, code), str):
