@@ -145,8 +145,9 @@ class Search:
     def _width(self) -> int:
         """A full batch can take a minute on a CPU, which is too long to wait for a first case."""
         writer = self._run.writer
-        is_quick = writer.remote or writer.verbatim or self.nlsolver.attempts
-        return writer.writing_width if is_quick else min(_FIRST_BATCH, writer.writing_width)
+        is_quick = writer.remote or writer.verbatim or self.suite
+        growing = max(_FIRST_BATCH, self.nlsolver.attempts)
+        return writer.writing_width if is_quick else min(growing, writer.writing_width)
 
     async def _reuse(self, own_messages: Iterable[object]) -> AsyncGenerator[list[Found]]:
         """Before anything is written: the user's messages, and then the texts of earlier runs."""
