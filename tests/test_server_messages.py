@@ -1,7 +1,9 @@
 """The workbench's endpoints for a user's own messages: opening, labelling, scoring and drafting."""
 
+import asyncio
 import json
 import re
+from types import SimpleNamespace
 
 import pytest
 from fastapi.testclient import TestClient
@@ -104,6 +106,30 @@ def test_rows_filter_by_verdict_clause_doubt_and_disagreement(client):
     assert texts(client, only="unlabelled") == texts(client, order="instructive")[:1] == ["odd"]
     assert "threat" not in texts(client, only="doubtful", words="T")
     assert texts(client, label=["action", "remove"], blamed="rude") == ["rude"]
+
+
+def test_a_slow_judge_shows_its_verdicts_first_and_foretells_by_its_latest_pace(path, monkeypatch):
+    async def slow(question):
+        if question.texts["M"] == "endless":
+            await asyncio.Future()
+        asked.add(question.texts["M"])
+        return 0.1
+
+    def state():
+        return client.get(f"{URL}/messages").json()["work"]
+
+    asked = set()
+    clock = SimpleNamespace(time=lambda: 10 * sum("slow" in text for text in asked.copy()))
+    monkeypatch.setattr("logitext.server.workbench.work.time", clock)
+    labelled = ["fast 1", "fast 2", *(f"slow {n}" for n in range(9))]
+    with serving([path], lt.FunctionModel(slow)) as client:
+        upload(client, "text,label\nendless,\n" + "".join(f"{text},allow\n" for text in labelled))
+        client.post(f"{URL}/messages")
+        eventually(lambda: state()["left"])
+
+        work = state()
+        assert work["left"] == 10 * (work["total"] - work["done"])
+        assert texts(client, order="instructive")[:2] == labelled[:2]
 
 
 def test_the_scores_are_those_of_test(client, path):

@@ -1,4 +1,4 @@
-// What a saved edit did: to the clauses, to each verdict, and to the messages on the page.
+// What a saved edit did: to the clauses, to each verdict, and to the messages that were tried or generated.
 
 import { ask, aside, counted, element, withCode } from "./dom.js";
 import { inWords, pill } from "./values.js";
@@ -63,7 +63,7 @@ function replaySection({ messages, changed, unasked, unknown }, flagged) {
     Object.entries(outputs).map(([name, flip]) => arrow(flip, flagged[name])),
     Object.values(texts).join(" / "));
   const unsettled = unasked + unknown;
-  const all = `of the ${counted(messages, "message")} on this page`;
+  const all = `of the ${counted(messages, "message")} that you tried or generated`;
   return [
     element("h3", {}, unsettled
       ? `It may flip ${unsettled} ${all}, and does flip ${changed.length} of the rest`

@@ -32,10 +32,12 @@ export function ask(title, body, labels, ...fields) {
   const buttons = labels.map((label, place) =>
     element("button", { value: label, class: !place && "primary", formnovalidate: label === "Cancel" }, label));
   const form = element("form", { method: "dialog" }, fields, element("footer", {}, buttons));
-  const heading = element("h2", { tabindex: -1, autofocus: !fields.length }, title);
+  const heading = element("h2", { tabindex: -1 }, title);
   const dialog = element("dialog", { "aria-label": title }, heading, body, form);
   document.body.append(dialog);
   dialog.showModal();
+  // A field that is filled in already must not catch keys that were meant for the page.
+  (fields.length ? [...form.elements].find(({ value }) => !value) ?? buttons[0] : heading).focus();
   return new Promise((resolve) => dialog.addEventListener("close", () => {
     dialog.remove();
     resolve(dialog.returnValue);

@@ -6,6 +6,7 @@ import { on, policy } from "./policy.js";
 import { call, request } from "./server.js";
 
 const SECONDS_UNTIL_SLOW = 10;
+const SECONDS_UNTIL_STUCK = 60;
 
 export const duration = (seconds) =>
   (seconds < 90 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`);
@@ -27,8 +28,9 @@ export function showBasis(section, basis, { change, began, details = [] } = {}) 
   line.hidden = !basis;
   section.toggleAttribute("data-outdated", Boolean(basis && change));
   if (!basis) return;
+  const isOf = (version) => basis.policy === version?.policy;
   const parts = [
-    `${basis.policy === policy.served?.policy ? "saved version" : "draft"} \`${basis.policy}\``,
+    `${isOf(policy.served) ? "saved version" : isOf(policy.draft?.layout.basis) ? "draft" : "earlier version"} \`${basis.policy}\``,
     `${basis.tuning ? "tuned " : ""}judge \`${basis.judge}\``,
     ...details,
     began && new Date(1000 * began).toLocaleTimeString("en-GB", { timeStyle: "short" }),
@@ -41,8 +43,9 @@ export function showBasis(section, basis, { change, began, details = [] } = {}) 
 /**
  * Follow one kind of the server's work: fetch its state when a policy opens and for as long as it
  * runs, show its progress in the section, and hand the state to `show`. Returns what fetches it anew.
+ * Work that only a click begins `reveals` its section then, and its result if it is still being watched.
  */
-export function follow(kind, section, { doing, unit, show, query = () => ({}) }) {
+export function follow(kind, section, { doing, unit, show, reveals, query = () => ({}) }) {
   const [bar, words] = [element("progress", { "aria-label": doing }), element("span", { role: "status" })];
   const click = reporting(async () => {
     await request(`${policy.url}/stop/${kind}`, { method: "POST" });
@@ -68,8 +71,10 @@ export function follow(kind, section, { doing, unit, show, query = () => ({}) })
   const refresh = latest(0, reporting(async (signal) => {
     const began = performance.now();
     const state = await call(`${policy.url}/${kind}?${new URLSearchParams(query())}`, { signal });
+    const isNews = state.work?.running ? !wasRunning : wasRunning && isInSight(strip);
     showWork(state.work);
     await show(state, signal);
+    if (reveals && isNews) section.scrollIntoView({ block: "nearest" });
     // A large result is dear to make, so asking for it takes a fifth of the time at most.
     if (state.work?.running && !signal.aborted) refresh(Math.max(300, 4 * (performance.now() - began)));
   }));
@@ -78,12 +83,13 @@ export function follow(kind, section, { doing, unit, show, query = () => ({}) })
   return refresh;
 }
 
-function progressInWords({ running, failure, stopped, stage, done, total, idle }, doing, unit) {
+function progressInWords({ running, failure, stopped, stage, done, total, idle, left }, doing, unit) {
   if (failure) return `${doing} failed: ${failure}`;
   const count = total === 1 ? null : total ? `${figure(done)} of ${counted(total, unit)}` : done > 0 && counted(done, unit);
   if (!running) return `Stopped${count ? ` after ${count}` : ""}, as ${stopped}.`;
-  const silence = idle > SECONDS_UNTIL_SLOW && `${count ? "nothing new for " : ""}${duration(idle)}`;
-  return [`${doing}…`, stage, count, silence].filter(Boolean).join(" · ");
+  const isSilent = idle > (left ? SECONDS_UNTIL_STUCK : SECONDS_UNTIL_SLOW);
+  const time = isSilent ? `${count ? "nothing new for " : ""}${duration(idle)}` : left && `about ${duration(left)} left`;
+  return [`${doing}…`, stage, count, time].filter(Boolean).join(" · ");
 }
 
 function isInSight(node) {

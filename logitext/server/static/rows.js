@@ -115,7 +115,7 @@ function rowElement(row) {
     return [
       element("td", {}, outcome ? pill(outcome.value, flagged[name]) : element("span", { class: "quiet" }, "…")),
       element("td", { class: "atom quiet" }, outcome?.confidence != null && percent(outcome.confidence)),
-      element("td", { class: isWrong ? "label wrong" : "label" }, label != null && `${isWrong ? "✗" : "✓"} ${shown(label)}`),
+      element("td", { class: isWrong ? "label wrong" : "label" }, label != null && [outcome && (isWrong ? "✗ " : "✓ "), shown(label)]),
     ];
   };
   const click = () => {

@@ -93,6 +93,7 @@ function blameRow({ leaf, share, wrong, right }) {
 const refreshRewordings = follow("rewordings", byId("rewordings"), {
   doing: "Rewording",
   unit: "row",
+  reveals: true,
   show({ work, result }) {
     proposed = result;
     byId("reword").disabled = Boolean(work?.running);

@@ -15,6 +15,7 @@ let last = null;
 const refresh = follow("tuning", section, {
   doing: "Tuning",
   unit: "message",
+  reveals: true,
   async show({ work, result }) {
     if (work && !work.running) {
       await look();
@@ -28,7 +29,7 @@ const refresh = follow("tuning", section, {
   },
 });
 
-function outcome({ rows, messages, before, after, speeds, guarantee, why_not: whyNot, saved, emptied, work }) {
+function outcome({ rows, messages, kept_back: keptBack, before, after, speeds, guarantee, why_not: whyNot, saved, emptied, work }) {
   const row = (words, cells) => element("tr", {}, element("th", {}, withCode(words)), cells.map((each) => element("td", {}, each)));
   const both = (name, measure) => [before, after].map((scores) => estimate(scores[name][measure]));
   const figures = [
@@ -41,11 +42,13 @@ function outcome({ rows, messages, before, after, speeds, guarantee, why_not: wh
   return [
     figures.length > 0 && element("table", { class: "before-after" },
       element("tr", {}, ["", "Untuned", "Tuned"].map((words) => element("th", {}, words))), figures),
-    element("p", {}, withCode(saved ? `Saved as \`${saved}\`, and being served.` : `Nothing was tuned: ${whyNot}.`),
+    element("p", {}, withCode(saved
+      ? `Saved as \`${saved}\`, and served at \`/v1/moderations\` as the model \`${policy.name}\`.` : `Nothing was tuned: ${whyNot}.`),
       emptied && withCode(` The earlier tuning in \`${emptied}\` is gone.`),
       saved && rows > 0 && whyNot && ` The labels changed nothing: ${whyNot}.`),
     guarantee && promise(guarantee, messages),
-    aside(`It took ${duration(work.seconds)}.` + (!rows ? ""
+    aside(`It took ${duration(work.seconds)}.`
+      + (guarantee && keptBack ? ` It kept back ${counted(keptBack, "message")} to time the judges on.` : "") + (!rows ? ""
       : ` Each of the ${counted(rows, "labelled row")} was scored by a fit that left it out, so trust these figures over those above.`)),
   ];
 }

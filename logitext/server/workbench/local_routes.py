@@ -69,7 +69,8 @@ def local_routes(workspaces: Workspaces, options: Options) -> APIRouter:
         workspace = await workspaces.new(name, replace=request.replace)
         workspace.first_text = request.text
 
-        async def draft(_: Work[Record]) -> Record:
+        async def draft(work: Work[Record]) -> Record:
+            work.stage = "reading each rule and trying it, which can take ten minutes on a CPU"
             found = await drafting.aannotate(request.text, **options)
             workspace.first_text = found.text
             return {"text": found.text}

@@ -51,7 +51,8 @@ class RowSearch(BaseModel):
         if words := self.words.casefold():
             found = [each for each in found if words in _words(each).casefold()]
         if self.order == "instructive":
-            found.sort(key=lambda entry: (teaches_nothing(entry), -entry.doubt))
+            # Rows that wait for a slow judge would hide all that it has done.
+            found.sort(key=lambda each: (each.verdict is None, teaches_nothing(each), -each.doubt))
             first = takewhile(lambda entry: not teaches_nothing(entry), found[:_MOST_SPREAD])
             order = teaching_order(each.verdict for each in first if each.verdict)
             found[: len(order)] = [found[place] for place in order]

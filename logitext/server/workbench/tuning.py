@@ -51,6 +51,7 @@ async def tuning(
     return {
         "rows": tuned.rows,
         "messages": tuned.messages,
+        "kept_back": count,
         "before": by_output(tuned.before),
         "after": by_output(tuned.after),
         "speeds": speeds,

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections import deque
 from collections.abc import Awaitable, Callable
 from typing import Generic, TypeVar
 
@@ -10,6 +11,9 @@ from logitext.models.priority import low_priority
 from logitext.server.guard import unforeseen
 
 _T = TypeVar("_T")
+
+# Stored answers come first and at once, so only the latest pace foretells the rest.
+_SECONDS_OF_PACE = 20
 
 
 class Work(Generic[_T]):
@@ -21,6 +25,7 @@ class Work(Generic[_T]):
         self._failure: str | None = None
         self._stopped: str | None = None
         self._began = self._advanced = time.time()
+        self._marks: deque[tuple[float, int]] = deque()
         with low_priority():
             self._task = asyncio.create_task(self._run(run))
 
@@ -31,8 +36,13 @@ class Work(Generic[_T]):
     def advance(self, steps: int = 1) -> None:
         self.done += steps
         self._advanced = time.time()
+        self._marks.append((self._advanced, self.done))
+        while len(self._marks) > 1 and self._marks[1][0] <= self._advanced - _SECONDS_OF_PACE:
+            self._marks.popleft()
 
     def report(self, stage: str, done: int, total: int) -> None:
+        if stage != self.stage or done < self.done:
+            self._marks.clear()
         self.stage, self.total = stage, total
         self.advance(done - self.done)
 
@@ -53,7 +63,15 @@ class Work(Generic[_T]):
             "began": self._began,
             "seconds": now - self._began,
             "idle": now - self._advanced,
+            "left": self._seconds_left(),
         }
+
+    def _seconds_left(self) -> float | None:
+        """Of this stage, once its pace is known."""
+        then, done = self._marks[0] if self._marks else (self._advanced, 0)
+        if self._advanced - then < _SECONDS_OF_PACE or not done < self.done < self.total:
+            return None
+        return (self.total - self.done) * (self._advanced - then) / (self.done - done)
 
     async def _run(self, run: Callable[["Work[_T]"], Awaitable[_T]]) -> None:
         try:

@@ -30,7 +30,8 @@ def test_labels_are_made_by_keyboard_from_the_most_instructive_row_and_undone(pa
         )
 
         page.keyboard.press("3")
-        click(page, "Use this file")
+        expect(page.get_by_role("button", name="Use this file")).to_be_focused()
+        page.keyboard.press("Enter")
         expect(selected).to_have_text(MARKUP)
         for key in ("Enter", "1", "z"):
             page.keyboard.press(key)
@@ -110,6 +111,7 @@ def test_scores_open_their_rows_and_a_rewording_shows_its_effect_before_it_is_sa
         upload(page, f"text,label\n{rows}")
         expect(page.locator("#file")).to_have_text("messages.csv · 12 rows · 12 labelled")
         assert not remote.calls  # It costs money, so it waits to be asked.
+        expect(page.locator("#rows td.label").first).to_have_text("review")  # and has no tick
         click(page, "Judge 12 messages")
         go(page, "Scores")
         expect(page.locator(".big .estimate").first).to_have_text("50%25–75%")
@@ -131,6 +133,7 @@ def test_scores_open_their_rows_and_a_rewording_shows_its_effect_before_it_is_sa
         click(page, "Save")
         click(page, "Done")
         expect(page.locator("#accuracy .basis")).to_contain_text("Out of date")
+        expect(page.locator("#rewordings .basis")).to_contain_text("From earlier version")
         click(page, "Judge again")
         expect(page.locator(".big b").first).to_have_text("100%")
 
@@ -195,7 +198,7 @@ def test_plain_rules_become_a_tuned_policy_that_is_served(page, tmp_path, monkey
     with serving([], lt.FunctionModel(shy, chat=lambda _: "No idea.", name="shy")) as client:
         visit(page, client)
         click(page, "Start a policy")
-        page.get_by_label("Name").fill("chat")
+        page.keyboard.type("chat")
         page.get_by_label("Rules").fill("Do not insult anyone.\n\nBe sensible.")
         click(page, "Draft it")
         doubts = page.locator("#document .doubt")
@@ -230,10 +233,15 @@ def test_messages_without_labels_teach_a_fast_judge_that_then_judges_the_table(p
         upload(page, "\n".join(["text", *stream(200)]))
         go(page, "Scores")
         expect(page.get_by_label("Most messages to learn from")).to_have_value("200")
+        page.set_viewport_size({"width": 1280, "height": 280})
+        page.locator("#tune").evaluate("button => button.scrollIntoView(false)")
 
         click(page, "Tune")
 
+        expect(page.locator("#tuning .work")).to_be_in_viewport(ratio=0.9)
         expect(page.locator("#tuned")).to_contain_text("learnt from 175 messages", timeout=120_000)
+        expect(page.locator("#tuned")).to_contain_text("kept back 25 messages")
+        expect(page.locator("#tuned")).to_contain_text("at /v1/moderations as the model forum")
         expect(page.locator(".before-after small")).to_have_text(["timed on 25"] * 2)
         go(page, "Messages")
         expect(page.locator("#messages .basis")).to_contain_text("tuned judge learnt")
