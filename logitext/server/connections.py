@@ -35,7 +35,7 @@ def bounded_protocol() -> type[asyncio.Protocol]:
             self._stop_expecting()
             super().connection_lost(exc)
 
-        def data_received(self, data: bytes) -> None:
+        def data_received(self, data: bytes | memoryview) -> None:
             if not _is_being_answered(self):
                 self._expect_headers()
             self._header_bytes += len(data)
