@@ -288,6 +288,16 @@ def test_an_empty_suite_replaces_no_file(cover):
     assert (result.exit_code, Path("suite.csv").read_text()) == (3, "mine")
 
 
+def test_a_model_that_fails_at_once_shows_only_the_cause(cover, server):
+    server.intercept = lambda call: error(401, "Bad key.")
+
+    result = cover("-o", "suite.csv")
+
+    assert result.exit_code == 2
+    assert result.stderr.startswith("error: ")
+    assert "Bad key." in result.stderr
+
+
 def test_a_model_that_fails_half_way_leaves_what_was_found_beside_the_old_file(cover, server):
     Path("suite.yaml").write_text("mine")
     server.intercept = lambda call: error(401, "Bad key.") if len(server.calls) > 5 else None

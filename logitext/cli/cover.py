@@ -136,9 +136,12 @@ def cover(
         is_unsat = isinstance(error, Unsatisfiable)
         print_lines(f"{'unsat' if is_unsat else 'unknown'}: {error}", err=True)
         raise SystemExit(Exit.NO if is_unsat else Exit.INCOMPLETE) from None
-    except (KeyboardInterrupt, BrokenPipeError, LogitextError):
+    except (KeyboardInterrupt, BrokenPipeError, LogitextError) as error:
         with suppress(NoValue):
-            _finish(job.suite(), files, may_replace=False)
+            suite = job.suite()
+            # An account of a search that found nothing would only bury the cause.
+            if suite.report.cases or suite.report.failing or not isinstance(error, LogitextError):
+                _finish(suite, files, may_replace=False)
         raise
     suite = job.suite()
     _finish(suite, files, may_replace=True)
