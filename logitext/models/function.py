@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, closing, nullcontext
 from decimal import Decimal
-from inspect import iscoroutine
+from types import CoroutineType
 from typing import Any
 
 from logitext.errors import InputError, ModelError
@@ -88,7 +88,7 @@ class _Calls:
         except BudgetSpent as spent:
             return Unknown(str(spent))
         reply = function(asked)
-        if not iscoroutine(reply):
+        if not isinstance(reply, CoroutineType):
             return reply
         with closing(reply):  # in case it is cancelled while it waits for a place
             async with self._places:

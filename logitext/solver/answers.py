@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
@@ -50,7 +51,13 @@ class Record:
         return bytes(a ^ b for a, b in zip(digits, pad, strict=True))
 
 
-_Asked = tuple[Wording, Record]
+@dataclass(slots=True)
+class Ask:
+    """An answer that is still to come."""
+
+    answers: "Answers"
+    wording: Wording
+    record: Record
 
 
 class Answers:
@@ -59,9 +66,9 @@ class Answers:
         identity = model.judge_identity()
         self._store = run.store_for(identity)
         self._judge = digest(identity or "")[:16]
-        self.wording = Wordings(
+        self.wordings = Wordings(
             doc, reads_prose=model.reads_prose, number_reading=model.number_reading
-        ).of
+        )
         self._reads_numbers = bool(doc.quantities)
         self._records: OrderedDict[str, Record] = OrderedDict()
         self._revision = self._store.read(f"r:{self._judge}") if self._store else None
@@ -80,7 +87,7 @@ class Answers:
                 self._records.popitem(last=False)
         return record
 
-    def _questions(self, asks: Sequence[_Asked], texts: Mapping[str, str]) -> list[Question]:
+    def _questions(self, asks: Sequence[Ask], texts: Mapping[str, str]) -> list[Question]:
         texts = {name: self.model.normalised(text) for name, text in texts.items()}
         return [
             Question(
@@ -94,27 +101,29 @@ class Answers:
                 wording.leaf.type,
                 wording.leaf.examples,
             )
-            for wording, _ in asks
+            for wording in (ask.wording for ask in asks)
         ]
 
-    def rehearse(self, asks: Sequence[_Asked], texts: Mapping[str, str]) -> None:
+    def rehearse(self, asks: Sequence[Ask], texts: Mapping[str, str]) -> None:
         """Count what `ask` would use. As there, a repeated message is paid for once."""
-        asks = [(w, record) for w, record in asks if w.key not in record.rehearsed]
-        for wording, record in asks:
-            record.rehearsed += (wording.key,)
+        asks = [ask for ask in asks if ask.wording.key not in ask.record.rehearsed]
+        for ask in asks:
+            ask.record.rehearsed += (ask.wording.key,)
         if asks:
             self.run.usage.include(self.model.estimate(self._questions(asks, texts)))
             self.run.usage.judged += len(asks)
 
     async def ask(
-        self, asks: Sequence[_Asked], texts: Mapping[str, str]
+        self, asks: Sequence[Ask], texts: Mapping[str, str]
     ) -> dict[tuple[str, Record], Unknown]:
         """Put each answer in its record and in the store. Return those that did not come."""
-        records = {record for _, record in asks}
+        records = {ask.record for ask in asks}
         # Another row with the same text may be asking the same thing this moment.
         while busy := [record.asking for record in records if record.asking]:
             await busy[0].wait()
-        needed = {(w.key, r): (w, r) for w, r in asks if w.key not in r.answers}
+        needed = {
+            (a.wording.key, a.record): a for a in asks if a.wording.key not in a.record.answers
+        }
         if not needed:
             return {}
 

@@ -14,7 +14,8 @@ from logitext.language.numbers import as_quantity
 from logitext.logic.groups import Group
 from logitext.logic.theory import Theory
 from logitext.models.interface import Unknown
-from logitext.solver.opinions import Ask, Opinion, Opinions
+from logitext.solver.answers import Ask
+from logitext.solver.opinions import Opinion, Opinions
 from logitext.solver.repair import repair
 from logitext.solver.run import Run
 from logitext.solver.verdict import Findings
@@ -32,24 +33,27 @@ class Evidence:
         doubts = (n for n, each in theory.doc.doubts.items() if each.leaf in self._given)
         self._note_doubts(name for name in doubts if name not in self._given)
 
-    def take(self, group: Group) -> list[Ask]:
-        """Give the group its values, or else return the answers that it lacks."""
-        found = self._found
-        # A leaf that stands alone is the usual case, and the whole cost of a run from the store.
-        if group.stands_alone:
-            opinion = self._opinions.of(leaf := group.leaves[0])
-            if isinstance(opinion, Ask):
-                return [opinion]
-            is_sure = self._note(found, leaf, opinion)
-            self.firm[leaf.name] = found.values[leaf.name] if is_sure else None
-            return []
-        if asks := self.unanswered(group):
-            return asks
-        findings, is_sure = self._settle(group)
-        found.include(findings)
-        self.firm |= findings.values if is_sure else dict.fromkeys(findings.values)
-        self._note_doubts(self._doubts_in(group))
-        return []
+    def take(self, groups: Iterable[Group]) -> tuple[list[Group], list[Ask]]:
+        """Give the groups their values. Return those that lack answers, and the answers."""
+        found, lacking, asks = self._found, [], []
+        for group in groups:
+            # A lone leaf is the usual case, and the whole cost of a run from the store.
+            if group.stands_alone:
+                if isinstance(opinion := self._opinions.of(leaf := group.leaves[0]), Ask):
+                    lacking.append(group)
+                    asks.append(opinion)
+                else:
+                    is_sure = self._note(found, leaf, opinion)
+                    self.firm[leaf.name] = found.values[leaf.name] if is_sure else None
+            elif own := self.unanswered(group):
+                lacking.append(group)
+                asks += own
+            else:
+                findings, is_sure = self._settle(group)
+                found.include(findings)
+                self.firm |= findings.values if is_sure else dict.fromkeys(findings.values)
+                self._note_doubts(self._doubts_in(group))
+        return lacking, asks
 
     def unanswered(self, group: Group) -> list[Ask]:
         told = {} if group.stands_alone else self._told(group, self._without(group))
@@ -175,12 +179,13 @@ class Evidence:
         if value is None:
             findings.fail(name, f"the text does not state `{name}`")
             return False
-        if not isinstance(value, bool):
-            number = as_quantity(value, self._theory.doc.quantities[name])
-            if number is None:
-                findings.fail(name, f"`{name}` was read as {value}, not a whole number")
-                return False
-        findings.values[name] = value if isinstance(value, bool) else number
+        if isinstance(value, bool):
+            findings.values[name] = value
+        elif (number := as_quantity(value, self._theory.doc.quantities[name])) is not None:
+            findings.values[name] = number
+        else:
+            findings.fail(name, f"`{name}` was read as {value}, not a whole number")
+            return False
         findings.probabilities[name] = opinion.probability
         findings.judges[name] = opinion.judges
         return opinion.is_sure

@@ -10,6 +10,7 @@ what it leaves in doubt, and a fixed sample of the rest.
 """
 
 import asyncio
+from collections import defaultdict
 from collections.abc import (
     AsyncGenerator,
     AsyncIterable,
@@ -31,16 +32,15 @@ from logitext.logic.theory import Outlook, allows, theory_of
 from logitext.models.interface import Model, Unknown
 from logitext.models.learnt.model import UNFAMILIAR
 from logitext.models.tuning import Tuning
-from logitext.solver.answers import Answers, Record
+from logitext.solver.answers import Answers, Ask
 from logitext.solver.drift import DriftWatch, is_sampled
 from logitext.solver.evidence import Evidence
-from logitext.solver.opinions import Ask, Opinions
+from logitext.solver.opinions import Opinions
 from logitext.solver.pipeline import in_order
-from logitext.solver.planner import Planner
+from logitext.solver.planner import planner_of
 from logitext.solver.run import Run
 from logitext.solver.values import Message, read_message
 from logitext.solver.verdict import Findings, Verdict
-from logitext.solver.wording import Wording
 
 _NOT_STORED = Unknown("its answer is not in the store")
 
@@ -61,7 +61,7 @@ class Judge:
         self.pursued = doc.outputs + also
         self.run = run
         self.theory = theory_of(doc)
-        self.planner = Planner(self.theory)
+        self.planner = planner_of(self.theory)
         self.has_waiting = any(group.waits_for for group in self.theory.groups)
         self._answers: dict[Model, Answers] = {}
         tuning = tuning or run.tuning_for(doc)
@@ -185,14 +185,14 @@ class Judging:
     async def _fetch(self, asks: Sequence[Ask]) -> None:
         for answers, own in _by_judge(asks).items():
             if not answers.model.is_free:
-                self._asked.update(wording.leaf.name for wording, _ in own)
+                self._asked.update([ask.wording.leaf.name for ask in own])
             self._opinions.failures.update(await answers.ask(own, self._message.texts))
         self._asks = None
 
     def do_without(self) -> None:
         """Settle what the store can, leaving unknown each answer that it lacks."""
         while self.needs_asking() and (asks := self._asks):
-            self._opinions.failures.update({(w.key, r): _NOT_STORED for _, w, r in asks})
+            self._opinions.failures.update({(a.wording.key, a.record): _NOT_STORED for a in asks})
             self._asks = None
 
     def rehearse(self) -> None:
@@ -202,7 +202,7 @@ class Judging:
         self.conclude()
         if not needs_asking:
             return
-        for place, tier in enumerate(judge.panel[self._opinions.depth - 1 :]):
+        for place, tier in enumerate(judge.panel[len(self._opinions.consulted) - 1 :]):
             if place:
                 self._evidence.reopen()
             at_once, waiting = self._all_open()
@@ -244,25 +244,25 @@ class Judging:
         """Judge by judge."""
         judge, evidence = self._judge, self._evidence
         for depth, (tier, _) in enumerate(judge.panel, 1):
-            self._opinions.depth = depth
+            self._opinions.consulted = judge.panel[:depth]
             if depth > 1:
                 evidence.reopen(forget_unknown=judge.starts_free and depth == 2)
             is_lazy = self._lazy and not tier.model.is_free
             while groups := self._open(judge.pursued) if is_lazy else self._unjudged():
                 if judge.has_waiting:
                     groups = self._ready(groups)
-                while lacking := [(g, asks) for g in groups if (asks := evidence.take(g))]:
-                    groups = [group for group, _ in lacking]
-                    asks = [ask for _, own in lacking for ask in own]
+                groups, asks = evidence.take(groups)
+                while asks:
                     if tier.model.remote and self._lazy:
                         # It costs by the request, so it is asked now what may be needed later.
                         later = (g for g in self._all_open()[0] if g not in groups)
                         asks += [ask for group in later for ask in evidence.unanswered(group)]
                     yield asks
+                    groups, asks = evidence.take(groups)
 
     def _unjudged(self) -> Sequence[Group]:
-        firm, groups = self._evidence.firm, self._judge.theory.groups
-        return [group for group in groups if not firm.keys() >= group.leaf_names]
+        firm, groups = self._evidence.firm.keys(), self._judge.theory.groups
+        return [group for group in groups if not firm >= group.leaf_names]
 
     def _outlook(self, names: tuple[str, ...]) -> Outlook:
         return self._judge.theory.outlook(names, self._evidence.firm, self._found.granted)
@@ -304,8 +304,8 @@ class Judging:
             answers.rehearse(own, self._message.texts)
 
 
-def _by_judge(asks: Sequence[Ask]) -> dict[Answers, list[tuple[Wording, Record]]]:
-    sorted_out: dict[Answers, list[tuple[Wording, Record]]] = {}
-    for answers, wording, record in asks:
-        sorted_out.setdefault(answers, []).append((wording, record))
+def _by_judge(asks: Sequence[Ask]) -> dict[Answers, list[Ask]]:
+    sorted_out: defaultdict[Answers, list[Ask]] = defaultdict(list)
+    for ask in asks:
+        sorted_out[ask.answers].append(ask)
     return sorted_out

@@ -2,26 +2,16 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import NamedTuple
 
 from logitext.language.document import NLTC
 from logitext.models.interface import Tier, Unknown
 from logitext.models.odds import pooled
 from logitext.models.tuning import Tuning
-from logitext.solver.answers import Answers, Record
+from logitext.solver.answers import Answers, Ask, Record
 from logitext.solver.values import Message
 from logitext.solver.verdict import Judges
-from logitext.solver.wording import Wording
 
 Panel = list[tuple[Tier, Answers]]
-
-
-class Ask(NamedTuple):
-    """An answer that is still to come."""
-
-    answers: Answers
-    wording: Wording
-    record: Record
 
 
 @dataclass(slots=True)
@@ -38,8 +28,8 @@ class Opinions:
     def __init__(self, panel: Panel, tuning: Tuning, message: Message) -> None:
         self.is_screened = True
         """A sure answer of a learnt judge stands. Otherwise it is only pooled with the next."""
-        self.depth = 1
-        """How many of the judges may be consulted so far."""
+        self.consulted = panel[:1]
+        """The judges that may be asked so far."""
         self.records: dict[tuple[Answers, tuple[str, ...]], Record] = {}
         """By judge and the text variables that they are about."""
         self.failures: dict[tuple[str, Record], Unknown] = {}
@@ -51,12 +41,14 @@ class Opinions:
         opinion: Opinion | Unknown | None = None
         earlier: float | None = None
         judges: Judges = {}
-        for tier, answers in self._panel[: self.depth]:
-            record = self.records.get((answers, leaf.texts)) or self._record(answers, leaf.texts)
-            if isinstance(record, Unknown):
-                return record
-            wording = answers.wording(leaf, told)
-            if wording.key not in record.answers:
+        for tier, answers in self.consulted:
+            if (record := self.records.get((answers, leaf.texts))) is None:
+                if fault := self._fault_in(leaf.texts):
+                    return fault
+                record = answers.record(map(self._message.texts.__getitem__, leaf.texts))
+                self.records[answers, leaf.texts] = record
+            wording = answers.wordings[leaf.name, told]
+            if (own := record.answers.get(wording.key)) is None:
                 if (failure := self.failures.get((wording.key, record))) is None:
                     return Ask(answers, wording, record)
                 if failure.refused:
@@ -71,7 +63,7 @@ class Opinions:
                     tier.doubts.get((leaf.name, told), (0, 0)) if self.is_screened else (0, 1)
                 )
             reading = None if leaf.type == "bool" else record.reading(wording.key)
-            own = reading.confidence if reading else record.answers[wording.key]
+            own = reading.confidence if reading else own
             says_how_sure = model.exact or 0 < own < 1
             value: bool | Decimal | None
             if reading:
@@ -93,11 +85,9 @@ class Opinions:
         assert opinion is not None
         return opinion
 
-    def _record(self, answers: Answers, names: tuple[str, ...]) -> Record | Unknown:
+    def _fault_in(self, names: tuple[str, ...]) -> Unknown | None:
         message = self._message
         for name in names:
             if name not in message.texts:
                 return Unknown(message.faults[name])
-        record = answers.record(map(message.texts.__getitem__, names))
-        self.records[answers, names] = record
-        return record
+        return None

@@ -70,6 +70,10 @@ class Planner:
             pending += zip(reversed(terms), repeat(enough))
 
 
+planner_of = lru_cache(maxsize=32)(Planner)
+"""A plan depends on the policy alone, so later calls reuse it."""
+
+
 @dataclass
 class _Estimates:
     of: dict[Formula, tuple[float, float]] = field(default_factory=dict)

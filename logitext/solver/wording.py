@@ -20,29 +20,30 @@ class Wording:
     lead: str
 
 
-class Wordings:
+class Wordings(dict[tuple[str, tuple[bool, ...]], Wording]):
+    """How each leaf is asked, by its name and the values of its conditions."""
+
     def __init__(self, doc: Document, *, reads_prose: bool, number_reading: str = "") -> None:
         self._reads_prose, self._number_reading = reads_prose, number_reading
+        self._leaves = doc.leaves
         self._context_key = cache(digest)
         self._leads: defaultdict[object, set[str]] = defaultdict(set)
         """What comes before each of the clauses that would otherwise look alike."""
         for leaf in doc.leaves.values():
             self._leads[leaf.clause, leaf.texts, leaf.context].add(leaf.lead)
-        self._wordings: dict[tuple[str, tuple[bool, ...]], Wording] = {}
 
-    def of(self, leaf: NLTC, told: tuple[bool, ...] = ()) -> Wording:
-        """How a leaf is asked when its conditions have these values."""
-        if (wording := self._wordings.get((leaf.name, told))) is None:
-            facts = tuple(zip((phrase for phrase, _ in leaf.conditions), told, strict=True))
-            lead = leaf.lead if len(self._leads[leaf.clause, leaf.texts, leaf.context]) > 1 else ""
-            # A lone text goes unnamed, so that renaming its variable asks nothing anew.
-            several = len(leaf.texts) > 1
-            phrases = leaf.phrases if several else [phrase for phrase, _ in leaf.phrases]
-            shown = [leaf.clause, phrases, leaf.texts if several else (), facts, lead]
-            shown += [leaf.type, leaf.examples]
-            if leaf.type != "bool" and self._number_reading:
-                shown.append(self._number_reading)
-            context = leaf.context if self._reads_prose else ""
-            key = digest(self._context_key(context), json.dumps(shown))[:16]
-            wording = self._wordings[leaf.name, told] = Wording(key, leaf, facts, context, lead)
+    def __missing__(self, asked: tuple[str, tuple[bool, ...]]) -> Wording:
+        leaf, told = self._leaves[asked[0]], asked[1]
+        facts = tuple(zip((phrase for phrase, _ in leaf.conditions), told, strict=True))
+        lead = leaf.lead if len(self._leads[leaf.clause, leaf.texts, leaf.context]) > 1 else ""
+        # A lone text goes unnamed, so that renaming its variable asks nothing anew.
+        several = len(leaf.texts) > 1
+        phrases = leaf.phrases if several else [phrase for phrase, _ in leaf.phrases]
+        shown = [leaf.clause, phrases, leaf.texts if several else (), facts, lead]
+        shown += [leaf.type, leaf.examples]
+        if leaf.type != "bool" and self._number_reading:
+            shown.append(self._number_reading)
+        context = leaf.context if self._reads_prose else ""
+        key = digest(self._context_key(context), json.dumps(shown))[:16]
+        wording = self[asked] = Wording(key, leaf, facts, context, lead)
         return wording

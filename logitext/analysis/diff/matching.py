@@ -99,7 +99,7 @@ def _questions(doc: Document, texts: dict[str, str]) -> dict[str, object]:
     wordings = Wordings(doc, reads_prose=False)
 
     def question(leaf: NLTC) -> object:
-        key = wordings.of(leaf, (True,) * len(leaf.conditions)).key
+        key = wordings[leaf.name, (True,) * len(leaf.conditions)].key
         return key, tuple(texts.get(name, former(name)) for name in leaf.texts)
 
     return {name: question(leaf) for name, leaf in doc.leaves.items()}
