@@ -1,6 +1,7 @@
 """What the judge and the writer ask of a network, whatever its architecture."""
 
 import os
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -95,4 +96,7 @@ def open_session(path: Path, *, may_saturate: bool = True) -> onnxruntime.Infere
     options.enable_mem_pattern = False  # No two batches have the same shape.
     if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
         options.intra_op_num_threads = int(threads)
+    elif sys.platform == "linux" and (cores := len(os.sched_getaffinity(0))) != os.cpu_count():
+        # Left to itself, the runtime pins a thread to every core, even those that we may not use.
+        options.intra_op_num_threads = cores
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
