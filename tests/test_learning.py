@@ -212,6 +212,21 @@ def test_another_stream_is_reported_as_drift_once(path):
     assert (len(notices), run.usage.drifts, run.usage.unfamiliar) == (1, 1, 40)
 
 
+def test_messages_that_wait_for_a_slow_judge_and_end_together_are_not_drift(path):
+    async def slow(question):
+        await asyncio.sleep(1)
+        return teacher(question)
+
+    texts = stream(900, seed=8)
+    texts[::50] = [f"{FOREIGN} {number}" for number in range(18)]
+    run = lt.classify(lt.load(path), texts, model=model(slow))
+
+    list(run)
+
+    assert run.usage.unfamiliar >= 18
+    assert run.usage.drifts == 0
+
+
 def test_an_edit_of_the_logic_keeps_the_heads_and_drops_the_claim(path):
     doc, texts = edited(path, "and not sport", "and sport"), stream(80, seed=5)
 

@@ -22,6 +22,7 @@ from collections.abc import (
     Set,
 )
 from copy import copy
+from itertools import chain
 from typing import Any
 
 from logitext.language.document import Document, Value
@@ -222,14 +223,20 @@ class Judging:
 
     def _take_answers(self) -> Iterator[list[Ask]]:
         """Yield the answers that must be fetched to go on."""
-        yield from self._follow_plan()
+        steps, opinions = self._follow_plan(), self._opinions
         if (watch := self._judge.watch) is None:
+            yield from steps
             return
-        opinions, (_, learnt) = self._opinions, self._judge.panel[0]
+        # It is counted before it waits for the full judge. Those that wait end later and together,
+        # which would look like drift.
+        while (asks := next(steps, None)) is not None and len(opinions.consulted) == 1:
+            yield asks
+        learnt = self._judge.panel[0][1]
         watch.screened(
-            passed_up=any(answers is not learnt for answers, _ in opinions.records),
+            passed_up=bool(asks) or any(answers is not learnt for answers, _ in opinions.records),
             unfamiliar=UNFAMILIAR in opinions.failures.values(),
         )
+        yield from chain([asks], steps) if asks else ()
         if is_sampled(self._message):
             screened = Verdict(self._judge.theory, self._found)
             opinions.is_screened = False
