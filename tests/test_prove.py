@@ -106,6 +106,8 @@ def test_english_about_order_becomes_a_formula_over_time():
             ["If bait by one with a high fee, then scam", "fee > 9"],
             "Implies(bait and fee > 9, scam)",
         ),
+        (["If it is a post, then it is a scam if it is bait"], "Implies(bait, scam)"),
+        (["If it is bait from a fee payer, scam", "fee > 0"], "Implies(bait and fee > 0, scam)"),
         (["If it lacks bait, it is not marked as a scam"], "Implies(not bait, not scam)"),
         (["If scam, then threat or bait."], "Implies(scam, threat or bait)"),
         (["If bait and threat or scam, then threat"], "Implies(bait and (threat or scam), threat)"),
@@ -126,6 +128,7 @@ def test_the_restated_goal_becomes_a_formula_one_condition_at_a_time(replies, fo
     [
         ("It is a scam only if it is bait.", "Implies(scam, bait)"),
         ("It is a scam only after it is bait.", "Implies(scam, once(bait))"),
+        ("It only counts as a scam if it is bait.", "Implies(scam, bait)"),
         ("Bait is enough for scam.", "Implies(bait, scam)"),
         ("It is a scam if and only if it is not bait.", "scam == (not bait)"),
     ],

@@ -26,6 +26,8 @@ _TWO_WORDS = re.compile(rf"\b{_WORD}\s+{_WORD}")
 _NOT_PROSE = re.compile(r"""["“”][^"“”]*["“”]|(?<!\w)'[^']*'(?!\w)|#.*""")
 _SPARE_BRACKETS = re.compile(r"(?<!\w)\(([\w.]+)\)|(?:(?<=\()|(?<=, ))\(([^()]*)\)(?=[,)])")
 _BRACKETED = re.compile(r"\([^()]*\)")
+# "It only goes if" says "it goes only if", and a model drops the word.
+_EARLY_ONLY = re.compile(r"(?<=\w )only ([\w ]+?) (if|when) ")
 _FENCE = re.compile(r"```\w*\n|`")
 
 _IMPLICATION = "Implies({A}, {B})"
@@ -42,6 +44,7 @@ _SHAPES = {
     "if A then B": _IMPLICATION,
     "if A, B": _IMPLICATION,
     **_CONNECTIVES,
+    "B (?<!even )if A": _IMPLICATION,
     "possibly,? A": "EF({A})",
     "A": "{A}",
 }
@@ -60,10 +63,10 @@ _SUBJECT = re.compile(r"(?i)(?:it|its|they|there|we|the)\b")
 _LIGHT_WORDS = re.compile(
     r"(?i)\b(?:it|they|there|we|an?|the|any|is|are|be|being|do|does|can|must|will|gets?|has|have"
     r"|makes?|involves?|contains?|\w+ as|should|ever|considered|from|always|also|both|either"
-    r"|mentions?|about|appl(?:y|ies)|post|message|text|conversation|member|user)\b"
+    r"|their|marked|mentions?|about|appl(?:y|ies)|post|message|text|conversation|member|user)\b"
 )
 # No clause speaks of an input or an output, so each of these is a condition of its own.
-_QUALIFIED = re.compile(r"(.+?) (?:from|by|is|are) (.*`(\w+)`.*)")
+_QUALIFIED = re.compile(r"(.+) (?:from|by|is|are) (.*`(\w+)`.*)")
 _ENDING = re.compile(r"(?:ed|es|e|s)$")
 _TIMES = {"earlier": "once", "previously": "previously", "later possibly": "EF"}
 _TIME = re.compile(rf"\b({'|'.join(_TIMES)})\b,?")
@@ -80,7 +83,7 @@ def reads_as_english(text: str) -> bool:
 
 async def translate(doc: Document, requirement: str, run: Run) -> Goal | Unknown:
     try:
-        sentence = requirement.rstrip(". ")
+        sentence = _EARLY_ONLY.sub(r"\1 only \2 ", requirement.rstrip(". "))
         if not any(_fit(shape, sentence) for shape in _CONNECTIVES):
             sentence = await _restated(doc, run, requirement)
             if isinstance(whole := _read(doc, sentence), Goal):
