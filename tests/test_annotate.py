@@ -496,3 +496,21 @@ def test_a_clause_that_is_copied_from_a_lesson_is_left_out_unless_the_policy_say
     assert clauses(stray) == ["it sells cats"]
     assert doubted(stray, "from elsewhere") == "We may hide such content."
     assert "it contains pirated content" in clauses(meant)
+
+
+def test_a_lead_in_whose_condition_is_its_list_is_no_rule():
+    readings = {"abusive": "banned: it is abusive", "cats": "banned: it sells cats"}
+
+    draft = drafted("It is abusive if it does the following:\n\n- Sells cats\n", readings)
+
+    assert clauses(draft) == ["it sells cats"]
+
+
+def test_drafting_reports_each_stage():
+    steps = []
+
+    lt.annotate(POLICY, model=scripted({"cats": REPLY}), progress=lambda *step: steps.append(step))
+
+    assert steps[:3] == [("sorting the sentences", done, 2) for done in range(3)]
+    assert ("wording the clauses", 2, 2) in steps
+    assert steps[-1] == ("trying the draft: mended rules", 4, 5)

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Unpack
 
 from logitext.analysis import rewording, testing
 from logitext.analysis.gates import File, Floors, Gates
+from logitext.analysis.stages import StageProgress
 from logitext.analysis.tuning import validation
-from logitext.analysis.tuning.trials import TuningProgress
 from logitext.errors import InputError
 from logitext.formats.labels import Labels, labelled_from
 from logitext.formats.unlabelled import unlabelled_from
@@ -98,7 +98,7 @@ async def atune(
     columns: Mapping[str, str] | None = None,
     given: Mapping[str, object] | None = None,
     corrections: Iterable[tuple[MessageLike, Mapping[str, bool]]] = (),
-    progress: TuningProgress | None = None,
+    progress: StageProgress | None = None,
     save: str | os.PathLike[str] | bool = True,
     **options: Unpack[Options],
 ) -> validation.Tuned:

@@ -12,6 +12,7 @@ from logitext.cli.exits import Exit
 from logitext.cli.files import OUTPUT
 from logitext.cli.options import json_option, model_options, policy_argument
 from logitext.cli.printing import counted, report_usage
+from logitext.cli.stage_bar import stage_bar
 from logitext.decoding import read_text
 from logitext.errors import InputError
 from logitext.solver.run import Options
@@ -38,7 +39,8 @@ def annotate(
     text = _read(policy)
     if output:
         _require_free(output, force)
-    draft = drafting.annotate(text, **options)
+    with stage_bar("steps") as progress:
+        draft = drafting.annotate(text, progress=progress, **options)
     if output:
         _require_free(output, force)  # Again, as the model may have taken minutes.
         replace_file(output, [draft.text.encode()])

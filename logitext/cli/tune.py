@@ -2,8 +2,6 @@
 
 import asyncio
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
@@ -12,7 +10,6 @@ import click
 from logitext.analysis.tuning import validation
 from logitext.analysis.tuning.bounds import messages_needed
 from logitext.analysis.tuning.sampling import LEAST_MESSAGES
-from logitext.analysis.tuning.trials import TuningProgress
 from logitext.cli.exits import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
 from logitext.cli.labelled import FORMAT, PolicyToScore, scores_record, task_options
@@ -21,6 +18,7 @@ from logitext.cli.options import (
     model_options,
 )
 from logitext.cli.printing import counted, note, print_lines, print_table, report_usage
+from logitext.cli.stage_bar import stage_bar
 from logitext.errors import InputError
 from logitext.formats.messages import messages_in
 from logitext.models.learnt.heads import Guarantee
@@ -103,7 +101,7 @@ def tune(
         messages = messages_in(table, doc, reader.chosen, given, note)
         learning = validation.Unlabelled(messages, budget, examples, guarantee, confidence)
     run, save = Run(options), output or not no_save
-    with _progress() as progress:
+    with stage_bar("rows") as progress:
         tuned = asyncio.run(validation.tune(doc, rows, given, run, save, progress, (), learning))
     if as_json:
         click.echo(json.dumps(_record(tuned)))
@@ -111,21 +109,6 @@ def tune(
         _print(tuned, guarantee)
     report_usage(counted(tuned.rows + tuned.messages, "row"), tuned.usage)
     raise SystemExit(Exit.INCOMPLETE if tuned.stopped else Exit.DONE)
-
-
-@contextmanager
-def _progress() -> Iterator[TuningProgress]:
-    from tqdm import tqdm
-
-    with tqdm(unit=" rows", disable=None, leave=False) as bar:
-
-        def show_stage(stage: str, done: int, total: int) -> None:
-            if not bar.disable and (stage != bar.desc or total != bar.total):
-                bar.set_description_str(stage, refresh=False)
-                bar.reset(total)
-            bar.update(done - bar.n)
-
-        yield show_stage
 
 
 def _print(tuned: validation.Tuned, wanted: float | None) -> None:

@@ -10,6 +10,7 @@ from logitext.analysis.annotate.reading import read
 from logitext.analysis.annotate.spans import spans
 from logitext.analysis.annotate.structure import arrange
 from logitext.analysis.annotate.trial import Trial
+from logitext.analysis.stages import StageProgress
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.language.loading import parse
@@ -33,14 +34,16 @@ class Draft:
     usage: Usage
 
 
-async def aannotate(text: str, **options: Unpack[Options]) -> Draft:
+async def aannotate(
+    text: str, *, progress: StageProgress | None = None, **options: Unpack[Options]
+) -> Draft:
     """Draft the clauses and logic of a plain policy, and try them, without changing its prose.
 
     The writer reads the policy, and the judge tries the draft.
     """
     run = Run(options)
     _check(text)
-    plan, cut = Plan(text), list(spans(readable(text)))
+    plan, cut = Plan(text, progress or (lambda *_: None)), list(spans(readable(text)))
     if not cut:
         raise InputError("the policy has no prose to annotate")
     async with run:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from logitext.analysis.annotate.spans import TextSpan
+from logitext.analysis.stages import StageProgress
 
 
 class Role(StrEnum):
@@ -37,6 +38,7 @@ class Provision:
 @dataclass(slots=True)
 class Plan:
     text: str
+    progress: StageProgress
     rules: list[Provision] = field(default_factory=list)
     tiers: dict[str, str] = field(default_factory=dict)
     """The name of each tier, by its title, mildest first."""

@@ -11,8 +11,8 @@ from logitext.analysis.annotate.markup import quotable
 from logitext.analysis.annotate.plan import Plan, Provision, Role
 from logitext.analysis.annotate.spans import TextSpan
 from logitext.analysis.lint.wording import hard_wording
+from logitext.analysis.stages import stage
 from logitext.models.interface import Unknown
-from logitext.solver.pipeline import together
 from logitext.solver.run import Run
 
 _MOST_TOKENS = 80
@@ -21,6 +21,8 @@ _LEAD_WIDTH = 100
 _ROLES = {role.value: (role,) for role in Role} | {"both": (Role.RULE, Role.EXCEPTION)}
 _CLAUSE = re.compile(r"(?im)^\W*(.*?\bif) (it\b.*?\w.*?)(?:(?<=\w\w)\. .*)?$")
 _PERMITS = re.compile(r"\b(?:fine|allowed|permitted|acceptable|valid)\b")
+# A lead-in whose condition is its list says nothing by itself.
+_UNFINISHED = re.compile(r"(?i)\b(?:if|when)\b[^,;]*\b(?:following|these|below|it|they)\W*:$")
 _NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
 _COUNTS = {
     "links": r'count(M, r"(?i)(https?://|www\.)\S+")',
@@ -57,14 +59,15 @@ def numbers_in(words: str) -> list[int]:
 
 async def read(plan: Plan, run: Run, spans: Sequence[TextSpan]) -> dict[TextSpan, list[Provision]]:
     """What each span provides, which for background is nothing. One that is unread is left out."""
-    replies = await together([ask(plan, run, lessons.SORTING, _shown(span)) for span in spans])
+    sorting = [ask(plan, run, lessons.SORTING, _shown(span)) for span in spans]
+    replies = await stage(plan.progress, "sorting the sentences", sorting)
     roles: dict[TextSpan, tuple[Role, ...]] = {}
     lists: dict[TextSpan, list[TextSpan]] = {}
     for span, reply in zip(spans, replies, strict=True):
         if not reply:
             plan.doubt(span, "the model gave no reply about this")
             continue
-        roles[span] = _ROLES.get(first_word(reply), ())
+        roles[span] = () if _UNFINISHED.search(span.words) else _ROLES.get(first_word(reply), ())
         if span.lead and not span.previous:
             lists.setdefault(span.lead, []).append(span)
     for items in lists.values():
@@ -80,7 +83,8 @@ async def read(plan: Plan, run: Run, spans: Sequence[TextSpan]) -> dict[TextSpan
             for words in await _worded(plan, run, span, role)
         ]
 
-    return dict(zip(roles, await together([provisions(span) for span in roles]), strict=True))
+    worded = await stage(plan.progress, "wording the clauses", [provisions(s) for s in roles])
+    return dict(zip(roles, worded, strict=True))
 
 
 async def _worded(plan: Plan, run: Run, span: TextSpan, role: Role) -> list[str]:

@@ -42,11 +42,16 @@ class Trial:
         self._harmless = [*MESSAGES, *allowed]
 
     async def mend(self) -> None:
-        await self._narrow_exceptions()
-        await self._drop_or_tighten_rules()
-        await self._tighten_on_near_misses()
-        await self._loosen_rules()
-        await self._list_the_rest()
+        steps = {
+            "exceptions": self._narrow_exceptions,
+            "harmless messages": self._drop_or_tighten_rules,
+            "near misses": self._tighten_on_near_misses,
+            "own examples": self._loosen_rules,
+            "mended rules": self._list_the_rest,
+        }
+        for done, (subject, step) in enumerate(steps.items()):
+            self._plan.progress(f"trying the draft: {subject}", done, len(steps))
+            await step()
 
     async def _narrow_exceptions(self) -> None:
         """An exception stays on the rules that its own examples need, and that it does not void."""

@@ -7,6 +7,7 @@ judge's own code, so repairs, unknown leaves and leaves that are told a Boolean 
 from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
 from typing import Any
 
+from logitext.analysis.stages import StageProgress
 from logitext.analysis.testing import collect
 from logitext.language.document import Document, Value
 from logitext.models.interface import Model
@@ -17,9 +18,6 @@ from logitext.solver.run import Run
 from logitext.solver.values import Message, read_message
 from logitext.solver.verdict import Verdict
 
-TuningProgress = Callable[[str, int, int], object]
-"""Is told the stage in words, how many of its steps are done, and how many it has."""
-
 
 class CutShort(Exception):
     """A limit or a failing judge has left no ground for replacing a tuning."""
@@ -29,7 +27,7 @@ class Trials:
     """A row is known by its place, and copies of a message share one."""
 
     def __init__(
-        self, doc: Document, given: Mapping[str, Value], run: Run, progress: TuningProgress
+        self, doc: Document, given: Mapping[str, Value], run: Run, progress: StageProgress
     ) -> None:
         self.doc, self.given, self.run, self.progress = doc, given, run, progress
         self.messages: list[Message] = []

@@ -10,9 +10,10 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from logitext.analysis.scores import Scores
+from logitext.analysis.stages import StageProgress
 from logitext.analysis.testing import score
 from logitext.analysis.tuning.sampling import LEAST_MESSAGES, draw, rare_values, write_examples
-from logitext.analysis.tuning.trials import CutShort, Trials, TuningProgress
+from logitext.analysis.tuning.trials import CutShort, Trials
 from logitext.errors import InputError, ModelError, needs_extra
 from logitext.language.document import Document, Value
 from logitext.models.budget import Usage
@@ -101,7 +102,7 @@ async def tune(
     given: Mapping[str, Value],
     run: Run,
     save: Path | bool,
-    progress: TuningProgress | None = None,
+    progress: StageProgress | None = None,
     corrections: Sequence[LabelledRow] = (),
     unlabelled: Unlabelled | None = None,
 ) -> Tuned:

@@ -70,8 +70,7 @@ def local_routes(workspaces: Workspaces, options: Options) -> APIRouter:
         workspace.first_text = request.text
 
         async def draft(work: Work[Record]) -> Record:
-            work.stage = "reading each rule and trying it, which can take ten minutes on a CPU"
-            found = await drafting.aannotate(request.text, **options)
+            found = await drafting.aannotate(request.text, progress=work.report, **options)
             workspace.first_text = found.text
             return {"text": found.text}
 
