@@ -45,9 +45,9 @@ def main(results: int) -> None:
         seconds = time.process_time() - started
         click.echo(f"judging, {size:,} leaves: {len(verdict.atoms):,} asked in {seconds:.2f} s")
 
-    started = time.perf_counter()
+    started = time.process_time()
     cover = lt.check(policy(22), {"flag": True}, True, model=instant(), max_requests=10**9)
-    times = [time.perf_counter() - started for _ in itertools.islice(cover, results)]
+    times = [time.process_time() - started for _ in itertools.islice(cover, results)]
     tenth = results // 10
     slowdown = (times[-1] - times[-1 - tenth]) / (times[tenth] - times[0])
     megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024

@@ -3,7 +3,8 @@
     python eval/volume.py [--rows 1000000]
 
 The store is filled by a stand-in that answers at random under a remote model's identity. Every
-message is distinct and every probability differs, so nothing is saved by repetition.
+message is distinct and every probability differs, so nothing is saved by repetition. Seconds are
+of processor time, which a busy machine changes less than it does the clock.
 """
 
 import argparse
@@ -56,13 +57,13 @@ def fill(store: Path, url: str, count: int) -> None:
 def through_python(store: Path, url: str, count: int, with_reasons: bool) -> float:
     """Messages a second."""
     doc, model = lt.load(POLICY), lt.OpenAIModel(MODEL, base_url=url)
-    started = time.perf_counter()
+    started = time.process_time()
     for verdict in lt.classify(doc, messages(count), model=model, cache=store, max_requests=0):
         if not verdict.known:
             raise SystemExit(f"an answer was not in the store: {verdict.cause()}")
         for output in verdict if with_reasons else ():
             verdict.confidence(output)
-    return count / (time.perf_counter() - started)
+    return count / (time.process_time() - started)
 
 
 def through_command(store: Path, url: str, count: int) -> tuple[float, float]:
@@ -75,13 +76,12 @@ def through_command(store: Path, url: str, count: int) -> tuple[float, float]:
             writer.writerows(enumerate(messages(count)))
         command = [sys.executable, "-m", "logitext", "classify", str(POLICY), str(source)]
         command += [f"--model=openai:{MODEL}", f"--base-url={url}", "--max-requests=0"]
-        started = time.perf_counter()
         process = subprocess.Popen([*command, f"--cache={store}", f"--output={target}"])
         _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
         raise SystemExit(f"the command ended with status {process.returncode}")
+    seconds = usage.ru_utime + usage.ru_stime
     return seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
 
 
