@@ -274,6 +274,8 @@ def test_a_language_models_echoes_placeholders_and_repeats_are_discarded():
         ("Pay $2500000123 or 1,250.50 by 2027-01-02 for order 12345678", None),
         ("Run setup.exe, i.e. v1.2.3, from a.example.org. Then rest", None),
         ("Watch www.youtube.com/v or youtube.com", None),
+        ("New roasts at beans.store, e.g. mocha", "New roasts at beans.example.com, e.g. mocha"),
+        ("Open bill.pdf.exe, jo.lee@mail.club", "Open bill.pdf.exe, jo.lee@mail.example.com"),
     ],
 )
 def test_invented_contact_details_are_moved_into_reserved_ranges(written, kept):
