@@ -397,6 +397,17 @@ def test_a_language_model_writes_each_leaf_anew_and_edits_only_take_leaves_out()
     assert not any(brief.wanted[leaf] for brief in edits for leaf in brief.start.wrong)
 
 
+def test_a_language_model_is_asked_for_varied_and_short_messages_under_all():
+    leaves = [f"leaf{letter}" for letter in "abcdefghijklmnop"]
+    doc, writer = policy(" ".join(leaves)), Recorder(worded)
+
+    list(itertools.islice(lt.check(doc, cover=True, model=language_model(writer)), 40))
+
+    trues = [[leaf for leaf in leaves if brief.wanted[leaf]] for brief in writer.calls]
+    assert sum(map(len, trues)) < 3.5 * len(trues)
+    assert all(2 * sum(leaf in each for each in trues) < len(trues) for leaf in leaves)
+
+
 def test_a_leaf_that_comes_only_with_another_has_no_pair_but_still_has_a_case():
     doc = policy("phishing fraud", "bad = phishing or fraud")
     model = language_model(lambda brief: worded(brief, ["fraud"] * brief.wanted["phishing"]))

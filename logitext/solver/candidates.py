@@ -48,7 +48,7 @@ class Candidates:
         self, space: Space, cache: WitnessCache, rounds: int, seed: int, *, verbatim: bool
     ) -> None:
         self.space, self.cache, self.random = space, cache, random.Random(seed)
-        self._verbatim = verbatim
+        self.verbatim = verbatim
         self.pending: set[Cube] = set()
         """The candidates of the batch that is being drawn."""
         self.tries: Counter[Cube] = Counter()
@@ -64,7 +64,7 @@ class Candidates:
     @property
     def is_obeyed(self) -> bool:
         """The writer is a program, and every text has been just as asked."""
-        return self._verbatim and not self.tries
+        return self.verbatim and not self.tries
 
     # Drawing. A criterion's `order` says which of these to call next, and for which values. Z3 is
     # asked in `space.complete` and `space.nearest`; a whole assignment need only be evaluated.
@@ -123,7 +123,7 @@ class Candidates:
         It may be one that this batch has already.
         """
         space = self.space
-        if not self._verbatim:  # Always the same plainest one might be one that it cannot write.
+        if not self.verbatim:  # Always the same plainest one might be one that it cannot write.
             wishes = self.random.sample(falses := space.literals(space.full(0)), len(falses))
         elif self.tries:
             wishes = ()
@@ -221,7 +221,7 @@ class Candidates:
 
     def _may_block(self, values: Cube) -> bool:
         """Blocking false values alone would have a language model add a clause to every text."""
-        return bool(values.bits) or self._verbatim
+        return bool(values.bits) or self.verbatim
 
     def _limits_on_blame(self, suite: Sized) -> Iterator[float]:
         yield _LEAST_BLAME

@@ -25,6 +25,7 @@ _RESPONSE = 0.15
 _HEAVY_FIRST = 0.1
 # A short message cannot say much more than this at once.
 _MOST_TRUE_AT_RANDOM = 5
+_FEW_TRUE = 1, 4
 _MOST_UNTRIED_LISTED = 200
 
 
@@ -33,6 +34,9 @@ class EveryAssignment(Criterion):
 
     A good writer hits the neighbours. A weak one keeps falling back on the same few assignments,
     and finds more at random. What neither reaches is found by walking the whole space.
+
+    A language model starts at random and with few true leaves. Neighbours share all but one clause,
+    so it would write one message over and over, and ever longer.
     """
 
     name = "all"
@@ -42,7 +46,7 @@ class EveryAssignment(Criterion):
         super().__init__(candidates)
         self._covered = self._seeded = 0
         self._at_random: set[Cube] = set()
-        self._neighbours_yield, self._random_yield = 1.0, 0.8
+        self._neighbours_yield, self._random_yield = 1.0 if candidates.verbatim else 0.4, 0.8
         self._yields: defaultdict[int, float] = defaultdict(lambda: 1.0)
         """By level, which is the number of true atoms."""
         self._levels: defaultdict[int, deque[tuple[Witness, int]]] = defaultdict(deque)
@@ -133,15 +137,17 @@ class EveryAssignment(Criterion):
         return (self._random() if random_first else None) or self._neighbour()
 
     def _random(self) -> Candidate | None:
-        atoms = self.space.atoms
-        true = self.candidates.random.sample(atoms, min(len(atoms) // 2, _MOST_TRUE_AT_RANDOM))
+        atoms, chance = self.space.atoms, self.candidates.random
+        most = _MOST_TRUE_AT_RANDOM if self.candidates.verbatim else chance.randint(*_FEW_TRUE)
+        true = chance.sample(atoms, min(len(atoms) // 2, most))
         if candidate := self.candidates.near(self.space.mask(true)):
             self._at_random.add(candidate.cube)
         return candidate
 
     def _neighbour(self) -> Candidate | None:
+        worth = _HEAVY_FIRST if self.candidates.verbatim else 0
         while levels := self._levels:
-            level = max(levels, key=lambda level: self._yields[level] + _HEAVY_FIRST * level)
+            level = max(levels, key=lambda level: self._yields[level] + worth * level)
             queue = levels[level]
             while queue:
                 witness, changes = queue.popleft()
