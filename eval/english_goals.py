@@ -2,7 +2,7 @@
 
 python -m eval.english_goals [--model MODEL] [--cache FOLDER]
 
-The goals and their formulas are model-written. None was used to develop the prompt.
+The goals and their formulas are model-written. The reading of goals has been mended on them.
 """
 
 import argparse
