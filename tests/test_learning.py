@@ -553,3 +553,16 @@ def test_alone_it_loads_neither_torch_nor_the_teacher(path):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
 
     assert done.stdout + done.stderr == "{'flag': True}\nset()\n"
+
+
+@pytest.mark.parametrize("no", [False, 0.01])
+def test_a_clause_that_no_message_meets_does_not_pass_every_message_up(path, no):
+    doc = lt.load(path)
+    judge = lt.FunctionModel(lambda q: chance_of(q.name, q.texts["M"]) > 0.5 or no)
+
+    tuned = lt.tune(doc, unlabelled=stream(200), model=judge, save=False)
+    run = lt.classify(doc, stream(100, seed=1), model=judge, tuning=tuned.tuning)
+
+    assert len(list(run)) == 100
+    assert tuned.guarantee.rates.passed_up < 0.2
+    assert run.usage.passed_up < 20

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from logitext.analysis.tuning.margins import Array, Margins, margin_of
 from logitext.language.document import NLTC, Document
 from logitext.models.learnt.encoder import packed, unpacked
-from logitext.models.learnt.heads import BUCKETS, EMBEDDING, FamiliarRegion, Head
+from logitext.models.learnt.heads import BUCKETS, EMBEDDING, SUREST, FamiliarRegion, Head
 from logitext.solver.verdict import Verdict
 
 Rows = NDArray[np.intp]
@@ -113,6 +113,10 @@ class Student:
     def alone(self) -> Array:
         """By leaf, the held-out log-odds, or the teacher's where no head answers."""
         return np.where(self.answers, self.by_leaf(self.held_out), self.teacher)
+
+    def as_answered(self) -> NDArray[np.float64]:
+        """By head, the held-out log-odds as the learnt judge would give them."""
+        return np.add(self.held_out, self.cuts[self.leaf_of], dtype=float).clip(-SUREST, SUREST)
 
     def predict(self, raw: Mapping[Texts, Array]) -> Array:
         """By head, for other messages."""

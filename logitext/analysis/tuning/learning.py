@@ -216,7 +216,7 @@ class Learning:
         self, fit: Fit, tuning: Tuning, familiar: Mapping[Texts, Mask], rows: Sequence[int]
     ) -> list[Verdict]:
         student, messages = fit.student, self._trials.messages
-        chances = chance((student.held_out + student.cuts[student.leaf_of]).clip(-13, 13))
+        chances = chance(student.as_answered())
         answers = {
             (texts, _text(messages[row], texts)): chances[row].tolist()
             for texts, is_familiar in familiar.items()

@@ -10,6 +10,7 @@ import numpy as np
 
 from logitext.analysis.tuning.distilling import Mask, Rows, Student, chance
 from logitext.analysis.tuning.margins import CERTAIN, Array, Margins
+from logitext.models.learnt.heads import SUREST
 from logitext.solver.verdict import Verdict
 
 SHARES = (0.04, 0.08, 0.16, 0.32, 1.0)
@@ -23,6 +24,7 @@ _FOR_ONE_RARE = 0.005
 _SURE_ENOUGH = 4.0
 """At the first share, a head this sure (98%) stands even if less is then passed up."""
 _HIGHEST = 30.0
+_ROUNDING = 1e-3
 
 
 class LevelSearch:
@@ -53,8 +55,11 @@ class LevelSearch:
         share = min(_FOR_ONE_RARE, _FOR_RARE / max(len(rare), 1))
         for place, name in enumerate(student.leaves):
             if name in rare:
-                away = self._own[sample, place] * (-1 if rare[name] else 1)
-                self._least[int(not rare[name]), place] = np.quantile(away, share)
+                sign = -1 if rare[name] else 1
+                level = np.quantile(self._own[sample, place] * sign, share)
+                # A head that has learnt nothing gives one answer to all, and that must stand.
+                surest = SUREST - student.cuts[place] * sign
+                self._least[int(not rare[name]), place] = min(level, surest) - _ROUNDING
 
     def passing_up(self, share: float) -> Array:
         """Levels that leave up to this share open. The rarer a value, the larger its part of it."""
@@ -84,7 +89,7 @@ class LevelSearch:
             has_value = [verdict[output] == value for verdict in verdicts]
             risks = np.sort(1 / np.maximum(firm[case, has_value], 1 / _HIGHEST))[::-1]
             if allowed[case] < len(risks):
-                levels[case] = risks[allowed[case]] + 1e-3
+                levels[case] = risks[allowed[case]] + _ROUNDING
         return levels
 
     def keeps_the_sure(self, share: float, least: Array | float = 0) -> bool:

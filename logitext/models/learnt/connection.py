@@ -9,12 +9,11 @@ import numpy as np
 from logitext.errors import ModelError
 from logitext.models.interface import Answer, Brief, Question, Unknown
 from logitext.models.learnt.encoder import Encoder, distance, unpacked
-from logitext.models.learnt.heads import BUCKETS, EMBEDDING, Learnt
+from logitext.models.learnt.heads import BUCKETS, EMBEDDING, SUREST, Learnt
 from logitext.models.learnt.model import NOT_LEARNT, UNFAMILIAR, as_one_text
 
 # A clause that is told a Boolean is asked after the others, when many messages may have come.
 _REMEMBERED = 1024
-_SUREST = 13.0
 
 
 def head_for(question: Question) -> tuple[str, tuple[bool, ...]]:
@@ -66,7 +65,7 @@ class LearntConnection(OnlyJudging):
         if region and distance(features, *self._plane) > region.reach:
             return UNFAMILIAR
         # Not a matrix product, whose rounding depends on the number of threads.
-        odds = ((self._weights * features).sum(axis=1) + self._biases).clip(-_SUREST, _SUREST)
+        odds = ((self._weights * features).sum(axis=1) + self._biases).clip(-SUREST, SUREST)
         found: list[float] = (1 / (1 + np.exp(-odds))).tolist()
         self._read[text] = found
         if len(self._read) > _REMEMBERED:

@@ -8,6 +8,8 @@ from logitext.language.document import Value
 EMBEDDING = 384
 BUCKETS = 1024
 """The two parts of a message's features have these sizes."""
+SUREST = 13.0
+"""A head's log-odds are cut off here."""
 
 
 class Head(NamedTuple):
