@@ -116,6 +116,12 @@ def test_english_about_order_becomes_a_formula_over_time():
             'Implies(bait and not scam, action == "remove")',
         ),
         (["It is a scam exactly when bait and threat"], "scam == (bait and threat)"),
+        (["If bait, threat, or scam, then scam"], "Implies(bait or threat or scam, scam)"),
+        (["It is bait unless it is a scam"], "Implies(not scam, bait)"),
+        (["If threat, then it is a scam whether or not it is bait"], "Implies(threat, scam)"),
+        (["If threat, then it is a scam, even if it is bait"], "Implies(threat, scam)"),
+        (["If threat, then scam, otherwise it is bait"], None),
+        (["If threat, then scam, and if it is bait, then it is a scam", "scam"], None),
         (["Possibly, it stays.\n\nThat is all.", "'allow'"], 'EF(action == "allow")'),
     ],
 )
@@ -135,6 +141,39 @@ def test_the_restated_goal_becomes_a_formula_one_condition_at_a_time(replies, fo
 )
 def test_a_goal_of_plain_connectives_and_names_needs_no_model(goal, formula):
     assert lt.prove(DOC, goal, model=NEVER_ASKED).formula == formula
+
+
+@pytest.mark.parametrize(
+    "goal",
+    [
+        "A post with only bait is a scam if it is a threat.",
+        "A post with no threat is a scam only if it is bait.",
+        "No bait is enough for a scam.",
+    ],
+)
+def test_a_goal_that_only_looks_plain_is_restated(goal):
+    model = replying("If bait and threat, then scam.")[1]
+
+    assert lt.prove(DOC, goal, model=model).formula == "Implies(bait and threat, scam)"
+
+
+@pytest.mark.parametrize(
+    ("clause", "condition", "term"),
+    [
+        ("it names no price", "it has no price", "odd"),
+        ("it names no price", "it does not name a price", "odd"),
+        ("it names no price", "it is not odd", "not odd"),
+        ("it names a price", "it has no price", "not odd"),
+        ("it shares a photo without consent", "it shares a photo without consent", "odd"),
+        ("it shares a photo without consent", "it shares no photo", "not odd"),
+        ("it mentions a user", "it mentions a user", "odd"),
+    ],
+)
+def test_a_condition_keeps_the_sense_of_its_clause(clause, condition, term):
+    doc = lt.parse(f'```(M:str, shown)```{{{{let odd = [[{clause}]] where "it" is M}}}}')
+    model = replying(f"If {condition}, then it is shown.", "odd", "odd")[1]
+
+    assert lt.prove(doc, "Some goal.", model=model).formula == f"Implies({term}, shown)"
 
 
 def test_a_restatement_that_loses_a_name_is_asked_for_again():

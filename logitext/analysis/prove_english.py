@@ -26,8 +26,11 @@ _TWO_WORDS = re.compile(rf"\b{_WORD}\s+{_WORD}")
 _NOT_PROSE = re.compile(r"""["“”][^"“”]*["“”]|(?<!\w)'[^']*'(?!\w)|#.*""")
 _SPARE_BRACKETS = re.compile(r"(?<!\w)\(([\w.]+)\)|(?:(?<=\()|(?<=, ))\(([^()]*)\)(?=[,)])")
 _BRACKETED = re.compile(r"\([^()]*\)")
-# "It only goes if" says "it goes only if", and a model drops the word.
-_EARLY_ONLY = re.compile(r"(?<=\w )only ([\w ]+?) (if|when) ")
+# "It only goes if" says "it goes only if", and a model drops the word. It is another "only" if the
+# verb is still to come, as in "a post with only a link is hidden if".
+_EARLY_ONLY = re.compile(r"(?<=\w )only ((?:(?!(?:if|when|after|is|are|gets?) )\w+ )+)(if|when) ")
+_CONCESSION = re.compile(r",? (?:even (?:if|when)|whether or not|regardless of) [^,]*$")
+_SECOND_GOAL = re.compile(r", (?:then|otherwise) ")
 _FENCE = re.compile(r"```\w*\n|`")
 
 _IMPLICATION = "Implies({A}, {B})"
@@ -46,11 +49,12 @@ _SHAPES = {
     **_CONNECTIVES,
     "B (?<!even )if A": _IMPLICATION,
     "possibly,? A": "EF({A})",
+    "A unless C": "Implies(not ({C}), {A})",
     "A": "{A}",
 }
 # The loosest first. "Three or more" is one condition.
 _JOINTS = (
-    (", or ", "or"),
+    (", or |, (?!and |but )(?=.*, or )", "or"),
     (",? (?:and|but) | (?=without )", "and"),
     (", (?=.* or )| n?or (?!more|less|fewer|worse|higher|lower|above|below)", "or"),
 )
@@ -83,11 +87,13 @@ def reads_as_english(text: str) -> bool:
 
 async def translate(doc: Document, requirement: str, run: Run) -> Goal | Unknown:
     try:
-        sentence = _EARLY_ONLY.sub(r"\1 only \2 ", requirement.rstrip(". "))
-        if not any(_fit(shape, sentence) for shape in _CONNECTIVES):
+        sentence = _EARLY_ONLY.sub(r"\1only \2 ", requirement.rstrip(". "))
+        if not _is_plain(sentence):
             sentence = await _restated(doc, run, requirement)
             if isinstance(whole := _read(doc, sentence), Goal):
                 return whole
+        # What holds "even if" something does holds anyway.
+        sentence, requirement = (_CONCESSION.sub("", each) for each in (sentence, requirement))
         formula = _SPARE_BRACKETS.sub(r"\1\2", await _shaped(doc, run, sentence))
         if isinstance(read := _read(doc, formula), str):
             raise _UntranslatableError(f"`{formula}`: {read}")
@@ -97,6 +103,12 @@ async def translate(doc: Document, requirement: str, run: Run) -> Goal | Unknown
     except _UntranslatableError as error:
         return Unknown(f"the model gave no usable formula: {error}")
     return read
+
+
+def _is_plain(sentence: str) -> bool:
+    """Only a model can tell how far the "no" reaches in "a post with no link goes only if"."""
+    fits = filter(None, (_fit(shape, sentence) for shape in _CONNECTIVES))
+    return any(not _NEGATION.search(parts["A"]) for parts in fits)
 
 
 async def _restated(doc: Document, run: Run, requirement: str) -> str:
@@ -159,12 +171,23 @@ async def _formula(doc: Document, run: Run, words: str) -> str:
             return f"({joined})" if operator == "or" and len(terms) > 1 else joined
     if _NEGATION.search(words):
         term = await _formula(doc, run, _NEGATION.sub("", words, count=1))
+        if _owns_negation(doc, term, words):
+            return term
         is_option = re.fullmatch(r'\w+ == "[^"]*"', term)
         term = f"({term})" if " and " in term and not _BRACKETED.fullmatch(term) else term
         return term.replace("==", "!=", 1) if is_option else f"not {term}"
     if time := _TIME.search(words):
         return f"{_TIMES[time[1]]}({await _formula(doc, run, _TIME.sub('', words))})"
     return await _condition(doc, run, " ".join(words.split()))
+
+
+def _owns_negation(doc: Document, name: str, words: str) -> bool:
+    """As the clause `it names no price` does in "it has no price"."""
+    _, denied, *again = _NEGATION.split(words)
+    if again or name not in doc.variables:
+        return False
+    own = (_NEGATION.split(each)[1:] for each in (doc.words_of(name), name.replace("_", " ")))
+    return any(set(_gist(denied)).intersection(_gist(after[0])[:2]) for after in own if after)
 
 
 def _shares_negation(parts: Sequence[str], operator: str) -> bool:
@@ -195,6 +218,10 @@ def _names_and_options(doc: Document) -> list[str]:
 
 def _named_outright(doc: Document, statement: str) -> str | None:
     """The name or the option that is all that the statement says, or `True` if it says nothing."""
+    if not _gist(statement):  # A clause may be all light words, as `it mentions a user` is.
+        quoted = (name for name in doc.leaves if doc.words_of(name).lower() == statement.lower())
+        if name := next(quoted, None):
+            return name
     found = (name for name in _names_and_options(doc) if _gist(name) == _gist(statement))
     # A name may itself be a light word, as `text` is.
     said = (name for name in found if _gist(name) or name in statement.split())
@@ -205,6 +232,8 @@ def _named_outright(doc: Document, statement: str) -> str | None:
 async def _condition(doc: Document, run: Run, statement: str) -> str:
     if named := _named_outright(doc, statement):
         return named
+    if _SECOND_GOAL.search(statement):
+        raise _UntranslatableError(f'"{statement}" holds a second goal; prove one at a time')
     marked = _marked(doc, statement)
     if (both := _QUALIFIED.fullmatch(marked)) and both[3] in (*doc.inputs, *doc.outputs):
         parts = [_FENCE.sub("", part) for part in both.group(1, 2)]
