@@ -276,6 +276,8 @@ def test_a_language_models_echoes_placeholders_and_repeats_are_discarded():
         ("Watch www.youtube.com/v or youtube.com", None),
         ("New roasts at beans.store, e.g. mocha", "New roasts at beans.example.com, e.g. mocha"),
         ("Open bill.pdf.exe, jo.lee@mail.club", "Open bill.pdf.exe, jo.lee@mail.example.com"),
+        ("Wait...pay.com.Then PAY.COM", "Wait...pay.example.com.Then PAY.example.com"),
+        ("Open pay.com/login.aspx", "Open pay.example.com/login.aspx"),
     ],
 )
 def test_invented_contact_details_are_moved_into_reserved_ranges(written, kept):

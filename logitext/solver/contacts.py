@@ -7,11 +7,15 @@ import re
 from collections.abc import Container
 
 # There are over a thousand endings of domains, so any but a file's is taken for one.
-_FILES = "exe|apk|msi|dmg|zip|rar|pdf|docx?|xlsx?|pptx?|csv|txt|jpe?g|png|gif|html?|php|js|py"
+_FILES = (
+    "exe|apk|msi|dmg|zip|rar|pdf|docx?|xlsx?|pptx?|csv|txt|jpe?g|png|gif|html?|php|aspx?|jsp?|py"
+)
+# Any other capital after a full stop starts a sentence.
+_ENDING = rf"(?:(?!(?:{_FILES})\b)[a-z]{{2,}}|COM|NET|ORG|Com)"
 _DETAIL = re.compile(
     r"(?P<ip>(?<![\w.])(?:\d{1,3}\.){3}\d{1,3}(?!\.?\d))"
     r"|(?P<host>(?:(?<=://)|(?<=\w@)|(?<![\w.-])(?=www\.))[\w-]+(?:\.[\w-]+)+"
-    rf"|(?<![\w.@-])(?:[\w-]+\.)+(?!(?:{_FILES})\b)[a-z]{{2,}}\b(?![-'’]|[\w.]*@|\.\w))"
+    rf"|(?<![\w@-])(?<![\w-]\.)(?:[\w-]+\.)+{_ENDING}\b(?![-'’]|[\w.]*@|\.[a-z\d]))"
     r"|(?<![\w$€£+])(?<!\d[.,-])(?P<phone>\+\d(?:[ .()-]{0,2}\d){7,14}"
     r"|(?:1[ .-]?)?(?:\(\d{3}\) ?|\d{3}[ .-])\d{3}[ .-]\d{4}|1-\d{3}-[A-Z\d][A-Z\d-]{5,}[A-Z\d]"
     r"|\(?0(?:[ )-]{0,2}\d){9,10}|555-\d{4}|1?[2-9]\d{9}(?<!000))(?![\w%]|[.,-]\d)"
