@@ -194,6 +194,11 @@ def test_a_formula_that_leaves_out_an_option_of_the_goal_is_not_offered():
     assert "leaves out `allow`" in proof.cause
 
 
+def test_a_very_long_english_goal_is_refused():
+    with pytest.raises(lt.InputError, match="at most 1,000 characters"):
+        lt.prove(DOC, f"It is a scam only if it is {'not ' * 1500}bait.", model=NEVER_ASKED)
+
+
 def test_an_option_is_taken_for_the_output_and_not_for_a_step_towards_it():
     rules = 'found = "remove" if threat else "allow"\naction = "remove" if bait else found'
     chat, model = replying("If threat, then it goes.", "remove")

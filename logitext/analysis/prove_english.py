@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from textwrap import shorten
 
 from logitext.analysis.prove_lessons import NAMED, NAMING, RESTATED, RESTATING
+from logitext.errors import InputError
 from logitext.language.diagnostics import DocumentError
 from logitext.language.document import Document, Goal
 from logitext.language.goals import read_goal
@@ -19,6 +20,7 @@ from logitext.solver.run import Run
 
 _ATTEMPTS = 2
 _MOST_TOKENS = 60
+_MOST_CHARACTERS = 1000
 _MEANING_WIDTH = 160
 
 _WORD = r"(?!(?:and|or|not|if|else|assert)\b)[^\W\d][\w']*"
@@ -86,6 +88,8 @@ def reads_as_english(text: str) -> bool:
 
 
 async def translate(doc: Document, requirement: str, run: Run) -> Goal | Unknown:
+    if len(requirement) > _MOST_CHARACTERS:
+        raise InputError(f"an English goal can have at most {_MOST_CHARACTERS:,} characters")
     try:
         sentence = _EARLY_ONLY.sub(r"\1only \2 ", requirement.rstrip(". "))
         if not _is_plain(sentence):
