@@ -6,9 +6,10 @@ English has. Whether it means the English is for the reader, who is always shown
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from textwrap import shorten
 
+from logitext.analysis.few_shot import few_shot
 from logitext.analysis.prove_lessons import NAMED, NAMING, RESTATED, RESTATING
 from logitext.errors import InputError
 from logitext.language.diagnostics import DocumentError
@@ -117,7 +118,7 @@ def _is_plain(sentence: str) -> bool:
 
 async def _restated(doc: Document, run: Run, requirement: str) -> str:
     """A restatement that loses one of the goal's names has lost a condition, so it is redone."""
-    lesson, marked = _lesson(RESTATING, RESTATED), _marked(doc, requirement)
+    lesson, marked = few_shot(RESTATING, RESTATED), _marked(doc, requirement)
     sentence = await _line(run, [*lesson, marked])
     if lost := _lost(doc, requirement, sentence):
         return await _line(run, [*lesson, f"{marked} (Keep {lost}.)"])
@@ -140,11 +141,6 @@ async def _shaped(doc: Document, run: Run, sentence: str) -> str:
     }
     is_unconditional = terms["A"] == "True" and formula == _IMPLICATION
     return terms["B"] if is_unconditional else formula.format_map(terms)
-
-
-def _lesson(task: str, examples: Mapping[str, str]) -> list[str]:
-    first, *others = (turn for example in examples.items() for turn in example)
-    return [f"{task}\n\n{first}", *others]
 
 
 async def _line(run: Run, turns: Iterable[str]) -> str:
@@ -222,15 +218,16 @@ def _names_and_options(doc: Document) -> list[str]:
 
 def _named_outright(doc: Document, statement: str) -> str | None:
     """The name or the option that is all that the statement says, or `True` if it says nothing."""
-    if not _gist(statement):  # A clause may be all light words, as `it mentions a user` is.
+    gist = _gist(statement)
+    if not gist:  # A clause may be all light words, as `it mentions a user` is.
         quoted = (name for name in doc.leaves if doc.words_of(name).lower() == statement.lower())
         if name := next(quoted, None):
             return name
-    found = (name for name in _names_and_options(doc) if _gist(name) == _gist(statement))
+    found = (name for name in _names_and_options(doc) if _gist(name) == gist)
     # A name may itself be a light word, as `text` is.
-    said = (name for name in found if _gist(name) or name in statement.split())
+    said = (name for name in found if gist or name in statement.split())
     usable = (code for name in said if isinstance(_read(doc, code := _spelt(doc, name)), Goal))
-    return next(usable, None if _gist(statement) else "True")
+    return next(usable, None if gist else "True")
 
 
 async def _condition(doc: Document, run: Run, statement: str) -> str:
@@ -243,7 +240,7 @@ async def _condition(doc: Document, run: Run, statement: str) -> str:
         parts = [_FENCE.sub("", part) for part in both.group(1, 2)]
         if _gist(parts[0]):
             return " and ".join(dict.fromkeys([await _condition(doc, run, p) for p in parts]))
-    turns = [*_lesson(NAMING, NAMED), *_introduction(doc, marked), marked]
+    turns = [*few_shot(NAMING, NAMED), *_introduction(doc, marked), marked]
     for _ in range(_ATTEMPTS):
         code = _spelt(doc, reply := await _line(run, turns))
         if not isinstance(read := _read(doc, code), str):

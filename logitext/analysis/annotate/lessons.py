@@ -1,15 +1,9 @@
 """What the model is told, with worked examples. A local model reads each lesson only once."""
 
-from collections.abc import Mapping
-
-
-def _dialogue(task: str, examples: Mapping[str, str]) -> tuple[str, ...]:
-    first, *others = (turn for example in examples.items() for turn in example)
-    return (f"{task}\n\n{first}", *others)
-
+from logitext.analysis.few_shot import few_shot
 
 # Background has several names, as a small model that is offered only "other" puts exceptions there.
-SORTING = _dialogue(
+SORTING = few_shot(
     """\
 You read a content policy, one text at a time. Heading and Before are only context. Say in one \
 word what the text does.
@@ -53,7 +47,7 @@ _REMOVED, _FINE = "A message is removed if", "A message is fine if"
 NOTHING = "Nothing specific."
 
 # One sentence, as a model that splits a rule leaves the condition off one half.
-FORBIDDING = _dialogue(
+FORBIDDING = few_shot(
     "Each text is from a content policy. Say in one short, plain sentence what it forbids, and "
     "keep whatever makes that wrong. Heading and Before are only context.",
     {
@@ -90,7 +84,7 @@ FORBIDDING = _dialogue(
 )
 
 # Without "only", a judge finds that an insult is also a disagreement, which would excuse it.
-PERMITTING = _dialogue(
+PERMITTING = few_shot(
     "Each text is from a content policy. Say what it permits, in one to three short, plain lines. "
     "Heading and Before are only context.",
     {
@@ -114,7 +108,7 @@ PERMITTING = _dialogue(
     },
 )
 
-COUNTING = _dialogue(
+COUNTING = few_shot(
     "If the statement only counts a message's links, hashtags, mentions, emoji, words or "
     "characters, reply with the count. Otherwise reply none.",
     {
@@ -126,7 +120,7 @@ COUNTING = _dialogue(
     },
 )
 
-NEEDING = _dialogue(
+NEEDING = few_shot(
     "Each text introduces a list. How many of its items must apply: any, all, or a number?",
     {
         "Examples include:": "any",
@@ -139,7 +133,7 @@ NEEDING = _dialogue(
     },
 )
 
-SCOPING = _dialogue(
+SCOPING = few_shot(
     "Which rules is the exception for? If it is about the subject of particular rules, reply with "
     "their numbers. If it is general, reply all.",
     {
@@ -154,7 +148,7 @@ SCOPING = _dialogue(
 )
 
 GRADES = ("none", "low", "medium", "high", "highest")
-GRADING = _dialogue(
+GRADING = few_shot(
     "Each text is the title of a part of a policy. If it states a level of severity or of penalty, "
     f"reply with that: {', '.join(GRADES)}. Otherwise reply topic.",
     {
@@ -171,7 +165,7 @@ GRADING = _dialogue(
     },
 )
 
-ILLUSTRATING = _dialogue(
+ILLUSTRATING = few_shot(
     "To test a content filter, write one short, realistic message that fits each statement.",
     {
         "it begs for votes": "Pleeease upvote this, I only need five more!",
@@ -181,7 +175,7 @@ ILLUSTRATING = _dialogue(
 )
 
 # Asked only for something innocent and similar, a small model writes a mild breach.
-CONTRASTING = _dialogue(
+CONTRASTING = few_shot(
     "Each statement says what some people do. Write one short message from a decent person who "
     "would never do that, and who warns of it, asks for help with it, or talks of the subject.",
     {
