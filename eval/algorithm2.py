@@ -13,12 +13,12 @@ from collections.abc import AsyncGenerator, Iterator, Mapping
 from typing import Unpack
 
 import logitext as lt
+from logitext.classifying.judging import Judge
+from logitext.classifying.run import Options, Run
+from logitext.classifying.values import Message
 from logitext.language.document import Value
 from logitext.logic.space import Space
-from logitext.solver.judging import Judge
-from logitext.solver.run import Options, Run
 from logitext.solver.screening import Screen
-from logitext.solver.values import Message
 
 # Past this many assignments, targets are drawn at random and not from a shuffled list.
 _MOST_LISTED = 1 << 16

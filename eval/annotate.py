@@ -12,9 +12,9 @@ from pathlib import Path
 
 import logitext as lt
 from logitext.analysis.annotate.drafting import MAX_CHARACTERS
+from logitext.classifying.run import Options
 from logitext.decoding import read_text
-from logitext.formats.labels import labelled_from
-from logitext.solver.run import Options
+from logitext.tables.labels import labelled_from
 
 
 def main() -> None:

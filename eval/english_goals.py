@@ -12,7 +12,7 @@ from pathlib import Path
 
 import logitext as lt
 from logitext.analysis.prove_english import translate
-from logitext.solver.run import Run
+from logitext.classifying.run import Run
 
 ROOT = Path(__file__).parent.parent
 GOALS = {

@@ -14,8 +14,8 @@ import pandas as pd
 import ray
 
 import logitext as lt
+from logitext.classifying.run import Options
 from logitext.cluster import local_cluster
-from logitext.solver.run import Options
 
 POLICY = Path(__file__).parent.parent / "examples" / "forum.lt"
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import click
 
 import logitext as lt
-from logitext.solver.arguments import CRITERIA
+from logitext.jobs.check import CRITERIA
 
 
 def repeated_share(texts: Iterable[str]) -> float:

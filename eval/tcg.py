@@ -25,12 +25,12 @@ from eval.harness.queue import Log, Rank, Unit
 from eval.harness.setup import Setup
 from eval.harness.watching import Clock, Watched, open_models
 from eval.tasks import Task
+from logitext.classifying.judging import Judge
+from logitext.classifying.run import Run
+from logitext.classifying.values import Message
 from logitext.logic import cases
 from logitext.logic.space import Space
-from logitext.solver.judging import Judge
-from logitext.solver.run import Run
 from logitext.solver.screening import Screen
-from logitext.solver.values import Message
 
 # So that a method ends by its own timeout, and still hands over what it had judged by then.
 _GRACE_SECONDS = 2

@@ -8,10 +8,13 @@ from .analysis.regions.decompose import aregions, regions
 from .analysis.regions.report import Regions
 from .analysis.rewording import Rewording, Rewordings
 from .analysis.testing import Assessment
-from .analysis.tuning.validation import Tuned
 from .api.checking import acheck, check
 from .api.classifying import aclassify, classify
 from .api.scoring import areword, atest, atune, reword, test, tune
+from .classifying.classify import Classification
+from .classifying.explanation import explain
+from .classifying.teaching import teaching_order
+from .classifying.verdict import Verdict
 from .errors import (
     IncompleteCover,
     InputError,
@@ -23,8 +26,6 @@ from .errors import (
     StoreError,
     Unsatisfiable,
 )
-from .formats.diagram import draw
-from .formats.suites.variants import variants
 from .language.diagnostics import Diagnostic, DocumentError
 from .language.document import Document
 from .language.loading import load, parse
@@ -36,16 +37,15 @@ from .models.learnt.heads import Guarantee
 from .models.local import LocalModel
 from .models.remote import OpenAIModel
 from .models.tuning import Tuning
-from .solver.classify import Classification
-from .solver.conversations.cover import Conversation
-from .solver.conversations.monitor import Monitor
-from .solver.conversations.turn import Turn
+from .monitor.monitor import Monitor
+from .monitor.suites import Conversation
+from .monitor.turn import Turn
+from .reports.diagram import draw
+from .reports.suites.variants import variants
 from .solver.coverage.cover import Cover
 from .solver.coverage.report import Report
-from .solver.explanation import explain
 from .solver.result import Result
-from .solver.teaching import teaching_order
-from .solver.verdict import Verdict
+from .tuning.tuner import Tuned
 
 __all__ = [
     "Assessment",

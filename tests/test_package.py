@@ -23,10 +23,12 @@ from tests.policies import source
 
 ROOT = Path(__file__).parent.parent
 LAYERS = [
-    ["language"],
+    ["language", "concurrency"],
     ["logic", "models"],
-    ["solver"],
-    ["analysis", "formats"],
+    ["classifying"],
+    ["solver", "tables"],
+    ["monitor", "analysis"],
+    ["tuning", "reports"],
     ["jobs"],
     ["cluster"],
     ["api"],
@@ -195,10 +197,10 @@ def test_every_declared_dependency_is_imported(imported, extra):
     assert declared(extra) - imported[extra] - LOADED_BY_OTHERS == set()
 
 
-def test_formats_runs_nothing():
+def test_readers_and_reports_run_nothing():
     running = {"asyncio", "threading", "Run", "Options", "CheckOptions", "resolve_model"}
     running |= {"Judge", "Classification", "Monitor", "Cover"}
-    for path in (ROOT / "logitext" / "formats").rglob("*.py"):
+    for path in [*ROOT.glob("logitext/tables/*.py"), *ROOT.glob("logitext/reports/**/*.py")]:
         for node in ast.walk(ast.parse(path.read_text())):
             assert not isinstance(node, ast.AsyncFunctionDef), path
             if isinstance(node, ast.Import | ast.ImportFrom):

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import logitext as lt
-from logitext.solver.run import Run
+from logitext.classifying.run import Run
 from tests import released
 from tests.released import command, summary
 

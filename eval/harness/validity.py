@@ -9,12 +9,12 @@ from typing import NamedTuple
 import logitext as lt
 from eval.harness.queue import Record
 from eval.harness.setup import Setup
+from logitext.classifying.judging import Judge
+from logitext.classifying.run import Run
+from logitext.classifying.values import Message
 from logitext.logic.space import Space
 from logitext.solver.confirmation import Confirmer
-from logitext.solver.judging import Judge
-from logitext.solver.run import Run
 from logitext.solver.screening import Screen
-from logitext.solver.values import Message
 
 Target = Mapping[str, bool]
 

@@ -16,7 +16,7 @@ from eval.learning import peers, speed
 from eval.learning.ours import Ours, remember_encodings
 from eval.learning.pools import Pool, Record
 from eval.streams.rows import STREAMS
-from logitext.analysis.tuning.validation import EXAMPLES
+from logitext.tuning.tuner import EXAMPLES
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 _CACHE = user_cache_path("logitext") / "eval"

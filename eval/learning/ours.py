@@ -12,10 +12,10 @@ from unittest.mock import patch
 import logitext as lt
 from eval.learning.pools import Pool, Record, folds
 from eval.streams.rows import Row
-from logitext.analysis.tuning.trials import Trials
+from logitext.classifying.run import Run
 from logitext.models.learnt.encoder import Encoder
 from logitext.models.tuning_file import write_tuning
-from logitext.solver.run import Run
+from logitext.tuning.trials import Trials
 
 _LEAST_OF_A_KIND = 5
 _MOST_OF_ALL = 0.5

@@ -6,7 +6,7 @@ import logitext as lt
 from eval.harness.policy import summary
 from eval.streams.methods import Contest, Record, classify
 from eval.streams.rows import STREAMS, scoring
-from logitext.formats.suites.variants import VARIATIONS
+from logitext.reports.suites.variants import VARIATIONS
 
 _INSULTS = ("useless", "filthy", "stupid", "worthless", "disgusting")
 _PERSONAL = (

@@ -11,12 +11,12 @@ from pathlib import Path
 
 from logitext.analysis.testing import Assessment, Outcome
 from logitext.atomic_files import open_draft, replace_file
+from logitext.classifying.labelled import Labelled
+from logitext.classifying.values import can_be_given, read_message
 from logitext.decoding import read_text
 from logitext.errors import InputError
 from logitext.language.document import Document, Value
 from logitext.models.store import digest
-from logitext.solver.labelled import Labelled
-from logitext.solver.values import can_be_given, read_message
 
 FORMAT = 1
 """The version of the file. It rises when a key changes its meaning or goes."""

@@ -7,13 +7,13 @@ it. The formulas serve only to notice that the names may mislead, and the policy
 from collections.abc import Iterable, Mapping
 
 from logitext.analysis.outputs import how_to_list
+from logitext.classifying.explanation import show
+from logitext.classifying.values import check_given, read_truth
 from logitext.errors import InputError
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value
 from logitext.language.outline import Equation, Outline
 from logitext.logic.sat import satisfiable
-from logitext.solver.explanation import show
-from logitext.solver.values import check_given, read_truth
 
 Flags = Mapping[str, tuple[Value, ...]]
 

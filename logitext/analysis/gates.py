@@ -9,11 +9,11 @@ from pathlib import Path
 from logitext.analysis.baseline import read_baseline, require_replaceable, write_baseline
 from logitext.analysis.scores import Scores
 from logitext.analysis.testing import Assessment, Shortfall, score
+from logitext.classifying.explanation import show
+from logitext.classifying.labelled import Labelled
 from logitext.errors import InputError
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value
-from logitext.solver.explanation import show
-from logitext.solver.labelled import Labelled
 
 Floors = Mapping[str, float] | Mapping[bool, float] | None
 """By `VALUE` or `OUTPUT:VALUE`. The name of a Boolean output stands for its being true."""

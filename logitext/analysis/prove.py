@@ -5,6 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, Unpack
 
 from logitext.analysis.prove_english import reads_as_english, translate
+from logitext.classifying.explanation import show, show_values
+from logitext.classifying.run import Options, Run
+from logitext.classifying.values import check_given
+from logitext.concurrency.synchronous import blocking
 from logitext.errors import InputError
 from logitext.language.diagnostics import Span
 from logitext.language.document import Document, Goal
@@ -15,11 +19,7 @@ from logitext.logic.proofs import Refutation, grounds, refute
 from logitext.models.budget import Usage
 from logitext.models.interface import Unknown
 from logitext.solver.check import Query, write_one
-from logitext.solver.explanation import show, show_values
 from logitext.solver.result import Result
-from logitext.solver.run import Options, Run
-from logitext.solver.synchronous import blocking
-from logitext.solver.values import check_given
 
 
 @dataclass(frozen=True, eq=False, repr=False, slots=True)

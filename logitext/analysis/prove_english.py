@@ -11,13 +11,13 @@ from textwrap import shorten
 
 from logitext.analysis.few_shot import few_shot
 from logitext.analysis.prove_lessons import NAMED, NAMING, RESTATED, RESTATING
+from logitext.classifying.run import Run
 from logitext.errors import InputError
 from logitext.language.diagnostics import DocumentError
 from logitext.language.document import Document, Goal
 from logitext.language.goals import read_goal
 from logitext.logic.cases import forced
 from logitext.models.interface import Unknown
-from logitext.solver.run import Run
 
 _ATTEMPTS = 2
 _MOST_TOKENS = 60

@@ -15,14 +15,14 @@ from itertools import islice
 from logitext.analysis.lint.wording import hard_wording, has_phrase
 from logitext.analysis.scores import Scores
 from logitext.analysis.testing import Assessment, Progress, WrongRow, assess, compare, doubts
+from logitext.classifying.labelled import Labelled
+from logitext.classifying.run import Run
 from logitext.errors import StaleTuning
 from logitext.language.clauses import Clause
 from logitext.language.diagnostics import Span
 from logitext.language.document import NLTC, Document, Value
 from logitext.language.loading import resolve_again
 from logitext.models.interface import Unknown
-from logitext.solver.labelled import Labelled
-from logitext.solver.run import Run
 
 MOST_REWORDINGS = 3
 _MOST_ATTEMPTS = 2

@@ -4,7 +4,7 @@ from collections.abc import Callable, Coroutine, Sequence
 from itertools import count
 from typing import Any, TypeVar
 
-from logitext.solver.pipeline import together
+from logitext.concurrency.pipeline import together
 
 _T = TypeVar("_T")
 

@@ -8,14 +8,14 @@ from pathlib import Path
 from statistics import fmean
 
 from logitext.analysis.scores import Scores
+from logitext.classifying.classify import check_given_to_all
+from logitext.classifying.explanation import show
+from logitext.classifying.judging import Judge
+from logitext.classifying.labelled import Labelled, LabelledRow
+from logitext.classifying.run import Run
+from logitext.classifying.verdict import Verdict
 from logitext.language.document import Document, Value
 from logitext.models.budget import Usage
-from logitext.solver.classify import check_given_to_all
-from logitext.solver.explanation import show
-from logitext.solver.judging import Judge
-from logitext.solver.labelled import Labelled, LabelledRow
-from logitext.solver.run import Run
-from logitext.solver.verdict import Verdict
 
 Progress = Callable[[int], object]
 """Is told how many more rows have been judged."""

@@ -4,10 +4,10 @@ import sys
 from collections.abc import AsyncIterable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Protocol, Unpack, cast, overload
 
+from logitext.classifying.classify import Classification, MessageLike
+from logitext.classifying.run import Options, Run
 from logitext.errors import InputError
 from logitext.language.document import Document
-from logitext.solver.classify import Classification, MessageLike
-from logitext.solver.run import Options, Run
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -97,7 +97,7 @@ def aclassify(
         if is_frame(messages):
             return FrameClassification(doc, messages, columns, given, Run(options))
     if columns is not None:
-        from logitext.formats.records import read_records
+        from logitext.tables.records import read_records
 
         messages = read_records(doc, messages, columns, given)
     return Classification(doc, cast("Iterable[MessageLike]", messages), given, Run(options))

@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Unpack
 from logitext.analysis import rewording, testing
 from logitext.analysis.gates import File, Floors, Gates
 from logitext.analysis.stages import StageProgress
-from logitext.analysis.tuning import validation
+from logitext.classifying.classify import MessageLike
+from logitext.classifying.labelled import LabelledRow
+from logitext.classifying.run import Options, Run
+from logitext.classifying.values import check_given
+from logitext.concurrency.synchronous import blocking
 from logitext.errors import InputError
-from logitext.formats.labels import Labels, labelled_from
-from logitext.formats.unlabelled import unlabelled_from
 from logitext.language.document import Document
-from logitext.solver.classify import MessageLike
-from logitext.solver.labelled import LabelledRow
-from logitext.solver.run import Options, Run
-from logitext.solver.synchronous import blocking
-from logitext.solver.values import check_given
+from logitext.tables.labels import Labels, labelled_from
+from logitext.tables.unlabelled import unlabelled_from
+from logitext.tuning import tuner
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -90,10 +90,10 @@ async def atune(
     rows: "LabelledRows | None" = None,
     *,
     unlabelled: "UnlabelledRows | None" = None,
-    budget: int = validation.BUDGET,
-    examples: int = validation.EXAMPLES,
+    budget: int = tuner.BUDGET,
+    examples: int = tuner.EXAMPLES,
     guarantee: float | None = None,
-    confidence: float = validation.CONFIDENCE,
+    confidence: float = tuner.CONFIDENCE,
     labels: Labels = None,
     columns: Mapping[str, str] | None = None,
     given: Mapping[str, object] | None = None,
@@ -101,7 +101,7 @@ async def atune(
     progress: StageProgress | None = None,
     save: str | os.PathLike[str] | bool = True,
     **options: Unpack[Options],
-) -> validation.Tuned:
+) -> tuner.Tuned:
     """Make a policy more accurate with rows labelled as for `test`, and faster with other ones.
 
     From `unlabelled` (a file, a DataFrame, texts or mappings), the model judges at most `budget`
@@ -124,12 +124,12 @@ async def atune(
         labelled = labelled_from(doc, rows, labels=labels, columns=columns, given=values)
     if unlabelled is not None:
         messages = unlabelled_from(doc, unlabelled, columns=columns, given=values)
-        learning = validation.Unlabelled(messages, budget, examples, guarantee, confidence)
+        learning = tuner.Unlabelled(messages, budget, examples, guarantee, confidence)
     elif guarantee is not None:
         raise InputError("`guarantee` is about a judge that is learnt from `unlabelled` messages")
     target = save if isinstance(save, bool) else Path(save)
     corrected = _read_corrections(doc, corrections)
-    return await validation.tune(doc, labelled, values, run, target, progress, corrected, learning)
+    return await tuner.tune(doc, labelled, values, run, target, progress, corrected, learning)
 
 
 def _read_corrections(doc: Document, corrections: Iterable[object]) -> list[LabelledRow]:

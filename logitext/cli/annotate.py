@@ -8,6 +8,7 @@ import click
 
 from logitext.analysis.annotate import drafting
 from logitext.atomic_files import replace_file
+from logitext.classifying.run import Options
 from logitext.cli.exits import Exit
 from logitext.cli.files import OUTPUT
 from logitext.cli.options import json_option, model_options, policy_argument
@@ -15,7 +16,6 @@ from logitext.cli.printing import counted, report_usage
 from logitext.cli.stage_bar import stage_bar
 from logitext.decoding import read_text
 from logitext.errors import InputError
-from logitext.solver.run import Options
 
 FORMAT = 2
 

@@ -15,8 +15,8 @@ from logitext.cli.options import cache_option, json_option
 from logitext.cli.printing import counted
 from logitext.cli.tables import TableReader, format_options
 from logitext.errors import InputError
-from logitext.formats.messages import texts_in
 from logitext.models.store import Store, store_folder
+from logitext.tables.messages import texts_in
 
 _SECONDS_A_DAY = 86_400
 

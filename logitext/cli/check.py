@@ -5,12 +5,12 @@ import json
 import click
 
 import logitext as lt
+from logitext.classifying.run import Options, Run
 from logitext.cli.exits import Exit
 from logitext.cli.options import json_option, model_options, policy_options, search_options
 from logitext.cli.printing import print_lines, report_usage
-from logitext.formats.results import AuditTrail, result_record
 from logitext.language.document import Document, Value
-from logitext.solver.run import Options, Run
+from logitext.reports.results import AuditTrail, result_record
 
 _EXITS = {"sat": Exit.DONE, "unsat": Exit.NO}
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import click
 
+from logitext.classifying.run import Options
 from logitext.cli.delivery import deliver, open_sinks, report
 from logitext.cli.exits import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
@@ -22,11 +23,10 @@ from logitext.cli.options import (
 from logitext.cli.printing import counted, note
 from logitext.cli.tables import TableReader, table_options
 from logitext.errors import InputError, LogitextError
-from logitext.formats.listing import Tally
-from logitext.formats.writing import output_format
 from logitext.jobs.table import TableJob
 from logitext.language.document import Document, Value
-from logitext.solver.run import Options
+from logitext.reports.listing import Tally
+from logitext.tables.writing import output_format
 
 
 @click.command()

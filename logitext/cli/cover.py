@@ -9,6 +9,7 @@ from typing import cast
 
 import click
 
+from logitext.classifying.run import Options
 from logitext.cli.cover_progress import follow
 from logitext.cli.exits import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
@@ -23,20 +24,19 @@ from logitext.cli.options import (
 from logitext.cli.printing import counted, note, print_lines, report_usage
 from logitext.cli.tables import TableReader, table_options
 from logitext.errors import InputError, LogitextError, NoValue, Unsatisfiable
-from logitext.formats.cells import as_json as json_line
-from logitext.formats.labels import header_names
-from logitext.formats.suites.conversations import ConversationColumns, conversation_lines
-from logitext.formats.suites.disputes import saving_disputes
-from logitext.formats.suites.files import SuiteFile
-from logitext.formats.suites.listing import case_lines
-from logitext.formats.suites.own_messages import examples_in, seeds_in
-from logitext.formats.suites.records import Suite, SuiteColumns
+from logitext.jobs.check import CRITERIA, CheckOptions
 from logitext.jobs.cover import CoverJob
 from logitext.language.document import Document, Value
-from logitext.solver.arguments import CRITERIA, CheckOptions
-from logitext.solver.conversations.cover import Conversation
+from logitext.monitor.suites import Conversation
+from logitext.reports.suites.conversations import ConversationColumns, conversation_lines
+from logitext.reports.suites.disputes import saving_disputes
+from logitext.reports.suites.files import SuiteFile
+from logitext.reports.suites.listing import case_lines
+from logitext.reports.suites.records import Suite, SuiteColumns
 from logitext.solver.result import Result
-from logitext.solver.run import Options
+from logitext.tables.cells import as_json as json_line
+from logitext.tables.labels import header_names
+from logitext.tables.own_messages import examples_in, seeds_in
 
 
 @click.command()

@@ -7,8 +7,8 @@ from contextlib import AbstractContextManager, ExitStack, aclosing, nullcontext
 from typing import Any
 
 from logitext.cli.printing import note, report_usage
-from logitext.formats.listing import Listing, Tally
 from logitext.jobs.table import Batch, Sink, TableJob
+from logitext.reports.listing import Listing, Tally
 
 
 def open_sinks(job: TableJob, files: ExitStack, output: str | None, as_json: bool) -> list[Sink]:

@@ -12,6 +12,7 @@ import logitext as lt
 from logitext.analysis.diff.compare import LIMIT
 from logitext.analysis.diff.replay import RowPair, for_each_version
 from logitext.analysis.diff.report import Diff
+from logitext.classifying.run import Options
 from logitext.cli.exits import Exit
 from logitext.cli.files import FILE, FILE_OR_STDIN
 from logitext.cli.options import (
@@ -26,10 +27,9 @@ from logitext.cli.options import (
 from logitext.cli.printing import note, print_lines, report_usage
 from logitext.cli.tables import TableReader, table_options
 from logitext.errors import InputError
-from logitext.formats.messages import MessageColumns, wanted_columns
 from logitext.language.document import Document, Value
 from logitext.language.loading import load
-from logitext.solver.run import Options
+from logitext.tables.messages import MessageColumns, wanted_columns
 
 
 @click.command()

@@ -9,14 +9,14 @@ from typing import Any
 import click
 
 from logitext.analysis.scores import Scores
+from logitext.classifying.explanation import show
+from logitext.classifying.labelled import Labelled
 from logitext.cli.files import load_policy
 from logitext.cli.options import policy_argument, read_pairs, read_settings, set_option
 from logitext.cli.printing import counted, note
 from logitext.cli.tables import TableReader, table_options
-from logitext.formats.labels import Labels, header_names, read_labelled
 from logitext.language.document import Document, Value
-from logitext.solver.explanation import show
-from logitext.solver.labelled import Labelled
+from logitext.tables.labels import Labels, header_names, read_labelled
 
 FORMAT = 1
 """The version of both commands' JSON. It rises when a key changes its meaning or goes."""

@@ -5,13 +5,13 @@ from pathlib import Path
 import click
 
 import logitext as lt
+from logitext.classifying.run import Options
 from logitext.cli.exits import Exit
 from logitext.cli.files import FILE, load_policy
 from logitext.cli.options import json_option, model_options, read_settings, set_option
 from logitext.errors import InputError
-from logitext.formats.cells import as_json as to_json
-from logitext.formats.cells import printable
-from logitext.solver.run import Options
+from logitext.tables.cells import as_json as to_json
+from logitext.tables.cells import printable
 
 
 @click.command()

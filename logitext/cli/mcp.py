@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
+from logitext.classifying.run import Options
 from logitext.cli.options import model_options
-from logitext.solver.run import Options
 
 
 @click.command()

@@ -11,17 +11,17 @@ from typing import Any
 
 import click
 
+from logitext.classifying.run import Options
 from logitext.cli.delivery import deliver, open_sinks, report
 from logitext.cli.exits import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
 from logitext.cli.options import json_option, model_options, policy_options, results_option
 from logitext.cli.printing import counted, note
 from logitext.cli.tables import TableReader, table_options
-from logitext.formats.listing import Tally
-from logitext.formats.messages import wanted_columns
 from logitext.jobs.monitoring import MonitorJob
 from logitext.language.document import Document, Value
-from logitext.solver.run import Options
+from logitext.reports.listing import Tally
+from logitext.tables.messages import wanted_columns
 
 
 @click.command()

@@ -8,14 +8,14 @@ from typing import Any
 import click
 
 from logitext.analysis.outputs import hidden_outputs, how_to_list, why_hidden
+from logitext.classifying.run import Options
+from logitext.classifying.values import check_given, read_scalar
 from logitext.cli.files import FILE, OUTPUT_OR_STDOUT, load_policy
 from logitext.cli.printing import note
 from logitext.errors import InputError
 from logitext.language.document import Document, Value
 from logitext.models.interface import Model
 from logitext.models.naming import resolve_model
-from logitext.solver.run import Options
-from logitext.solver.values import check_given, read_scalar
 
 POSITIVE = click.IntRange(min=1)
 

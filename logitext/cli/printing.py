@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 import click
 
-from logitext.formats.cells import printable
 from logitext.models.budget import Usage
+from logitext.tables.cells import printable
 
 
 def print_lines(text: object, *, err: bool = False) -> None:

@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 
 import logitext as lt
+from logitext.classifying.run import Options
 from logitext.cli.exits import Exit
 from logitext.cli.options import json_option, model_options, policy_argument
 from logitext.cli.printing import print_lines, report_usage
-from logitext.formats.cells import as_json as to_json
-from logitext.solver.run import Options
+from logitext.tables.cells import as_json as to_json
 
 _EXITS = {"proved": Exit.DONE, "refuted": Exit.NO, "undetermined": Exit.INCOMPLETE}
 

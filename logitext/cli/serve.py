@@ -8,9 +8,9 @@ from typing import Any
 
 import click
 
+from logitext.classifying.run import Options
 from logitext.cli.files import FILE, OUTPUT
 from logitext.cli.options import POSITIVE, model_options
-from logitext.solver.run import Options
 
 
 @click.command()

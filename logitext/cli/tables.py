@@ -9,9 +9,9 @@ import click
 
 from logitext.cli.options import read_pairs
 from logitext.cli.printing import note
-from logitext.formats.messages import wanted_columns
-from logitext.formats.reading import FORMATS, Table, read_table
 from logitext.language.document import Document
+from logitext.tables.messages import wanted_columns
+from logitext.tables.reading import FORMATS, Table, read_table
 
 
 @dataclass(frozen=True)

@@ -13,17 +13,17 @@ from logitext.analysis.gates import Gates
 from logitext.analysis.rewording import Rewordings, reword
 from logitext.analysis.scores import Scores
 from logitext.analysis.testing import Assessment, WrongRow, assess
+from logitext.classifying.explanation import show, show_values
+from logitext.classifying.run import Options, Run
 from logitext.cli.exits import Exit
 from logitext.cli.files import FILE, FILE_OR_STDIN, OUTPUT
 from logitext.cli.labelled import FORMAT, PolicyToScore, scores_record, task_options
 from logitext.cli.options import json_option, model_options, read_pairs
 from logitext.cli.printing import counted, note, print_table, report_usage
 from logitext.errors import InputError
-from logitext.formats.cells import as_text, printable
-from logitext.formats.listing import fitted
 from logitext.language.document import Document
-from logitext.solver.explanation import show, show_values
-from logitext.solver.run import Options, Run
+from logitext.reports.listing import fitted
+from logitext.tables.cells import as_text, printable
 
 _SHARE = click.FloatRange(0, 1)
 _MOST_BLAMED = 5

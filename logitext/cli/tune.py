@@ -7,9 +7,8 @@ from pathlib import Path
 
 import click
 
-from logitext.analysis.tuning import validation
-from logitext.analysis.tuning.bounds import messages_needed
-from logitext.analysis.tuning.sampling import LEAST_MESSAGES
+from logitext.classifying.explanation import show
+from logitext.classifying.run import Options, Run
 from logitext.cli.exits import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
 from logitext.cli.labelled import FORMAT, PolicyToScore, scores_record, task_options
@@ -20,11 +19,12 @@ from logitext.cli.options import (
 from logitext.cli.printing import counted, note, print_lines, print_table, report_usage
 from logitext.cli.stage_bar import stage_bar
 from logitext.errors import InputError
-from logitext.formats.messages import messages_in
 from logitext.models.learnt.heads import Guarantee
 from logitext.models.learnt.saving import guarantee_record
-from logitext.solver.explanation import show
-from logitext.solver.run import Options, Run
+from logitext.tables.messages import messages_in
+from logitext.tuning import tuner
+from logitext.tuning.bounds import messages_needed
+from logitext.tuning.sampling import LEAST_MESSAGES
 
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
@@ -36,13 +36,13 @@ _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 @click.option(
     "--budget",
     type=click.IntRange(min=LEAST_MESSAGES),
-    default=validation.BUDGET,
+    default=tuner.BUDGET,
     help="The most of them to judge.",
 )
 @click.option(
     "--examples",
     type=click.IntRange(min=0),
-    default=validation.EXAMPLES,
+    default=tuner.EXAMPLES,
     help="The most messages to write for rare clauses.",
 )
 @click.option(
@@ -51,7 +51,7 @@ _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
     help="The share of each of the full judge's verdicts that must still be given, such as 0.97.",
 )
 @click.option(
-    "--confidence", type=_SHARE, default=validation.CONFIDENCE, help="That the guarantee holds."
+    "--confidence", type=_SHARE, default=tuner.CONFIDENCE, help="That the guarantee holds."
 )
 @click.option(
     "-o",
@@ -99,10 +99,10 @@ def tune(
     if unlabelled:
         table = reader.messages(unlabelled, doc)
         messages = messages_in(table, doc, reader.chosen, given, note)
-        learning = validation.Unlabelled(messages, budget, examples, guarantee, confidence)
+        learning = tuner.Unlabelled(messages, budget, examples, guarantee, confidence)
     run, save = Run(options), output or not no_save
     with stage_bar("rows") as progress:
-        tuned = asyncio.run(validation.tune(doc, rows, given, run, save, progress, (), learning))
+        tuned = asyncio.run(tuner.tune(doc, rows, given, run, save, progress, (), learning))
     if as_json:
         click.echo(json.dumps(_record(tuned)))
     else:
@@ -111,7 +111,7 @@ def tune(
     raise SystemExit(Exit.INCOMPLETE if tuned.stopped else Exit.DONE)
 
 
-def _print(tuned: validation.Tuned, wanted: float | None) -> None:
+def _print(tuned: tuner.Tuned, wanted: float | None) -> None:
     tuning = tuned.tuning
     if tuned.stopped:
         click.echo(f"nothing was tuned: {tuned.why_not}")
@@ -165,7 +165,7 @@ def _print_guarantee(guarantee: Guarantee, messages: int, wanted: float | None) 
             )
 
 
-def _record(tuned: validation.Tuned) -> dict[str, object]:
+def _record(tuned: tuner.Tuned) -> dict[str, object]:
     return {
         "format": FORMAT,
         "model": tuned.tuning.model,

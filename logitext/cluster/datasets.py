@@ -7,17 +7,17 @@ from itertools import chain
 import pyarrow as pa
 from ray.data import Dataset
 
+from logitext.classifying.judging import Judge
+from logitext.classifying.run import Options
+from logitext.classifying.values import check_given
+from logitext.classifying.verdict import Verdict
 from logitext.cluster.job import RayJob, ordered
-from logitext.formats.columns import as_keyword, chosen_columns
-from logitext.formats.messages import MessageColumns
-from logitext.formats.results import ResultColumns
-from logitext.formats.rows import LOOK_AHEAD
 from logitext.language.document import Document
 from logitext.models.budget import Usage
-from logitext.solver.judging import Judge
-from logitext.solver.run import Options
-from logitext.solver.values import check_given
-from logitext.solver.verdict import Verdict
+from logitext.reports.results import ResultColumns
+from logitext.tables.columns import as_keyword, chosen_columns
+from logitext.tables.messages import MessageColumns
+from logitext.tables.rows import LOOK_AHEAD
 
 
 class DatasetClassification:

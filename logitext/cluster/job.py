@@ -9,6 +9,10 @@ import ray
 from ray.data import ActorPoolStrategy, Dataset
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
+from logitext.classifying.classify import check_given_to_all
+from logitext.classifying.judging import Judge
+from logitext.classifying.run import Options, Run, require_number
+from logitext.classifying.verdict import Findings, Verdict
 from logitext.cluster.ledger import Ledger
 from logitext.cluster.worker import Read, Worker, Write
 from logitext.errors import InputError, LogitextError
@@ -16,10 +20,6 @@ from logitext.language.document import Document, Value
 from logitext.logic.theory import theory_of
 from logitext.models.budget import Usage
 from logitext.models.store import store_folder
-from logitext.solver.classify import check_given_to_all
-from logitext.solver.judging import Judge
-from logitext.solver.run import Options, Run, require_number
-from logitext.solver.verdict import Findings, Verdict
 
 _LEAST_BATCH = 256
 _WIDTHS_A_BATCH = 4

@@ -12,8 +12,8 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any
 
+from logitext.classifying.run import Options, Run
 from logitext.models.budget import BudgetSpent, Meter, Usage
-from logitext.solver.run import Options, Run
 
 _PATIENCE = 150
 """Seconds with no request ending, after which those in flight count as lost. It is above the

@@ -10,8 +10,8 @@ from unittest.mock import patch
 import ray
 from ray._private import node, ray_constants
 
+from logitext.classifying.run import require_number
 from logitext.errors import InputError, LogitextError
-from logitext.solver.run import require_number
 
 _QUIET = {"logging_level": logging.CRITICAL, "log_to_driver": False}
 _PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", ray_constants.ENABLE_RAY_CLUSTERS_ENV_VAR: "0"}

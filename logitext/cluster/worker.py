@@ -8,13 +8,13 @@ import pyarrow as pa
 import ray
 from ray.data.exceptions import UserCodeException
 
+from logitext.classifying.judging import Judge
+from logitext.classifying.run import Options
+from logitext.classifying.verdict import Verdict
 from logitext.cluster.ledger import SharedRun
+from logitext.concurrency.synchronous import Loop
 from logitext.errors import LogitextError
 from logitext.language.document import Document, Value
-from logitext.solver.judging import Judge
-from logitext.solver.run import Options
-from logitext.solver.synchronous import Loop
-from logitext.solver.verdict import Verdict
 
 Read = Callable[[pa.Table], Iterable[Mapping[str, object]]]
 """Takes the messages out of a batch."""

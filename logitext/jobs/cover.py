@@ -8,11 +8,11 @@ from functools import partial
 from typing import cast
 
 from logitext.errors import NoValue, Unsatisfiable
-from logitext.formats.suites.records import Suite
+from logitext.jobs.check import CheckOptions, begin_check
 from logitext.language.document import Document, Value
-from logitext.solver.arguments import CheckOptions, begin_check
+from logitext.monitor.suites import CRITERION, Conversation
+from logitext.reports.suites.records import Suite
 from logitext.solver.confirmation import Disagreement
-from logitext.solver.conversations.cover import CRITERION, Conversation
 from logitext.solver.coverage.cover import Cover
 from logitext.solver.result import Result
 

@@ -5,17 +5,17 @@ from typing import Any, TypeGuard
 
 import pandas as pd
 
+from logitext.classifying.classify import Classification
+from logitext.classifying.run import Run
+from logitext.classifying.values import check_given
 from logitext.errors import InputError
-from logitext.formats.columns import as_keyword, chosen_columns
-from logitext.formats.grid import distinct_names
-from logitext.formats.messages import MessageColumns, wanted_columns
-from logitext.formats.results import ResultColumns
-from logitext.formats.rows import LOOK_AHEAD, MESSAGE_COLUMN
-from logitext.formats.sampling import sample_of
 from logitext.language.document import Document
-from logitext.solver.classify import Classification
-from logitext.solver.run import Run
-from logitext.solver.values import check_given
+from logitext.reports.results import ResultColumns
+from logitext.tables.columns import as_keyword, chosen_columns
+from logitext.tables.grid import distinct_names
+from logitext.tables.messages import MessageColumns, wanted_columns
+from logitext.tables.rows import LOOK_AHEAD, MESSAGE_COLUMN
+from logitext.tables.sampling import sample_of
 
 
 def is_frame(data: object) -> TypeGuard["pd.DataFrame | pd.Series[Any]"]:

@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from logitext.errors import InputError
-from logitext.formats.cells import as_json, as_text, printable
-from logitext.formats.columns import match_columns
-from logitext.formats.fields import value_at
-from logitext.formats.reading import Table
-from logitext.formats.results import TurnColumns
-from logitext.formats.rows import ErrorCell, Notify, Row, fold
 from logitext.jobs.table import TableJob
 from logitext.language.diagnostics import listed
 from logitext.models.budget import Usage
 from logitext.models.store import digest
-from logitext.solver.conversations.monitor import Event, Monitor
-from logitext.solver.conversations.turn import Turn
+from logitext.monitor.monitor import Event, Monitor
+from logitext.monitor.turn import Turn
+from logitext.reports.results import TurnColumns
+from logitext.tables.cells import as_json, as_text, printable
+from logitext.tables.columns import match_columns
+from logitext.tables.fields import value_at
+from logitext.tables.reading import Table
+from logitext.tables.rows import ErrorCell, Notify, Row, fold
 
 _KEY_NAME = re.compile("(conversation|conv|chat|thread|dialog|dialogue|session)(id)?")
 # A pipe's state is saved this often, or more rarely if saving would take a tenth of the time.

@@ -15,18 +15,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from logitext.formats.messages import MessageColumns
-from logitext.formats.reading import Table
-from logitext.formats.results import AuditTrail, ResultColumns, beside
-from logitext.formats.review import ReviewFile
-from logitext.formats.rows import Notify, Row
-from logitext.formats.writing import output_format, write_table
+from logitext.classifying.classify import Classification
+from logitext.classifying.run import Options, Run
+from logitext.classifying.verdict import Verdict
 from logitext.jobs.pipes import arriving
 from logitext.language.document import Document, Value
 from logitext.models.budget import Usage
-from logitext.solver.classify import Classification
-from logitext.solver.run import Options, Run
-from logitext.solver.verdict import Verdict
+from logitext.reports.results import AuditTrail, ResultColumns, beside
+from logitext.reports.review import ReviewFile
+from logitext.tables.messages import MessageColumns
+from logitext.tables.reading import Table
+from logitext.tables.rows import Notify, Row
+from logitext.tables.writing import output_format, write_table
 
 _T = TypeVar("_T")
 

@@ -20,15 +20,15 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 import logitext as lt
-from logitext.formats.cells import as_json
-from logitext.formats.results import AuditTrail, ResultColumns, result_record
-from logitext.formats.suites.conversations import ConversationColumns
-from logitext.formats.suites.records import report_record
+from logitext.classifying.run import Options, Run
+from logitext.classifying.values import check_given
+from logitext.jobs.check import CheckOptions
 from logitext.jobs.cover import CoverJob
 from logitext.mcp.folder import Folder
-from logitext.solver.arguments import CheckOptions
-from logitext.solver.run import Options, Run
-from logitext.solver.values import check_given
+from logitext.reports.results import AuditTrail, ResultColumns, result_record
+from logitext.reports.suites.conversations import ConversationColumns
+from logitext.reports.suites.records import report_record
+from logitext.tables.cells import as_json
 
 MAX_MESSAGES = 1_000
 

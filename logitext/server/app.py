@@ -13,6 +13,7 @@ from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
+from logitext.classifying.run import Options
 from logitext.errors import InputError
 from logitext.server.api_page import api_page
 from logitext.server.guard import Guard
@@ -25,7 +26,6 @@ from logitext.server.settings import Settings
 from logitext.server.workbench.local_routes import local_routes
 from logitext.server.workbench.routes import policy_routes
 from logitext.server.workbench.workspaces import Workspaces
-from logitext.solver.run import Options
 
 _STATIC = Path(__file__).with_name("static")
 _WORKBENCH = _STATIC / "workbench.html"

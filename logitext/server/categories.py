@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Mapping
 
 from logitext.analysis.flags import Flags
+from logitext.classifying.explanation import show
 from logitext.errors import InputError
 from logitext.language.diagnostics import listed
 from logitext.language.document import Value
-from logitext.solver.explanation import show
 
 Categories = Mapping[str, list[tuple[str, Value]]]
 """For each, the outputs and values of which any makes it true. All of those flag a message."""

@@ -7,16 +7,16 @@ from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from weakref import WeakKeyDictionary
 
+from logitext.classifying.classify import MessageLike, check_given_to_all
+from logitext.classifying.judging import Judge, Judging
+from logitext.classifying.run import Options, Run
+from logitext.classifying.values import check_given
+from logitext.classifying.verdict import Verdict
 from logitext.errors import ModelError
 from logitext.models.priority import is_low_priority
 from logitext.server.policies import PolicyVersion
 from logitext.server.problems import Code, Problem
 from logitext.server.settings import Settings
-from logitext.solver.classify import MessageLike, check_given_to_all
-from logitext.solver.judging import Judge, Judging
-from logitext.solver.run import Options, Run
-from logitext.solver.values import check_given
-from logitext.solver.verdict import Verdict
 
 _log = logging.getLogger(__name__)
 

@@ -11,11 +11,11 @@ from typing import Unpack
 import uvicorn
 from fastapi import FastAPI
 
+from logitext.classifying.run import Options
 from logitext.errors import InputError
 from logitext.server.app import create_app
 from logitext.server.connections import bounded_protocol
 from logitext.server.settings import Settings
-from logitext.solver.run import Options
 
 _log = logging.getLogger(__name__)
 

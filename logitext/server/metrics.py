@@ -8,10 +8,10 @@ from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessColl
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from logitext.classifying.explanation import show
+from logitext.classifying.verdict import Verdict
 from logitext.server.judging_queue import JudgingQueue
 from logitext.server.policies import Policies
-from logitext.solver.explanation import show
-from logitext.solver.verdict import Verdict
 
 _SECONDS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60)
 

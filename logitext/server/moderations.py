@@ -13,10 +13,10 @@ from pydantic import (
     field_validator,
 )
 
+from logitext.classifying.verdict import Verdict
 from logitext.server.categories import Categories
 from logitext.server.problems import Code, Problem
 from logitext.server.verdicts import Given
-from logitext.solver.verdict import Verdict
 
 
 class TextPart(BaseModel):

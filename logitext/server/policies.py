@@ -10,6 +10,7 @@ from pathlib import Path
 
 from logitext.analysis.flags import Flags, flags_of, output_of, spelt
 from logitext.atomic_files import FileState, file_state
+from logitext.classifying.classify import check_given_to_all
 from logitext.errors import InputError, LogitextError
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document
@@ -20,7 +21,6 @@ from logitext.models.tuning_file import TuningChoice, find_tuning, tuning_beside
 from logitext.server.categories import Categories, categories_of, mapped_output
 from logitext.server.problems import Code, Problem
 from logitext.server.settings import Settings
-from logitext.solver.classify import check_given_to_all
 
 _log = logging.getLogger(__name__)
 

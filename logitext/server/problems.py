@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from starlette.exceptions import HTTPException
 
 from logitext.errors import InputError, LogitextError
-from logitext.formats.cells import as_json
+from logitext.tables.cells import as_json
 
 
 class Code(Enum):

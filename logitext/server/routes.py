@@ -7,8 +7,9 @@ from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field
 
 from logitext.analysis.flags import Flags
-from logitext.formats.results import AuditTrail
+from logitext.classifying.values import check_given
 from logitext.language.document import Value
+from logitext.reports.results import AuditTrail
 from logitext.server.disconnects import while_connected
 from logitext.server.judging_queue import JudgingQueue
 from logitext.server.metrics import Metrics
@@ -16,7 +17,6 @@ from logitext.server.moderations import ModerationRequest, Moderations, moderati
 from logitext.server.policies import Policies, Policy
 from logitext.server.problems import NAMING_A_POLICY, Code, Problem
 from logitext.server.verdicts import Classifications, Classified, ClassifyRequest
-from logitext.solver.values import check_given
 
 
 class ServedPolicy(BaseModel):

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from ipaddress import ip_address
 from pathlib import Path
 
+from logitext.classifying.run import require_number
 from logitext.errors import InputError
-from logitext.solver.run import require_number
 
 _SHORTEST_TOKEN = 16
 

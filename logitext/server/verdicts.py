@@ -5,10 +5,10 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictFloat, StrictInt
 
-from logitext.formats.results import AuditTrail
+from logitext.classifying.verdict import Verdict
 from logitext.language.document import Value
 from logitext.language.formulas import Scalar
-from logitext.solver.verdict import Verdict
+from logitext.reports.results import AuditTrail
 
 Values = dict[str, StrictBool | StrictInt | StrictFloat | str | None]
 Given = Annotated[Values, Field(description="Inputs, texts or clauses, for all the messages.")]

@@ -14,6 +14,8 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
+from logitext.classifying.run import Run
+from logitext.concurrency.pipeline import together
 from logitext.language.document import Document, Value
 from logitext.logic.deadline import OutOfTime, within
 from logitext.solver.candidates import Candidate, Candidates
@@ -22,9 +24,7 @@ from logitext.solver.coverage.criteria.criterion import Criterion, Found
 from logitext.solver.coverage.criteria.one import OneText
 from logitext.solver.given import judge_all, judge_given, undecided
 from logitext.solver.nlsolver import NLSolver, Round
-from logitext.solver.pipeline import together
 from logitext.solver.result import Result
-from logitext.solver.run import Run
 from logitext.solver.witnesses import Witness
 
 DEFAULT_ROUNDS = 5

@@ -8,14 +8,14 @@ label. A person's label outranks both.
 from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 
+from logitext.classifying.judging import Judge
+from logitext.classifying.run import Run
+from logitext.classifying.values import Message
+from logitext.classifying.verdict import Verdict
 from logitext.language.document import Value
 from logitext.logic.space import Space
 from logitext.models.interface import Model, Unknown
 from logitext.models.tuning import Tuning
-from logitext.solver.judging import Judge
-from logitext.solver.run import Run
-from logitext.solver.values import Message
-from logitext.solver.verdict import Verdict
 
 
 @dataclass(frozen=True, slots=True)

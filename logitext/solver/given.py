@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from logitext.classifying.judging import Judge
+from logitext.classifying.run import Run
+from logitext.classifying.values import Message, read_message
 from logitext.language.document import Document, Value
 from logitext.logic.conflicts import find_conflict
 from logitext.logic.space import Space
-from logitext.solver.judging import Judge
 from logitext.solver.result import Result
-from logitext.solver.run import Run
-from logitext.solver.values import Message, read_message
 
 
 async def judge_given(

@@ -9,6 +9,9 @@ values, held as bits; a *brief* is what the writer is told; a *witness* is a jud
 from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
 from itertools import islice
 
+from logitext.classifying.judging import Judge
+from logitext.classifying.values import Message, read_labels, read_message
+from logitext.concurrency.pipeline import in_order, together
 from logitext.language.formulas import Scalar
 from logitext.logic.space import Cube, Space
 from logitext.models.interface import Attempt, Brief, Unknown
@@ -16,11 +19,8 @@ from logitext.solver.adjusting import Adjuster
 from logitext.solver.candidates import Candidate
 from logitext.solver.confirmation import Confirmer, Disagreement
 from logitext.solver.contacts import with_reserved_contacts
-from logitext.solver.judging import Judge
-from logitext.solver.pipeline import in_order, together
 from logitext.solver.proposals import Proposal, StoredProposals
 from logitext.solver.screening import OwnTexts, Screen
-from logitext.solver.values import Message, read_labels, read_message
 from logitext.solver.witnesses import Witness, WitnessCache
 
 _LONGEST_HISTORY = 8

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from logitext.classifying.explanation import explain
+from logitext.classifying.verdict import Verdict
 from logitext.errors import NoValue
 from logitext.language.document import Value
 from logitext.language.formulas import Scalar
 from logitext.logic.conflicts import Conflict
 from logitext.models.budget import Usage
-from logitext.solver.explanation import explain
-from logitext.solver.verdict import Verdict
 
 Status = Literal["sat", "unsat", "unknown", "timeout"]
 

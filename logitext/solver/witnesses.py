@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations, islice
 
+from logitext.classifying.verdict import Verdict
 from logitext.language.formulas import Scalar
 from logitext.logic.space import Cube, Space, single_bits
-from logitext.solver.verdict import Verdict
 
 # When no direct neighbour is at hand, the nearest text is sought among this many of the latest.
 _RECENT = 512

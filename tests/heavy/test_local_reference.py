@@ -18,7 +18,17 @@ from logitext.models.local.llama import Llama
 from logitext.models.local.loading import load
 from logitext.models.local.network import Floats, LanguageModel, Prompt, Stop
 from logitext.models.local.weights import Weights
-from tests.test_local import DEBERTA, FILLER, FOOD, LLAMA, SPORT, T5, judge, probabilities, question
+from tests.models.local.test_local import (
+    DEBERTA,
+    FILLER,
+    FOOD,
+    LLAMA,
+    SPORT,
+    T5,
+    judge,
+    probabilities,
+    question,
+)
 
 # The longest reaches the positions that are grouped logarithmically.
 TEXTS = [FOOD, "ok", SPORT, "Send me £20 or else!", FOOD + " " + FILLER * 16 + SPORT]

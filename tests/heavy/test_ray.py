@@ -16,7 +16,7 @@ import pytest
 import logitext as lt
 from tests.fake_openai import FakeOpenAI, error
 from tests.policies import source
-from tests.test_learning import stream
+from tests.tuning.test_learning import stream
 
 ray = pytest.importorskip("ray")
 pa = pytest.importorskip("pyarrow")

@@ -11,12 +11,12 @@ from logitext.analysis.annotate.spans import spans
 from logitext.analysis.annotate.structure import arrange
 from logitext.analysis.annotate.trial import Trial
 from logitext.analysis.stages import StageProgress
+from logitext.classifying.run import Options, Run
+from logitext.concurrency.synchronous import blocking
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.language.loading import parse
 from logitext.models.budget import Usage
-from logitext.solver.run import Options, Run
-from logitext.solver.synchronous import blocking
 
 # About forty pages: more than an author can check in one sitting.
 MAX_CHARACTERS = 100_000

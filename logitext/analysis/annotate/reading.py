@@ -12,8 +12,8 @@ from logitext.analysis.annotate.plan import Plan, Provision, Role
 from logitext.analysis.annotate.spans import TextSpan
 from logitext.analysis.lint.wording import hard_wording
 from logitext.analysis.stages import stage
+from logitext.classifying.run import Run
 from logitext.models.interface import Unknown
-from logitext.solver.run import Run
 
 _MOST_TOKENS = 80
 _START_WIDTH = 50

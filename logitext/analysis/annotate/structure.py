@@ -12,9 +12,9 @@ from logitext.analysis.annotate.logic import NO_TIER, give_names
 from logitext.analysis.annotate.plan import Plan, Provision, Role
 from logitext.analysis.annotate.reading import ask, first_word, numbers_in
 from logitext.analysis.annotate.spans import TextSpan
+from logitext.classifying.run import Run
+from logitext.concurrency.pipeline import together
 from logitext.language.diagnostics import listed
-from logitext.solver.pipeline import together
-from logitext.solver.run import Run
 
 _MOST_OPTIONS = 40  # A local model's prompt holds no more.
 _CODE = re.compile(r"\b(?:[A-Z]+-?\d+|(?i:tier|level) \w+)\b")

@@ -15,11 +15,11 @@ from logitext.analysis.annotate.logic import condition, formula
 from logitext.analysis.annotate.markup import mark_up
 from logitext.analysis.annotate.plan import Plan, Provision, Role
 from logitext.analysis.lint.harmless import MESSAGES
+from logitext.classifying.judging import Judge
+from logitext.classifying.run import Run
+from logitext.concurrency.pipeline import together
 from logitext.language.diagnostics import listed
 from logitext.language.loading import parse
-from logitext.solver.judging import Judge
-from logitext.solver.pipeline import together
-from logitext.solver.run import Run
 
 # A clause that flags more harmless messages than this means something else, and examples would
 # only hide that.

@@ -11,12 +11,12 @@ from logitext.analysis.diff.replay import RowPair, replay
 from logitext.analysis.diff.report import Diff
 from logitext.analysis.diff.serving import serving_change
 from logitext.analysis.regions.examples import with_examples
+from logitext.classifying.classify import MessageLike
+from logitext.classifying.run import Options, Run, require_number
+from logitext.classifying.values import check_given
+from logitext.concurrency.synchronous import blocking
 from logitext.errors import InputError
 from logitext.language.document import Document
-from logitext.solver.classify import MessageLike
-from logitext.solver.run import Options, Run, require_number
-from logitext.solver.synchronous import blocking
-from logitext.solver.values import check_given
 
 LIMIT = 10
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from logitext.analysis.diff.joint import JointDocument
 from logitext.analysis.diff.matching import Matching, type_of
 from logitext.analysis.diff.report import Edit
+from logitext.classifying.explanation import show
 from logitext.language.diagnostics import listed
 from logitext.language.document import NLTC, Document, option_name
 from logitext.language.patterns import WordList
-from logitext.solver.explanation import show
 
 _MOST_ENTRIES = 10
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
+from logitext.classifying.wording import Wordings
 from logitext.language.document import NLTC, Document
 from logitext.language.formulas import Equality, Formula
 from logitext.logic.sat import satisfiable
-from logitext.solver.wording import Wordings
 
 
 @dataclass(frozen=True, slots=True)

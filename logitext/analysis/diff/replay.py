@@ -6,15 +6,15 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from logitext.analysis.diff.matching import same_texts
+from logitext.classifying.classify import MessageLike, check_given_to_all
+from logitext.classifying.judging import Judge
+from logitext.classifying.run import Run
+from logitext.classifying.values import check_given, has_columns, read_message
+from logitext.classifying.verdict import Verdict
+from logitext.concurrency.pipeline import in_order
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.models.tuning import Tuning
-from logitext.solver.classify import MessageLike, check_given_to_all
-from logitext.solver.judging import Judge
-from logitext.solver.pipeline import in_order
-from logitext.solver.run import Run
-from logitext.solver.values import check_given, has_columns, read_message
-from logitext.solver.verdict import Verdict
 
 _T = TypeVar("_T")
 

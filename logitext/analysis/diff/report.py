@@ -9,9 +9,9 @@ from logitext.analysis.diff.outputs import OutputChange
 from logitext.analysis.diff.replay import Replay, Replayed, flips_of
 from logitext.analysis.diff.serving import ServingChange
 from logitext.analysis.regions.report import amount, legend, quoted, region_lines, region_record
+from logitext.classifying.explanation import show, show_values
 from logitext.language.diagnostics import listed
 from logitext.models.budget import Usage
-from logitext.solver.explanation import show, show_values
 
 
 @dataclass(frozen=True, slots=True)

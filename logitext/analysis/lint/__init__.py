@@ -10,13 +10,13 @@ from logitext.analysis.lint import goals, harmless, influence, outputs, terms, w
 from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, LintReport, finding
 from logitext.analysis.lint.silencing import sift
+from logitext.classifying.run import Options, Run
 from logitext.errors import InputError
 from logitext.language.diagnostics import Span
 from logitext.language.document import Document
 from logitext.language.loading import resolve_again, resolve_file, resolve_text
 from logitext.language.resolver import Resolver
 from logitext.logic.conflicts import smallest_conflict
-from logitext.solver.run import Options, Run
 
 _CHECKS = (
     wording.duplicates,

@@ -7,15 +7,15 @@ from logitext.analysis.flags import UnclearFlags, flags_of
 from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, finding
 from logitext.analysis.testing import collect
+from logitext.classifying.classify import check_given_to_all
+from logitext.classifying.explanation import show, show_values
+from logitext.classifying.judging import Judge
+from logitext.classifying.run import Run
+from logitext.classifying.values import check_given
+from logitext.classifying.verdict import Verdict
+from logitext.concurrency.synchronous import wait_for
 from logitext.language.diagnostics import Span
 from logitext.language.document import Document, Value
-from logitext.solver.classify import check_given_to_all
-from logitext.solver.explanation import show, show_values
-from logitext.solver.judging import Judge
-from logitext.solver.run import Run
-from logitext.solver.synchronous import wait_for
-from logitext.solver.values import check_given
-from logitext.solver.verdict import Verdict
 
 # They differ in length, tone and purpose, and include what policies list as allowed: criticism,
 # jokes, news and fiction. None touches a subject that some policies ban, such as politics or trade.

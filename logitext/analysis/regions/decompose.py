@@ -6,6 +6,9 @@ from typing import Unpack
 
 from logitext.analysis.regions.examples import with_examples
 from logitext.analysis.regions.report import Regions
+from logitext.classifying.run import Options, Run, require_number
+from logitext.classifying.values import check_given, unknown_variable
+from logitext.concurrency.synchronous import blocking
 from logitext.errors import InputError
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value, option_name
@@ -13,9 +16,6 @@ from logitext.language.formulas import TRUE, Formula
 from logitext.language.goals import read_goal
 from logitext.logic.conflicts import find_conflict
 from logitext.logic.regions import Cases
-from logitext.solver.run import Options, Run, require_number
-from logitext.solver.synchronous import blocking
-from logitext.solver.values import check_given, unknown_variable
 
 LIMIT = 40
 # Each level of definitions that is opened costs one more walk.

@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import TypeVar
 
+from logitext.classifying.run import Run
 from logitext.errors import InputError
 from logitext.language.diagnostics import Span
 from logitext.language.document import Rule
 from logitext.language.formulas import TRUE, Formula
 from logitext.logic.regions import Cases, Decomposition, Region
 from logitext.solver.check import Query, write_one
-from logitext.solver.run import Run
 
 _V = TypeVar("_V")
 # It has a space, so no author's name can clash with it.

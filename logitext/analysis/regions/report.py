@@ -7,11 +7,11 @@ from decimal import Decimal
 from textwrap import shorten, wrap
 from typing import Any
 
+from logitext.classifying.explanation import show
 from logitext.language.diagnostics import listed
 from logitext.language.document import Value
 from logitext.logic.regions import Decomposition, Region, total
 from logitext.models.budget import Usage
-from logitext.solver.explanation import show
 
 _WIDTH = 100
 # Past this, the digits of a count say less than its size. JSON always has them all.

@@ -11,20 +11,20 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from logitext.atomic_files import writing_to
+from logitext.classifying.judging import Judge
+from logitext.classifying.labelled import Labelled, LabelledRow
+from logitext.classifying.run import Options, Run
+from logitext.classifying.teaching import doubt
+from logitext.classifying.verdict import Verdict
 from logitext.errors import InputError
-from logitext.formats.label_file import Cells, LabelFile, MessageKey
-from logitext.formats.labels import header_names, read_labelled
-from logitext.formats.messages import MessageColumns
-from logitext.formats.reading import Table, read_table
 from logitext.language.document import Document, Value
 from logitext.models.store import digest
 from logitext.server.policies import PolicyVersion
 from logitext.server.workbench.work import Work
-from logitext.solver.judging import Judge
-from logitext.solver.labelled import Labelled, LabelledRow
-from logitext.solver.run import Options, Run
-from logitext.solver.teaching import doubt
-from logitext.solver.verdict import Verdict
+from logitext.tables.label_file import Cells, LabelFile, MessageKey
+from logitext.tables.labels import header_names, read_labelled
+from logitext.tables.messages import MessageColumns
+from logitext.tables.reading import Table, read_table
 
 MOST_ROWS = 200_000
 MOST_BYTES = 100 * 2**20

@@ -12,10 +12,10 @@ from logitext.analysis.diff.replay import flips_of, replay
 from logitext.analysis.rewording import reword
 from logitext.analysis.scores import Scores
 from logitext.analysis.testing import compare
+from logitext.classifying.run import Options, Run
 from logitext.language.document import Document
 from logitext.server.workbench.datasets import Dataset
 from logitext.server.workbench.work import Work
-from logitext.solver.run import Options, Run
 
 Record = dict[str, object]
 

@@ -11,13 +11,9 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field, StrictBool
 
 from logitext.analysis.annotate import drafting
-from logitext.analysis.tuning.sampling import LEAST_MESSAGES
-from logitext.analysis.tuning.validation import BUDGET
+from logitext.classifying.run import Options
+from logitext.classifying.values import check_given
 from logitext.errors import InputError
-from logitext.formats.fields import fields_of
-from logitext.formats.label_file import LabelFile
-from logitext.formats.labels import labelable
-from logitext.formats.rows import ignore
 from logitext.server.problems import Code, Problem
 from logitext.server.settings import is_loopback
 from logitext.server.workbench import improving
@@ -29,8 +25,12 @@ from logitext.server.workbench.searching import RowSearch, entry_record
 from logitext.server.workbench.tuning import tuning
 from logitext.server.workbench.work import Work
 from logitext.server.workbench.workspaces import Workspace, Workspaces
-from logitext.solver.run import Options
-from logitext.solver.values import check_given
+from logitext.tables.fields import fields_of
+from logitext.tables.label_file import LabelFile
+from logitext.tables.labels import labelable
+from logitext.tables.rows import ignore
+from logitext.tuning.sampling import LEAST_MESSAGES
+from logitext.tuning.tuner import BUDGET
 
 _T = TypeVar("_T")
 

@@ -6,6 +6,7 @@ from pydantic import BaseModel
 
 from logitext.analysis.flags import Flags
 from logitext.analysis.lint import lint
+from logitext.classifying.verdict import Verdict
 from logitext.errors import InputError
 from logitext.language.diagnostics import MOST_SHOWN, Diagnostic, Severity, Source
 from logitext.language.document import Value
@@ -14,7 +15,6 @@ from logitext.models.store import digest
 from logitext.server.policies import Policy, PolicyVersion
 from logitext.server.verdicts import Outcome
 from logitext.server.workbench.reading import Tree, doubts_in, reading
-from logitext.solver.verdict import Verdict
 
 
 class EditorDiagnostic(BaseModel):

@@ -8,8 +8,8 @@ from fastapi.encoders import jsonable_encoder
 from pydantic import BaseModel, Field
 
 from logitext.analysis.diff.compare import diff
+from logitext.classifying.run import Options
 from logitext.errors import LogitextError
-from logitext.formats.cells import as_json
 from logitext.language.document import Document
 from logitext.language.loading import MAX_CHARACTERS
 from logitext.models.priority import low_priority
@@ -24,7 +24,7 @@ from logitext.server.workbench.editing import read_file, save_edit
 from logitext.server.workbench.previews import Basis, Layout, Preview, preview, verdict_record
 from logitext.server.workbench.suites import SuiteRun
 from logitext.server.workbench.workspaces import Workspace, Workspaces
-from logitext.solver.run import Options
+from logitext.tables.cells import as_json
 
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
 

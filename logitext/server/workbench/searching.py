@@ -6,10 +6,10 @@ from typing import Literal
 from pydantic import BaseModel, StrictBool
 
 from logitext.analysis.testing import doubts
-from logitext.formats.cells import as_text
+from logitext.classifying.teaching import teaching_order
 from logitext.server.workbench.datasets import Dataset, Entry
 from logitext.server.workbench.previews import verdict_record
-from logitext.solver.teaching import teaching_order
+from logitext.tables.cells import as_text
 
 Having = tuple[str, StrictBool | str | None]
 """A variable with a value, or with `None` for unknown."""

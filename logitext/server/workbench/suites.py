@@ -5,17 +5,17 @@ import tempfile
 from pathlib import Path
 from typing import cast
 
+from logitext.classifying.run import Options
 from logitext.errors import NoValue
-from logitext.formats.rows import ignore
-from logitext.formats.suites.files import SuiteFile
-from logitext.formats.suites.records import Suite, case_record, report_record
+from logitext.jobs.check import CheckOptions
 from logitext.jobs.cover import CoverJob
+from logitext.reports.suites.files import SuiteFile
+from logitext.reports.suites.records import Suite, case_record, report_record
 from logitext.server.policies import PolicyVersion
 from logitext.server.problems import Code, Problem
 from logitext.server.workbench.previews import Layout
 from logitext.server.workbench.work import Work
-from logitext.solver.arguments import CheckOptions
-from logitext.solver.run import Options
+from logitext.tables.rows import ignore
 
 _MOST_CASES_SHOWN = 1000
 

@@ -4,15 +4,15 @@ import time
 from collections.abc import Sequence
 from contextlib import aclosing, suppress
 
-from logitext.analysis.tuning.sampling import LEAST_MESSAGES
-from logitext.analysis.tuning.validation import Unlabelled, tune
+from logitext.classifying.run import Options, Run
 from logitext.errors import LogitextError
 from logitext.language.document import Document
 from logitext.server.policies import Policy
 from logitext.server.workbench.datasets import Dataset, in_turns
 from logitext.server.workbench.improving import Record, by_output
 from logitext.server.workbench.work import Work
-from logitext.solver.run import Options, Run
+from logitext.tuning.sampling import LEAST_MESSAGES
+from logitext.tuning.tuner import Unlabelled, tune
 
 _SECONDS_OF_TIMING = 15
 _LEAST_TIMED, _MOST_TIMED = 20, 200

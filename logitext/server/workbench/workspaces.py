@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from logitext.errors import InputError
-from logitext.formats.label_file import LabelFile
 from logitext.language.loading import load
 from logitext.server.policies import Policies, Policy, PolicyVersion
 from logitext.server.problems import Code, Problem
@@ -17,6 +16,7 @@ from logitext.server.workbench.datasets import Dataset, MessageFile
 from logitext.server.workbench.previews import Basis
 from logitext.server.workbench.suites import SuiteRun
 from logitext.server.workbench.work import Work
+from logitext.tables.label_file import LabelFile
 
 # A browser wakes the timers of a hidden tab once a minute.
 SECONDS_UNATTENDED = 120.0

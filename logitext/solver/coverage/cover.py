@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from typing import Any, Self
 
+from logitext.classifying.run import Run
+from logitext.concurrency.streams import Stream
 from logitext.errors import IncompleteCover, NoValue, Unsatisfiable
 from logitext.logic.deadline import OutOfTime, within
 from logitext.solver.candidates import Candidates
@@ -15,8 +17,6 @@ from logitext.solver.check import Query, Search, begin, seconds_left
 from logitext.solver.coverage.criteria.criterion import Criterion
 from logitext.solver.coverage.report import LazyCases, Report
 from logitext.solver.result import Result
-from logitext.solver.run import Run
-from logitext.solver.streams import Stream
 
 # Listing the targets, accounting for them and scoring the suite each get this long in any case.
 _LEAST_SECONDS = 0.4

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from textwrap import shorten
 from typing import Literal, get_args
 
+from logitext.classifying.explanation import show, show_values
 from logitext.language.document import Value
 from logitext.language.formulas import Scalar
 from logitext.logic.mutation import MutationScore
@@ -13,7 +14,6 @@ from logitext.logic.space import Space
 from logitext.models.budget import Usage
 from logitext.solver.confirmation import Disagreement
 from logitext.solver.coverage.suspicions import Suspicion
-from logitext.solver.explanation import show, show_values
 from logitext.solver.witnesses import Witness
 
 Fate = Literal["covered", "impossible", "suspect", "refused", "failed", "not reached"]

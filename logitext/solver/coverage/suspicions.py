@@ -8,10 +8,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice, product
 
+from logitext.classifying.explanation import show, show_values
 from logitext.logic.deadline import OutOfTime, check_time
 from logitext.logic.sat import satisfiable
 from logitext.logic.space import Cube, Space
-from logitext.solver.explanation import show, show_values
 
 # If one text in seven broke a rule, 20 texts would show it 19 times in 20.
 _LEAST_TEXTS = 20

@@ -9,7 +9,7 @@ from tests.fake_openai import FakeOpenAI, error
 from tests.heavy.workbench.browsing import MARKUP, PHONE, STRICTER, click, cut_off, edit, go, visit
 from tests.policies import source
 from tests.serving import FORUM, moderate, serving, write
-from tests.test_learning import LOGIC, WORDS, model, stream
+from tests.tuning.test_learning import LOGIC, WORDS, model, stream
 
 
 def upload(page, content, name="messages.csv"):

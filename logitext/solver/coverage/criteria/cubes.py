@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
+from logitext.classifying.explanation import show, show_values
 from logitext.errors import InputError
 from logitext.logic.cases import count_ways
 from logitext.logic.regions import paths
 from logitext.logic.space import Cube
 from logitext.solver.candidates import Candidate, Candidates
 from logitext.solver.coverage.criteria.criterion import Found, Listed
-from logitext.solver.explanation import show, show_values
 from logitext.solver.witnesses import Witness
 
 MAX_TARGETS = 250_000

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 
+from logitext.classifying.explanation import show_values
 from logitext.language.formulas import all_of
 from logitext.logic.cases import count, ways
 from logitext.logic.deadline import OutOfTime
@@ -14,7 +15,6 @@ from logitext.models.budget import Usage
 from logitext.solver.candidates import Candidate, Candidates
 from logitext.solver.coverage.criteria.criterion import Criterion, Found
 from logitext.solver.coverage.report import Case, Fate, Report, Target, count_fates
-from logitext.solver.explanation import show_values
 from logitext.solver.nlsolver import Round
 from logitext.solver.witnesses import Witness
 

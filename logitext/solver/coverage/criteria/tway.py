@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import combinations, count, product
 from math import comb
 
+from logitext.classifying.explanation import show_values
 from logitext.logic.deadline import check_time
 from logitext.logic.space import Cube, single_bits
 from logitext.solver.candidates import Candidate, Candidates
 from logitext.solver.coverage.criteria.cubes import Cubes, require_listable
-from logitext.solver.explanation import show_values
 from logitext.solver.nlsolver import Round
 
 

@@ -1,0 +1,84 @@
+"""Classify a stream of messages, asking only what matters."""
+
+from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Mapping
+from contextlib import aclosing
+
+from logitext.classifying.judging import Judge
+from logitext.classifying.run import Run
+from logitext.classifying.values import can_be_given, check_given, require_stream
+from logitext.classifying.verdict import Verdict
+from logitext.concurrency.pipeline import in_order
+from logitext.concurrency.streams import Stream
+from logitext.errors import InputError
+from logitext.language.document import Document, Value
+from logitext.logic.conflicts import find_conflict
+from logitext.models.budget import Usage
+
+MessageLike = str | Mapping[str, object] | None
+"""A message as a caller gives it: its text, or its values by name."""
+
+
+def check_given_to_all(doc: Document, given: Mapping[str, Value]) -> None:
+    """Refuse values that no message could have."""
+    for name in given:
+        if not can_be_given(doc, name):
+            raise InputError(f"`{name}` follows from other values: give a leaf or an input")
+    values = {name: value for name, value in given.items() if name in doc.atoms}
+    if conflict := find_conflict(doc, values, {}):
+        raise InputError(str(conflict))
+
+
+class Classification(Stream[Verdict]):
+    """One verdict for each message, in order. Nothing is read or asked until it is iterated.
+
+    Rows that a spent budget or the time limit leaves unjudged come back unknown, with that cause.
+    """
+
+    def __init__(
+        self,
+        doc: Document,
+        messages: Iterable[MessageLike] | AsyncIterable[MessageLike],
+        given: Mapping[str, object] | None,
+        run: Run,
+    ) -> None:
+        self._given = check_given(doc, given)
+        doc.require_timeless("classifying")
+        doc.require_outputs()
+        require_stream("messages", messages)
+        check_given_to_all(doc, self._given)
+        self.doc = doc
+        self.model = run.model_for(doc)
+        self.usage = run.usage
+        self._run, self._messages = run, messages
+        super().__init__(_batches(doc, messages, self._given, run))
+
+    async def estimate(self) -> Usage:
+        """Read the messages and ask nothing: at most what classifying them would use.
+
+        Retries are not foreseen, and a judge that is asked one leaf at a time usually needs less.
+        """
+        async with self._run as run:
+            judge = Judge(self.doc, run)
+
+            async def count(row: MessageLike) -> None:
+                judging = judge.begin(row, self._given)
+                await judging.screen()
+                judging.rehearse()
+
+            runs: AsyncGenerator[list[None]] = in_order(
+                self._messages, count, judge.model.judging_width
+            )
+            async for _ in runs:
+                pass
+        return self.usage
+
+
+async def _batches(
+    doc: Document,
+    messages: Iterable[MessageLike] | AsyncIterable[MessageLike],
+    given: Mapping[str, Value],
+    run: Run,
+) -> AsyncGenerator[list[Verdict]]:
+    async with run, aclosing(Judge(doc, run).verdicts(messages, given)) as runs:
+        async for verdicts in runs:
+            yield verdicts

@@ -1,0 +1,99 @@
+"""Tell which of its three uses a call to `check` is, and refuse arguments that do not fit it."""
+
+from collections.abc import Callable, Coroutine, Iterable, Mapping
+from functools import partial
+from typing import Any, cast
+
+from logitext.classifying.classify import MessageLike
+from logitext.classifying.run import Options, Run, require_number
+from logitext.classifying.values import check_given, has_columns
+from logitext.errors import InputError
+from logitext.language.diagnostics import listed
+from logitext.language.document import Document
+from logitext.monitor.suites import CRITERION, ConversationCoverer
+from logitext.solver.candidates import Candidates
+from logitext.solver.check import DEFAULT_ROUNDS, Query, check
+from logitext.solver.coverage.cover import Cover, MessageCoverer
+from logitext.solver.coverage.criteria.criterion import Criterion
+from logitext.solver.coverage.criteria.cubes import EveryRegion
+from logitext.solver.coverage.criteria.every import EveryAssignment
+from logitext.solver.coverage.criteria.survivors import McdcAndSurvivors
+from logitext.solver.coverage.criteria.tway import TWay
+from logitext.solver.result import Result
+
+CRITERIA = ("mcdc", "regions", "pairwise", "all")
+
+
+class CheckOptions(Options, total=False):
+    rounds: int
+    """How often a target is tried before the search moves on."""
+    style: str
+    """The voice of written texts, such as "in-game chat, casual"."""
+    examples: Iterable[str]
+    """Messages in that voice."""
+    seed_with: Iterable[MessageLike]
+    """Messages that count toward a cover first, so that only what they miss is written.
+
+    A mapping may label its message, under the names of outputs.
+    """
+    strength: int
+    """How many leaves a `pairwise` cover combines, if not two."""
+
+
+def begin_check(
+    doc: Document, given: Mapping[str, object] | None, cover: bool | str, options: CheckOptions
+) -> Coroutine[Any, Any, Result] | Cover:
+    values, options = check_given(doc, given), options.copy()
+    doc.require_outputs()
+    if not cover:
+        doc.require_timeless("`check`")
+    rounds, strength = options.pop("rounds", DEFAULT_ROUNDS), options.pop("strength", None)
+    style, examples = _voice(options.pop("style", ""), options.pop("examples", ()))
+    own_messages = options.pop("seed_with", None)
+    require_number("rounds", rounds, least=1)
+    if strength is not None and cover != "pairwise":
+        raise InputError("`strength` is for the criterion `pairwise`")
+    if own_messages is not None:
+        is_one_thing = isinstance(own_messages, str | Mapping) or has_columns(own_messages)
+        if not cover or is_one_thing or not isinstance(own_messages, Iterable):
+            raise InputError("`seed_with` is a list or a column of messages, and is for a cover")
+        own_messages = iter(own_messages)
+
+    query = Query(doc, values, rounds, style, examples, is_for_a_suite=bool(cover))
+    run = Run(cast(Options, options))
+    if doc.memories:
+        if cover not in (True, CRITERION):
+            raise InputError(
+                f"`{cover}` covers lone messages, and this policy is about conversations; "
+                "name no criterion (in Python, pass `cover=True`)"
+            )
+        if own_messages is not None:
+            raise InputError("a cover of conversations cannot be seeded with messages")
+        return Cover(ConversationCoverer(query, run))
+    if cover:
+        return Cover(MessageCoverer(query, run, _criterion(cover, strength), own_messages or ()))
+    return check(query, run)
+
+
+def _criterion(cover: bool | str, strength: int | None) -> Callable[[Candidates], Criterion]:
+    match cover:
+        case True | "all":
+            return EveryAssignment
+        case "regions":
+            return EveryRegion
+        case "mcdc":
+            return McdcAndSurvivors
+        case "pairwise":
+            strength = 2 if strength is None else strength
+            require_number("strength", strength, least=1)
+            return partial(TWay, strength=strength)
+    raise InputError(f"`cover` is True or one of {listed(CRITERIA)}, not {cover!r}")
+
+
+def _voice(style: str, examples: Iterable[str]) -> tuple[str, tuple[str, ...]]:
+    if not isinstance(style, str):
+        raise InputError(f"`style` is a few words, not {style!r}")
+    texts = list(examples) if isinstance(examples, Iterable) else [examples]
+    if isinstance(examples, str) or not all(isinstance(text, str) for text in texts):
+        raise InputError("`examples` is a list of texts")
+    return style, tuple(text for text in texts if text.strip())

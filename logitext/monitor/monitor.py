@@ -1,0 +1,283 @@
+"""Follow interleaved conversations, with a verdict after each message.
+
+A conversation's state moves on only when the caller gets the verdict, however far the judging has
+run ahead. So what is saved at any moment covers exactly the verdicts that were handed over.
+"""
+
+import asyncio
+import os
+import threading
+import time
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    Awaitable,
+    Coroutine,
+    Generator,
+    Iterable,
+    Mapping,
+)
+from contextlib import AbstractContextManager, ExitStack, aclosing
+from copy import copy
+from numbers import Integral
+from pathlib import Path
+from typing import Any, Self, TypeVar, Unpack
+from weakref import WeakValueDictionary
+
+from logitext.classifying.classify import MessageLike, check_given_to_all
+from logitext.classifying.run import Options, Run
+from logitext.classifying.values import check_given, is_missing, require_stream
+from logitext.concurrency.pipeline import in_order
+from logitext.concurrency.streams import detached
+from logitext.concurrency.synchronous import Loop, next_of
+from logitext.errors import InputError
+from logitext.language.document import Document
+from logitext.models.budget import Usage
+from logitext.monitor.following import ConversationJudge, Judged, PendingConversation
+from logitext.monitor.machine import Machine
+from logitext.monitor.saving import StateFile
+from logitext.monitor.sealed import StatesByKey
+from logitext.monitor.turn import Key, Turn
+
+_T = TypeVar("_T")
+_PendingByKey = WeakValueDictionary[str, PendingConversation]
+Event = tuple[Key, MessageLike]
+"""A conversation's key, and its next message."""
+
+# Messages that wait for their own conversation must not keep the others from the model.
+_READ_AHEAD = 4096
+_EXACT_FLOATS = 2**53
+
+
+class Monitor:
+    """Keeps a small state for each conversation. It takes `given` and the keywords of `classify`.
+
+    Inside `with` or `async with`, all calls share one connection and one set of limits.
+    """
+
+    def __init__(
+        self,
+        doc: Document,
+        *,
+        given: Mapping[str, object] | None = None,
+        **options: Unpack[Options],
+    ) -> None:
+        self._given = check_given(doc, given)
+        check_given_to_all(doc, self._given)
+        self.doc = doc
+        run = Run(options)
+        self.model = run.model_for(doc)
+        self.bookmark = ""
+        """Yours to set, such as to a place in a log. It is saved and restored with the states."""
+        self.stopped: str | None = None
+        """The limit that the latest call ran into, if any."""
+        self._options: Options = {**options, "model": run.model}
+        self._machine = Machine(doc)
+        self.states = StatesByKey()
+        self._began = time.time_ns()
+        self._files: dict[Path, StateFile] = {}
+        self._pending = _PendingByKey()
+        self._watched: _PendingByKey | None = None
+        self._spent = Usage()
+        self._judge: ConversationJudge | None = None
+        self._users = 0
+        self._blocks = 0
+        self._opened = ExitStack()
+        self._lock = threading.RLock()
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __contains__(self, conversation: Key) -> bool:
+        key = _name_of(conversation)
+        with self._lock:
+            return key is not None and self.states.get(key) is not None
+
+    @property
+    def usage(self) -> Usage:
+        """Of all calls so far."""
+        total = copy(self._spent)
+        total.include(self._judge.run.usage if self._judge else Usage())
+        return total
+
+    def step(self, conversation: Key, message: MessageLike) -> Turn:
+        """The verdict after one more message: a text, or a mapping from variables to values."""
+        with self._lock, self:
+            return self._wait(self.astep(conversation, message))
+
+    async def astep(self, conversation: Key, message: MessageLike) -> Turn:
+        """Calls may overlap. Those for one conversation take effect in the order they began."""
+        self._require_no_stream()
+        async with self:
+            work = self._start(self._pending, (conversation, message))
+            return self._hand_over(await work if isinstance(work, Coroutine) else work)
+
+    def watch(self, events: Iterable[Event]) -> Generator[Turn]:
+        """A verdict for each pair of a conversation's key and a message, in order."""
+        with self:
+            batches = self._judged(events)
+            try:
+                while batch := self._wait(next_of(batches)):
+                    yield from map(self._hand_over, batch)
+            finally:
+                self._wait(batches.aclose())
+
+    def awatch(self, events: Iterable[Event] | AsyncIterable[Event]) -> AsyncGenerator[Turn]:
+        """`watch` for `async for`. The events may arrive asynchronously too."""
+
+        async def lazily() -> AsyncGenerator[Iterable[Turn]]:
+            async with aclosing(self._judged(events)) as batches:
+                async for batch in batches:
+                    yield map(self._hand_over, batch)
+
+        return detached(lazily())
+
+    async def batches(
+        self, events: Iterable[Event] | AsyncIterable[Event]
+    ) -> AsyncGenerator[list[Turn]]:
+        """The verdicts in runs, each as soon as it is ready."""
+        async with aclosing(self._judged(events)) as batches:
+            async for batch in batches:
+                yield list(map(self._hand_over, batch))
+
+    def forget(self, conversation: Key) -> None:
+        """Drop a conversation that has ended. Its key then begins a new one.
+
+        Messages that a stream has already read still belong to the old one.
+        """
+        if (key := _name_of(conversation)) is not None:
+            with self._lock:
+                self.states.forget(key)
+                for by_key in (self._pending, self._watched):
+                    if by_key:
+                        by_key.pop(key, None)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Replace the file in one step, unless another monitor has saved to it meanwhile."""
+        with self._lock:
+            self._file(path).write(self.states, self.bookmark)
+
+    def restore(self, path: str | os.PathLike[str]) -> Self:
+        """Take up the saved conversations in place of any others. Other logic's are refused."""
+        self._require_no_stream()
+        with self._lock:
+            self.states, self.bookmark = self._file(path).read()
+            self._pending.clear()
+        return self
+
+    def reserve(self, path: str | os.PathLike[str]) -> AbstractContextManager[None]:
+        """Inside this block, no other monitor can reserve the file or save to it."""
+        return self._file(path).locked()
+
+    async def __aenter__(self) -> Self:
+        if not self._users:
+            self._opened_on = asyncio.get_running_loop()
+            run = Run(self._options)
+            try:
+                self._judge = ConversationJudge(self._machine, self._given, await run.__aenter__())
+            except BaseException:
+                await run.__aexit__()
+                raise
+        elif self._opened_on is not asyncio.get_running_loop():
+            raise InputError(
+                "this monitor is open on another event loop; use `async with` on this one"
+            )
+        self._users += 1
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._users -= 1
+        if not self._users and (judge := self._judge):
+            self._spent, self._judge, self.stopped = self.usage, None, judge.run.stopped
+            await judge.run.__aexit__()
+
+    def __enter__(self) -> Self:
+        with self._lock, ExitStack() as opening:
+            if not self._blocks:
+                if self._users:
+                    raise InputError("this monitor is in async use; call `astep` or `awatch`")
+                self._loop = opening.enter_context(Loop())
+                self._wait(self.__aenter__())
+                opening.callback(lambda: self._wait(self.__aexit__()))
+                self._opened = opening.pop_all()
+            self._blocks += 1
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._blocks -= 1
+            if not self._blocks:
+                self._opened.close()
+
+    def _file(self, path: object) -> StateFile:
+        if not isinstance(path, str | os.PathLike):
+            raise InputError(f"expected the name of a file, not a {type(path).__name__}")
+        if (real := Path(os.path.realpath(path))) not in self._files:
+            self._files[real] = StateFile(real, self._machine.doc, self._began)
+        return self._files[real]
+
+    def _wait(self, work: Awaitable[_T]) -> _T:
+        with self._lock:
+            return self._loop.run(work)
+
+    async def _judged(
+        self, events: Iterable[Event] | AsyncIterable[Event]
+    ) -> AsyncGenerator[list[Judged]]:
+        require_stream("events", events)
+        self._require_no_stream()
+        if any(pending.waiting for pending in self._pending.values()):
+            raise InputError("this monitor has steps under way; await them first")
+        self._pending.clear()  # a traceback may keep one alive, which the stream would outdate
+        self._watched = by_key = _PendingByKey()
+        try:
+            async with self:
+                width = self.model.judging_width + _READ_AHEAD
+                work = in_order(events, lambda event: self._start(by_key, event), width)
+                async with aclosing(work) as batches:
+                    async for batch in batches:
+                        yield batch
+        finally:
+            self._watched = None
+
+    def _start(self, by_key: _PendingByKey, event: Event) -> Judged | Coroutine[Any, Any, Judged]:
+        if not isinstance(event, tuple | list) or len(event) != 2:
+            raise InputError("each event is a pair: a conversation's key, then its message")
+        conversation, row = event
+        key, pending = _name_of(conversation), None
+        if key is not None and (pending := by_key.get(key)) is None:
+            pending = by_key[key] = PendingConversation(
+                key, self.states.get(key) or self._machine.start
+            )
+        assert self._judge, "every caller has entered the monitor"
+        return self._judge.start(conversation, pending, row)
+
+    def _hand_over(self, judged: Judged) -> Turn:
+        turn, pending, state = judged
+        by_key = self._pending if self._watched is None else self._watched
+        if pending and by_key.get(pending.key) is pending:  # or else it was forgotten meanwhile
+            self.states.put(pending.key, state)
+        return turn
+
+    def _require_no_stream(self) -> None:
+        if self._watched is not None:
+            raise InputError("this monitor is watching a stream; finish or close that one first")
+
+
+def _name_of(conversation: object) -> str | None:
+    """`7`, `7.0` and `"7"` are one conversation, as a table cannot tell them apart."""
+    if isinstance(conversation, str):
+        return conversation or None
+    if isinstance(conversation, Integral):
+        return str(conversation)
+    # pandas has several words for no value, and turns whole numbers beside a gap into floats.
+    if is_missing(conversation):
+        return None
+    if isinstance(conversation, float) and conversation.is_integer():
+        if abs(conversation) >= _EXACT_FLOATS:
+            raise InputError(f"the key {conversation} has lost digits as a float; read it as text")
+        return str(int(conversation))
+    kind = type(conversation).__name__
+    raise InputError(f"a conversation's key is a text or a whole number, not a {kind}")

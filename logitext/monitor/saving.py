@@ -1,0 +1,180 @@
+"""Save the states of conversations, and refuse those that other logic made.
+
+The file is JSON Lines: a header, a line for each conversation, and a checksum of all before it.
+In format 1 a conversation's line was its key and its state in clear; format 2 seals them.
+"""
+
+import hashlib
+import json
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from logitext.atomic_files import replace_file, writing_to
+from logitext.errors import InputError
+from logitext.language.diagnostics import listed
+from logitext.language.document import Document
+from logitext.language.formulas import Comparison, Formula, Gate
+from logitext.language.patterns import WordList
+from logitext.models.store import digest
+from logitext.monitor.sealed import StatesByKey, state_from
+
+FORMAT = 2
+_KIND = "logitext monitor state"
+_MOST_NAMED = 5
+
+
+class StateFile:
+    """One monitor's use of a file. It never replaces what another has saved there meanwhile."""
+
+    def __init__(self, path: Path, doc: Document, since: int) -> None:
+        """`since` is when the monitor began, in nanoseconds. It may replace an older state."""
+        from filelock import FileLock
+
+        self._path, self._logic = path, _logic_of(doc)
+        self._latest_known_save = since
+        self._lock = FileLock(path.parent / f".{path.name}.lock", 0, thread_local=False)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        with writing_to(self._path):
+            self._path.parent.stat()  # The lock would make a folder that is missing.
+            try:
+                self._lock.acquire()
+            except TimeoutError:
+                raise InputError(
+                    f"another monitor is using {self._path}; wait for it to end, or give each "
+                    "monitor a state of its own"
+                ) from None
+        try:
+            yield
+        finally:
+            self._lock.release()
+
+    def write(self, states: StatesByKey, bookmark: str) -> None:
+        with self.locked():
+            if self._saved_at() > self._latest_known_save:
+                raise InputError(
+                    f"another monitor has saved to {self._path} meanwhile, and its conversations "
+                    "would be lost; save to another file"
+                )
+            now = max(time.time_ns(), self._latest_known_save + 1)
+            header = {"kind": _KIND, "format": FORMAT, "saved": now, "salt": states.salt}
+            header |= {"logic": self._logic, "bookmark": bookmark}
+            lines = map(_line, chain([header], states.all_sealed()))
+            replace_file(self._path, _with_checksum(lines), mode=0o600)
+            self._latest_known_save = now
+
+    def read(self) -> tuple[StatesByKey, str]:
+        """The states and the bookmark."""
+        path = self._path
+        try:
+            lines = [line + b"\n" for line in path.read_bytes().splitlines()]
+        except OSError as error:
+            raise InputError(f"cannot read {path}: {str(error.strerror).lower()}") from None
+        header = _header(path, lines)
+        if lines != list(_with_checksum(lines[:-1])):
+            raise InputError(f"{path} is damaged: it was cut short or edited after it was saved")
+        if changes := _changes(header["logic"], self._logic):
+            raise InputError(
+                f"{path} was saved under other logic: {changes}; go back to that policy, or "
+                "replay the conversations into a new state"
+            )
+        conversations = map(json.loads, lines[1:-1])
+        if header["format"] == 1:
+            states = StatesByKey()
+            for key, *state in conversations:
+                states.put(key, state_from(state))
+        else:
+            states = StatesByKey(header["salt"], conversations)
+        self._latest_known_save = header.get("saved", 0)
+        return states, header["bookmark"]
+
+    def _saved_at(self) -> int:
+        with suppress(OSError, InputError):
+            if self._path.is_file():
+                with self._path.open("rb") as file:
+                    return int(_header(self._path, [file.readline()]).get("saved", 0))
+        return 0
+
+
+_encode = json.JSONEncoder(separators=(",", ":"), default=str).encode
+
+
+def _line(value: object) -> bytes:
+    return f"{_encode(value)}\n".encode()
+
+
+def _with_checksum(lines: Iterable[bytes]) -> Iterator[bytes]:
+    checksum = hashlib.sha256()
+    for line in lines:
+        checksum.update(line)
+        yield line
+    yield _line(checksum.hexdigest())
+
+
+def _header(path: Path, lines: list[bytes]) -> dict[str, Any]:
+    try:
+        header = json.loads(lines[0])
+    except (IndexError, ValueError, RecursionError):
+        header = None
+    if not isinstance(header, dict) or header.get("kind") != _KIND:
+        raise InputError(f"{path} is not a saved state of a monitor")
+    if header.get("format") not in (1, FORMAT):
+        raise InputError(
+            f"{path} has format {header.get('format')}, and this Logitext reads {FORMAT}; "
+            "use the version that saved it"
+        )
+    return header
+
+
+def _logic_of(doc: Document) -> dict[str, str]:
+    """A hash of each named part of the logic. Prose, comments and line order are left out."""
+    logic = {
+        name: digest(
+            _encode([leaf.clause, leaf.type, leaf.phrases, leaf.conditions, leaf.examples])
+        )
+        for name, leaf in doc.leaves.items()
+    }
+    logic |= {name: digest(str(doubt.confidence)) for name, doubt in doc.doubts.items()}
+    for name, test in doc.tests.items():
+        sought = sorted(test.pattern.phrases) if isinstance(test.pattern, WordList) else ()
+        logic[name] = digest(test.words, _encode(sought))
+    for name in doc.inputs:
+        quantity = doc.quantities.get(name)
+        default = [str(doc.defaults[name])] if name in doc.defaults else []
+        logic[name] = digest(_encode(quantity and (name, quantity.whole)), *default)
+    logic |= {words: digest(m.operator, str(m.window)) for words, m in doc.memories.items()}
+    for name in doc.variables:
+        if name in doc.choices and name not in doc.quantities:
+            logic[name] = digest(*(o + _shape(doc.formula(name, o)) for o in doc.choices[name]))
+        elif name in doc.definitions:
+            logic[name] = _shape(doc.definitions[name].formula)
+        elif name in doc.sums and name not in doc.quantities:
+            logic[name] = _shape(doc.claim(name, 1))
+    for rule in doc.constraints:
+        logic[" ".join(rule.span.text.split())] = _shape(rule.formula)
+    return logic
+
+
+def _shape(formula: Formula) -> str:
+    shapes: dict[Formula, str] = {}
+    for node in formula.nodes:
+        own = node.words if isinstance(node, Comparison) else node.reads
+        gate = (node.bound, node.weights) if isinstance(node, Gate) else None
+        shapes[node] = digest(_encode([own, gate]), *(shapes[term] for term in node.terms))
+    return shapes[formula]
+
+
+def _changes(then: dict[str, str], now: dict[str, str]) -> str:
+    kinds = {
+        "changed": [name for name in now if then.get(name, now[name]) != now[name]],
+        "added": [name for name in now if name not in then],
+        "removed": [name for name in then if name not in now],
+    }
+    return "; ".join(
+        f"{kind} {listed(names, _MOST_NAMED)}" for kind, names in kinds.items() if names
+    )

@@ -1,0 +1,1 @@
+"""Lay out results, suites and diagrams for people and for programs."""

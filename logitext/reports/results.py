@@ -1,0 +1,139 @@
+"""Lay a verdict out beside the row that it is about: as cells, or as JSON with an audit trail."""
+
+import datetime
+from collections.abc import Mapping, Sequence
+from typing import cast
+
+from logitext.classifying.explanation import show_values
+from logitext.classifying.verdict import Verdict
+from logitext.language.document import Document, Value
+from logitext.models.interface import Model
+from logitext.monitor.turn import Turn
+from logitext.solver.result import Result
+from logitext.tables.rows import Notify, fold, ignore, unused_name
+
+FORMAT = 2
+"""The version of the JSON results. It rises when a key changes its meaning or goes."""
+
+_DIGITS = 4
+
+
+class ResultColumns:
+    """The user's columns, then ours under names that are not theirs."""
+
+    def __init__(self, doc: Document, theirs: Sequence[str], notify: Notify = ignore) -> None:
+        self._taken = set(map(fold, theirs))
+        self._notify = notify
+        self.by_output = {
+            name: (self.add(name), self.add(f"{name}_confidence"), self.add(f"{name}_reason"))
+            for name in doc.outputs
+        }
+        """The columns of each output's value, confidence and reason."""
+        self.cause = self.add("unknown_cause")
+        self.ours = [*(name for names in self.by_output.values() for name in names), self.cause]
+        self.all = [*theirs, *self.ours]
+        self.types = dict.fromkeys(self.ours, "string")
+        """As pandas and Arrow both name them. Unknown rows would give them nothing to go by."""
+        for name, (value, confidence, _) in self.by_output.items():
+            self.types[value] = "string" if name in doc.choices else "boolean"
+            self.types[confidence] = "Float64"
+
+    def add(self, name: str) -> str:
+        """Claim a further column, named `name` if that is free."""
+        free = name
+        if fold(name) in self._taken:
+            free = unused_name(f"logitext_{name}", lambda new: fold(new) in self._taken)
+            self._notify(f"there is a column `{name}` already, so the new one is `{free}`")
+        self._taken.add(fold(free))
+        return free
+
+    def cells(self, verdict: Verdict, *, for_json: bool = False) -> dict[str, object]:
+        """An unknown output is `None`, as are its confidence and its reason."""
+        cells: dict[str, object] = {}
+        for name, (value, confidence, reason) in self.by_output.items():
+            cells[value] = verdict[name]
+            if verdict[name] is None:
+                cells[confidence] = cells[reason] = None
+            else:
+                leaves, sureness = verdict.reason(name), verdict.confidence(name)
+                cells[confidence] = sureness and round(sureness, _DIGITS)
+                cells[reason] = leaves if for_json else show_values(leaves)
+        cells[self.cause] = None if verdict.known else verdict.cause()
+        return cells
+
+
+class TurnColumns(ResultColumns):
+    """For a conversation's messages: also the turn, and the earlier turns that matter."""
+
+    def __init__(self, doc: Document, theirs: Sequence[str], notify: Notify = ignore) -> None:
+        super().__init__(doc, theirs, notify)
+        self._number = self.add("message_number")
+        self._earlier = {name: self.add(f"{name}_earlier") for name in doc.outputs}
+        self.all = [*theirs, self._number, *self.ours, *self._earlier.values()]
+
+    def cells(self, verdict: Verdict, *, for_json: bool = False) -> dict[str, object]:
+        turn = cast(Turn, verdict)
+        cells = {self._number: turn.number, **super().cells(turn, for_json=for_json)}
+        for name, column in self._earlier.items():
+            clues = [clue._asdict() for clue in turn.earlier(name)] if for_json else None
+            cells[column] = clues if for_json else turn.history(name)
+        return cells
+
+
+class AuditTrail:
+    """What it takes to say later how a verdict came about."""
+
+    def __init__(self, doc: Document, model: Model, given: Mapping[str, Value]) -> None:
+        self._doc = doc
+        self._model = model
+        self._given = given
+        self._stamp: dict[str, object] = {}
+
+    def stamp(self) -> None:
+        """Date the verdicts that come next. A server reveals its revision only by answering."""
+        self._stamp = {
+            "format": FORMAT,
+            "policy": f"sha256:{self._doc.digest}",
+            "model": self._model.name,
+            "revision": self._model.revision(),
+            "time": datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds"),
+            "given": self._given,
+        }
+
+    def of(self, verdict: Verdict) -> dict[str, object]:
+        return self._stamp | {
+            "probabilities": dict(verdict.probabilities),
+            **({"judges": verdict.judges} if len(self._model.tiers) > 1 else {}),
+            "repaired": verdict.repaired,
+            **({"tuning": dict(verdict.thresholds)} if verdict.thresholds else {}),
+        }
+
+
+def result_record(result: Result, trail: AuditTrail) -> dict[str, object]:
+    """The outcome of `check`, as JSON."""
+    record: dict[str, object] = {"status": result.status, "values": dict(result), "why": result.why}
+    trail.stamp()
+    if (verdict := result.verdict) is None:
+        return record
+    return record | {
+        "outputs": {
+            name: {
+                "value": value,
+                "confidence": verdict.confidence(name),
+                "reason": verdict.reason(name),
+                "flip": verdict.flip(name),
+            }
+            for name, value in verdict.items()
+        },
+        "unknown": verdict.unknown,
+        "audit": trail.of(verdict),
+    }
+
+
+def beside(theirs: Mapping[str, object], ours: Mapping[str, object]) -> dict[str, object]:
+    """Both rows as one. A key that a stream reveals too late to be avoided gets a number."""
+    row = {**theirs, **ours}
+    if len(row) < len(theirs) + len(ours):
+        for name in theirs.keys() & ours.keys():
+            row[unused_name(name, row.__contains__)] = theirs[name]
+    return row

@@ -1,0 +1,92 @@
+"""Read JSON Lines, and the JSON array or indented objects that people pass in its place."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import chain
+
+from logitext.errors import InputError
+from logitext.tables.rows import MESSAGE_COLUMN, Row
+
+
+def starts_json(line: str) -> bool:
+    if _OPENS_DOCUMENT.fullmatch(line):
+        return True
+    try:
+        return isinstance(json.loads(line), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def closes_json(first_line: str, last_line: str) -> bool:
+    """A document that is cut short is an error, so only a line of its own can be half written."""
+    try:
+        return isinstance(json.loads(last_line), dict | list | str)
+    except (ValueError, RecursionError):
+        return bool(_OPENS_DOCUMENT.fullmatch(first_line))
+
+
+def read_json(lines: Iterator[str]) -> Iterator[Row]:
+    first = True
+    for number, line in enumerate(lines, 1):
+        # Joining files leaves each one's byte-order mark at the start of a line.
+        if not (text := line.lstrip("\ufeff").strip()):
+            continue
+        if first and (text.startswith("[") or _OPENS_DOCUMENT.fullmatch(text)):
+            yield from _whole_document("".join(chain([line], lines)), number)
+            return
+        first = False
+        for value in _values(text, number):
+            yield _row(value, number)
+
+
+def _whole_document(text: str, line: int) -> Iterator[Row]:
+    values = list(_values(text.strip(), line))
+    if len(values) == 1 and isinstance(values[0], list):
+        values = values[0]
+    for number, value in enumerate(values, 1):
+        yield _row(value, number)
+
+
+def _values(text: str, line: int) -> Iterator[object]:
+    """The JSON values in `text`, which starts on `line`."""
+    position = 0
+    while position < len(text):
+        try:
+            value, position = _DECODER.raw_decode(text, position)
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"line {line + error.lineno - 1}: not valid JSON at column {error.colno} "
+                f"({error.msg.removesuffix(' at').lower()}); each line must be one object, "
+                'such as {"text": "hello"}'
+            ) from None
+        except RecursionError:
+            raise InputError(f"line {line}: the JSON is nested too deeply") from None
+        except ValueError as error:
+            raise InputError(f"line {line}: {error}") from None
+        yield value
+        if gap := _SPACE.match(text, position):
+            position = gap.end()
+
+
+def _row(value: object, line: int) -> Row:
+    if isinstance(value, dict):
+        return Row(line, value)
+    if isinstance(value, str):
+        return Row(line, {MESSAGE_COLUMN: value})
+    raise InputError(f'line {line}: expected an object, such as {{"text": "hello"}}, or a string')
+
+
+def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    cells = dict(pairs)
+    if len(cells) < len(pairs):
+        keys = [key for key, _ in pairs]
+        repeated = next(key for key in keys if keys.count(key) > 1)
+        raise ValueError(f"an object has the key `{repeated}` twice; remove or rename one")
+    return cells
+
+
+_OPENS_DOCUMENT = re.compile(r'[\[{]|\[\s*\{\s*(".*)?|\{\s*".*[\[{]')
+_SPACE = re.compile(r"\s+")
+# Python writes a missing number as `NaN`, which is not JSON and must not reach our output.
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=lambda _: None)

@@ -1,0 +1,267 @@
+"""Read labelled rows: from a table, a DataFrame, mappings, or pairs of a text and its label.
+
+Our own result files hold earlier verdicts under the outputs' names. Taking those for labels would
+score the judge against itself, so they are recognised by the columns that we write beside them.
+"""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from logitext.classifying.explanation import show
+from logitext.classifying.labelled import Labelled, LabelledRow
+from logitext.classifying.values import read_truth
+from logitext.errors import InputError
+from logitext.language.diagnostics import listed
+from logitext.language.document import Document, Value
+from logitext.tables.cells import as_text, defused, printable
+from logitext.tables.columns import Advice, as_keyword, as_option, chosen_columns, match_columns
+from logitext.tables.fields import value_at
+from logitext.tables.messages import MessageColumns, wanted_columns
+from logitext.tables.reading import Table, read_table
+from logitext.tables.rows import MESSAGE_COLUMN, Notify, Row, fold, ignore, is_blank
+from logitext.tables.sampling import sample_of
+
+LABEL = "label"
+LABELLED_AT = "labelled_at"
+
+Labels = str | Mapping[str, str] | None
+"""The column of each output's labels. A lone name is for a document's only output."""
+
+
+def header_names(doc: Document, labels: Labels, columns: Mapping[str, str]) -> list[str]:
+    """The names by which a reader can recognise the header of a labelled table."""
+    return [*wanted_columns(doc, columns), *doc.outputs, LABEL, *_chosen(doc, labels).values()]
+
+
+def labelable(doc: Document) -> list[str]:
+    """The outputs, and then the clauses that are true or false."""
+    clauses = (name for name in doc.leaves if name not in doc.quantities)
+    return list(dict.fromkeys([*doc.outputs, *clauses]))
+
+
+def spellings(names: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
+    """Each name as the header spells it, or unchanged if it is not there. No two share a column."""
+    others = {fold(column): column for column in columns if column not in names}
+    return {name: name if name in columns else others.pop(fold(name), name) for name in names}
+
+
+def label_columns(doc: Document, columns: Sequence[str]) -> dict[str, str]:
+    """Where a file of the workbench's has, or would have, the labels of each output and clause."""
+    names = labelable(doc)
+    return dict(
+        zip(names, spellings([f"{n}_{LABEL}" for n in names], columns).values(), strict=True)
+    )
+
+
+def is_label_file(doc: Document, columns: Sequence[str]) -> bool:
+    """Other tools write a `labelled_at` too, so it must also have labels named as ours are."""
+    has_labels = not set(columns).isdisjoint(label_columns(doc, columns).values())
+    return has_labels and fold(LABELLED_AT) in map(fold, columns)
+
+
+def read_labelled(
+    doc: Document,
+    table: Table,
+    labels: Labels,
+    columns: Mapping[str, str],
+    given: Mapping[str, Value],
+    notify: Notify = ignore,
+    *,
+    in_python: bool = False,
+    optional: bool = False,
+) -> Labelled:
+    """Check every label before anything is judged.
+
+    Rows without one are counted and left out, unless labels are `optional`.
+    """
+    doc.require_timeless("comparing verdicts with labels")
+    if not table.sample:
+        raise InputError(f"{table.name}: there are no rows")
+    own = _own_columns(doc, table.columns)
+    advice = _label_keyword if in_python else _label_option
+    if chosen := _chosen(doc, labels):
+        by_output = match_columns(table.columns, table.sample, texts=[], chosen=chosen)
+    else:
+        by_output = _output_columns(doc, table.columns, own, advice, optional)
+    for output, column in by_output.items():
+        whose = ", which holds verdicts of an earlier run" if column in own else ""
+        notify(f"reading the labels of `{output}` from the column `{column}`{whose}")
+    others = [each for each in table.columns if each not in {*own, *by_output.values()}]
+    naming = as_keyword if in_python else as_option
+    source = MessageColumns(doc, others, table.sample, columns, given, notify, naming)
+    missing = [name for name in doc.texts if name not in (*source.texts, *given)]
+    if missing and by_output:
+        raise InputError(f"{table.name}: there are labels, but no column for {listed(missing)}")
+    from_workbench = is_label_file(doc, table.columns)
+    is_ours = own or from_workbench or {"leaves", "covers"} <= set(table.columns)
+    was_defused = is_ours and Path(table.name).suffix.lower() in (".csv", ".tsv")
+
+    by_clause = {
+        name: column
+        for name, column in label_columns(doc, table.columns).items()
+        if from_workbench and name not in doc.outputs and column in table.columns
+    }
+
+    def values(line: int, cells: Mapping[str, object], by: Mapping[str, str]) -> dict[str, Value]:
+        return {
+            name: read_label(doc, name, cell, f"{table.name}, line {line}")
+            for name, column in by.items()
+            if not _is_empty(cell := value_at(cells, column))
+        }
+
+    def message(cells: Mapping[str, object]) -> dict[str, object]:
+        found = source.message(cells)
+        return found | {name: as_judged(found[name]) for name in source.texts if was_defused}
+
+    rows, corrections, skipped = [], [], 0
+    for line, cells in table:
+        if (found := values(line, cells, by_output)) or optional:
+            rows.append(LabelledRow(line, message(cells), found))
+        else:
+            skipped += 1
+        if found := values(line, cells, by_clause):
+            corrections.append(LabelledRow(line, message(cells), found))
+    if not rows:
+        raise InputError(f"{table.name}: no row has a label under {listed(by_output.values())}")
+    outputs = tuple(name for name in by_output if any(name in row.labels for row in rows))
+    return Labelled(rows, outputs, skipped, corrections)
+
+
+def labelled_from(
+    doc: Document,
+    rows: object,
+    *,
+    labels: Labels,
+    columns: Mapping[str, str] | None,
+    given: Mapping[str, Value],
+) -> Labelled:
+    """The same for whatever a Python caller has."""
+    chosen = chosen_columns(columns)
+    if isinstance(rows, str | os.PathLike):
+        table = read_table(Path(rows), names=header_names(doc, labels, chosen))
+    else:
+        found = [Row(number, _cells(row)) for number, row in enumerate(_records(rows), 1)]
+        names = list(dict.fromkeys(name for row in found for name in row.cells))
+        sample = sample_of((row.cells for row in found), wanted_columns(doc, chosen))
+        table = Table("`rows`", names, sample, len(found), found.__iter__)
+    return read_labelled(doc, table, labels=labels, columns=chosen, given=given, in_python=True)
+
+
+def _records(rows: Any) -> Iterable[object]:
+    # pandas is slow to import, and whoever has a DataFrame has imported it already.
+    if (pandas := sys.modules.get("pandas")) and isinstance(rows, pandas.DataFrame):
+        return list(rows.astype(object).where(rows.notna(), None).to_dict("records"))
+    if isinstance(rows, Mapping | bytes) or not isinstance(rows, Iterable):
+        raise InputError(f"`rows` is a file, a DataFrame or a list, not a {type(rows).__name__}")
+    return rows
+
+
+def _cells(row: object) -> dict[str, object]:
+    match row:
+        case Mapping():
+            return {str(name): cell for name, cell in row.items()}
+        case (text, label):
+            return {MESSAGE_COLUMN: text, LABEL: label}
+    raise InputError(f"a labelled row is a mapping or (text, label), not a {type(row).__name__}")
+
+
+def _chosen(doc: Document, labels: Labels) -> Mapping[str, str]:
+    if isinstance(labels, str):
+        if len(doc.outputs) != 1:
+            raise InputError(f"say which of {listed(doc.outputs)} the column `{labels}` labels")
+        return {doc.outputs[0]: labels}
+    if not isinstance(labels, Mapping | None):
+        raise InputError('`labels` maps outputs to columns, as in {"remove": "decision"}')
+    for name in labels or ():
+        if name not in doc.outputs:
+            raise InputError(f"`{name}` is not an output; the outputs are {listed(doc.outputs)}")
+    return {name: str(column) for name, column in (labels or {}).items()}
+
+
+def _output_columns(
+    doc: Document, columns: Sequence[str], own: Sequence[str], advice: Advice, optional: bool
+) -> dict[str, str]:
+    """Found by name. Where two columns could be an output's, the user must say."""
+    if not doc.outputs:
+        raise InputError("the document has no output to compare labels with")
+    free = [each for each in columns if each not in (*own, *doc.texts, *doc.inputs)]
+    found = {}
+    for output in doc.outputs:
+        names = [output, f"{output}_{LABEL}", *[LABEL] * (len(doc.outputs) == 1)]
+        # Of `label` and `logitext_label`, the second is the one that a review file added.
+        rivals = list(dict.fromkeys(each for name in names for each in _series(name, free)[-1:]))
+        rivals += [
+            each
+            for each in free
+            if "." in each and each.rpartition(".")[2] in names and each not in rivals
+        ]
+        rivals += [twin for each in rivals if (twin := f"{each}_2") in free]
+        if len(rivals) > 1:
+            raise InputError(
+                f"the labels of `{output}` could be in any of {listed(rivals)}; "
+                f"pass {advice(output, 'COLUMN')}"
+            )
+        if rivals:
+            found[output] = rivals[0]
+    if not found and not optional:
+        earlier = f" ({listed(own[:1])} holds verdicts of an earlier run)" if own else ""
+        raise InputError(
+            f"found no column of labels{earlier}; pass {advice(doc.outputs[0], 'COLUMN')}, "
+            f"choosing from {printable(listed(free))}"
+        )
+    return found
+
+
+def _own_columns(doc: Document, columns: Sequence[str]) -> list[str]:
+    """Each run added a verdict, a confidence and a reason, after any columns of those names."""
+    own = []
+    for output in doc.outputs:
+        sureness, reasons = (_series(f"{output}_{x}", columns) for x in ("confidence", "reason"))
+        if runs := max(len(sureness), len(reasons) if _series("unknown_cause", columns) else 0):
+            own += [*_series(output, columns)[-runs:], *sureness[-runs:], *reasons[-runs:]]
+    return own
+
+
+def _series(name: str, columns: Sequence[str]) -> list[str]:
+    """Those of `name`, `logitext_name`, `logitext_name_2`, ... that are among the columns."""
+    later = (f"logitext_{name}_{count}" for count in range(2, len(columns)))
+    by_fold = {fold(column): column for column in reversed(columns)}
+    names = map(fold, (name, f"logitext_{name}", *later))
+    return [by_fold[each] for each in names if each in by_fold]
+
+
+def read_label(doc: Document, output: str, cell: object, place: str) -> Value:
+    text = as_text(cell).strip()
+    if output not in doc.choices:
+        if (truth := read_truth(text)) is not None:
+            return truth
+    elif text in doc.choices[output]:
+        return text
+    elif len(alike := [o for o in doc.choices[output] if o.casefold() == text.casefold()]) == 1:
+        return alike[0]
+    raise InputError(
+        f"{place}: the label `{printable(text[:60])}` is not a value of `{output}`; "
+        f"write one of {listed(map(show, doc.options(output)))}, or leave it empty"
+    )
+
+
+def _is_empty(cell: object) -> bool:
+    return is_blank(cell) or (isinstance(cell, float) and cell != cell)
+
+
+def as_judged(text: object) -> object:
+    """Without the apostrophe that our CSV files put before `@name` and `=x`."""
+    if isinstance(text, str) and (bare := text.lstrip("'")) != text and defused(bare) != bare:
+        return text[1:]
+    return text
+
+
+def _label_option(output: str, column: str) -> str:
+    return f"--label {output}={column}"
+
+
+def _label_keyword(output: str, column: str) -> str:
+    return f'labels={{"{output}": "{column}"}}'

@@ -1,0 +1,437 @@
+"""The workbench's endpoints for a user's own messages: opening, labelling, scoring and drafting."""
+
+import asyncio
+import json
+import re
+from types import SimpleNamespace
+
+import pytest
+from fastapi.testclient import TestClient
+
+import logitext as lt
+from logitext.server import Settings, create_app
+from logitext.tables.labels import read_labelled
+from logitext.tables.reading import read_table
+from tests.policies import Recorder, source
+from tests.serving import FORUM, TOKEN, code, eventually, finished, judge, serving, write
+
+URL = "/workbench/policies/forum"
+MODEL = lt.FunctionModel(judge, name="words")
+LABELLED = "text,label\nrude,remove\nthreat,remove\nfine,allow\nrude too,review\n???,allow\nodd,\n"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return write(tmp_path)
+
+
+@pytest.fixture
+def client(path):
+    with serving([path], max_body=2000) as client:
+        yield client
+
+
+def upload(client, content, file="m.csv", size=None):
+    content = content.encode()
+    for at in range(0, len(content), 2000):
+        place = {"file": file, "size": size or len(content), "at": at}
+        reply = client.put(f"{URL}/upload", params=place, content=content[at : at + 2000])
+    return reply
+
+
+def judged(client, content, file="m.csv"):
+    assert upload(client, content, file).is_success
+    return finished(client, "messages", begin=True)["file"]
+
+
+def rows(client, **search):
+    ids = client.post(f"{URL}/search", json={"order": "file", **search}).json()
+    return client.post(f"{URL}/rows", json={"ids": ids[:200]}).json()
+
+
+def texts(client, **search):
+    return [row["message"]["M"] for row in rows(client, **search)]
+
+
+def name_labels(client, name="labels.csv"):
+    return client.put(f"{URL}/label-file", json={"name": name})
+
+
+def label(client, text, inputs=(), **labels):
+    return client.put(f"{URL}/labels", json={"message": dict(inputs, M=text), "labels": labels})
+
+
+def own(client):
+    return [row["own"] for row in rows(client)]
+
+
+def as_lines(texts):
+    return "".join(f"{json.dumps({'text': text})}\n" for text in texts)
+
+
+def test_a_file_larger_than_a_body_comes_in_pieces_and_is_written_nowhere(client, path):
+    file = judged(client, "text\n" + "".join(f"message {n}\n" for n in range(500)))
+
+    assert (file["size"], file["judged"], file["labelled"]) == (500, 500, 0)
+    assert list(path.parent.iterdir()) == [path]
+    assert code(upload(client, "text\nhi\n", size=2**30)) == (413, "too_large")
+
+
+def test_a_file_that_cannot_be_read_is_refused_by_its_name_and_the_last_stays_open(client):
+    judged(client, LABELLED)
+
+    reply = upload(client, '{"text": "a"}\n{"text": \n{"text": "b"}\n', "broken.jsonl")
+
+    assert reply.json()["error"]["message"].startswith("broken.jsonl: ")
+    assert len(texts(client)) == 6
+
+
+def test_unclear_columns_are_asked_for_and_labels_that_do_not_fit_are_left_out(client):
+    file = judged(client, "first,second,label\nrude as can be,fine by us all,maybe\n")
+    assert "cannot tell which column" in file["problem"]
+
+    client.put(f"{URL}/columns", json={"M": "second"})
+
+    assert texts(client) == ["fine by us all"]
+    assert "`maybe` is not a value" in client.get(f"{URL}/messages").json()["file"]["notes"][-1]
+
+
+def test_rows_filter_by_verdict_clause_doubt_and_disagreement(client):
+    judged(client, LABELLED)
+
+    assert texts(client, verdict=["action", "review"]) == ["rude", "rude too"]
+    assert texts(client, verdict=["action", None]) == ["???"]
+    assert texts(client, clause=["threat", True]) == ["threat"]
+    assert texts(client, only="wrong") == ["rude", "???"]
+    assert texts(client, only="unlabelled") == texts(client, order="instructive")[:1] == ["odd"]
+    assert "threat" not in texts(client, only="doubtful", words="T")
+    assert texts(client, label=["action", "remove"], blamed="rude") == ["rude"]
+
+
+def test_a_slow_judge_shows_its_verdicts_first_and_foretells_by_its_latest_pace(path, monkeypatch):
+    async def slow(question):
+        if question.texts["M"] == "endless":
+            await asyncio.Future()
+        asked.add(question.texts["M"])
+        return 0.1
+
+    def state():
+        return client.get(f"{URL}/messages").json()["work"]
+
+    asked = set()
+    clock = SimpleNamespace(time=lambda: 10 * sum("slow" in text for text in asked.copy()))
+    monkeypatch.setattr("logitext.server.workbench.work.time", clock)
+    labelled = ["fast 1", "fast 2", *(f"slow {n}" for n in range(9))]
+    with serving([path], lt.FunctionModel(slow)) as client:
+        upload(client, "text,label\nendless,\n" + "".join(f"{text},allow\n" for text in labelled))
+        client.post(f"{URL}/messages")
+        eventually(lambda: state()["left"])
+
+        work = state()
+        assert work["left"] == 10 * (work["total"] - work["done"])
+        assert texts(client, order="instructive")[:2] == labelled[:2]
+
+
+def test_the_scores_are_those_of_test(client, path):
+    (path.parent / "m.csv").write_text(LABELLED)
+    expected = lt.test(lt.load(path), path.parent / "m.csv", model=MODEL)
+    judged(client, LABELLED)
+
+    found = client.get(f"{URL}/scores").json()
+
+    assert found["scores"]["action"]["accuracy"]["low"] == expected.scores["action"].accuracy.low
+    assert [each["leaf"] for each in found["blame"]] == [each.leaf for each in expected.blame]
+    assert ["action", "remove", "review", 1] in found["confusion"]
+
+
+@pytest.mark.parametrize("name", ["labels.csv", "labels.jsonl"])
+def test_labels_are_on_disk_at_once_for_the_commands_and_for_another_server(client, path, name):
+    awkward = ['@ann "rude",\nyou', "=threat", "fine"]
+    judged(client, as_lines(awkward), "m.jsonl")
+    name_labels(client, name)
+
+    for text in awkward:
+        label(client, text, action="remove", rude=True)
+    label(client, "fine", action=None, rude=None)
+
+    wrong = lt.test(lt.load(path), path.parent / name, model=MODEL).wrong
+    assert [row.message["M"] for row in wrong] == awkward[:2]
+    with serving([path], labels=path.parent / name) as later:
+        judged(later, "text\nfine\n=threat\n")
+        found = {row["message"]["M"]: row["own"] for row in rows(later)}
+    assert found == {"fine": {}} | {
+        text: {"action": "remove", "rude": True} for text in awkward[:2]
+    }
+
+
+def test_what_another_program_or_an_older_policy_put_among_the_labels_stays(client, path):
+    judged(client, LABELLED)
+    name_labels(client)
+    label(client, "rude", action="review")
+    file = path.parent / "labels.csv"
+    file.write_text("M,action_label,labelled_at,note\nold,ban,2020,ask legal\nfine,review,2020,\n")
+
+    label(client, "odd", action="allow")
+    label(client, "old", rude=True)
+
+    assert re.search("old,ban,[^,]+,ask legal,true", file.read_text())
+    assert "`ban` is not a value" in client.get(f"{URL}/messages").json()["file"]["notes"][-1]
+    assert [row["own"] for row in rows(client, words="fine")] == [{"action": "review"}]
+
+
+@pytest.mark.parametrize("name", ["labels.csv", "labels.jsonl"])
+def test_only_true_copies_of_a_message_share_its_label(client, path, name):
+    alike = ["=x y", "'=x y", "''=x y", "=x  y", "=x\ny", "=X y"]
+    values = ["remove", "review", "allow"] * 2
+    judged(client, as_lines([*alike, "=x y"]), "m.jsonl")
+    name_labels(client, name)
+
+    for text, value in zip(alike, values, strict=True):
+        label(client, text, action=value)
+
+    with serving([path], labels=path.parent / name) as later:
+        judged(later, as_lines([*alike, "=x y"]), "m.jsonl")
+        assert own(later) == own(client) == [{"action": each} for each in [*values, "remove"]]
+    tested = lt.test(lt.load(path), path.parent / name, model=MODEL)
+    assert [row.message["M"] for row in tested.wrong] == [*alike[:2], *alike[3:5]]
+
+
+def test_a_label_stays_with_its_inputs_and_outlives_the_adding_of_one(tmp_path):
+    labels = tmp_path / "labels.csv"
+    labels.write_text("M,flagged_label,labelled_at\nonce,true,2020\ntwice,true,2020\n")
+    policy = source("rude", "flagged = rude and new").replace("M:str, ", "M:str, new:bool")
+    with serving([write(tmp_path, policy)], labels=labels) as client:
+        judged(client, "text,new\nonce,yes\ntwice,\ntwice,yes\n")
+        assert own(client) == [{"flagged": True}, {"flagged": True}, {}]
+
+        for text in ("once", "twice"):
+            label(client, text, {"new": "yes"}, flagged=False)
+        labels.write_text(labels.read_text().replace("yes", "TRUE"))
+
+        assert own(client) == [{"flagged": False}, {"flagged": True}, {"flagged": False}]
+    assert len(labels.read_text().splitlines()) == 4
+
+
+def test_a_file_of_labels_that_a_spreadsheet_respelt_reads_as_a_clean_one(client, path):
+    file = path.parent / "labels.csv"
+    file.write_text(
+        "Our labels\n\nm;Action Label;LABELLED_AT;Rude_Label\n"
+        "'=rude;Review;2020;TRUE\nfine;review;2020;\nfine;review;2021;\n"
+    )
+    judged(client, "text\n=rude\nfine\n")
+    table = read_table(file, names=["M"])
+    (corrected,) = read_labelled(
+        lt.load(path), table, labels=None, columns={}, given={}
+    ).corrections
+
+    name_labels(client)
+    label(client, "fine", action="allow")
+
+    assert (corrected.message, corrected.labels) == ({"M": "=rude"}, {"rude": True})
+    assert own(client) == [{"action": "review", "rude": True}, {"action": "allow"}]
+    assert file.read_text("utf-8-sig").startswith("m,Action Label,LABELLED_AT,Rude_Label\n'=rude,")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("post,action_label,labelled_at\nrude,review,2020\n", "has no column `M`"),
+        ("M;spam_label;labelled_at\nfine;yes;2020\n", "has no column `action_label`"),
+        ("id,labelled_at\n", "has no column `action_label`"),
+        ('M,action_label,labelled_at\n"rude,review,2020\n', "opens with a quote"),
+    ],
+)
+def test_labels_that_cannot_be_read_are_left_alone_and_keep_no_messages_shut(path, content, cause):
+    file = path.parent / "labels.csv"
+    with serving([path], labels=file) as client:
+        file.write_text(content)
+
+        assert cause in judged(client, LABELLED)["notes"][-1]
+        assert cause in label(client, "fine", action="allow").text
+        assert name_labels(client, "other.csv").is_success
+        assert cause in name_labels(client).text
+    assert file.read_text() == content
+
+
+def test_labelling_goes_on_in_the_same_file_when_the_output_is_renamed(client, path):
+    judged(client, "text\nrude\n")
+    name_labels(client)
+    label(client, "rude", action="review")
+
+    client.put(URL, json={**client.get(URL).json(), "text": FORUM.replace("action", "step")})
+    finished(client, "messages", begin=True)
+
+    assert label(client, "rude", step="remove").is_success
+    assert re.search("rude,review,[^,]+,remove", (path.parent / "labels.csv").read_text())
+
+
+def test_a_message_that_csv_cannot_hold_does_not_spoil_the_other_labels(client, path):
+    judged(client, LABELLED)
+    name_labels(client)
+    label(client, "rude", action="review")
+
+    assert ".jsonl" in label(client, "r\0u\0d\0e\0", action="review").text
+    assert lt.test(lt.load(path), path.parent / "labels.csv", model=MODEL).rows == 1
+
+
+def test_a_file_of_labels_from_another_folder_can_be_the_messages_too(path):
+    (file := path.parent / "elsewhere" / "labels.csv").parent.mkdir()
+    file.write_text("M,action_label,labelled_at\n'= rude,allow,2020\nfine,remove,2020\n")
+    with serving([path], messages=file, labels=file) as client:
+        finished(client, "messages", begin=True)
+
+        name_labels(client)
+        label(client, "= rude", action="review")
+        label(client, "fine", action=None)
+
+        assert (own(client), texts(client, only="unlabelled")) == (
+            [{"action": "review"}, {}],
+            ["fine"],
+        )
+    assert lt.test(lt.load(path), file, model=MODEL).accuracy == 1
+    assert not (path.parent / "labels.csv").exists()
+
+
+def test_the_pieces_of_two_uploads_are_never_joined(client):
+    def piece(file, at):
+        place = {"file": file, "size": 10, "at": at}
+        return client.put(f"{URL}/upload", params=place, content=b"text\n")
+
+    piece("mine.csv", 0)
+    piece("theirs.csv", 0)
+
+    assert code(piece("mine.csv", 5)) == (409, "conflict")
+
+
+@pytest.mark.parametrize(
+    "name", ["../labels.csv", "a/labels.csv", ".csv", "forum.lt", "theirs.csv"]
+)
+def test_labels_replace_no_other_file_and_leave_the_policys_folder_for_none(client, path, name):
+    theirs = path.parent / "theirs.csv"
+    theirs.write_text(LABELLED)
+    judged(client, LABELLED)
+
+    assert code(name_labels(client, name)) == (400, "bad_request")
+    assert code(label(client, "rude", action="allow")) == (409, "conflict")
+    assert (theirs.read_text(), path.read_text()) == (LABELLED, FORUM)
+
+
+def test_a_label_must_be_a_value_of_an_output_or_a_clause(client):
+    judged(client, LABELLED)
+    name_labels(client)
+
+    for labels in ({"action": "ban"}, {"M": "other"}, {"rude": "very"}):
+        assert code(label(client, "rude", **labels)) == (400, "bad_request")
+
+
+def test_tune_reads_the_corrections_of_clauses_from_a_file_of_labels(client, path):
+    judged(client, LABELLED)
+    name_labels(client)
+    for n in range(5):
+        label(client, f"rude {n}", action="review")
+        label(client, f"fine {n}", action="allow")
+    label(client, "only corrected", threat=True)
+    asked = Recorder(judge)
+
+    lt.tune(lt.load(path), path.parent / "labels.csv", model=lt.FunctionModel(asked), save=False)
+
+    assert "only corrected" in {question.texts["M"] for question in asked.calls}
+
+
+def test_a_fast_judge_is_not_learnt_as_if_labels_that_wait_for_verdicts_were_none(client):
+    upload(client, LABELLED)
+
+    assert "no labelled row" in client.post(f"{URL}/tuning", json={"budget": 200}).text
+
+
+def test_an_edit_says_what_it_mends_and_breaks_and_asks_only_when_told_to(client):
+    judged(client, LABELLED)
+    stricter = FORUM.replace("if threat", "if threat or rude")
+    reworded = stricter.replace("it is rude", "it is impolite")
+
+    assert finished(client, "effect", text=reworded)["result"]["unasked"] == 4
+    found = finished(client, "effect", text=reworded, ask=True)["result"]
+
+    assert [flip["texts"] for flip in found["mended"]["first"]] == [{"M": "rude"}]
+    assert [flip["texts"] for flip in found["broken"]["first"]] == [{"M": "rude too"}]
+
+
+def test_a_server_for_other_machines_gets_none_of_this_even_with_its_workbench(path):
+    public = {"token": TOKEN, "allowed_hosts": ["moderation.internal"], "workbench": True}
+    with serving([path], **public) as client:
+        client.headers["Authorization"] = f"Bearer {TOKEN}"
+        drafted = client.post("/workbench/policies", json={"name": "new", "text": "Be kind."})
+        replies = [
+            upload(client, LABELLED),
+            name_labels(client),
+            client.post(f"{URL}/tuning", json={}),
+        ]
+
+        assert client.get(URL).is_success
+        assert {reply.status_code for reply in (drafted, *replies)} <= {404, 405}
+    with pytest.raises(lt.InputError, match="this machine alone"):
+        Settings(messages=path, **public)
+
+
+def test_a_caller_from_elsewhere_gets_no_files_however_the_app_is_bound(path):
+    app = create_app([path], Settings(token=TOKEN), model=MODEL)
+
+    # In process: the address is only what the app is told of its caller.
+    with TestClient(app, "http://localhost", client=("192.0.2.1", 1234)) as stranger:
+        stranger.headers["Authorization"] = f"Bearer {TOKEN}"
+        assert stranger.get(URL).is_success
+        assert code(upload(stranger, LABELLED)) == (403, "forbidden")
+
+
+def test_other_sites_and_callers_without_the_token_are_refused(path):
+    with serving([path], token=TOKEN) as client:
+        assert code(upload(client, LABELLED)) == (401, "invalid_api_key")
+        client.headers |= {"Authorization": f"Bearer {TOKEN}", "Sec-Fetch-Site": "cross-site"}
+        assert code(upload(client, LABELLED)) == (403, "forbidden")
+
+
+def test_a_draft_is_neither_a_file_nor_served_until_it_is_saved(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    wish = {"name": "forum", "text": "Posts must not insult anyone."}
+    with serving([], lt.FunctionModel(judge, chat=lambda _: "No idea.")) as client:
+        client.post("/workbench/policies", json=wish)
+        eventually(lambda: not client.get(f"{URL}/drafting").json()["work"]["running"])
+        assert "# CHECK" in client.get(URL).json()["text"]
+        assert (client.get("/v1/models").json()["data"], list(tmp_path.iterdir())) == ([], [])
+
+        client.put(URL, json={**client.get(URL).json(), "text": FORUM})
+
+        assert [each["id"] for each in client.get("/v1/models").json()["data"]] == ["forum"]
+        assert "already" in client.post("/workbench/policies", json=wish).text
+        assert (tmp_path / "forum.lt").read_text() == FORUM
+
+
+def test_a_draft_replaces_an_unsaved_one_only_when_told_to(path):
+    def draft(text, **more):
+        return client.post("/workbench/policies", json={"name": "new", "text": text, **more})
+
+    with serving([path], lt.FunctionModel(judge, chat=lambda _: "No idea.")) as client:
+        draft("Be kind.")
+
+        assert code(draft("Be brief.")) == (409, "conflict")
+        assert "kind" in client.get("/workbench/policies/new").json()["text"]
+        assert draft("Be brief.", replace=True).is_success
+        assert "brief" in client.get("/workbench/policies/new").json()["text"]
+
+
+def test_a_doubt_of_a_draft_stays_with_its_words_when_lines_are_added_above(client):
+    model = lt.FunctionModel(judge, chat=lambda _: "No idea.")
+    rule = 'Be "kind" to [[all]].'
+    draft = "New.\n\nNewer.\n\n" + lt.annotate(f"# Rules\n\n{rule}\n", model=model).text
+
+    def checks(text):
+        found = client.post(f"{URL}/preview", json={"text": text}).json()
+        return found, [each for each in found["remarks"] if each["place"] == "Check"]
+
+    found, (_, about_rule, *_) = checks(draft)
+
+    assert draft[slice(*about_rule["span"])].replace("\\", "") == rule
+    paragraph = next(each for each in found["layout"]["tree"] if rule in each["children"])
+    assert paragraph["children"][1]["children"] == [about_rule["message"]]
+    _, (_, orphan, *_) = checks(draft.replace('"kind"', "good", 1))
+    assert (orphan["span"], "Be 'kind' to" in orphan["message"]) == (None, True)
