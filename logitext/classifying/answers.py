@@ -100,6 +100,8 @@ class Answers:
                 wording.lead,
                 wording.leaf.type,
                 wording.leaf.examples,
+                wording.leaf.provision,
+                wording.leaf.provisions,
             )
             for wording in (ask.wording for ask in asks)
         ]

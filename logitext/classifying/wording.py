@@ -39,10 +39,12 @@ class Wordings(dict[tuple[str, tuple[bool, ...]], Wording]):
         # A lone text goes unnamed, so that renaming its variable asks nothing anew.
         several = len(leaf.texts) > 1
         phrases = leaf.phrases if several else [phrase for phrase, _ in leaf.phrases]
-        shown = [leaf.clause, phrases, leaf.texts if several else (), facts, lead]
+        shown: list[object] = [leaf.clause, phrases, leaf.texts if several else (), facts, lead]
         shown += [leaf.type, leaf.examples]
         if leaf.type != "bool" and self._number_reading:
             shown.append(self._number_reading)
+        if leaf.provision:
+            shown += [leaf.provision, leaf.provisions]
         context = leaf.context if self._reads_prose else ""
         key = digest(self._context_key(context), json.dumps(shown))[:16]
         wording = self[asked] = Wording(key, leaf, facts, context, lead)

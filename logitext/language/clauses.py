@@ -101,7 +101,7 @@ def expand(binding: Node) -> Iterator[Clause | ListClause]:
 
 
 def _read(binding: Node) -> Clause:
-    declaration, clause, where, likenesses = binding.children
+    *_, declaration, clause, where, likenesses = binding.children
     name, *written = declaration.children
     pairs = (reference.children for reference in where.children)
     references = tuple(Reference(_unquoted(words), name, words.span) for words, name in pairs)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from logitext.errors import InputError
 from logitext.language.choices import Order
@@ -20,6 +20,15 @@ from logitext.language.temporal import Branching, Memory
 Value = Scalar
 """What a variable can be: a truth value, a number, a text, or one option of a choice."""
 Type = Literal["bool", "int", "real"]
+
+
+class Provision(NamedTuple):
+    """A passage of the policy that is marked as an `item` or an `exception`, in its own words."""
+
+    is_exception: bool
+    start: int
+    end: int
+    """Where its words stand in the context of its NLTC."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +55,10 @@ class NLTC:
     type: Type = "bool"
     examples: tuple[tuple[str, bool], ...] = ()
     """Texts that the author says it holds of, or does not."""
+    provision: Provision | None = None
+    """Set if the clause describes a kind of content, and is not a statement."""
+    provisions: tuple[Provision, ...] = ()
+    """All those of its file, in reading order."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,7 +86,7 @@ class Document:
     used: Mapping[tuple[Source, str], Source]
     """The other files, by the file that uses each and the path written there."""
     prose: str
-    """The author's prose without code blocks, and with `…` where clauses stand."""
+    """The author's prose without code blocks, and with `…` where statements stand."""
     texts: tuple[str, ...]
     inputs: tuple[str, ...]
     """The values that the caller gives, or that are chosen when writing."""

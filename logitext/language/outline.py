@@ -18,6 +18,7 @@ from logitext.language.diagnostics import (
 )
 from logitext.language.expressions import CONSTANTS, no_such_option
 from logitext.language.formulas import Scalar
+from logitext.language.prose import Prose
 from logitext.language.scanner import COMMENT, Kind, Piece, scan, unescape
 from logitext.language.syntax import Node, parse_piece
 
@@ -62,9 +63,7 @@ class Outline:
         self.goals: list[Node] = []
         self.uses: list[tuple[Node, Node]] = []
         """Each path, and the name that it is used as."""
-        self.leads: dict[Span, str] = {}
-        """By the place of each clause: the prose just before it."""
-        self._prose: list[str] = []
+        self.prose = Prose()
         self.broken: set[str] = set()
         """Names whose own mistake is already reported; reading one is not a further mistake."""
         self.abandoned: list[Span] = []
@@ -72,7 +71,7 @@ class Outline:
 
         for piece in scan(source, self.diagnostics):
             if piece.kind is Kind.PROSE:
-                self._prose.append(unescape(COMMENT.sub("", piece.span.text)))
+                self.prose.add_text(unescape(COMMENT.sub("", piece.span.text)))
             elif piece.kind is Kind.BROKEN:
                 self._give_up_on(piece)
             else:
@@ -84,11 +83,6 @@ class Outline:
             if len(self.definitions) > MAX_NAMES:
                 message = f"the document has more than {MAX_NAMES:,} clauses and definitions"
                 raise DocumentError([Diagnostic(piece.span, message, "split it into several")])
-
-    @cached_property
-    def context(self) -> str:
-        """The prose on one line, with `…` where clauses stand."""
-        return re.sub(r"…( …)+", "…", " ".join("".join(self._prose).split()))
 
     @cached_property
     def free_variables(self) -> dict[str, str]:
@@ -108,17 +102,23 @@ class Outline:
         if piece.kind is Kind.HEADER:
             self._declare(node)
         elif piece.kind is Kind.BINDING:
-            name, *written = node.children[0].children
+            name, *written = node.find("declaration")[0].children
             _require_plain_name(name)
             if written and (type := _type(written[0])) in ("str", "Literal"):
                 what = "a text" if type == "str" else "a choice"
                 hint = "a clause is true or false, or reads an `int` or a `real`"
                 raise Mistake(written[0].span, f"a clause cannot be {what}", hint)
-            lead = " ".join(re.split(r"\n\s*\n", self._prose[-1].rstrip())[-1].split())
-            self._prose.append(" … ")
-            for definition in expand(node):
-                self._define(definition)
-                self.leads[definition.span] = lead
+            clauses = list(expand(node))
+            if node.kind == "binding":
+                self.prose.add_statements(clause.span for clause in clauses)
+            elif isinstance(whole := clauses[0], Clause) and not whole.type:
+                is_exception = node.children[0].text == "exception"
+                self.prose.add_provision(whole.span, whole.words, is_exception=is_exception)
+            else:
+                message = f"an `{node.children[0].text}` cannot have a list or read a number"
+                raise Mistake(name.span, message, "mark each passage alone, or use `let`")
+            for clause in clauses:
+                self._define(clause)
         elif node.kind == "goal":
             self.goals.append(node)
         elif node.kind == "use":

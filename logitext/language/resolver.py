@@ -95,7 +95,7 @@ class Resolver:
         return Document(
             source=main.source,
             used=self.project.used,
-            prose=main.context,
+            prose=main.prose.text,
             texts=tuple(name for name in free if isinstance(meanings[name], Text)),
             inputs=tuple(name for name in free if not isinstance(meanings[name], Text)),
             defaults={name: value for name, value in defaults.items() if value is not None},
@@ -343,10 +343,12 @@ class Resolver:
             texts=texts,
             phrases=tuple(phrases),
             conditions=tuple(conditions),
-            lead=scope.outline.leads[clause.span],
-            context=scope.outline.context,
+            lead=scope.outline.prose.leads[clause.span],
+            context=scope.outline.prose.text,
             type=type,
             examples=tuple((example.text, example.holds) for example in clause.examples),
+            provision=scope.outline.prose.provisions.get(clause.span),
+            provisions=scope.outline.prose.all_provisions,
         )
         return self._unknown(clause.name, type)
 

@@ -45,7 +45,7 @@ _BEGINS = re.compile(r"[\w.]+\s*=(?!=)|assert\b")
 
 class Kind(Enum):
     PROSE = "prose"
-    BINDING = "binding"
+    BINDING = "mark"
     HEADER = "header"
     STATEMENT = "statement"
     BROKEN = "broken"

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import NamedTuple, Protocol
 
-from logitext.language.document import Type
+from logitext.language.document import Provision, Type
 from logitext.language.formulas import Scalar
 from logitext.models.budget import Meter, Usage
 
@@ -41,6 +41,10 @@ class Question:
     """An `int` or `real` question is answered with a `Reading`."""
     examples: tuple[tuple[str, bool], ...] = ()
     """The author's own texts that the clause holds of, or does not."""
+    provision: Provision | None = None
+    """Set if the clause is a passage of `context`: the question is whether it covers the texts."""
+    provisions: tuple[Provision, ...] = ()
+    """Every such passage of `context`."""
 
 
 @dataclass(frozen=True, slots=True)

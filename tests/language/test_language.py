@@ -245,3 +245,24 @@ def test_what_is_commented_out_is_gone():
     doc = lt.parse(source("a") + "<!-- Secret: {{let old = [[old]]}}\n```\nnot a\n``` -->")
 
     assert (doc.outputs, doc.constraints, doc.prose) == (("a",), (), "…")
+
+
+def test_items_and_exceptions_stay_in_the_prose_in_their_own_words():
+    doc = lt.parse(
+        "```(M:str)```\n# Rules\n\n- {{item spam = [[Unwanted  adverts]]}}\n"
+        "- {{exception news = [[Club news]]}}, or {{let short = [[it is short]]}}\n"
+    )
+
+    assert doc.prose == "# Rules\n- Unwanted adverts\n- Club news, or …"
+    assert [
+        (doc.prose[p.start : p.end], p.is_exception) for p in doc.leaves["spam"].provisions
+    ] == [
+        ("Unwanted adverts", False),
+        ("Club news", True),
+    ]
+    assert doc.leaves["short"].provision is None
+
+
+def test_an_item_cannot_have_a_list():
+    with pytest.raises(lt.DocumentError, match="an `item` cannot have a list"):
+        lt.parse("```(M:str)``` {{item a = [[{{forsome [[b]], [[c]]}}]]}}")

@@ -169,7 +169,7 @@ def lists(context: LintContext) -> Iterator[Finding]:
     every = [each for each in outline.definitions.values() if isinstance(each, ListClause)]
     for listing in {each.written.span: each for each in reversed(every)}.values():
         span, name = listing.written.children[0].span, listing.name
-        if cue := _cue_for_examples(listing, outline.leads[listing.span]):
+        if cue := _cue_for_examples(listing, outline.prose.leads[listing.span]):
             message = f'"{cue}" gives this list as examples, but `{span.text}` takes it as complete'
             hint = (
                 "every example would be required; write them as plain words of one clause"

@@ -101,6 +101,8 @@ def judging_policy(questions: Sequence[Question]) -> str:
 def statement(question: Question) -> str:
     """One clause, with what is needed to read it."""
     words = f"({question.lead} …) {question.clause}" if question.lead else question.clause
+    if question.provision:
+        words = f"It is content of the kind that this passage of the policy describes: {words}"
     notes = [f'"{phrase}" is {str(value).lower()}' for phrase, value in question.facts]
     if len(question.texts) > 1:
         notes += [f'"{phrase}" is text {variable}' for phrase, variable in question.phrases]
