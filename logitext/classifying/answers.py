@@ -1,7 +1,6 @@
 """Get the answer to a question once: from memory, from the store, or else from the judge."""
 
 import asyncio
-import hashlib
 from collections import OrderedDict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from logitext.classifying.run import Run
 from logitext.classifying.wording import Wording, Wordings
 from logitext.language.document import Document
 from logitext.models.interface import Model, Question, Reading, Unknown
+from logitext.models.sealing import seal, unseal
 from logitext.models.store import Store, digest
 
 # Enough for repeats of a message to meet each other even when there is no store.
@@ -35,20 +35,19 @@ class Record:
 
     def add(self, key: str, answer: float | Reading) -> None:
         if isinstance(answer, Reading):
-            digits = None if answer.number is None else str(answer.number).encode()
-            self.answers[key] = [digits and self._seal(key, digits).hex(), answer.confidence]
+            digits = None if answer.number is None else str(answer.number)
+            self.answers[key] = [digits and seal(self._secret_of(key), digits), answer.confidence]
         else:
             self.answers[key] = float(answer)
 
     def reading(self, key: str) -> Reading:
         sealed, confidence = self.answers[key]
-        digits = sealed and self._seal(key, bytes.fromhex(sealed)).decode()
+        digits = unseal(self._secret_of(key), sealed)
         return Reading(Decimal(digits) if digits else None, confidence)
 
-    def _seal(self, key: str, digits: bytes) -> bytes:
-        """Hide or reveal. A number is part of its text, so only that text may unlock it."""
-        pad = hashlib.shake_256(f"{self.secret}{self.key}{key}".encode()).digest(len(digits))
-        return bytes(a ^ b for a, b in zip(digits, pad, strict=True))
+    def _secret_of(self, key: str) -> str:
+        """A number is part of its text, so only that text may unlock it."""
+        return f"{self.secret}{self.key}{key}"
 
 
 @dataclass(slots=True)

@@ -48,8 +48,9 @@ def cache(
 ) -> None:
     """Show the store of answers, or erase from it.
 
-    It holds hashes and probabilities, and what a model wrote, encrypted. It never holds a
-    message that was classified.
+    It holds hashes and probabilities, and never a message that was classified. Anyone who can
+    read its folder can read the test messages that a model wrote from the policy alone. What a
+    model wrote or read from one of your messages is encrypted under that message.
 
     \b
       logitext cache

@@ -12,8 +12,9 @@ Every value is a JSON list of the time it was last written and its content. The 
     v:<voice>                         which series one writer has, and for which clauses
 
 Everything in angle brackets but the number is a hash. A text that was classified is never here.
-A model may repeat anything that it was shown, so what it wrote is sealed under a hash of that. The
-hash is the secret, and <dialogue> or <voice> is in turn the hash of the secret.
+A model may repeat a message that it was shown, so what it wrote is sealed under a hash of those
+messages and its settings. The hash is the secret, and <dialogue> or <voice> is in turn the hash of
+the secret. A text written from the policy alone has a secret that anyone can work out.
 """
 
 import hashlib
@@ -34,7 +35,7 @@ from logitext.errors import StoreError
 from logitext.models.invisible import visible
 from logitext.models.sealing import seal
 
-FORMAT = 2
+FORMAT = 3
 _DATABASE = "cache.db"
 _DATED = ("a:", "d:", "w:")
 """The entries that hold a model's work. The others only help to find it."""
@@ -105,9 +106,12 @@ class Store:
             version = self._cache.get("format")
             if version is None:
                 self._cache.add("format", FORMAT, retry=True)
-            elif version == 1:
-                self._upgrade_format_1()
-        if version not in (None, 1, FORMAT):
+            elif version in (1, 2):
+                if version == 1:
+                    self._upgrade_format_1()
+                # Last, so that the next run finishes an upgrade that was killed.
+                self._cache.set("format", FORMAT, retry=True)
+        if version not in (None, 1, 2, FORMAT):
             raise StoreError(
                 f"the store in {self.folder} has format {version}, and this Logitext reads format "
                 f"{FORMAT}; upgrade Logitext or choose another cache folder"
@@ -191,8 +195,6 @@ class Store:
                         if written:
                             cache.set(entry, _encode(date, written_entry(secret, written)))
         self._rebuild()
-        # Last, so that the next run finishes an upgrade that was killed.
-        cache.set("format", FORMAT, retry=True)
 
     def _rebuild(self) -> None:
         """SQLite leaves deleted rows in the file until it is rebuilt."""

@@ -102,10 +102,10 @@ def test_a_pickle_in_the_store_is_not_loaded(tmp_path):
 
 
 def test_a_newer_or_damaged_store_is_refused_with_the_cause(tmp_path):
-    diskcache.Cache(tmp_path / "newer").set("format", 3)
+    diskcache.Cache(tmp_path / "newer").set("format", 99)
     (tmp_path / "cache.db").write_bytes(b"not a database" * 100)
 
-    with pytest.raises(lt.StoreError, match="has format 3"):
+    with pytest.raises(lt.StoreError, match="has format 99"):
         asked(tmp_path / "newer")
     with pytest.raises(lt.StoreError, match="damaged"):
         asked(tmp_path)
