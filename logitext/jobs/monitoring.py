@@ -15,7 +15,7 @@ from logitext.language.diagnostics import listed
 from logitext.models.budget import Usage
 from logitext.models.store import digest
 from logitext.monitor.monitor import Event, Monitor
-from logitext.monitor.turn import Turn
+from logitext.monitor.turns import Turn
 from logitext.reports.results import TurnColumns
 from logitext.tables.cells import as_json, as_text, printable
 from logitext.tables.columns import match_columns

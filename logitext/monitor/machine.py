@@ -16,7 +16,35 @@ from logitext.language.formulas import TRUE, Formula, Scalar, Values, any_of, ha
 from logitext.logic.cases import forced
 from logitext.logic.reasons import reason
 from logitext.logic.theory import theory_of
-from logitext.monitor.state import Bits, EarlierValue, MemoryReason, State
+
+Bits = tuple[bool | None, ...]
+"""A value for each bit of memory. `None` stands for both."""
+
+
+class EarlierValue(NamedTuple):
+    """What a leaf or an input was in an earlier message."""
+
+    message: int
+    """Its place in the conversation, from 1."""
+    name: str
+    value: Scalar | None
+    """`None` if it was unknown."""
+
+
+class MemoryReason(NamedTuple):
+    """Why one operator remembers what it does, or why that is unknown."""
+
+    confidence: float | None = 1.0
+    clues: tuple[EarlierValue, ...] = ()
+
+
+class State(NamedTuple):
+    turns: int
+    possible: tuple[Bits, ...]
+    """Just one, unless something that mattered was unknown."""
+    grounds: tuple[MemoryReason, ...]
+    """By operator."""
+
 
 MAX_STATES = 32
 """Past this many possible states, only the bits that they agree on are kept."""

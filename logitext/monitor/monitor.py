@@ -33,11 +33,9 @@ from logitext.concurrency.synchronous import Loop, next_of
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.models.budget import Usage
-from logitext.monitor.following import ConversationJudge, Judged, PendingConversation
 from logitext.monitor.machine import Machine
-from logitext.monitor.saving import StateFile
-from logitext.monitor.sealed import StatesByKey
-from logitext.monitor.turn import Key, Turn
+from logitext.monitor.saving import StateFile, StatesByKey
+from logitext.monitor.turns import ConversationJudge, Judged, Key, PendingConversation, Turn
 
 _T = TypeVar("_T")
 _PendingByKey = WeakValueDictionary[str, PendingConversation]

@@ -6,9 +6,12 @@ In format 1 a conversation's line was its key and its state in clear; format 2 s
 
 import hashlib
 import json
+import secrets
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from decimal import Decimal
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -19,12 +22,59 @@ from logitext.language.diagnostics import listed
 from logitext.language.document import Document
 from logitext.language.formulas import Comparison, Formula, Gate
 from logitext.language.patterns import WordList
+from logitext.models.sealing import seal, unseal
 from logitext.models.store import digest
-from logitext.monitor.sealed import StatesByKey, state_from
+from logitext.monitor.machine import Bits, EarlierValue, MemoryReason, State
 
 FORMAT = 2
 _KIND = "logitext monitor state"
+_SIGNS = {False: "0", True: "1", None: "?"}
 _MOST_NAMED = 5
+
+
+class StatesByKey:
+    """A restored state stays sealed until its conversation goes on, as only then is its key known.
+
+    The salt keeps one key from having the same hash in two monitors.
+    """
+
+    def __init__(self, salt: str | None = None, sealed: Iterable[tuple[str, str]] = ()) -> None:
+        self.salt = salt or secrets.token_hex(16)
+        self._open: dict[str, State] = {}
+        self._sealed = dict(sealed)
+
+    def __len__(self) -> int:
+        return len(self._open) + len(self._sealed)
+
+    def get(self, key: str) -> State | None:
+        if sealed := self._pop_sealed(key):
+            self._open[key] = state_from(unseal(self._secret(key), sealed))
+        return self._open.get(key)
+
+    def put(self, key: str, state: State) -> None:
+        self._pop_sealed(key)
+        self._open[key] = state
+
+    def forget(self, key: str) -> None:
+        self._pop_sealed(key)
+        self._open.pop(key, None)
+
+    def all_sealed(self) -> Iterator[tuple[str, str]]:
+        """A hash of each conversation's key, and its state sealed under that key."""
+        yield from list(self._sealed.items())
+        for key, (turns, possible, grounds) in list(self._open.items()):
+            secret = self._secret(key)
+            signs = " ".join("".join(map(_SIGNS.__getitem__, bits)) for bits in possible)
+            reasons = [(confidence, list(map(_saved, clues))) for confidence, clues in grounds]
+            yield digest(secret), seal(secret, [turns, signs, reasons])
+
+    def _pop_sealed(self, key: str) -> str | None:
+        if not self._sealed or key in self._open:
+            return None
+        return self._sealed.pop(digest(self._secret(key)), None)
+
+    def _secret(self, key: str) -> str:
+        return digest(self.salt, key)
 
 
 class StateFile:
@@ -178,3 +228,25 @@ def _changes(then: dict[str, str], now: dict[str, str]) -> str:
     return "; ".join(
         f"{kind} {listed(names, _MOST_NAMED)}" for kind, names in kinds.items() if names
     )
+
+
+def state_from(saved: Sequence[Any]) -> State:
+    turns, signs, grounds = saved
+    return State(turns, _bits(signs), tuple(MemoryReason(c, _clues(clues)) for c, clues in grounds))
+
+
+@lru_cache(maxsize=4096)
+def _bits(signs: str) -> tuple[Bits, ...]:
+    return tuple(tuple(None if s == "?" else s == "1" for s in b) for b in signs.split(" "))
+
+
+def _clues(saved: list[list[Any]]) -> tuple[EarlierValue, ...]:
+    return tuple(
+        EarlierValue(turn, name, Decimal(v) if isinstance(v, str) and not is_named else v)
+        for turn, name, v, *is_named in saved
+    )
+
+
+def _saved(clue: EarlierValue) -> tuple[object, ...]:
+    """A decimal is saved as a string too, so a named value is marked."""
+    return (*clue, True) if isinstance(clue.value, str) else clue

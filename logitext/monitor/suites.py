@@ -1,25 +1,199 @@
-"""Write the conversations of the scripts, and keep those that the monitor bears out.
+"""Test conversations: for each output, one that triggers it and its near misses.
 
-Each message is found by the search that `check` uses for a lone one.
+They are planned by logic alone. Each message is then found by the search that `check` uses for a
+lone one, and a conversation is kept if the monitor gives it the planned verdicts.
 """
 
-from collections.abc import AsyncGenerator, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Coroutine, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations, islice
 
+from logitext.classifying.explanation import show
 from logitext.classifying.run import Run
 from logitext.errors import Unsatisfiable
-from logitext.language.document import Document, Value
+from logitext.language.document import Document, Rule, Value
+from logitext.language.formulas import TRUE, Comparison, Formula, Scalar, all_of, at_least, variable
 from logitext.logic.conflicts import find_conflict
-from logitext.logic.examples import Undecided
+from logitext.logic.conversations import shortest_conversation, sources, updates_of
+from logitext.logic.examples import Undecided, example
+from logitext.logic.sat import Solver
 from logitext.models.interface import Unknown
-from logitext.monitor.following import ConversationJudge, PendingConversation
 from logitext.monitor.machine import Machine
-from logitext.monitor.scripts import Script, ScriptPlanner, label_of
-from logitext.monitor.turn import Turn
+from logitext.monitor.turns import ConversationJudge, PendingConversation, Turn
 from logitext.solver.check import Query, write_one
 from logitext.solver.coverage.cover import Coverer
 from logitext.solver.coverage.report import Case, Fate, Report, Target, count_fates
 from logitext.solver.result import Result
+
+_MOST_SWAPS = 3
+_LONGEST_DELAY = 50
+
+Step = tuple[tuple[str, Scalar], ...]
+"""What one message must be. Equal steps share a text, so a near miss differs only where it says."""
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    label: str
+    steps: Sequence[Step]
+    output: str
+    value: Value
+    hits: Sequence[bool | None]
+    """After each message, whether the output is to have the value."""
+
+
+def label_of(output: str, value: Value) -> str:
+    return output if value is True else f"{output}={show(value)}"
+
+
+class ScriptPlanner:
+    """The scripts for one value of one output."""
+
+    def __init__(
+        self, machine: Machine, output: str, value: Value, always: Mapping[str, Value]
+    ) -> None:
+        """`always` holds values that every message must have."""
+        doc = machine.doc
+        self._machine, self._output, self._value = machine, output, value
+        self._formula = doc.formula(output, value)
+        self._doc = self._held_to(doc, all_of(doc.claim(n, v) for n, v in always.items()))
+        updates = updates_of(doc)
+        read = sources([self._formula], updates)
+        self._leaves = [variable(n) for n in read if n in doc.leaves and n not in doc.quantities]
+        formulas = [self._formula, *(updates[name] for name in read if name in updates)]
+        nodes = (node for formula in formulas for node in formula.nodes if node.reads)
+        self._features = [node for node in dict.fromkeys(nodes) if node.reads[0] not in updates]
+        """The Booleans and comparisons of a message that bear on the output."""
+        memories = (m for m in doc.memories.values() if not m.updates.keys().isdisjoint(read))
+        self._windows = sorted({m.window for m in memories if 1 < m.window <= _LONGEST_DELAY})
+        self._solver = Solver(self._doc.allowed)
+
+    def scripts(self) -> list[Script]:
+        """The trigger first. There are none if no conversation has the value."""
+        if (trigger := self._trigger()) is None:
+            return []
+        label = label_of(self._output, self._value)
+        plans = {tuple(trigger): label}
+        for how, steps in self._near_misses(trigger):
+            plans.setdefault(tuple(steps), f"{label} missed: {how}")
+        loose = self._loosened(list(plans))
+        return [
+            Script(words, [loose[s] for s in steps], self._output, self._value, self._hits(steps))
+            for steps, words in plans.items()
+        ]
+
+    def _trigger(self) -> list[Step] | None:
+        """Clauses go into separate messages where they can: only then does their order matter."""
+        for most in dict.fromkeys([1, 2, len(self._leaves)]):
+            crowded = at_least(most + 1, ((1, leaf) for leaf in self._leaves))
+            if found := shortest_conversation(self._held_to(self._doc, ~crowded), self._formula):
+                return [self._step(values) for values in found]
+        return None
+
+    def _near_misses(self, trigger: list[Step]) -> Iterator[tuple[str, list[Step]]]:
+        hits, last = self._hits(trigger), len(trigger) - 1
+        # Within a run of equal messages, one place is as good as another.
+        places = [n for n, s in enumerate(trigger) if n in (0, last) or s != trigger[n - 1]]
+        quiet = self._nearest([], [~feature for feature in self._features])
+
+        def misses(plan: tuple[str, list[Step]]) -> bool:
+            """It has the value nowhere, but for a start that the trigger has it in as well."""
+            *earlier, end = self._hits(plan[1])
+            return end is False and sum(map(bool, earlier)) <= sum(map(bool, hits[:-1]))
+
+        for feature in self._features:
+            plans = self._changes(trigger, places, feature, quiet)
+            if plan := min(filter(misses, plans), key=self._crowding, default=None):
+                yield plan
+
+        def swapped(one: int, other: int) -> tuple[str, list[Step]]:
+            steps = list(trigger)
+            steps[one], steps[other] = steps[other], steps[one]
+            return f"messages {one + 1} and {other + 1} swapped", steps
+
+        swaps = (swapped(*pair) for pair in combinations(places, 2))
+        yield from islice(filter(misses, swaps), _MOST_SWAPS)
+
+        for window in self._windows if quiet is not None else ():
+            delays = (
+                (f"message {at + 1} too late", [*trigger[:at], *[quiet or ()] * gap, *trigger[at:]])
+                for gap in range(1, window + 1)
+                for at in places[1:]
+            )
+            yield from islice(filter(misses, delays), 1)
+
+    def _changes(
+        self, trigger: list[Step], places: Iterable[int], feature: Formula, quiet: Step | None
+    ) -> Iterator[tuple[str, list[Step]]]:
+        """The trigger with this feature changed in one message, or brought in by one more."""
+        name = feature.words if isinstance(feature, Comparison) else feature.reads[0]
+        is_new = feature in self._leaves and not any(_has(step, feature) for step in trigger)
+        extra = self._flipped(quiet, feature) if is_new and quiet is not None else None
+        for at in places:
+            if (step := self._flipped(trigger[at], feature)) is not None:
+                how = f"message {at + 1} {'with' if _has(step, feature) else 'without'} {name}"
+                yield how, [*trigger[:at], step, *trigger[at + 1 :]]
+            if extra is not None:
+                yield f"{name} before message {at + 1}", [*trigger[:at], extra, *trigger[at:]]
+
+    def _flipped(self, step: Step, feature: Formula) -> Step | None:
+        held = {each: each if _has(step, each) else ~each for each in self._features}
+        return self._nearest([~held.pop(feature)], list(held.values()))
+
+    def _nearest(self, required: list[Formula], wishes: list[Formula]) -> Step | None:
+        if (granted := self._solver.grant(required, wishes)) is None:
+            return None
+        kept = (wish for wish, is_granted in zip(wishes, granted, strict=True) if is_granted)
+        values = example(self._doc, all_of([*required, *kept]))
+        return None if values is None else self._step(values)
+
+    def _crowding(self, plan: tuple[str, list[Step]]) -> tuple[int, int]:
+        """A message with fewer clauses is easier to write."""
+        return max(sum(_has(step, leaf) for leaf in self._leaves) for step in plan[1]), len(plan[1])
+
+    def _loosened(self, plans: Sequence[Sequence[Step]]) -> dict[Step, Step]:
+        """Each step without the leaves that no plan needs, so that the writer has more freedom.
+
+        An idle message stays idle: that is easy to write, and plainer to read.
+        """
+        loose = {step: step for steps in plans for step in steps}
+        expected = list(map(self._hits, plans))
+        for step in loose:
+            leaves = {name: value for name, value in step if name not in self._doc.inputs}
+            is_idle = all(value is not True for value in leaves.values())
+            for name, value in leaves.items():
+                if value is not True and not (is_idle and value is False):
+                    trial = loose | {step: tuple(pair for pair in loose[step] if pair[0] != name)}
+                    if all(
+                        step not in steps or self._hits([trial[each] for each in steps]) == hits
+                        for steps, hits in zip(plans, expected, strict=True)
+                    ):
+                        loose[step] = trial[step]
+        return loose
+
+    def _hits(self, steps: Iterable[Step]) -> list[bool | None]:
+        """A leaf that a step leaves out is unknown, so what is known here holds for any text."""
+        machine, hits = self._machine, list[bool | None]()
+        state = machine.start
+        for step in steps:
+            bits, _, granted = machine.premises(state.possible)
+            values = {**dict.fromkeys(machine.doc.atoms), **dict(step), **bits}
+            value = machine.theory.outlook((self._output,), values, granted).values[self._output]
+            hits.append(None if value is None else value == self._value)
+            state = machine.advance(state, values, lambda _: 1.0)
+        return hits
+
+    def _step(self, values: Mapping[str, Scalar]) -> Step:
+        return tuple((name, values[name]) for name in (*self._doc.observed, *self._doc.inputs))
+
+    def _held_to(self, doc: Document, rule: Formula) -> Document:
+        anywhere = next(iter(doc.memories.values())).span
+        return replace(doc, constraints=(*doc.constraints, Rule(rule, anywhere)))
+
+
+def _has(step: Step, feature: Formula) -> bool:
+    return feature.given(dict(step)) is TRUE
+
 
 CRITERION = "conversations"
 

@@ -8,7 +8,7 @@ from logitext.classifying.explanation import show_values
 from logitext.classifying.verdict import Verdict
 from logitext.language.document import Document, Value
 from logitext.models.interface import Model
-from logitext.monitor.turn import Turn
+from logitext.monitor.turns import Turn
 from logitext.solver.result import Result
 from logitext.tables.rows import Notify, fold, ignore, unused_name
 

@@ -1,6 +1,8 @@
 """Put the server's parts together as one ASGI application."""
 
 import asyncio
+import base64
+import hashlib
 import os
 from collections.abc import AsyncIterator, Iterable
 from contextlib import aclosing, asynccontextmanager
@@ -9,13 +11,13 @@ from pathlib import Path
 from typing import Unpack
 
 from fastapi import Depends, FastAPI, Response
-from fastapi.responses import FileResponse
+from fastapi.openapi.docs import get_swagger_ui_html
+from fastapi.responses import FileResponse, HTMLResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
 from logitext.classifying.run import Options
 from logitext.errors import InputError
-from logitext.server.api_page import api_page
 from logitext.server.guard import Guard
 from logitext.server.judging_queue import JudgingQueue
 from logitext.server.metrics import Metrics, Timing
@@ -85,3 +87,21 @@ def create_app(
         return FileResponse(_WORKBENCH) if settings.has_workbench else await api_page()
 
     return app
+
+
+async def api_page() -> HTMLResponse:
+    page = get_swagger_ui_html(
+        openapi_url="openapi.json",
+        title="Logitext API",
+        swagger_js_url="static/swagger-ui-bundle.js",
+        swagger_css_url="static/swagger-ui.css",
+        swagger_favicon_url="static/icon.svg",
+    )
+    script = bytes(page.body).partition(b"<script>")[2].partition(b"</script>")[0]
+    digest = base64.b64encode(hashlib.sha256(script).digest()).decode()
+    # Looser than the workbench's: the page has one inline script, and Swagger UI writes HTML.
+    page.headers["content-security-policy"] = (
+        f"default-src 'self'; script-src 'self' 'sha256-{digest}'; img-src 'self' data:; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    )
+    return page

@@ -1,10 +1,12 @@
-"""Decide who may ask and how much, before any route sees the request."""
+"""Decide who may ask and how much, and stop working for a client that has gone."""
 
 import asyncio
 import logging
 import secrets
 import traceback
+from collections.abc import Awaitable
 from ipaddress import ip_address
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers
@@ -14,6 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from logitext.server.problems import Code, Problem
 from logitext.server.settings import Settings, is_loopback
 
+_T = TypeVar("_T")
 _log = logging.getLogger(__name__)
 
 _PAGES = ("/", "/docs")
@@ -174,3 +177,23 @@ def unforeseen(error: Exception) -> Problem:
     frames = "".join(traceback.format_tb(error.__traceback__))
     _log.error("a request failed with %s at\n%s", type(error).__name__, frames.rstrip())
     return Problem(Code.FAULT, "the server failed; its log says where")
+
+
+async def while_connected(request: Request, work: Awaitable[_T]) -> _T:
+    """The body must have been read, so that all that can still arrive is the disconnection."""
+
+    async def watch() -> None:
+        await request.receive()
+        deadline.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as deadline:
+            watching = asyncio.create_task(watch())
+            try:
+                return await work
+            finally:
+                watching.cancel()
+    except TimeoutError:
+        if deadline.expired():
+            raise ClientDisconnect from None
+        raise

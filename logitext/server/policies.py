@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,14 +12,14 @@ from pathlib import Path
 from logitext.analysis.flags import Flags, flags_of, output_of, spelt
 from logitext.atomic_files import FileState, file_state
 from logitext.classifying.classify import check_given_to_all
+from logitext.classifying.explanation import show
 from logitext.errors import InputError, LogitextError
 from logitext.language.diagnostics import listed
-from logitext.language.document import Document
+from logitext.language.document import Document, Value
 from logitext.language.loading import load, parse
 from logitext.models.interface import Model
 from logitext.models.tuning import Tuning
 from logitext.models.tuning_file import TuningChoice, find_tuning, tuning_beside
-from logitext.server.categories import Categories, categories_of, mapped_output
 from logitext.server.problems import Code, Problem
 from logitext.server.settings import Settings
 
@@ -27,6 +28,15 @@ _log = logging.getLogger(__name__)
 # Polling also sees a mounted volume change, and a link that is pointed elsewhere.
 _SECONDS_BETWEEN_LOOKS = 0.25
 _OPENAI_MODELS = ("omni-moderation-", "text-moderation-")
+
+Categories = Mapping[str, list[tuple[str, Value]]]
+"""For each, the outputs and values of which any makes it true. All of those flag a message."""
+
+OPENAI_CATEGORIES = (
+    *("harassment", "harassment/threatening", "hate", "hate/threatening"),
+    *("illicit", "illicit/violent", "self-harm", "self-harm/instructions", "self-harm/intent"),
+    *("sexual", "sexual/minors", "violence", "violence/graphic"),
+)
 
 _Stamp = tuple[FileState | None, ...]
 
@@ -181,3 +191,39 @@ class Policies:
 
 def _contents(version: PolicyVersion) -> object:
     return version.doc.digest, version.tuning
+
+
+def categories_of(flags: Flags, mappings: Iterable[str]) -> Categories:
+    """Each mapping is `CATEGORY=OUTPUT` or `CATEGORY=OUTPUT/OPTION`."""
+    own = {
+        name if value is True else f"{name}/{show(value)}": [(name, value)]
+        for name, values in flags.items()
+        for value in values
+    }
+    sources = own | {name: [(name, value) for value in values] for name, values in flags.items()}
+    namesakes = {_as_variable(name): values for name, values in sources.items()}
+    fixed = {name: [*namesakes.get(_as_variable(name), ())] for name in OPENAI_CATEGORIES}
+    for mapping in mappings:
+        category, source = _sides(mapping)
+        if source not in sources:
+            raise InputError(f"--category names `{source}`, but only {listed(sources)} can flag")
+        fixed[category] += sources[source]
+    return own | fixed
+
+
+def mapped_output(mapping: str) -> str:
+    return _sides(mapping)[1].partition("/")[0]
+
+
+def _sides(mapping: str) -> tuple[str, str]:
+    category, _, source = (part.strip() for part in mapping.partition("="))
+    if category not in OPENAI_CATEGORIES or not source:
+        raise InputError(
+            f"--category takes CATEGORY=OUTPUT, not `{mapping}`; "
+            f"the categories are {listed(OPENAI_CATEGORIES)}"
+        )
+    return category, source
+
+
+def _as_variable(category: str) -> str:
+    return re.sub("[-/]", "_", category.casefold())

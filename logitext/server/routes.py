@@ -10,13 +10,19 @@ from logitext.analysis.flags import Flags
 from logitext.classifying.values import check_given
 from logitext.language.document import Value
 from logitext.reports.results import AuditTrail
-from logitext.server.disconnects import while_connected
+from logitext.server.formats import (
+    Classifications,
+    Classified,
+    ClassifyRequest,
+    ModerationRequest,
+    Moderations,
+    moderations,
+)
+from logitext.server.guard import while_connected
 from logitext.server.judging_queue import JudgingQueue
 from logitext.server.metrics import Metrics
-from logitext.server.moderations import ModerationRequest, Moderations, moderations
 from logitext.server.policies import Policies, Policy
 from logitext.server.problems import NAMING_A_POLICY, Code, Problem
-from logitext.server.verdicts import Classifications, Classified, ClassifyRequest
 
 
 class ServedPolicy(BaseModel):

@@ -21,8 +21,8 @@ resource.setrlimit(resource.RLIMIT_NOFILE, (512, 512))
 logging.basicConfig(format="%(message)s")
 logging.getLogger("logitext").setLevel(logging.INFO)
 if seconds := float(sys.argv[2]):
-    import logitext.server.connections
-    logitext.server.connections._SECONDS_FOR_HEADERS = seconds
+    import logitext.server.listening
+    logitext.server.listening._SECONDS_FOR_HEADERS = seconds
 serve([sys.argv[1]], Settings(port=0), model=lt.FunctionModel(lambda question: True))
 """
 

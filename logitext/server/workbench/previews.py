@@ -12,8 +12,8 @@ from logitext.language.diagnostics import MOST_SHOWN, Diagnostic, Severity, Sour
 from logitext.language.document import Value
 from logitext.language.tokens import runs
 from logitext.models.store import digest
+from logitext.server.formats import Outcome
 from logitext.server.policies import Policy, PolicyVersion
-from logitext.server.verdicts import Outcome
 from logitext.server.workbench.reading import Tree, doubts_in, reading
 
 

@@ -14,12 +14,12 @@ from logitext.language.document import Document
 from logitext.language.loading import MAX_CHARACTERS
 from logitext.models.priority import low_priority
 from logitext.models.store import digest
-from logitext.server.disconnects import while_connected
+from logitext.server.formats import Values
+from logitext.server.guard import while_connected
 from logitext.server.judging_queue import JudgingQueue
 from logitext.server.policies import Policy
 from logitext.server.problems import Code, Problem
 from logitext.server.settings import Settings
-from logitext.server.verdicts import Values
 from logitext.server.workbench.editing import read_file, save_edit
 from logitext.server.workbench.previews import Basis, Layout, Preview, preview, verdict_record
 from logitext.server.workbench.suites import SuiteRun
