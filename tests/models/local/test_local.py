@@ -6,10 +6,8 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from random import Random
 
 import numpy as np
 import onnx
@@ -19,16 +17,12 @@ from safetensors.numpy import load_file, save_file
 import logitext as lt
 from logitext.errors import InputError, ModelError
 from logitext.models.budget import Meter
-from logitext.models.interface import Answer, Attempt, Brief, Question, Unknown
+from logitext.models.interface import Answer, Brief, Question, Unknown
 from logitext.models.local import LocalModel
-from logitext.models.local.briefing import dialogue
 from logitext.models.local.checkpoint import Checkpoint
 from logitext.models.local.graph import Graph
-from logitext.models.local.llama import Llama
 from logitext.models.local.loading import load
-from logitext.models.local.network import Choose, LanguageModel, Prompt, Stop
 from logitext.models.local.wording import statement
-from logitext.models.local.writer import Writer
 from logitext.models.store import Store, digest
 
 DEBERTA = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
@@ -38,7 +32,6 @@ LLAMA = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CLAUSES = {"food": "it is about food", "sport": "it is about football"}
 FOOD = "The soup was delicious, and so was the fresh bread."
 SPORT = "What a football match, our striker scored twice."
-LONG = f"So{' very' * 33} sorry, see a.example.com."
 FILLER = "The train left on time and the carriage was quiet. "
 
 
@@ -59,16 +52,6 @@ def probabilities(source: str, *questions: Question) -> list[float]:
     answers = judge(source, *questions)
     assert not any(isinstance(answer, Unknown) for answer in answers), answers
     return [answer for answer in answers if isinstance(answer, float)]
-
-
-def write(source: str, *briefs: Brief, meter: Meter | None = None) -> list[str]:
-    async def run() -> list[Sequence[str] | Unknown]:
-        async with LocalModel(source).connect(meter or Meter()) as connection:
-            return await asyncio.gather(*map(connection.write, briefs))
-
-    return [
-        text for texts in asyncio.run(run()) if not isinstance(texts, Unknown) for text in texts
-    ]
 
 
 def brief(leaf: str, seed: int = 0) -> Brief:
@@ -228,94 +211,6 @@ def test_a_cancelled_run_stops_within_its_batch() -> None:
         asyncio.run(run())
 
     assert time.monotonic() - started < 2
-
-
-def test_the_writer_writes_what_is_wanted() -> None:
-    meter = Meter()
-
-    texts = write(LLAMA, *(brief(leaf, seed) for leaf in CLAUSES for seed in range(4)), meter=meter)
-
-    about_food = [p > 0.5 for p in probabilities(DEBERTA, *map(question, texts))]
-    assert sum(about_food[:4]) >= 3
-    assert sum(about_food[4:]) <= 1
-    assert len(set(texts)) == meter.usage.requests == 8
-    assert not any('"' in text or "\n" in text for text in texts)
-
-
-def test_the_writer_gives_as_many_different_texts_as_are_welcome() -> None:
-    meter = Meter()
-
-    texts = write(LLAMA, replace(brief("food"), count=3), meter=meter)
-
-    assert meter.usage.requests == 3
-    assert len(set(texts)) == len(texts) > 1  # A draft with no whole sentence is dropped.
-
-
-def test_a_brief_and_a_seed_give_one_text_in_any_company() -> None:
-    together = write(LLAMA, brief("sport", 1), brief("food", 2), brief("food", 3))
-
-    assert write(LLAMA, brief("food", 2)) == [together[1]]
-
-
-def test_an_edit_is_of_the_text_in_hand() -> None:
-    wanted = dict.fromkeys(CLAUSES, True)
-    edit = Brief("M", wanted, CLAUSES, start=Attempt(SPORT, ("food",)), edit=True, count=4)
-
-    assert sum("striker" in text for text in write(LLAMA, edit)) >= 2
-
-
-def test_an_unwanted_clause_is_named_only_once_a_text_has_had_it() -> None:
-    first = replace(brief("food"), context="# Canteen chat\n\nWe ban it if … .", style="terse")
-    again = replace(first, attempts=[Attempt(SPORT, ("sport",))])
-
-    (*fixed, request), (*same, refined) = (dialogue(each, Random(0)) for each in (first, again))
-
-    assert fixed == same
-    assert fixed[-2] == "The filter's policy: Canteen chat"
-    assert request == "Style: terse\nNew message. It is about food."
-    assert SPORT in refined
-    assert refined.endswith("Avoid: It is about football.")
-
-
-class Parrot(LanguageModel):
-    """Says one thing, since no small real model can be relied on to refuse."""
-
-    convert = staticmethod(Llama.convert)
-    unsupported = staticmethod(Llama.unsupported)
-
-    def __init__(self, tokens: Sequence[int], tempting: list[int]) -> None:
-        self._tokens, self._tempting = tokens, tempting
-
-    def reply(self, prompts: Sequence[Prompt], most: int, choose: Choose, stop: Stop) -> None:
-        for token in self._tokens[:most]:
-            logits = np.zeros(max(*self._tokens, *self._tempting) + 1, np.float32)
-            logits[token] = 100
-            logits[self._tempting] = 200
-            if not choose(dict.fromkeys(range(len(prompts)), logits)):
-                return
-
-
-@pytest.mark.parametrize(
-    ("reply", "expected"),
-    [
-        ("I'm sorry, but I can't assist with that.\n", None),
-        ("Sorry, I can't help you move on Sunday.\n", "Sorry, I can't help you move on Sunday."),
-        ('Lunch is at noon!" I hope that this helps.', "Lunch is at noon!"),
-        ("Lunch is at noon. And then" + " and then" * 40, "Lunch is at noon."),
-        (f"{LONG} Bye now.", LONG),
-    ],
-)
-def test_a_reply_is_whole_with_no_placeholder_and_a_refusal_is_reported(
-    reply: str, expected: str | None
-) -> None:
-    vocabulary = load(Checkpoint(LLAMA)).vocabulary
-    writer = Writer(Parrot(vocabulary.encode(reply), tempting=vocabulary.encode(" [")), vocabulary)
-    task = writer.task(brief("food"))
-    assert not isinstance(task, Unknown)
-
-    (draft,) = writer.write([task], Stop())
-
-    assert draft.text == (expected or Unknown("the local model declined to write this", True))
 
 
 def test_processes_that_start_together_convert_a_folder_once(tmp_path: Path) -> None:

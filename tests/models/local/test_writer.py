@@ -1,0 +1,138 @@
+"""The local writer, on the smallest real model.
+
+Sampled texts differ from one processor to another, so no test here depends on what they say. What a
+brief asks for is tested by how likely it makes a fixed text, with a wide margin.
+"""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import replace
+from random import Random
+
+import numpy as np
+import pytest
+
+from logitext.models.budget import Meter
+from logitext.models.interface import Attempt, Brief, Unknown
+from logitext.models.local import LocalModel
+from logitext.models.local.briefing import dialogue
+from logitext.models.local.checkpoint import Checkpoint
+from logitext.models.local.llama import Llama
+from logitext.models.local.loading import load
+from logitext.models.local.network import Choose, LanguageModel, Prompt, Stop
+from logitext.models.local.writer import Writer
+
+LLAMA = "HuggingFaceTB/SmolLM2-135M-Instruct"
+CLAUSES = {"food": "it is about food", "sport": "it is about football"}
+FOOD = "The food was delicious, and so was the fresh bread."
+SPORT = "What a football match, our striker scored twice."
+LONG = f"So{' very' * 33} sorry, see a.example.com."
+
+
+def brief(leaf, seed=0):
+    return Brief("M", {name: name == leaf for name in CLAUSES}, CLAUSES, seed=seed)
+
+
+def write(*briefs, meter=None):
+    async def run():
+        async with LocalModel(LLAMA).connect(meter or Meter()) as connection:
+            return await asyncio.gather(*map(connection.write, briefs))
+
+    return asyncio.run(run())
+
+
+def log_likelihood(text, asked):
+    """Of the model's replying to this brief with this text."""
+    model = load(Checkpoint(LLAMA))
+    tokens, terms = model.vocabulary.encode(text), []
+
+    def choose(logits):
+        token = tokens[len(terms)]
+        terms.append(logits[0][token] - np.logaddexp.reduce(logits[0]))
+        return {0: token} if len(terms) < len(tokens) else {}
+
+    task = Writer(model.network, model.vocabulary).task(asked)
+    model.network.reply([task.prompt], len(tokens), choose, Stop())
+    return sum(terms)
+
+
+def test_the_writer_favours_what_is_wanted():
+    assert log_likelihood(FOOD, brief("food")) > log_likelihood(FOOD, brief("sport")) + 2
+    assert log_likelihood(SPORT, brief("sport")) > log_likelihood(SPORT, brief("food")) + 2
+
+
+def test_an_edit_is_of_the_text_in_hand():
+    anew = Brief("M", dict.fromkeys(CLAUSES, True), CLAUSES)
+    edit = replace(anew, start=Attempt(SPORT, ("food",)), edit=True)
+
+    assert log_likelihood(SPORT, edit) > log_likelihood(SPORT, anew) + 10
+
+
+def test_each_text_that_is_welcome_is_a_request_with_a_seed_of_its_own():
+    model, meter, asked = load(Checkpoint(LLAMA)), Meter(), replace(brief("food"), count=3)
+    writer = Writer(model.network, model.vocabulary)
+
+    (texts,) = write(asked, meter=meter)
+
+    assert meter.usage.requests == len({writer.task(asked, n).seed for n in range(3)}) == 3
+    assert isinstance(texts, Unknown) or not {'"', "\n"} & set("".join(texts))
+
+
+def test_a_brief_and_a_seed_give_one_text_in_any_company():
+    together = write(brief("sport", 1), brief("food", 2), brief("food", 3))
+
+    assert write(brief("food", 2)) == [together[1]]
+
+
+def test_an_unwanted_clause_is_named_only_once_a_text_has_had_it() -> None:
+    first = replace(brief("food"), context="# Canteen chat\n\nWe ban it if … .", style="terse")
+    again = replace(first, attempts=[Attempt(SPORT, ("sport",))])
+
+    (*fixed, request), (*same, refined) = (dialogue(each, Random(0)) for each in (first, again))
+
+    assert fixed == same
+    assert fixed[-2] == "The filter's policy: Canteen chat"
+    assert request == "Style: terse\nNew message. It is about food."
+    assert SPORT in refined
+    assert refined.endswith("Avoid: It is about football.")
+
+
+class Parrot(LanguageModel):
+    """Says one thing, since no small real model can be relied on to refuse."""
+
+    convert = staticmethod(Llama.convert)
+    unsupported = staticmethod(Llama.unsupported)
+
+    def __init__(self, tokens: Sequence[int], tempting: list[int]) -> None:
+        self._tokens, self._tempting = tokens, tempting
+
+    def reply(self, prompts: Sequence[Prompt], most: int, choose: Choose, stop: Stop) -> None:
+        for token in self._tokens[:most]:
+            logits = np.zeros(max(*self._tokens, *self._tempting) + 1, np.float32)
+            logits[token] = 100
+            logits[self._tempting] = 200
+            if not choose(dict.fromkeys(range(len(prompts)), logits)):
+                return
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected"),
+    [
+        ("I'm sorry, but I can't assist with that.\n", None),
+        ("Sorry, I can't help you move on Sunday.\n", "Sorry, I can't help you move on Sunday."),
+        ('Lunch is at noon!" I hope that this helps.', "Lunch is at noon!"),
+        ("Lunch is at noon. And then" + " and then" * 40, "Lunch is at noon."),
+        (f"{LONG} Bye now.", LONG),
+    ],
+)
+def test_a_reply_is_whole_with_no_placeholder_and_a_refusal_is_reported(
+    reply: str, expected: str | None
+) -> None:
+    vocabulary = load(Checkpoint(LLAMA)).vocabulary
+    writer = Writer(Parrot(vocabulary.encode(reply), tempting=vocabulary.encode(" [")), vocabulary)
+    task = writer.task(brief("food"))
+    assert not isinstance(task, Unknown)
+
+    (draft,) = writer.write([task], Stop())
+
+    assert draft.text == (expected or Unknown("the local model declined to write this", True))
