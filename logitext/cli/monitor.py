@@ -33,6 +33,9 @@ from logitext.tables.messages import wanted_columns
     help="The column that names each message's conversation.  [default: found by its name]",
 )
 @click.option("--state", type=OUTPUT, help="Go on from this file if it exists, and save to it.")
+@click.option(
+    "--ignore-times", is_flag=True, help="Take the rows in their order, whatever their timestamps."
+)
 @results_option
 @json_option
 @table_options
@@ -43,6 +46,7 @@ def monitor(
     file: str,
     key: str | None,
     state: Path | None,
+    ignore_times: bool,
     output: str | None,
     as_json: bool,
     reader: TableReader,
@@ -51,7 +55,7 @@ def monitor(
     """Follow conversations, with a verdict after each message.
 
     FILE is read as by classify; - is standard input. Conversations may be interleaved, and the
-    rows of each must be in order.
+    rows of each must be oldest first.
 
     \b
       logitext monitor scams.lt chats.csv
@@ -65,7 +69,7 @@ def monitor(
             f"{table.name}: the last line may be half written, so it is left for the next run; "
             "if it is whole, end it with a line break and run again"
         )
-    job = MonitorJob(doc, table, reader.chosen, given, options, note, key, state)
+    job = MonitorJob(doc, table, reader.chosen, given, options, note, key, state, ignore_times)
 
     tally, finished = Tally(doc), False
     with job.resumed():

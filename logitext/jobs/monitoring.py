@@ -1,20 +1,24 @@
 """Monitor the rows of a table, and keep the state file in step with the results."""
 
+import math
 import re
 import time
-from collections.abc import AsyncGenerator, Iterator, Sequence
-from contextlib import aclosing, contextmanager
+from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping, Sequence
+from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
+
+from dateutil.parser import parse as parse_date
 
 from logitext.errors import InputError
 from logitext.jobs.table import TableJob
 from logitext.language.diagnostics import listed
 from logitext.models.budget import Usage
 from logitext.models.store import digest
-from logitext.monitor.monitor import Event, Monitor
+from logitext.monitor.monitor import Monitor
 from logitext.monitor.turns import Turn
 from logitext.reports.results import TurnColumns
 from logitext.tables.cells import as_json, as_text, printable
@@ -24,8 +28,16 @@ from logitext.tables.reading import Table
 from logitext.tables.rows import ErrorCell, Notify, Row, fold
 
 _KEY_NAME = re.compile("(conversation|conv|chat|thread|dialog|dialogue|session)(id)?")
+_TIME_NAME = re.compile(
+    "(message|msg)?(ts|date|time|datetime|timestamp|(created?|sent|posted)(at|on|date|time)?)"
+    "(ms|utc)?"
+)
 # A pipe's state is saved this often, or more rarely if saving would take a tenth of the time.
 _SAVE_SECONDS = 5
+_CLOCK_SKEW = 2  # Seconds by which the clocks of two servers may differ.
+_LEAST_UNIX_TIME, _MOST_UNIX_TIME = 1e8, 1e11
+
+_Event = tuple[str | None, Mapping[str, object]]
 
 
 class Bookmark(NamedTuple):
@@ -34,9 +46,43 @@ class Bookmark(NamedTuple):
     first_row: str = ""
     all_rows: str = ""
 
-    def after(self, row: Row, event: Event) -> "Bookmark":
+    def after(self, row: Row, event: _Event, order: Iterable[str]) -> "Bookmark":
+        """The bookmark one row later. The message's values are hashed in this order."""
+        key, message = event
+        hashed = as_json([key, {name: message[name] for name in order if name in message}])
         first_row = self.first_row or digest(as_json(dict(row.cells)))
-        return Bookmark(first_row, digest(self.all_rows, as_json(event)))
+        return Bookmark(first_row, digest(self.all_rows, hashed))
+
+
+class _TimeOrder:
+    """Refuses a row that is dated before an earlier row of its conversation."""
+
+    def __init__(self, table: Table) -> None:
+        named = [each for each in table.columns if _TIME_NAME.fullmatch(_last_step(each))]
+        # Where the date has a column of its own, the time of day only breaks its ties.
+        self.columns = sorted(named, key=lambda column: _last_step(column) != "date")
+        self._name = table.name
+        self._latest: dict[str | None, dict[str, tuple[float, float]]] = {}
+
+    def check(self, key: str | None, row: Row) -> None:
+        times = {each: time for each in self.columns if (time := _seconds(row.cells.get(each)))}
+        before = self._latest.setdefault(key, times)
+        for column, now in times.items():
+            latest = before.get(column, now)
+            skew = _CLOCK_SKEW if now[0] > _LEAST_UNIX_TIME else 0
+            # Of `01/02` and the like, the likelier reading is the one that is nearer in time.
+            back = min(latest[0] - now[0], latest[1] - now[1], key=abs)
+            if back > skew:
+                raise InputError(
+                    f"{self._name}, line {row.line}: by `{printable(column)}`, this message was "
+                    "sent before an earlier row of its conversation; sort the rows oldest first, "
+                    "or pass --ignore-times if they are in order"
+                )
+            if back > 0:
+                return
+            if now != latest:
+                break
+        before.update(times)
 
 
 @dataclass(eq=False)
@@ -48,6 +94,7 @@ class MonitorJob(TableJob):
     """
 
     state: Path | None = None
+    ignore_times: bool = False
 
     _layout = TurnColumns
 
@@ -60,6 +107,12 @@ class MonitorJob(TableJob):
         self._model = self.monitor.model
         self._is_pipe = self.table.size is None
         self._skipped, self._bookmark = 0, Bookmark()
+        self._order = sorted(self._source.by_variable)
+        times = _TimeOrder(self.table)
+        self._times = times if times.columns and not self.ignore_times else None
+        if self._times and not self._is_pipe:
+            for row in self._rows():
+                times.check(self._key_of(row), row)
 
     @contextmanager
     def resumed(self) -> Iterator[None]:
@@ -104,14 +157,16 @@ class MonitorJob(TableJob):
 
     def _find_place(self, state: Path) -> None:
         """Skip what the state holds already: the rows of its last file, if this one has grown."""
-        saved, place = Bookmark(*str(self.monitor.bookmark).split(":")[:2]), Bookmark()
-        for count, row in enumerate(self._rows() if saved.all_rows else ()):
-            place = place.after(row, self._event(row))
-            if place.all_rows == saved.all_rows:
-                self._skipped, self._bookmark = count + 1, place
+        saved = Bookmark(*str(self.monitor.bookmark).split(":")[:2])
+        places, own = dict.fromkeys(self._orders(), Bookmark()), tuple(self._order)
+        for count, row in enumerate(self._rows() if saved.all_rows else (), 1):
+            event = self._event(row)
+            places = {order: place.after(row, event, order) for order, place in places.items()}
+            if any(place.all_rows == saved.all_rows for place in places.values()):
+                self._skipped, self._bookmark = count, places[own]
                 break
         else:
-            if place.first_row and place.first_row == saved.first_row:
+            if saved.first_row and places[own].first_row == saved.first_row:
                 raise InputError(
                     f"{self.table.name} starts like the last file that {state} took in, but not "
                     "with all its rows, so messages would count twice; pass only the new rows, or "
@@ -126,20 +181,39 @@ class MonitorJob(TableJob):
         if self._skipped:
             self.notify(f"skipping the first rows ({self._skipped:,}), which {state} holds")
 
+    def _orders(self) -> Iterator[tuple[str, ...]]:
+        """Each order in which a saved bookmark may have hashed a message's values.
+
+        Earlier releases took them as they had found their columns: those that the user chose, then
+        texts and inputs by name, with a text that had to be guessed before or after the inputs.
+        """
+        yield tuple(self._order)
+        texts = [name for name in self.doc.texts if name not in self.chosen]
+        inputs = [name for name in self.doc.inputs if name not in self.chosen]
+        yield (*self.chosen, *texts, *inputs)
+        for guessed in texts:
+            named = [name for name in texts if name != guessed]
+            yield (*self.chosen, *named, guessed, *inputs)
+            yield (*self.chosen, *named, *inputs, guessed)
+
     def _rows(self) -> Iterator[Row]:
         """Rows that a log gains during the run are left for the next, as the bookmark has it."""
         return islice(self.table, self.table.size)
 
-    def _next_event(self, row: Row) -> Event:
+    def _next_event(self, row: Row) -> _Event:
         event = self._event(row)
         if self.state and not self._is_pipe:
-            self._bookmark = self._bookmark.after(row, event)
+            self._bookmark = self._bookmark.after(row, event, self._order)
+        if self._times and self._is_pipe:
+            self._times.check(event[0], row)
         return event
 
-    def _event(self, row: Row) -> Event:
+    def _event(self, row: Row) -> _Event:
+        return self._key_of(row), self._source.message(row.cells)
+
+    def _key_of(self, row: Row) -> str | None:
         cell = value_at(row.cells, self.key) if self.key else "all"
-        key = None if isinstance(cell, ErrorCell) else as_text(cell).strip()
-        return key, self._source.message(row.cells)
+        return None if isinstance(cell, ErrorCell) else as_text(cell).strip()
 
 
 def _key_column(table: Table, chosen: str | None, notify: Notify) -> str | None:
@@ -151,9 +225,7 @@ def _key_column(table: Table, chosen: str | None, notify: Notify) -> str | None:
     if len(table.columns) == 1:
         notify("there is only one column, so all its messages are one conversation")
         return None
-    likely = [
-        column for column in table.columns if _KEY_NAME.fullmatch(fold(column.split(".")[-1]))
-    ]
+    likely = [column for column in table.columns if _KEY_NAME.fullmatch(_last_step(column))]
     if len(likely) != 1:
         raise InputError(
             "cannot tell which column names the conversation; pass --key COLUMN, choosing from "
@@ -161,3 +233,26 @@ def _key_column(table: Table, chosen: str | None, notify: Notify) -> str | None:
         )
     notify(f"telling conversations apart by the column `{likely[0]}`")
     return likely[0]
+
+
+def _last_step(column: str) -> str:
+    return fold(column.rpartition(".")[2])
+
+
+def _seconds(cell: object) -> tuple[float, float] | None:
+    """A time, read with the month first and with the day first; `None` if the cell has none."""
+    text = as_text(cell).strip()
+    with suppress(ValueError):
+        number = float(text)
+        while _MOST_UNIX_TIME < number < math.inf:  # It counts milliseconds or less.
+            number /= 1000
+        return number, number
+    try:
+        readings = [datetime.fromisoformat(text)] * 2
+    except ValueError:
+        try:
+            readings = [parse_date(text, dayfirst=each, ignoretz=True) for each in (False, True)]
+        except (ValueError, OverflowError):
+            return None
+    first, second = (each.replace(tzinfo=each.tzinfo or UTC).timestamp() for each in readings)
+    return first, second

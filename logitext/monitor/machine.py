@@ -35,25 +35,25 @@ class MemoryReason(NamedTuple):
     """Why one operator remembers what it does, or why that is unknown."""
 
     confidence: float | None = 1.0
-    clues: tuple[EarlierValue, ...] = ()
+    earlier: tuple[EarlierValue, ...] = ()
 
 
 class State(NamedTuple):
     turns: int
     possible: tuple[Bits, ...]
     """Just one, unless something that mattered was unknown."""
-    grounds: tuple[MemoryReason, ...]
+    reasons: tuple[MemoryReason, ...]
     """By operator."""
 
 
 MAX_STATES = 32
 """Past this many possible states, only the bits that they agree on are kept."""
-_MAX_CLUES = 16
-_REMEMBERED = 1 << 14
+_MAX_EARLIER_VALUES = 16
+_CACHED = 1 << 14
 _UNASKED = object()
 
 
-class Premises(NamedTuple):
+class KnownMemory(NamedTuple):
     """A set of states, as the judging of a message takes it."""
 
     values: Mapping[str, bool]
@@ -75,17 +75,17 @@ _NOTHING = Support((), ())
 
 
 class _ReasonUpdate(NamedTuple):
-    """How one operator's grounds follow from a message."""
+    """How one operator's reason follows from a message."""
 
     weighed: Support
     """It is as sure as the least sure of these."""
     cited: Support | None
-    """Its new clues, unless it keeps those that it has."""
+    """What its new earlier values come from, or `None` if it keeps those that it has."""
 
 
 class _Transition(NamedTuple):
     possible: tuple[Bits, ...]
-    accounts: tuple[_ReasonUpdate, ...]
+    updates: tuple[_ReasonUpdate, ...]
 
 
 class Machine:
@@ -104,56 +104,56 @@ class Machine:
         self.next_bits = tuple(updates)
         self.theory = theory_of(self.doc)
         self.start = State(0, ((False,) * len(updates),), (MemoryReason(),) * len(self.words))
-        self.premises = lru_cache(maxsize=_REMEMBERED)(self._premises)
-        self.recalled = lru_cache(maxsize=_REMEMBERED)(self._recalled)
-        self._move = lru_cache(maxsize=_REMEMBERED)(self._work_out_move)
+        self.known_memory = lru_cache(maxsize=_CACHED)(self._known_memory)
+        self.remembered_value = lru_cache(maxsize=_CACHED)(self._remembered_value)
+        self._transition = lru_cache(maxsize=_CACHED)(self._find_transition)
 
     def advance(
         self, state: State, values: Values, confidence_in: Callable[[str], float | None]
     ) -> State:
         """The state after a message. `values` include the bits; what they lack does not matter."""
         known = tuple(map(values.get, self.doc.atoms, repeat(_UNASKED)))
-        possible, accounts = self._move(known, self.premises(state.possible).granted)
-        turn, before, after = state.turns + 1, state.grounds, []
-        for ((atoms, memories), cited), own in zip(accounts, before, strict=True):
+        possible, updates = self._transition(known, self.known_memory(state.possible).granted)
+        turn, before, after = state.turns + 1, state.reasons, []
+        for ((atoms, memories), cited), own in zip(updates, before, strict=True):
             remembered = [before[place].confidence for place in memories]
             confidence = weakest([*remembered, *map(confidence_in, atoms)])
             if cited is not None:
-                clues = {clue for place in cited.memories for clue in before[place].clues}
-                clues.update(EarlierValue(turn, atom, values[atom]) for atom in cited.atoms)
-                own = MemoryReason(confidence, tuple(sorted(clues)[-_MAX_CLUES:]))
+                earlier = {each for place in cited.memories for each in before[place].earlier}
+                earlier.update(EarlierValue(turn, atom, values[atom]) for atom in cited.atoms)
+                own = MemoryReason(confidence, tuple(sorted(earlier)[-_MAX_EARLIER_VALUES:]))
             elif confidence != own.confidence:
-                own = MemoryReason(confidence, own.clues)
+                own = MemoryReason(confidence, own.earlier)
             after.append(own)
         return State(turn, possible, tuple(after))
 
-    def _recalled(self, place: int, possible: tuple[Bits, ...]) -> bool | None:
+    def _remembered_value(self, place: int, possible: tuple[Bits, ...]) -> bool | None:
         """What the earlier messages make of an operator, before the current one has its say."""
-        memory, premises = self.memories[self.words[place]], self.premises(possible)
-        is_set = any_of(map(self.doc.formula, memory.updates)).given(premises.values)
-        value = forced(is_set, premises.granted)
+        memory, known = self.memories[self.words[place]], self.known_memory(possible)
+        is_set = any_of(map(self.doc.formula, memory.updates)).given(known.values)
+        value = forced(is_set, known.granted)
         return None if value is None else value != (memory.operator == "historically")
 
     def support(
         self, claim: Formula, names: Sequence[str], values: Values, granted: Formula
     ) -> Support:
-        """Sort out the reason for a claim, and add the doubtful bits if it needs them too."""
+        """The reason's atoms and memories, with the unknown bits if the claim needs them too."""
         if granted is not TRUE:
             cited = {name: values[name] for name in names}
             if not forced(rest := claim.given(cited), self.theory.constraints.given(cited)):
                 names = [*names, *(n for n in rest.names if n in self.owner and values[n] is None)]
-        return self._sorted_out(names)
+        return self._split(names)
 
-    def _premises(self, possible: tuple[Bits, ...]) -> Premises:
+    def _known_memory(self, possible: tuple[Bits, ...]) -> KnownMemory:
         shared = dict(zip(self.owner, _agreed(possible), strict=True))
         values = {bit: value for bit, value in shared.items() if value is not None}
         doubtful = tuple(bit for bit in shared if bit not in values)
         if len(possible) in (1, 2 ** len(doubtful)):
-            return Premises(values, doubtful, TRUE)
+            return KnownMemory(values, doubtful, TRUE)
         states = (having(dict(zip(self.owner, map(bool, bits), strict=True))) for bits in possible)
-        return Premises(values, doubtful, any_of(states).given(values))
+        return KnownMemory(values, doubtful, any_of(states).given(values))
 
-    def _work_out_move(self, known: tuple[object, ...], granted: Formula) -> _Transition:
+    def _find_transition(self, known: tuple[object, ...], granted: Formula) -> _Transition:
         values = {
             name: cast(Scalar | None, value)
             for name, value in zip(self.doc.atoms, known, strict=True)
@@ -170,10 +170,10 @@ class Machine:
         bits = dict(zip(self.owner, agreed, strict=True))
         places = range(len(self.words))
         return _Transition(
-            possible, tuple(self._account(at, bits, values, granted) for at in places)
+            possible, tuple(self._reason_update(at, bits, values, granted) for at in places)
         )
 
-    def _account(
+    def _reason_update(
         self, place: int, after: Mapping[str, bool | None], values: Values, granted: Formula
     ) -> _ReasonUpdate:
         memory = self.memories[self.words[place]]
@@ -181,7 +181,7 @@ class Machine:
             read = (self.doc.expand(update).names for update in memory.updates.values())
             names = [name for name in dict.fromkeys(chain(*read)) if name in values]
             blamed = [name for name in names if values[name] is None or name in memory.updates]
-            return _ReasonUpdate(self._sorted_out(names), self._sorted_out(blamed))
+            return _ReasonUpdate(self._split(names), self._split(blamed))
         if not memory.updates:
             return _ReasonUpdate(_NOTHING, None)
 
@@ -211,7 +211,7 @@ class Machine:
         names = reason(claim, values, lambda name: trust.get(name, 1.0), rules)
         return self.support(claim, list(names), values, granted)
 
-    def _sorted_out(self, names: Sequence[str]) -> Support:
+    def _split(self, names: Sequence[str]) -> Support:
         return Support(
             tuple(name for name in names if name not in self.owner),
             tuple(dict.fromkeys(self.owner[name] for name in names if name in self.owner)),

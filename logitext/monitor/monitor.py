@@ -111,7 +111,7 @@ class Monitor:
         self._require_no_stream()
         async with self:
             work = self._start(self._pending, (conversation, message))
-            return self._hand_over(await work if isinstance(work, Coroutine) else work)
+            return self._commit(await work if isinstance(work, Coroutine) else work)
 
     def watch(self, events: Iterable[Event]) -> Generator[Turn]:
         """A verdict for each pair of a conversation's key and a message, in order."""
@@ -119,7 +119,7 @@ class Monitor:
             batches = self._judged(events)
             try:
                 while batch := self._wait(next_of(batches)):
-                    yield from map(self._hand_over, batch)
+                    yield from map(self._commit, batch)
             finally:
                 self._wait(batches.aclose())
 
@@ -129,7 +129,7 @@ class Monitor:
         async def lazily() -> AsyncGenerator[Iterable[Turn]]:
             async with aclosing(self._judged(events)) as batches:
                 async for batch in batches:
-                    yield map(self._hand_over, batch)
+                    yield map(self._commit, batch)
 
         return detached(lazily())
 
@@ -139,7 +139,7 @@ class Monitor:
         """The verdicts in runs, each as soon as it is ready."""
         async with aclosing(self._judged(events)) as batches:
             async for batch in batches:
-                yield list(map(self._hand_over, batch))
+                yield list(map(self._commit, batch))
 
     def forget(self, conversation: Key) -> None:
         """Drop a conversation that has ended. Its key then begins a new one.
@@ -252,7 +252,7 @@ class Monitor:
         assert self._judge, "every caller has entered the monitor"
         return self._judge.start(conversation, pending, row)
 
-    def _hand_over(self, judged: Judged) -> Turn:
+    def _commit(self, judged: Judged) -> Turn:
         turn, pending, state = judged
         by_key = self._pending if self._watched is None else self._watched
         if pending and by_key.get(pending.key) is pending:  # or else it was forgotten meanwhile

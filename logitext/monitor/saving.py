@@ -1,20 +1,22 @@
 """Save the states of conversations, and refuse those that other logic made.
 
 The file is JSON Lines: a header, a line for each conversation, and a checksum of all before it.
-In format 1 a conversation's line was its key and its state in clear; format 2 seals them.
+In format 1 a conversation's line was its key and its state in clear; format 2 encrypts them.
 """
 
 import hashlib
 import json
 import secrets
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from decimal import Decimal
 from functools import lru_cache
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, Field, StrictBool, StrictInt, TypeAdapter, ValidationError
 
 from logitext.atomic_files import replace_file, writing_to
 from logitext.errors import InputError
@@ -30,6 +32,26 @@ FORMAT = 2
 _KIND = "logitext monitor state"
 _SIGNS = {False: "0", True: "1", None: "?"}
 _MOST_NAMED = 5
+
+
+class _Header(BaseModel):
+    kind: str
+    format: Literal[1, 2]
+    saved: int = 0
+    """When, in nanoseconds."""
+    salt: str | None = None
+    logic: dict[str, str]
+    """A hash of each named part of the policy's logic."""
+    bookmark: Any
+
+
+_Bits = Annotated[str, Field(pattern="^[01? ]*$")]
+_Earlier = (
+    tuple[int, str, StrictBool | StrictInt | Decimal | None] | tuple[int, str, str, Literal[True]]
+)
+"""A decimal is saved as a string, so a named value has a mark after it."""
+_STATE = TypeAdapter(tuple[int, _Bits, list[tuple[float | None, list[_Earlier]]]])
+_ENCRYPTED = TypeAdapter(list[tuple[str, str]])
 
 
 class StatesByKey:
@@ -48,7 +70,7 @@ class StatesByKey:
 
     def get(self, key: str) -> State | None:
         if sealed := self._pop_sealed(key):
-            self._open[key] = state_from(unseal(self._secret(key), sealed))
+            self._open[key] = _state_from(unseal(self._secret(key), sealed))
         return self._open.get(key)
 
     def put(self, key: str, state: State) -> None:
@@ -62,10 +84,10 @@ class StatesByKey:
     def all_sealed(self) -> Iterator[tuple[str, str]]:
         """A hash of each conversation's key, and its state sealed under that key."""
         yield from list(self._sealed.items())
-        for key, (turns, possible, grounds) in list(self._open.items()):
+        for key, (turns, possible, why) in list(self._open.items()):
             secret = self._secret(key)
             signs = " ".join("".join(map(_SIGNS.__getitem__, bits)) for bits in possible)
-            reasons = [(confidence, list(map(_saved, clues))) for confidence, clues in grounds]
+            reasons = [(confidence, list(map(_saved, earlier))) for confidence, earlier in why]
             yield digest(secret), seal(secret, [turns, signs, reasons])
 
     def _pop_sealed(self, key: str) -> str | None:
@@ -128,26 +150,29 @@ class StateFile:
         header = _header(path, lines)
         if lines != list(_with_checksum(lines[:-1])):
             raise InputError(f"{path} is damaged: it was cut short or edited after it was saved")
-        if changes := _changes(header["logic"], self._logic):
+        if changes := _changes(header.logic, self._logic):
             raise InputError(
                 f"{path} was saved under other logic: {changes}; go back to that policy, or "
                 "replay the conversations into a new state"
             )
-        conversations = map(json.loads, lines[1:-1])
-        if header["format"] == 1:
-            states = StatesByKey()
-            for key, *state in conversations:
-                states.put(key, state_from(state))
-        else:
-            states = StatesByKey(header["salt"], conversations)
-        self._latest_known_save = header.get("saved", 0)
-        return states, header["bookmark"]
+        try:
+            conversations = list(map(json.loads, lines[1:-1]))
+            if header.format == 1:
+                states = StatesByKey()
+                for key, *state in conversations:
+                    states.put(key, _state_from(state))
+            else:
+                states = StatesByKey(header.salt, _ENCRYPTED.validate_python(conversations))
+        except (ValueError, TypeError):
+            raise InputError(f"{path} is damaged: a line is not a conversation's state") from None
+        self._latest_known_save = header.saved
+        return states, header.bookmark
 
     def _saved_at(self) -> int:
         with suppress(OSError, InputError):
             if self._path.is_file():
                 with self._path.open("rb") as file:
-                    return int(_header(self._path, [file.readline()]).get("saved", 0))
+                    return _header(self._path, [file.readline()]).saved
         return 0
 
 
@@ -166,7 +191,7 @@ def _with_checksum(lines: Iterable[bytes]) -> Iterator[bytes]:
     yield _line(checksum.hexdigest())
 
 
-def _header(path: Path, lines: list[bytes]) -> dict[str, Any]:
+def _header(path: Path, lines: list[bytes]) -> _Header:
     try:
         header = json.loads(lines[0])
     except (IndexError, ValueError, RecursionError):
@@ -178,7 +203,11 @@ def _header(path: Path, lines: list[bytes]) -> dict[str, Any]:
             f"{path} has format {header.get('format')}, and this Logitext reads {FORMAT}; "
             "use the version that saved it"
         )
-    return header
+    try:
+        return _Header.model_validate(header)
+    except ValidationError as error:
+        field = error.errors()[0]["loc"][0]
+        raise InputError(f"{path} is damaged: its header has no valid `{field}`") from None
 
 
 def _logic_of(doc: Document) -> dict[str, str]:
@@ -230,9 +259,15 @@ def _changes(then: dict[str, str], now: dict[str, str]) -> str:
     )
 
 
-def state_from(saved: Sequence[Any]) -> State:
-    turns, signs, grounds = saved
-    return State(turns, _bits(signs), tuple(MemoryReason(c, _clues(clues)) for c, clues in grounds))
+def _state_from(saved: object) -> State:
+    try:
+        turns, signs, reasons = _STATE.validate_python(saved)
+    except ValidationError:
+        raise InputError(
+            "a conversation's saved state is damaged; replay the conversations into a new state"
+        ) from None
+    why = (MemoryReason(c, tuple(EarlierValue(*e[:3]) for e in each)) for c, each in reasons)
+    return State(turns, _bits(signs), tuple(why))
 
 
 @lru_cache(maxsize=4096)
@@ -240,13 +275,5 @@ def _bits(signs: str) -> tuple[Bits, ...]:
     return tuple(tuple(None if s == "?" else s == "1" for s in b) for b in signs.split(" "))
 
 
-def _clues(saved: list[list[Any]]) -> tuple[EarlierValue, ...]:
-    return tuple(
-        EarlierValue(turn, name, Decimal(v) if isinstance(v, str) and not is_named else v)
-        for turn, name, v, *is_named in saved
-    )
-
-
-def _saved(clue: EarlierValue) -> tuple[object, ...]:
-    """A decimal is saved as a string too, so a named value is marked."""
-    return (*clue, True) if isinstance(clue.value, str) else clue
+def _saved(earlier: EarlierValue) -> tuple[object, ...]:
+    return (*earlier, True) if isinstance(earlier.value, str) else earlier

@@ -176,7 +176,7 @@ class ScriptPlanner:
         machine, hits = self._machine, list[bool | None]()
         state = machine.start
         for step in steps:
-            bits, _, granted = machine.premises(state.possible)
+            bits, _, granted = machine.known_memory(state.possible)
             values = {**dict.fromkeys(machine.doc.atoms), **dict(step), **bits}
             value = machine.theory.outlook((self._output,), values, granted).values[self._output]
             hits.append(None if value is None else value == self._value)
@@ -216,7 +216,7 @@ class ConversationCoverer(Coverer):
         self.doc, self._alone = query.doc, query.doc.for_one_message()
         self._always = {n: v for n, v in query.given.items() if not self._looks_back(n)}
         """The given values that every message must have. The others are the targets."""
-        self._told = {
+        self._read_by_clauses = {
             atom
             for leaf in self.doc.leaves.values()
             for _, name in leaf.conditions
@@ -272,14 +272,16 @@ class ConversationCoverer(Coverer):
 
     async def _write(self, script: Script, follower: ConversationJudge) -> Conversation | Unknown:
         machine, number = self._machine, len(self._cases) + 1
-        lane, messages, turns = PendingConversation(script.label, machine.start), [], []
+        pending, messages, turns = PendingConversation(script.label, machine.start), [], []
         for step, hit in zip(script.steps, script.hits, strict=True):
-            state = machine.premises(lane.state.possible).values
-            bits = {bit: bit in self._told and state.get(bit, False) for bit in machine.owner}
+            state = machine.known_memory(pending.state.possible).values
+            bits = {
+                bit: bit in self._read_by_clauses and state.get(bit, False) for bit in machine.owner
+            }
             message = await self._message({**dict(step), **bits})
             if isinstance(message, Unknown):
                 return message
-            work = follower.start(number, lane, message)
+            work = follower.start(number, pending, message)
             turn, _, _ = await work if isinstance(work, Coroutine) else work
             value = turn[script.output]
             if value is None or (value == script.value) != hit:

@@ -46,7 +46,7 @@ class Turn(Verdict):
         machine = self._machine
         reason = {n: v for n, v in super().reason(name).items() if n not in machine.owner}
         for place in self._memories(name):
-            if (value := machine.recalled(place, self._before.possible)) is not None:
+            if (value := machine.remembered_value(place, self._before.possible)) is not None:
                 reason[machine.words[place]] = value
         return reason
 
@@ -55,16 +55,16 @@ class Turn(Verdict):
 
         That something never happened, or always did, points to no one message.
         """
-        grounds = self._before.grounds
-        return sorted({clue for place in self._memories(name) for clue in grounds[place].clues})
+        reasons = self._before.reasons
+        return sorted({each for place in self._memories(name) for each in reasons[place].earlier})
 
     def history(self, name: str | None = None) -> str:
-        return show_clues(self.earlier(name))
+        return show_earlier(self.earlier(name))
 
     def confidence(self, name: str | None = None) -> float | None:
         if self[self._named(name)] is None:
             return None
-        earlier = (self._before.grounds[place].confidence for place in self._memories(name))
+        earlier = (self._before.reasons[place].confidence for place in self._memories(name))
         return weakest([super().confidence(name), *earlier])
 
     def _memories(self, name: str | None) -> tuple[int, ...]:
@@ -75,12 +75,12 @@ class Turn(Verdict):
         return self._machine.support(claim, names, found.values, found.granted).memories
 
 
-def show_clues(clues: Iterable[EarlierValue]) -> str:
+def show_earlier(earlier: Iterable[EarlierValue]) -> str:
     """As in `message 2: romance, not joking; message 5: urgent unknown`."""
     return "; ".join(
         f"message {turn}: "
         + ", ".join(f"{n} unknown" if v is None else show_values({n: v}) for _, n, v in own)
-        for turn, own in groupby(clues, key=lambda clue: clue.message)
+        for turn, own in groupby(earlier, key=lambda each: each.message)
     )
 
 
@@ -145,14 +145,14 @@ class ConversationJudge:
 
     def _begin(self, message: Message, state: State) -> Judging:
         machine = self._machine
-        values, doubtful, granted = machine.premises(state.possible)
+        values, doubtful, granted = machine.known_memory(state.possible)
         message.granted = granted if message.granted is TRUE else granted & message.granted
         message.values.update(values)
         for bit in doubtful:
             place = machine.owner[bit]
-            clues = show_clues(clue for clue in state.grounds[place].clues if clue.value is None)
+            unknown = (each for each in state.reasons[place].earlier if each.value is None)
             message.faults[bit] = (
-                f"`{machine.words[place]}` is in doubt ({clues or 'from earlier'})"
+                f"`{machine.words[place]}` is in doubt ({show_earlier(unknown) or 'from earlier'})"
             )
         return self._judge.begin(message)
 

@@ -240,6 +240,38 @@ def test_bad_input_is_named_before_anything_is_asked(server, line, cause):
     assert cause in result.stderr
 
 
+TIMES = {
+    "timestamp_ms": ["1798000100000", "1798000200000"],
+    "ts": ["1", "2"],
+    "Created At": ["2027-01-04T10:00:00+02:00", "2027-01-04T09:00:00Z"],
+    "sent": ["12/01/2027 23:59", "13/01/2027 00:01"],
+    "Date": ["Jan 4 2027 11:30 AM", "Jan 4 2027 1:05 PM"],
+    "time,date": ["23:59,2027-01-04", "00:01,2027-01-05"],
+}
+
+
+@pytest.mark.parametrize("columns", TIMES)
+def test_a_chat_that_is_listed_newest_first_is_refused(server, columns):
+    first, second = TIMES[columns]
+    rows = [f"1,love,{first}", f"1,money,{second}"]
+    table("oldest.csv", [f"2,hello,{second}", *rows], f"{HEADER},{columns}")
+    table("newest.csv", rows[::-1], f"{HEADER},{columns}")
+
+    refused = run("monitor p.lt newest.csv")
+
+    assert (refused.exit_code, server.calls) == (2, [])
+    assert "line 3" in refused.stderr
+    assert "oldest first" in refused.stderr
+    assert records(run("monitor p.lt oldest.csv --json"))[-1]["scam"] is True
+    assert run("monitor p.lt newest.csv --ignore-times").exit_code == 0
+
+
+def test_clocks_that_differ_a_little_and_missing_times_are_no_disorder():
+    table("log.csv", ["1,love,1798000101", "1,hi,", "1,money,1798000100"], f"{HEADER},time")
+
+    assert records(run("monitor p.lt log.csv --json"))[-1]["scam"] is True
+
+
 def test_the_monitor_gives_a_written_suite_its_expected_verdicts():
     assert run("cover p.lt -o suite.csv --report report.json").exit_code == 0
 

@@ -358,6 +358,7 @@ def test_a_state_outlives_edits_to_prose_comments_and_order(tmp_path):
         (lambda text: text[:-70], "damaged"),
         (lambda text: text.replace('\n["', '\n["0'), "damaged"),
         (lambda text: text.replace('"format":2', '"format":3'), "has format 3"),
+        (lambda text: text.replace('"logic":', '"logic":1,"was":'), "no valid `logic`"),
         (lambda _: "", "not a saved state"),
         (lambda _: json.dumps([1]), "not a saved state"),
     ],
