@@ -37,7 +37,7 @@ LAYERS = [
 ]
 EXTRAS = {"local": "models/local", "server": "server", "ray": "cluster", "lsp": "lsp", "mcp": "mcp"}
 """The folder of the package that may import what each extra installs."""
-LOADED_BY_OTHERS = {"httptools", "fastapi-offline"}  # uvicorn's parser; the files of Swagger UI
+LOADED_BY_OTHERS = {"fastapi-offline"}  # the files of Swagger UI
 
 
 def python(code, folder=ROOT):

@@ -13,7 +13,7 @@ from logitext.classifying.run import Options, Run
 from logitext.classifying.values import check_given
 from logitext.classifying.verdict import Verdict
 from logitext.errors import ModelError
-from logitext.models.priority import is_low_priority
+from logitext.models.priority import BACKGROUND, current_rank
 from logitext.server.policies import PolicyVersion
 from logitext.server.problems import Code, Problem
 from logitext.server.settings import Settings
@@ -82,7 +82,7 @@ class JudgingQueue:
         await judging.screen()  # A message that the learnt judge settles waits behind no other.
         if not judging.needs_asking():
             return judging.verdict()
-        async with self._when_idle() if is_low_priority.get() else self._places:
+        async with self._when_idle() if current_rank.get() == BACKGROUND else self._places:
             verdict = await judging.finish()
         if verdict.known:
             self.is_failing = False

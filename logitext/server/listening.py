@@ -11,7 +11,7 @@ from typing import Unpack
 
 import uvicorn
 from fastapi import FastAPI
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.h11_impl import H11Protocol
 
 from logitext.classifying.run import Options
 from logitext.errors import InputError
@@ -51,6 +51,7 @@ def serve(
         app,
         lifespan="off",
         http=bounded_protocol(),
+        h11_max_incomplete_event_size=_MOST_HEADER_BYTES,
         backlog=_ACCEPTED_AT_ONCE,
         ws="none",
         log_config=None,
@@ -97,14 +98,18 @@ def _announce(app: FastAPI, settings: Settings, port: int) -> None:
 
 
 def bounded_protocol() -> type[asyncio.Protocol]:
-    """For one server. Half of the process's files are left for the model and the store."""
+    """A protocol for one server that closes connections which send no whole request.
+
+    It builds on h11, because httptools drops the body of a request that offers an upgrade to
+    HTTP/2, as Java's client does by default.
+    """
+    # Half of the process's files are left for the model and the store.
     files = os.sysconf("SC_OPEN_MAX") if hasattr(os, "sysconf") else 0
     most = min(files // 2, _MOST_CONNECTIONS) if files > 0 else _MOST_CONNECTIONS
-    by_last_request: OrderedDict[HttpToolsProtocol, None] = OrderedDict()
+    by_last_request: OrderedDict[H11Protocol, None] = OrderedDict()
 
-    class BoundedProtocol(HttpToolsProtocol):
+    class BoundedProtocol(H11Protocol):
         _deadline_for_headers: asyncio.TimerHandle | None = None
-        _header_bytes = 0
 
         def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
             super().connection_made(transport)
@@ -120,22 +125,18 @@ def bounded_protocol() -> type[asyncio.Protocol]:
             self._stop_expecting()
             super().connection_lost(exc)
 
-        def data_received(self, data: bytes | memoryview) -> None:
-            if not _is_being_answered(self):
-                self._expect_headers()
-            self._header_bytes += len(data)
+        def data_received(self, data: bytes) -> None:
+            before = self.cycle
             super().data_received(data)
-            if self._header_bytes > _MOST_HEADER_BYTES:
-                self.transport.abort()
+            if self.cycle is not before:
+                by_last_request.move_to_end(self)
+                self._stop_expecting()
+            elif not _is_being_answered(self):
+                self._expect_headers()
 
-        def on_headers_complete(self) -> None:
-            by_last_request.move_to_end(self)
-            self._stop_expecting()
-            super().on_headers_complete()
-
-        def on_body(self, body: bytes) -> None:
-            self._stop_expecting()
-            super().on_body(body)
+        def _should_upgrade(self) -> bool:
+            """No offer is taken up, and none is worth a line in the log."""
+            return False
 
         def _expect_headers(self) -> None:
             if self._deadline_for_headers is None:
@@ -145,16 +146,16 @@ def bounded_protocol() -> type[asyncio.Protocol]:
         def _stop_expecting(self) -> None:
             if self._deadline_for_headers is not None:
                 self._deadline_for_headers.cancel()
-            self._deadline_for_headers, self._header_bytes = None, 0
+            self._deadline_for_headers = None
 
     return BoundedProtocol
 
 
-def _is_idle(connection: HttpToolsProtocol) -> bool:
+def _is_idle(connection: H11Protocol) -> bool:
     return not _is_being_answered(connection) or connection.cycle.more_body
 
 
-def _is_being_answered(connection: HttpToolsProtocol) -> bool:
+def _is_being_answered(connection: H11Protocol) -> bool:
     """A client that has stopped reading its reply does not count."""
     is_open = connection.cycle is not None and not connection.cycle.response_complete
     return is_open and not connection.flow.write_paused

@@ -51,7 +51,8 @@ def running(folder, seconds_for_headers=0):
 
 def is_closed(connection):
     with suppress(ConnectionError):
-        return connection.recv(1) == b""
+        while connection.recv(1000):  # It may say why first.
+            pass
     return True
 
 
@@ -72,6 +73,19 @@ def test_headers_that_do_not_end_lose_their_connection(tmp_path, seconds, paddin
         connection.sendall(b"x" * padding)
 
         assert is_closed(connection)
+
+
+def test_a_client_that_offers_http2_is_answered_in_http1(tmp_path):
+    offer = {
+        "Connection": "Upgrade, HTTP2-Settings",
+        "Upgrade": "h2c",
+        "HTTP2-Settings": "AAMAAABk",
+    }
+    with running(tmp_path) as (client, _, log):
+        client.headers.update(offer)
+
+        assert [moderate(client, text).status_code for text in "ab"] == [200, 200]
+        assert len(log.read_text().splitlines()) == 2
 
 
 def test_a_stalled_body_gives_up_its_memory_to_one_that_arrives(tmp_path):

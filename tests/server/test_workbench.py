@@ -10,7 +10,7 @@ import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 import logitext as lt
-from logitext.models.priority import is_low_priority
+from logitext.models.priority import BACKGROUND, current_rank
 from logitext.server.workbench import workspaces
 from tests.policies import perfect_writer, source
 from tests.serving import FORUM, code, eventually, finished, judge, moderate, serving, write
@@ -235,7 +235,7 @@ def test_only_the_workbench_asks_the_model_at_low_priority(path):
     asked = []
 
     def noting(question):
-        asked.append(is_low_priority.get())
+        asked.append(current_rank.get() == BACKGROUND)
         return judge(question)
 
     with serving([path], lt.FunctionModel(noting, perfect_writer())) as client:

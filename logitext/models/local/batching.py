@@ -1,25 +1,39 @@
-"""Gather concurrent requests into batches of like length, and run them off the event loop."""
+"""Gather concurrent requests into batches of like length, and run them off the event loop.
+
+Jobs run in the order of their ranks. A running batch is interrupted when work of an earlier rank
+arrives, and is run again afterwards, so `work` must be safe to repeat.
+"""
 
 import asyncio
+import time
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
-from weakref import WeakSet
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from logitext.errors import ModelError
 from logitext.models.local.network import Stop
-from logitext.models.priority import is_low_priority
+from logitext.models.priority import BACKGROUND, current_rank, is_outranked, mark_busy
 
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-_urgent: WeakSet[asyncio.Future[Any]] = WeakSet()
-"""Unfinished jobs that are not of low priority: those of every run, as all share the cores."""
+# So that a stream of short messages cannot starve a long one, it gets a batch this often.
+_LONGEST_WAIT_SECONDS = 2
+# An interruption loses the batch's work so far, so a slow batch might otherwise never end.
+_MOST_INTERRUPTIONS = 3
+_TICK_SECONDS = 0.002
 
 
-class _Waiting(NamedTuple, Generic[Job, Result]):
+@dataclass(eq=False, slots=True)
+class _Waiting(Generic[Job, Result]):
     job: Job
     size: int
+    rank: float
     result: asyncio.Future[Result]
+    interruptions: int = 0
+
+
+_Batch = list[_Waiting[Job, Result]]
 
 
 class Batcher(Generic[Job, Result]):
@@ -35,16 +49,18 @@ class Batcher(Generic[Job, Result]):
     ) -> None:
         self._work, self._cores = work, cores
         self._most_jobs, self._most_tokens = most_jobs, most_tokens
-        self._waiting: list[_Waiting[Job, Result]] = []
+        self._waiting: _Batch[Job, Result] = []
+        """Oldest first. A job stays until it has a result or its caller has gone."""
+        self._served: dict[float, float] = {}
+        """For each rank that has jobs, when it last had a batch, or else began to wait."""
         self._worker: asyncio.Task[None] | None = None
         self._stop = Stop()
 
     def submit(self, job: Job, size: int) -> asyncio.Future[Result]:
         result: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
-        if not is_low_priority.get():
-            _urgent.add(result)
-            result.add_done_callback(_urgent.discard)
-        self._waiting.append(_Waiting(job, size, result))
+        mark_busy(rank := current_rank.get())
+        self._waiting.append(_Waiting(job, size, rank, result))
+        self._served.setdefault(rank, time.monotonic())
         if self._worker is None or self._worker.done():
             self._worker = asyncio.create_task(self._drain())
         return result
@@ -60,26 +76,48 @@ class Batcher(Generic[Job, Result]):
         while self._waiting:
             await self._let_callers_catch_up()
             async with self._cores:
-                waiting, self._waiting = self._waiting, []
-                if urgent := [each for each in waiting if each.result in _urgent]:
-                    self._waiting = [each for each in waiting if each.result not in _urgent]
-                for batch in self._batches(urgent or waiting):
-                    if urgent or not _urgent:
-                        await self._run(batch)
-                    else:
-                        self._waiting += batch
+                self._drop_finished()
+                if (overdue := self._overdue()) is not None:
+                    oldest = next(each for each in self._waiting if each.rank == overdue)
+                    await self._run([oldest], gives_way=False)
+                elif self._served:
+                    await self._run_all(min(self._served))
+            self._drop_finished()
 
     async def _let_callers_catch_up(self) -> None:
         """Callers that have just been answered need a moment to ask their next question."""
         seen = 0
         while seen < len(self._waiting):
             seen = len(self._waiting)
-            await asyncio.sleep(0.002)
+            await asyncio.sleep(_TICK_SECONDS)
 
-    def _batches(
-        self, waiting: list[_Waiting[Job, Result]]
-    ) -> Iterator[list[_Waiting[Job, Result]]]:
-        batch: list[_Waiting[Job, Result]] = []
+    def _drop_finished(self) -> None:
+        self._waiting = [each for each in self._waiting if not each.result.done()]
+        self._served = {each.rank: self._served[each.rank] for each in self._waiting}
+
+    def _overdue(self) -> float | None:
+        """A rank that has given way for too long, if there is one."""
+        long_ago = time.monotonic() - _LONGEST_WAIT_SECONDS
+        for rank, served in self._served.items():
+            if served < long_ago and rank != BACKGROUND and self._must_give_way(rank):
+                return rank
+        return None
+
+    def _must_give_way(self, rank: float) -> bool:
+        return min(self._served) < rank or is_outranked(rank)
+
+    async def _run_all(self, rank: float) -> None:
+        """Run the jobs of this rank that are waiting now, until it is another rank's turn."""
+        for batch in self._batches([each for each in self._waiting if each.rank == rank]):
+            if self._must_give_way(rank):
+                return
+            most = max(each.interruptions for each in batch)
+            await self._run(batch, gives_way=most < _MOST_INTERRUPTIONS)
+            if self._overdue() is not None:
+                return
+
+    def _batches(self, waiting: _Batch[Job, Result]) -> Iterator[_Batch[Job, Result]]:
+        batch: _Batch[Job, Result] = []
         for each in sorted(waiting, key=lambda each: each.size):
             full = len(batch) == self._most_jobs or (len(batch) + 1) * each.size > self._most_tokens
             if batch and full:
@@ -90,16 +128,32 @@ class Batcher(Generic[Job, Result]):
         if batch:
             yield batch
 
-    async def _run(self, batch: list[_Waiting[Job, Result]]) -> None:
+    async def _run(self, batch: _Batch[Job, Result], *, gives_way: bool) -> None:
+        """Give each job its result, unless the batch is interrupted."""
+        rank, stop = batch[0].rank, Stop()
+        self._stop = stop
+        work = asyncio.create_task(asyncio.to_thread(self._work, [e.job for e in batch], stop))
         try:
-            results = await asyncio.to_thread(self._work, [each.job for each in batch], self._stop)
-        except Exception as error:  # Such as running out of memory: no caller may wait forever.
-            failure = ModelError(f"the local model failed: {error or type(error).__name__}")
-            failure.__cause__ = error
+            while not work.done():
+                await asyncio.wait([work], timeout=2 * _TICK_SECONDS)
+                mark_busy(rank)
+                is_abandoned = all(each.result.cancelled() for each in batch)
+                if is_abandoned or (gives_way and self._must_give_way(rank)):
+                    stop.terminate = True
+        finally:
+            work.cancel()
+        error = work.exception()
+        if error and stop.terminate:
             for each in batch:
-                if not each.result.done():
-                    each.result.set_exception(failure)
-        else:
-            for each, result in zip(batch, results, strict=True):
-                if not each.result.done():
-                    each.result.set_result(result)
+                each.interruptions += 1
+            return
+        self._served[rank] = time.monotonic()
+        for place, each in enumerate(batch):
+            if each.result.done():
+                continue
+            if error:  # Such as running out of memory: no caller may wait forever.
+                failure = ModelError(f"the local model failed: {error or type(error).__name__}")
+                failure.__cause__ = error
+                each.result.set_exception(failure)
+            else:
+                each.result.set_result(work.result()[place])
