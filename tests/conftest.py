@@ -18,8 +18,9 @@ settings.load_profile("quick")
 def private_environment(tmp_path_factory):
     """No test, and no fixture of any scope, sees the developer's own store, model or keys."""
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("LOGITEXT_MODEL", "LOGITEXT_API_KEY", "OPENAI_API_KEY", "OPENAI_BASE_URL"):
-            patch.delenv(name, raising=False)
+        for name in list(os.environ):
+            if name.startswith(("LOGITEXT_MODEL", "LOGITEXT_API_KEY", "OPENAI_")):
+                patch.delenv(name)
         patch.setenv("LOGITEXT_CACHE", str(tmp_path_factory.mktemp("store")))
         yield
 

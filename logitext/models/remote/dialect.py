@@ -1,15 +1,18 @@
-"""Build the requests that one server accepts, and learn from those that it refuses."""
+"""What is known of one server: its address, its key, and the requests that it accepts."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
+from urllib.parse import urlsplit
 
-from logitext.models.remote.endpoint import Endpoint
+from logitext.errors import InputError, ModelError
 from logitext.models.remote.prompts import ChatPrompt
 
 Body = dict[str, Any]
 
+OPENAI_URL = "https://api.openai.com/v1"
 _CAPS = ("max_tokens", "max_completion_tokens")
 _EFFORTS = ("none", "minimal", "low")
 """From the least reasoning up. Few models take `minimal`, and those say so on refusing `none`."""
@@ -38,6 +41,74 @@ _DISPENSABLE = {
 """What a request can do without or say another way, and how servers name it when they object."""
 
 
+@dataclass(frozen=True, slots=True)
+class Endpoint:
+    """A server's address. Keys in the environment are read when a run opens, and not kept."""
+
+    address: str
+    query: str = field(default="", repr=False)
+    """Azure wants its `api-version` here. Gateways take keys here, so it is never shown."""
+    given_key: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def at(cls, base_url: str | None, api_key: str | None = None) -> Self:
+        """Return the endpoint for an address as a user gave it."""
+        if base_url is None:
+            base_url = os.environ.get("OPENAI_BASE_URL") or OPENAI_URL
+        try:
+            url = urlsplit(base_url.strip())
+            usable = url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+        except ValueError:
+            usable = False
+        if not usable:
+            raise InputError("the base URL must be an address like `http://localhost:11434/v1`")
+        if "@" in url.netloc:
+            raise InputError("the base URL holds a login; put the key in `LOGITEXT_API_KEY`")
+        path = url.path.rstrip("/").removesuffix("/chat/completions")
+        return cls(f"{url.scheme}://{url.netloc.lower()}{path}", url.query, api_key)
+
+    @property
+    def is_openai(self) -> bool:
+        return self._is_under("api.openai.com")
+
+    @property
+    def is_azure(self) -> bool:
+        return self._is_under("azure.com")
+
+    @property
+    def is_openrouter(self) -> bool:
+        return self._is_under("openrouter.ai")
+
+    @property
+    def owns_openai_key(self) -> bool:
+        """Whether it is OpenAI or `OPENAI_BASE_URL`. No other server gets OpenAI's credentials."""
+        try:
+            return self.is_openai or self.address == self.at(None).address
+        except InputError:  # A broken `OPENAI_BASE_URL` names no server.
+            return False
+
+    @property
+    def key_source(self) -> str:
+        """The argument or the environment variable that holds this server's key."""
+        if self.given_key is not None:
+            return "api_key"
+        return "OPENAI_API_KEY" if self.owns_openai_key else "LOGITEXT_API_KEY"
+
+    def key(self) -> str:
+        """Return the key to send, which is empty for a server that needs none."""
+        key = os.environ.get(self.key_source, "") if self.given_key is None else self.given_key
+        key = key.strip()
+        if not (key.isascii() and key.isprintable()):
+            raise ModelError(f"`{self.key_source}` holds characters that no key has")
+        if not key and self.is_openai:
+            raise ModelError("OpenAI needs a key; set `OPENAI_API_KEY`")
+        return key
+
+    def _is_under(self, domain: str) -> bool:
+        url = urlsplit(self.address)
+        return url.scheme == "https" and f".{url.hostname}".endswith(f".{domain}")
+
+
 @dataclass(slots=True)
 class Dialect:
     """What is known of one model on one server. It outlives runs, and threads may share it."""
@@ -46,10 +117,12 @@ class Dialect:
     endpoint: Endpoint
     parameters: Mapping[str, Any]
     """The user's own, which override ours and are never given up."""
+    decisions: bool = False
+    """Whether clauses are judged by the decisions endpoint, and not by chat."""
     refused: set[str] = field(default_factory=set)
     seen_thinking: bool = False
     revision: str | None = None
-    unreadable_lead: int = 0
+    unreadable_surplus: int = 0
     """By how many the unreadable replies outnumber the readable ones, when given no schema."""
 
     @property
@@ -59,10 +132,10 @@ class Dialect:
     @property
     def needs_schema(self) -> bool:
         """A schema costs tokens, so it is the rule only for a model that mostly fails without."""
-        return self.takes_schema and self.unreadable_lead >= _FAILURES_BEFORE_SCHEMA
+        return self.takes_schema and self.unreadable_surplus >= _FAILURES_BEFORE_SCHEMA
 
     def chat(self, prompt: ChatPrompt, answer_tokens: int, **wishes: Any) -> Body:
-        """A chat request with as many of the `wishes` as the server is not known to refuse."""
+        """Return a chat request with those `wishes` that the server is not known to refuse."""
         wishes["reasoning_effort"] = next(
             (effort for effort in _EFFORTS if f"reasoning_effort={effort}" not in self.refused),
             None,
@@ -86,7 +159,7 @@ class Dialect:
         return {name: value for name, value in body.items() if value is not None}
 
     def decision(self, prompt: ChatPrompt, statements: Mapping[str, str]) -> Body:
-        """A request to the decisions endpoint, with a predicate for each named statement."""
+        """Return a request to the decisions endpoint, with a predicate for each named statement."""
         return {
             "model": self.model,
             "input": [
@@ -100,8 +173,8 @@ class Dialect:
             "prompt_cache_options": {"mode": "explicit"},
         }
 
-    def blamed(self, sent: Body, complaint: str) -> str | None:
-        """The parameter of a chat request that a complaint names first."""
+    def parameter_named(self, sent: Body, complaint: str) -> str | None:
+        """Return the parameter of a chat request that a complaint names first."""
         named = [
             (mention.start(), name)
             for name, pattern in _DISPENSABLE.items()
@@ -109,8 +182,8 @@ class Dialect:
         ]
         return min(named)[1] if named and "messages" in sent else None
 
-    def give_up(self, name: str, sent: Body, complaint: str) -> bool:
-        """Stop sending a parameter as it was `sent`, if there is another way to ask."""
+    def stop_sending(self, name: str, sent: Body, complaint: str) -> bool:
+        """Note that a parameter was refused. Return whether there is another way to ask."""
         if name in self.parameters:
             return False
         if name in _CAPS and name != self._caps()[0]:
@@ -151,7 +224,7 @@ class Dialect:
 
 
 def _cached(kind: str, text: str) -> Body:
-    """A part of a message, at whose end the server may cache the prompt."""
+    """Return a part of a message, at whose end the server may cache the prompt."""
     return {"type": kind, "text": text, "prompt_cache_breakpoint": {"mode": "explicit"}}
 
 
@@ -160,7 +233,7 @@ def output_cap(body: Body) -> int:
 
 
 def object_format(name: str, properties: Mapping[str, object]) -> Body:
-    """Constrain the reply to an object with exactly these properties."""
+    """Return the `response_format` of an object with exactly these properties."""
     schema: dict[str, object] = {
         "type": "object",
         "properties": properties,

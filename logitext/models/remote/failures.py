@@ -137,7 +137,7 @@ _SPECIAL_CASES = (
 def diagnose(
     status: int, body: Any, headers: Mapping[str, str], *, model: str, key: str
 ) -> RequestFailure:
-    """Read an error reply. `body` is its JSON, or else its text."""
+    """Return what an error reply means. `body` is its JSON, or else its text."""
     error = _error_in(body)
     if status == 200:  # OpenRouter reports its providers' failures inside a success.
         code = str(error.get("code"))

@@ -4,17 +4,16 @@ import hashlib
 import json
 import math
 from collections.abc import AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from typing import Any
 
 from logitext.errors import InputError
 from logitext.models.budget import Meter, Usage
 from logitext.models.interface import Connection, Model, Question
-from logitext.models.remote.dialect import Dialect
-from logitext.models.remote.endpoint import Endpoint
+from logitext.models.remote.dialect import Dialect, Endpoint
 from logitext.models.remote.pacing import ConcurrencyLimit
 from logitext.models.remote.prompts import JUDGE_VERSION, WRITER_VERSION
-from logitext.models.remote.requests import DecisionRequest, VerdictRequest, batches, request_for
+from logitext.models.remote.requests import judging_requests
 
 _DEFAULT_CONCURRENCY = 256
 _WRITING_WIDTH = 8
@@ -75,8 +74,7 @@ class OpenAIModel(Model):
         self.judging_width = 2 * concurrency
         self.writing_width = min(concurrency, _WRITING_WIDTH)
         self._timeout = request_timeout
-        self._judging = DecisionRequest if decisions else VerdictRequest
-        self._dialect = Dialect(name, endpoint, _checked(parameters or {}))
+        self._dialect = Dialect(name, endpoint, _checked(parameters or {}), decisions)
         self._limit = ConcurrencyLimit(concurrency, patience=request_timeout / 4)
 
     def __repr__(self) -> str:
@@ -85,15 +83,14 @@ class OpenAIModel(Model):
     @asynccontextmanager
     async def connect(self, meter: Meter) -> AsyncIterator[Connection]:
         from logitext.models.remote.connection import RemoteConnection
-        from logitext.models.remote.sender import Sender
-        from logitext.models.remote.transport import open_transport
+        from logitext.models.remote.transport import Transport
 
-        async with open_transport(self._dialect.endpoint, meter, self._timeout) as transport:
-            sender = Sender(transport, self._dialect, self._limit)
-            yield RemoteConnection(sender, self._dialect, self._judging)
+        async with aclosing(Transport(self._dialect.endpoint, meter, self._timeout)) as transport:
+            yield RemoteConnection(transport, self._dialect, self._limit)
 
     def judge_identity(self) -> str:
-        return self._identity(f"{self._judging.route} {JUDGE_VERSION}")
+        route = "decisions" if self._dialect.decisions else "chat/completions"
+        return self._identity(f"{route} {JUDGE_VERSION}")
 
     def writer_identity(self) -> str:
         return self._identity(f"writer {WRITER_VERSION}")
@@ -106,9 +103,8 @@ class OpenAIModel(Model):
 
     def estimate(self, questions: Sequence[Question]) -> Usage:
         total = Usage()
-        for batch in batches(questions):
-            asked = [questions[at] for at in batch]
-            total.include(request_for(self._dialect, self._judging, asked).estimate())
+        for _, request in judging_requests(self._dialect, questions):
+            total.include(request.estimate())
         return total
 
     def _identity(self, prompt: str) -> str:

@@ -82,7 +82,7 @@ def unfenced(text: str) -> str:
 
 
 def finished(said: Completion) -> str:
-    """Its text, unless that is a refusal, cut off or empty."""
+    """Return its text, or raise `RequestFailure` if that is a refusal, cut off or empty."""
     _check_for_refusal(said.text)
     if said.cut_off:
         raise _unreadable("was cut off")
@@ -92,7 +92,7 @@ def finished(said: Completion) -> str:
 
 
 def readings(said: Completion, keys: Sequence[str]) -> list[Answer]:
-    """Accept a JSON object with one number or null for each key, and nothing else."""
+    """Return the number for each key, from a JSON object that holds them and nothing else."""
     text = finished(said)
     try:
         pairs = json.loads(text, object_pairs_hook=tuple, parse_float=str, parse_int=str)
@@ -106,7 +106,7 @@ def readings(said: Completion, keys: Sequence[str]) -> list[Answer]:
 
 
 def verdicts(said: Completion, labels: range) -> list[float]:
-    """Accept one verdict for each label, in any order, with nothing around them but punctuation."""
+    """Return each label's probability, from verdicts with nothing around them but punctuation."""
     if _VERDICT.sub("", finished(said)).strip(_PUNCTUATION):
         raise _unreadable("was not in the form asked for")
     found = _VERDICT.findall(said.text)
@@ -122,7 +122,7 @@ def verdicts(said: Completion, labels: range) -> list[float]:
 
 
 def decisions(reply: dict[str, Any], names: Sequence[str]) -> list[Answer]:
-    """Read the decisions endpoint, which may refuse one question and answer the rest."""
+    """Return the answers of the decisions endpoint, which may refuse some and give the rest."""
     answers = reply.get("answers")
     if not isinstance(answers, list) or len(answers) != len(names):
         raise _unreadable("did not answer each clause exactly once")
@@ -130,7 +130,7 @@ def decisions(reply: dict[str, Any], names: Sequence[str]) -> list[Answer]:
 
 
 def messages(said: Completion, most: int) -> list[str]:
-    """Read the writer's list. Of a reply that was cut off, the finished messages are kept."""
+    """Return the writer's list. Of a reply that was cut off, the finished messages are kept."""
     _check_for_refusal(said.text)
     start = re.search(r"[{\[]", said.text)
     try:
@@ -151,7 +151,7 @@ def messages(said: Completion, most: int) -> list[str]:
 
 
 def tokens_used(reply: Any) -> tuple[int, int] | None:
-    """The tokens read and written, with any thinking that the server counts only in its total."""
+    """Return the tokens read and written, with any thinking that is counted only in the total."""
     match reply:
         case {"usage": {"prompt_tokens": int(read), "completion_tokens": int(written)}}:
             return read, written + _unlisted_tokens(reply)
@@ -202,7 +202,7 @@ def _decision(answer: Any, name: str) -> Answer:
 
 
 def _confidences(logprobs: Any, words: list[str]) -> list[float]:
-    """How sure the model was of each word; exactly 1 where the server's figures do not say."""
+    """Return how sure the model was of each word, or exactly 1 if the server does not say."""
     try:
         tokens = [token for token in logprobs["content"] if _verdict_in(token["token"])]
         tokens = tokens[-len(words) :]  # Any before these belong to its thinking.
@@ -214,7 +214,7 @@ def _confidences(logprobs: Any, words: list[str]) -> list[float]:
 
 
 def _confidence(token: Any, chosen: str) -> float:
-    """The chosen verdict's share of the probability that went to either verdict."""
+    """Return the chosen verdict's share of the probability that went to either verdict."""
     listed = {rival["token"]: rival["logprob"] for rival in token.get("top_logprobs") or ()}
     listed[token["token"]] = token["logprob"]
     in_favour = against = 0.0

@@ -1,17 +1,18 @@
 """The things that we ask of a server: how each is put, and how its reply is read."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from itertools import cycle
-from typing import Any, Protocol, TypeVar
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count, cycle
+from typing import Any, Protocol, Self, TypeVar
+from zlib import crc32
 
 from logitext.models.budget import Usage
 from logitext.models.interface import Answer, Brief, Question
 from logitext.models.remote import prompts, replies
-from logitext.models.remote.dialect import Body, Dialect, object_format
-from logitext.models.remote.failures import RequestFailure
+from logitext.models.remote.dialect import Body, Dialect, Endpoint, object_format
+from logitext.models.remote.failures import FailureKind, RequestFailure
 from logitext.models.remote.prompts import ChatPrompt
-from logitext.models.remote.truncation import TruncationCheck
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -28,27 +29,39 @@ _TOP_LOGPROBS = 5
 """The most that OpenAI's current models give."""
 _WRITING_TEMPERATURE = 0.9
 
+_CODE_KEY = "check_code"
+_TOKENS_A_CODE = 16
+_ALWAYS_FITS = 1800
+"""Bytes. No token is shorter than one, and no server's default context is under 2,048 tokens."""
+# A server may keep the first two dozen tokens of a prompt that it cuts, so the code follows them.
+_OPENING = (
+    "This request is long, and a server with too little room may drop a part of it. So that we "
+    "know that all of it has reached you, you will be asked to repeat a check code.\n"
+    "The check code is {}.\n\n"
+)
+_CODE_IN_WORDS = "Begin your reply with the check code, on a line of its own."
+_CODE_IN_JSON = f'Put the check code first in the object, under the key "{_CODE_KEY}".'
+
 
 class RemoteRequest(Protocol[T_co]):
-    route: str
+    route: str = "chat/completions"
 
     def body(self) -> Body:
-        """Build the next attempt, from all that has been learned of the server by now."""
+        """Return the next attempt, from all that has been learned of the server by now."""
 
     def read(self, reply: dict[str, Any]) -> T_co:
         """Return the answer in the reply to the last `body`, or raise `RequestFailure`."""
 
 
-class VerdictRequest:
+class VerdictRequest(RemoteRequest[Sequence[Answer]]):
     """Judge by chat: numbered statements in, a numbered yes or no for each out."""
-
-    route = "chat/completions"
 
     def __init__(self, dialect: Dialect, questions: Sequence[Question]) -> None:
         self._dialect = dialect
         self._questions = questions
         self._labels = prompts.labels_for(questions)
-        self._check = TruncationCheck.of(prompts.judging(questions, self._labels), dialect.endpoint)
+        self._plain = prompts.judging(questions, self._labels)
+        self._check = TruncationCheck.of(self._plain, dialect.endpoint)
         self._misread = False
 
     def body(self) -> Body:
@@ -71,7 +84,7 @@ class VerdictRequest:
             self._misread |= not (said.cut_off and said.thought)
             raise
         # Only a schema that helped counts, as none mends a prompt that was cut.
-        self._dialect.unreadable_lead += self._misread if self._in_json else -1
+        self._dialect.unreadable_surplus += self._misread if self._in_json else -1
         self._dialect.revision = _revision(reply)
         return answers
 
@@ -80,7 +93,9 @@ class VerdictRequest:
         return Usage(1, prompt.likely_tokens(), _TOKENS_A_VERDICT * len(self._labels))
 
     def _prompt(self, *, in_json: bool) -> ChatPrompt:
-        prompt = prompts.judging(self._questions, self._labels, in_json=in_json)
+        prompt = self._plain
+        if in_json:
+            prompt = prompts.judging(self._questions, self._labels, in_json=True)
         return self._check.marked(prompt, in_json=in_json)
 
     def _schema(self) -> object:
@@ -89,7 +104,7 @@ class VerdictRequest:
         return object_format("verdicts", self._check.fields() | fields)
 
 
-class DecisionRequest:
+class DecisionRequest(RemoteRequest[Sequence[Answer]]):
     """Judge by OpenAI's decisions endpoint, which returns probabilities and writes nothing."""
 
     route = "decisions"
@@ -113,10 +128,8 @@ class DecisionRequest:
         return Usage(1, self._prompt.likely_tokens() + statements.likely_tokens())
 
 
-class NumberRequest:
+class NumberRequest(RemoteRequest[Sequence[Answer]]):
     """Read numbers by chat. The decisions endpoint has no such question."""
-
-    route = "chat/completions"
 
     def __init__(self, dialect: Dialect, questions: Sequence[Question]) -> None:
         self._dialect = dialect
@@ -144,10 +157,8 @@ class NumberRequest:
         return Usage(1, self._prompt.likely_tokens(), _TOKENS_A_NUMBER * len(self._keys))
 
 
-class DialogueRequest:
+class DialogueRequest(RemoteRequest[str]):
     """A free reply to a dialogue."""
-
-    route = "chat/completions"
 
     def __init__(self, dialect: Dialect, turns: Sequence[str], most_tokens: int) -> None:
         self._dialect = dialect
@@ -166,10 +177,8 @@ class DialogueRequest:
         return replies.finished(_verified(_completion(self._dialect, reply), self._check))
 
 
-class WritingRequest:
+class WritingRequest(RemoteRequest[Sequence[str]]):
     """Write up to `Brief.count` messages. They are judged afterwards, so a cut does no harm."""
-
-    route = "chat/completions"
 
     def __init__(self, dialect: Dialect, brief: Brief) -> None:
         self._dialect = dialect
@@ -196,14 +205,10 @@ class WritingRequest:
         return replies.messages(_completion(self._dialect, reply), self._brief.count)
 
 
-def request_for(
-    dialect: Dialect, judging: type[VerdictRequest | DecisionRequest], batch: Sequence[Question]
-) -> VerdictRequest | DecisionRequest | NumberRequest:
-    return (judging if batch[0].type == "bool" else NumberRequest)(dialect, batch)
-
-
-def batches(questions: Sequence[Question]) -> list[list[int]]:
-    """Group the positions of the questions that can share a request: as a rule, all of them.
+def judging_requests(
+    dialect: Dialect, questions: Sequence[Question]
+) -> Iterator[tuple[list[int], VerdictRequest | DecisionRequest | NumberRequest]]:
+    """Yield each request, with the positions of its questions. As a rule, one takes them all.
 
     An answer is stored under its own context and texts, so it must not be swayed by any others.
     """
@@ -211,11 +216,69 @@ def batches(questions: Sequence[Question]) -> list[list[int]]:
     for position, question in enumerate(questions):
         kind = (question.type == "bool", question.context, *question.texts.items())
         groups.setdefault(kind, []).append(position)
-    return [
-        group[start : start + _MOST_QUESTIONS]
-        for group in groups.values()
-        for start in range(0, len(group), _MOST_QUESTIONS)
-    ]
+    judging = DecisionRequest if dialect.decisions else VerdictRequest
+    for group in groups.values():
+        request = judging if questions[group[0]].type == "bool" else NumberRequest
+        for start in range(0, len(group), _MOST_QUESTIONS):
+            positions = group[start : start + _MOST_QUESTIONS]
+            yield positions, request(dialect, [questions[at] for at in positions])
+
+
+@dataclass(frozen=True, slots=True)
+class TruncationCheck:
+    """Notices a server that drops the start of a long prompt and still answers, as Ollama does.
+
+    A long prompt opens with a check code, which appears nowhere else in the request. A reply that
+    does not repeat it was written without the start of the prompt.
+    """
+
+    code: str | None
+    """`None` for a prompt that cannot be cut, which is left as it is."""
+
+    @classmethod
+    def of(cls, prompt: ChatPrompt, endpoint: Endpoint) -> Self:
+        words = str(prompt)
+        if endpoint.is_openai or len(words.encode()) <= _ALWAYS_FITS:  # OpenAI refuses, never cuts.
+            return cls(None)
+        # One code for a policy keeps the prompt's start cacheable, unless a message holds it.
+        codes = (f"K{number % 100_000:05}" for number in count(crc32(prompt.policy.encode())))
+        return cls(next(code for code in codes if code not in words))
+
+    @property
+    def tokens(self) -> int:
+        """The room that the code takes in a reply."""
+        return _TOKENS_A_CODE if self.code else 0
+
+    def marked(self, prompt: ChatPrompt, *, in_json: bool) -> ChatPrompt:
+        if not self.code:
+            return prompt
+        task = f"{prompt.task}\n{_CODE_IN_JSON if in_json else _CODE_IN_WORDS}"
+        return replace(prompt, policy=_OPENING.format(self.code) + prompt.policy, task=task)
+
+    def marked_turns(self, turns: list[str]) -> list[str]:
+        if not self.code:
+            return turns
+        *earlier, last = [_OPENING.format(self.code) + turns[0], *turns[1:]]
+        return [*earlier, f"{last}\n\n{_CODE_IN_WORDS}"]
+
+    def fields(self) -> dict[str, object]:
+        """Return the code's place in a schema, which must not give it away."""
+        return {_CODE_KEY: {"type": "string"}} if self.code else {}
+
+    def verified(self, text: str) -> str:
+        """Return the reply without the code, or raise `RequestFailure` if it lacks the code."""
+        if not self.code:
+            return text
+        member = rf'"[\w ]+"\s*:\s*"{self.code}"'
+        line = rf"^[^\n{{]{{0,40}}{self.code}[ \t.,:;*`\"]*"
+        rest, found = re.subn(rf"{member}\s*,|,\s*{member}|{line}", "", text, flags=re.MULTILINE)
+        if not found:
+            raise RequestFailure(
+                FailureKind.UNREADABLE,
+                "the model did not repeat a code from the start of the prompt, so the server "
+                "probably cut the prompt; give it a longer context",
+            )
+        return rest.strip()
 
 
 def _completion(dialect: Dialect, reply: dict[str, Any]) -> replies.Completion:

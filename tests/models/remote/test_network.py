@@ -15,7 +15,7 @@ from aiohttp import web
 
 import logitext as lt
 from logitext.errors import ModelError
-from tests.fake_openai import FakeOpenAI
+from tests.fake_openai import FakeOpenAI, completion
 
 POLICY = lt.parse('```(M:str)``` {{let rude = [[it is rude]] where "it" is M}}')
 ACCOUNT = {
@@ -132,6 +132,7 @@ def test_the_environments_proxy_is_used_unless_excepted(monkeypatch):
         ("SSL_CERT_FILE", "nowhere.pem", "`SSL_CERT_FILE`.*nowhere.pem.*No such file"),
         ("SSL_CERT_FILE", __file__, "cannot read the certificates in `SSL_CERT_FILE`"),
         ("OPENAI_ORG_ID", "secret\nX: y", "`OPENAI_ORG_ID` holds characters"),
+        ("OPENAI_CUSTOM_HEADERS", "X: ‘secret’", "`OPENAI_CUSTOM_HEADERS` holds characters"),
     ],
 )
 def test_a_bad_setting_is_named_and_nothing_is_sent(server, monkeypatch, variable, value, cause):
@@ -157,3 +158,52 @@ def test_a_private_certificate_is_trusted_only_through_the_environment(server, m
 
     with pytest.raises(ModelError, match="certificate"):
         judge(server.model())
+
+
+CUSTOM = "X-Team: safety\nAuthorization: Bearer gateway-secret"
+
+
+def test_custom_headers_reach_the_server_and_not_the_proxy(server, tunnel, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", CUSTOM)
+
+    assert judge(server.model())
+
+    (connect,), (call,) = tunnel, server.calls
+    assert call.headers["X-Team"] == "safety"
+    assert call.headers.getall("Authorization") == ["Bearer gateway-secret"]
+    assert "secret" not in connect
+
+
+@pytest.mark.parametrize(("gateway", "team"), [("", "safety"), ("http://127.0.0.1:1/v1", None)])
+def test_another_server_gets_no_header_that_is_openais_or_a_gateways(monkeypatch, gateway, team):
+    settings = {"OPENAI_CUSTOM_HEADERS": CUSTOM, "OPENAI_BASE_URL": gateway, **ACCOUNT}
+    for name, value in (settings | {"OPENAI_ADMIN_KEY": "secret"}).items():
+        monkeypatch.setenv(name, value)
+
+    with FakeOpenAI() as other:
+        judge(other.model())
+
+    (call,) = other.calls
+    assert call.headers.get("X-Team") == team
+    assert "secret" not in str(dict(call.headers))
+
+
+@pytest.mark.parametrize(
+    "excepted", ["::1,127.0.0.1", "[::1], 127.0.0.1", "fc00::/7,10.0.0.0/8,*.local,127.0.0.1", "*"]
+)
+def test_no_proxy_is_read_as_people_write_it(server, tunnel, monkeypatch, excepted):
+    monkeypatch.setenv("NO_PROXY", excepted)
+
+    assert judge(server.model())
+    assert not tunnel
+
+
+def test_a_compressed_reply_is_read(server):
+    def compressed(call):
+        response = web.json_response(completion(call, "1 yes"))
+        response.enable_compression()
+        return response
+
+    server.intercept = compressed
+
+    assert judge(server.model())

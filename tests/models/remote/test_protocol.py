@@ -15,12 +15,12 @@ from openai.types.chat import ChatCompletion
 from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
 from pydantic import TypeAdapter
 
+import logitext as lt
 from logitext.errors import InputError, ModelError
 from logitext.models.budget import Meter
 from logitext.models.interface import Answer, Attempt, Brief, Question, Unknown
 from logitext.models.remote import OpenAIModel
-from logitext.models.remote.dialect import Dialect
-from logitext.models.remote.endpoint import Endpoint
+from logitext.models.remote.dialect import Dialect, Endpoint
 from logitext.models.remote.pacing import ConcurrencyLimit
 from logitext.models.remote.prompts import ChatPrompt
 from tests.fake_openai import Call, FakeOpenAI, Reply, completion, error
@@ -154,6 +154,26 @@ def test_a_clause_is_shown_its_facts_and_only_the_texts_that_it_reads(server: Fa
     assert "second" not in alone
     assert '"x" is text B' in both
     assert 'Text B: "second"' in both
+
+
+def test_provisions_are_cited_by_kind_and_place_below_the_policy(server: FakeOpenAI) -> None:
+    doc = lt.parse(
+        "```(M:str)```\n# Scams\n1. {{item prize = [[No fake prizes]]}}\n"
+        "2. {{item scam = [[Other]]}}\n# Spam\n1. {{item spam = [[Other]]}}\n"
+        "Allowed: {{exception warns = [[Warnings\nabout scams]]}}\n"
+        "```\nremove = (prize or scam or spam) and not warns\n```"
+    )
+
+    list(lt.classify(doc, ["Hello."], model=server.model()))
+
+    (call,) = server.calls
+    assert "# Scams\n1. No fake prizes\n2. Other\n# Spam\n1. Other\n" in call.prompt
+    assert sorted(call.clauses.values()) == [
+        "The text is covered by this exception in the policy: Warnings about scams",
+        "The text is covered by this item of the policy (occurrence 1 of 2): Other",
+        "The text is covered by this item of the policy (occurrence 2 of 2): Other",
+        "The text is covered by this item of the policy: No fake prizes",
+    ]
 
 
 def test_probabilities_come_from_logprobs(server: FakeOpenAI) -> None:
@@ -410,7 +430,7 @@ def test_openais_key_goes_to_openai_base_url(
     ],
 )
 def test_a_look_alike_address_is_not_openai(url: str, variable: str) -> None:
-    assert Endpoint.at(url).key_variable == variable
+    assert Endpoint.at(url).key_source == variable
 
 
 def test_a_redirect_is_not_followed(server: FakeOpenAI) -> None:
