@@ -4,6 +4,7 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Literal, NamedTuple
 
 
 class LogitextError(Exception):
@@ -12,6 +13,42 @@ class LogitextError(Exception):
 
 class InputError(LogitextError, ValueError):
     """An argument, a value or a file that the user must mend."""
+
+
+class Advice(NamedTuple):
+    """A setting that would let a table be read. Each interface words it in its own way."""
+
+    setting: Literal["column", "label", "format", "encoding", "sheet"]
+    value: str
+    variable: str = ""
+    """The variable that a column is wanted for, or the output that labels are wanted for."""
+    choices: str = ""
+    """The values to choose from, in words."""
+
+
+class SettingNeeded(InputError):
+    """A table that cannot be read without a setting. As a string, it is worded for Python."""
+
+    def __init__(self, cause: str, advice: Advice) -> None:
+        super().__init__(cause, advice)
+        self.cause, self.advice = cause, advice
+
+    def __str__(self) -> str:
+        setting, value, variable, _ = self.advice
+        if not variable:  # Python reads such files with pandas, and has no keywords for them.
+            return self.cause
+        return self.advising(f'pass {setting}s={{"{variable}": "{value}"}}')
+
+    def for_command_line(self) -> str:
+        setting, value, variable, _ = self.advice
+        if not variable:
+            return f"{self.cause}, or pass --{setting} {value}"
+        return self.advising(f"pass --{setting} {variable}={value}")
+
+    def advising(self, action: str) -> str:
+        """The cause, then what the user should do, then any values to choose from."""
+        choices = f", choosing from {self.advice.choices}" if self.advice.choices else ""
+        return f"{self.cause}; {action}{choices}"
 
 
 class ModelError(LogitextError):

@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import AsyncIterable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Protocol, Unpack, cast, overload
+from typing import TYPE_CHECKING, Any, Protocol, Unpack, overload
 
 from logitext.classifying.classify import Classification, MessageLike
 from logitext.classifying.run import Options, Run
 from logitext.errors import InputError
 from logitext.language.document import Document
+from logitext.tables.messages import read_records
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -96,8 +97,4 @@ def aclassify(
 
         if is_frame(messages):
             return FrameClassification(doc, messages, columns, given, Run(options))
-    if columns is not None:
-        from logitext.tables.records import read_records
-
-        messages = read_records(doc, messages, columns, given)
-    return Classification(doc, cast("Iterable[MessageLike]", messages), given, Run(options))
+    return Classification(doc, read_records(doc, messages, columns, given), given, Run(options))

@@ -16,7 +16,7 @@ from logitext.concurrency.synchronous import blocking
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.tables.labels import Labels, labelled_from
-from logitext.tables.unlabelled import unlabelled_from
+from logitext.tables.messages import unlabelled_from
 from logitext.tuning import tuner
 
 if TYPE_CHECKING:

@@ -1,10 +1,12 @@
 """Check the values that a caller gives against a document's variables."""
 
+import re
+import unicodedata
 from collections.abc import AsyncIterable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
-from logitext.errors import InputError
+from logitext.errors import Advice, InputError, SettingNeeded
 from logitext.language.choices import Order, option_key
 from logitext.language.diagnostics import closest, listed
 from logitext.language.document import Document, Value
@@ -16,6 +18,8 @@ from logitext.language.numbers import as_quantity, exactly
 # Above any context window of today, and small enough to refuse before it is copied into a prompt.
 MAX_TEXT = 5_000_000
 _MOST_LISTED = 30
+# In a shorter name, one changed letter more often makes another word than a slip: `age`, `page`.
+_LETTERS_A_SLIP = 5
 
 _TRUTHS = dict.fromkeys(("true", "t", "yes", "y", "1", "1.0"), True)
 _TRUTHS |= dict.fromkeys(("false", "f", "no", "n", "0", "0.0"), False)
@@ -71,7 +75,10 @@ def read_message(
         if len(unfilled) > 1:
             raise InputError(f"this document takes each message as a mapping of {listed(unfilled)}")
         row = {unfilled[0]: row}
-    cells: Mapping[str, object] = {**row, **given}  # type: ignore[dict-item]
+    cells: dict[str, object] = {**row, **given}  # type: ignore[dict-item]
+    for key, name in variables_named(doc, tuple(cells)).items():
+        if key != name and _is_blank(cells.get(name)):
+            cells[name] = cells[key]
 
     message = Message()
     for name in doc.texts:
@@ -96,6 +103,47 @@ def read_message(
     if doc.tests:
         _run_tests(doc, message)
     return message
+
+
+def fold(name: str) -> str:
+    """One form for `account_age`, `Account Age` and `accountAge`."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    return re.sub(r"[\W_]+", "", plain) or plain.strip()
+
+
+@lru_cache(maxsize=256)
+def variables_named(doc: Document, keys: tuple[object, ...]) -> dict[str, str]:
+    """The text or input that each of a row's keys names in any spelling, with exact keys first.
+
+    A near miss of an input that no key names is refused, as its default would hide the mistake.
+    """
+    wanted = {fold(name): name for name in (*doc.texts, *doc.inputs)}
+    named = {name: name for name in (*doc.texts, *doc.inputs) if name in keys}
+    others = {key: fold(key) for key in keys if isinstance(key, str) and key not in doc.variables}
+    for key, folded in others.items():
+        if (name := wanted.get(folded)) is not None:
+            if name not in named and name in named.values():
+                raise SettingNeeded(f"two columns could be `{name}`", Advice("column", key, name))
+            named[key] = name
+    known = set(map(fold, doc.variables)) if others else set()
+    for name in [name for name in doc.inputs if name not in named.values()]:
+        for key, folded in others.items():
+            if folded not in known and _is_near_miss(folded, fold(name)):
+                raise SettingNeeded(
+                    f"a row has no `{name}`, but has the near miss {key!r} (rename it if it is "
+                    "something else)",
+                    Advice("column", repr(key)[1:-1], name),
+                )
+    return named
+
+
+def _is_near_miss(key: str, name: str) -> bool:
+    """Whether they differ by a plural or by a slip of the keyboard, and not just by a number."""
+    from rapidfuzz.distance import OSA
+
+    slips = min(2, len(name) // _LETTERS_A_SLIP)
+    is_close = key.removesuffix("s") == name.removesuffix("s") or OSA.distance(key, name) <= slips
+    return is_close and key.rstrip("0123456789") != name.rstrip("0123456789")
 
 
 def read_labels(doc: Document, row: object) -> tuple[object, dict[str, Value]]:

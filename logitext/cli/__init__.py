@@ -14,7 +14,7 @@ from typing import Any, NoReturn
 import click
 
 from logitext.cli.exits import Exit
-from logitext.errors import LogitextError, StaleTuning
+from logitext.errors import LogitextError, SettingNeeded, StaleTuning
 from logitext.language.diagnostics import DocumentError
 
 # Each is the function of its name in the module of its name, which is imported only to be run.
@@ -91,6 +91,8 @@ def _reporting_errors() -> Iterator[None]:
             yield
         finally:
             sys.stdout.flush()
+    except SettingNeeded as error:
+        _stop(Exit.BAD_INPUT, f"error: {error.for_command_line()}")
     except LogitextError as error:
         _stop(Exit.BAD_INPUT, error if isinstance(error, DocumentError) else f"error: {error}")
     except KeyboardInterrupt:

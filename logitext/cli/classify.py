@@ -70,7 +70,7 @@ def classify(
       tail -f chat.log | logitext classify forum.lt - --json
     """
     begin = _kind_of_job(ray, actors)
-    table = reader.messages(file, doc)
+    table = reader.open(file, doc)
     for target in (output, review):
         output_format(target or "-")  # A bad ending is refused even by a dry run.
     job = begin(doc, table, reader.chosen, given, options, note)

@@ -35,8 +35,7 @@ from logitext.reports.suites.listing import case_lines
 from logitext.reports.suites.records import Suite, SuiteColumns
 from logitext.solver.result import Result
 from logitext.tables.cells import as_json as json_line
-from logitext.tables.labels import header_names
-from logitext.tables.own_messages import examples_in, seeds_in
+from logitext.tables.labels import examples_in, header_names, seeds_in
 
 
 @click.command()
@@ -115,13 +114,13 @@ def cover(
     wishes = cast(CheckOptions, {**options, "rounds": rounds, "style": style, "examples": examples})
     if seed_with is not None:
         named = named_labels(labels)
-        table = reader.open(seed_with, header_names(doc, named, reader.chosen))
+        table = reader.open(seed_with, doc, names=header_names(doc, named, reader.chosen))
         wishes["seed_with"] = seeds_in(
             table, doc, given, reader.chosen, False if no_labels else named, note
         )
         reader = TableReader()
     if examples_file is not None:
-        table = reader.messages(examples_file, doc)
+        table = reader.open(examples_file, doc)
         wishes["examples"] = [*examples, *examples_in(table, doc, reader.chosen, note)]
     if strength is not None:
         criterion, wishes["strength"] = criterion or "pairwise", strength

@@ -29,7 +29,7 @@ from logitext.cli.tables import TableReader, table_options
 from logitext.errors import InputError
 from logitext.language.document import Document, Value
 from logitext.language.loading import load
-from logitext.tables.messages import MessageColumns, wanted_columns
+from logitext.tables.messages import MessageColumns
 
 
 @click.command()
@@ -96,7 +96,7 @@ def _messages(
 ) -> Iterator[RowPair]:
     """Each row as each version reads it: one's input must not stand in for the other's clause."""
     chosen, once = reader.chosen, cache(note)
-    table = reader.open(file, [name for doc in docs for name in wanted_columns(doc, chosen)])
+    table = reader.open(file, *docs)
     before, after = (
         MessageColumns(doc, table.columns, table.sample, chosen=own, given=given, notify=once)
         for doc, own in zip(docs, for_each_version(*docs, chosen), strict=True)

@@ -47,7 +47,7 @@ class PolicyToScore:
 
     def read(self, file: str) -> Labelled:
         doc, labels, chosen = self.doc, self.labels, self.reader.chosen
-        table = self.reader.open(file, header_names(doc, labels, chosen))
+        table = self.reader.open(file, doc, names=header_names(doc, labels, chosen))
         rows = read_labelled(doc, table, labels, chosen, self.given, note)
         if rows.skipped:
             note(f"skipping {counted(rows.skipped, 'row')} without a label")

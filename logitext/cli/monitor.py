@@ -21,7 +21,6 @@ from logitext.cli.tables import TableReader, table_options
 from logitext.jobs.monitoring import MonitorJob
 from logitext.language.document import Document, Value
 from logitext.reports.listing import Tally
-from logitext.tables.messages import wanted_columns
 
 
 @click.command()
@@ -62,8 +61,7 @@ def monitor(
       logitext monitor scams.lt today.csv --key thread --state chats.state -o verdicts.csv
       tail -f chats.jsonl | logitext monitor scams.lt - --state chats.state --json
     """
-    names = [*wanted_columns(doc, reader.chosen), *filter(None, [key])]
-    table = reader.open(file, names, growing=state is not None)
+    table = reader.open(file, doc, names=[key] if key else [], growing=state is not None)
     if table.is_unfinished:
         note(
             f"{table.name}: the last line may be half written, so it is left for the next run; "

@@ -10,7 +10,7 @@ import click
 from logitext.cli.options import read_pairs
 from logitext.cli.printing import note
 from logitext.language.document import Document
-from logitext.tables.messages import wanted_columns
+from logitext.tables.messages import chosen_texts, wanted_columns
 from logitext.tables.reading import FORMATS, Table, read_table
 
 
@@ -24,19 +24,20 @@ class TableReader:
     chosen: Mapping[str, str] = field(default_factory=dict)
     """The columns that they have named, by variable."""
 
-    def open(self, source: str, names: Collection[str] = (), *, growing: bool = False) -> Table:
+    def open(
+        self, source: str, *docs: Document, names: Collection[str] = (), growing: bool = False
+    ) -> Table:
+        """The table, read for the variables of these documents and for any further `names`."""
         return read_table(
             source,
-            names=names,
+            names=[*(name for doc in docs for name in wanted_columns(doc, self.chosen)), *names],
+            texts=[column for doc in docs for column in chosen_texts(doc, self.chosen)],
             format=self.format,
             encoding=self.encoding,
             sheet=self.sheet,
             growing=growing,
             notify=note,
         )
-
-    def messages(self, source: str, doc: Document) -> Table:
-        return self.open(source, wanted_columns(doc, self.chosen))
 
 
 def format_options(command: Callable[..., Any]) -> Callable[..., Any]:

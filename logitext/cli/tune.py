@@ -97,7 +97,7 @@ def tune(
     rows = task.read(labelled) if labelled else None
     learning = None
     if unlabelled:
-        table = reader.messages(unlabelled, doc)
+        table = reader.open(unlabelled, doc)
         messages = messages_in(table, doc, reader.chosen, given, note)
         learning = tuner.Unlabelled(messages, budget, examples, guarantee, confidence)
     run, save = Run(options), output or not no_save

@@ -15,7 +15,7 @@ from logitext.cluster.job import RayJob, ordered
 from logitext.language.document import Document
 from logitext.models.budget import Usage
 from logitext.reports.results import ResultColumns
-from logitext.tables.columns import as_keyword, chosen_columns
+from logitext.tables.columns import chosen_columns
 from logitext.tables.messages import MessageColumns
 from logitext.tables.rows import LOOK_AHEAD
 
@@ -38,7 +38,7 @@ class DatasetClassification:
         self._dataset = dataset
         sample = [dict(row) for row in ordered(dataset).limit(LOOK_AHEAD).iter_rows()]
         names = list(dict.fromkeys(chain.from_iterable(sample)))
-        source = MessageColumns(doc, names, sample, chosen=chosen, given=values, advice=as_keyword)
+        source = MessageColumns(doc, names, sample, chosen=chosen, given=values)
         self._read = partial(_messages, source)
         self._write = partial(_beside, ResultColumns(doc, names))
 

@@ -11,11 +11,11 @@ from logitext.classifying.values import check_given
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.reports.results import ResultColumns
-from logitext.tables.columns import as_keyword, chosen_columns
+from logitext.tables.columns import chosen_columns
+from logitext.tables.fields import sample_of
 from logitext.tables.grid import distinct_names
 from logitext.tables.messages import MessageColumns, wanted_columns
 from logitext.tables.rows import LOOK_AHEAD, MESSAGE_COLUMN
-from logitext.tables.sampling import sample_of
 
 
 def is_frame(data: object) -> TypeGuard["pd.DataFrame | pd.Series[Any]"]:
@@ -44,7 +44,7 @@ class FrameClassification(Classification):
         # Only a number's notation calls for a look at every row.
         rows = self._rows(data if doc.sums else data.head(LOOK_AHEAD), self._names)
         sample = sample_of(rows, wanted_columns(doc, chosen))
-        source = MessageColumns(doc, self._names, sample, chosen, given, advice=as_keyword)
+        source = MessageColumns(doc, self._names, sample, chosen, given)
         used = source.used(self._names)
         super().__init__(doc, map(source.message, self._rows(data, used)), given, run)
 

@@ -23,6 +23,7 @@ from logitext.server.judging_queue import JudgingQueue
 from logitext.server.metrics import Metrics
 from logitext.server.policies import Policies, Policy
 from logitext.server.problems import NAMING_A_POLICY, Code, Problem
+from logitext.tables.messages import read_records
 
 
 class ServedPolicy(BaseModel):
@@ -68,9 +69,8 @@ def routes(policies: Policies, queue: JudgingQueue, metrics: Metrics) -> APIRout
         """Classify with reasons. An undecided output is `null`, with its cause."""
         policy = policies.named(request.policy)
         version = policy.version
-        verdicts = await while_connected(
-            http, queue.judge(version, request.messages, request.given)
-        )
+        messages = list(read_records(version.doc, request.messages, given=request.given))
+        verdicts = await while_connected(http, queue.judge(version, messages, request.given))
         metrics.count(policy.name, verdicts)
         given = check_given(version.doc, request.given)
         values = {name: value for name, value in given.items() if name not in version.doc.texts}

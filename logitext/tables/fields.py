@@ -1,15 +1,18 @@
 """Reach the values inside nested rows by path: `data.text`, or `choices.0.text` in a list."""
 
+import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
+from logitext.language.notation import decimal_mark
 from logitext.tables.cells import as_text
 from logitext.tables.rows import LOOK_AHEAD, Row, fold, is_blank, is_message_name, unused_name
 
 # No export keeps its messages deeper, and JSON may nest beyond Python's stack.
 _DEEPEST = 12
+_MOST_COLUMNS_SAMPLED = 1000
 _INDEX = re.compile(r"-?[0-9]{1,9}")
 
 
@@ -56,11 +59,49 @@ def fields_of(columns: Iterable[str], sample: Sequence[Mapping[str, object]]) ->
 
     for column in columns:
         known = len(fields)
-        for row in sample:
-            visit(column, row.get(column), False, 0)
+        cells = [row.get(column) for row in sample if not is_blank(row.get(column))]
+        # A log that is exported as CSV has each chat message as JSON within a cell.
+        decoded = [_decoded(cell) for cell in cells] if not is_message_name(column) else cells
+        is_chat = all(isinstance(cell, dict) and "role" in cell for cell in decoded)
+        for cell in decoded if is_chat else cells:
+            visit(column, cell, False, 0)
         if len(fields) == known:
             fields.setdefault(column, Field(column))
     return list(fields.values())
+
+
+def paths_in(cells: Mapping[str, object], depth: int = 0) -> Iterator[str]:
+    """The path of each value of one row that is not inside a list."""
+    for key, value in cells.items():
+        if isinstance(value, dict) and depth < _DEEPEST:
+            yield from (f"{key}.{path}" for path in paths_in(value, depth + 1))
+        else:
+            yield key
+
+
+def sample_of(
+    rows: Iterable[Mapping[str, object]], names: Collection[str]
+) -> list[Mapping[str, object]]:
+    """The first rows, and each later one that first shows a column, a field or a decimal mark.
+
+    Only the fields that have one of the `names` are looked for.
+    """
+    sample, paths, columns = [], set(names), set[str]()
+    seen: set[tuple[str, str | None]] = set()
+    for number, cells in enumerate(rows):
+        is_news = number < LOOK_AHEAD
+        if is_news or (len(columns) < _MOST_COLUMNS_SAMPLED and not columns.issuperset(cells)):
+            is_news = True
+            columns.update(cells)
+            paths.update(f.path for f in fields_of(cells, [cells]) if any(map(f.is_named, names)))
+        for path in paths:
+            value = value_at(cells, path)
+            if value is not None and (found := (path, decimal_mark(value))) not in seen:
+                seen.add(found)
+                is_news = True
+        if is_news:
+            sample.append(cells)
+    return sample
 
 
 def value_at(cells: Mapping[str, object], path: str) -> object:
@@ -72,7 +113,7 @@ def value_at(cells: Mapping[str, object], path: str) -> object:
     value: object = cells
     steps = path.split(".")
     while steps:
-        if isinstance(value, Mapping):
+        if isinstance(value := _decoded(value), Mapping):
             taken = _key_length(value, steps)
             value = value.get(".".join(steps[:taken]))
         elif (items := _items(value)) and _INDEX.fullmatch(steps[0]):
@@ -142,6 +183,14 @@ def _unnested(value: object, steps: Sequence[str], path: str) -> Iterator[dict[s
         yield from (around | row for row in rows)
     else:
         yield {} if value is None else {path: value}
+
+
+def _decoded(value: object) -> object:
+    """The object or list that a text holds as JSON. Any other value is unchanged."""
+    try:
+        return json.loads(value) if isinstance(value, str) and value[:1] in "{[" else value
+    except (ValueError, RecursionError):
+        return value
 
 
 def _key_length(cells: Mapping[str, object], steps: Sequence[str]) -> int:

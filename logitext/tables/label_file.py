@@ -20,11 +20,11 @@ from logitext.tables.labels import (
     as_judged,
     is_label_file,
     label_columns,
-    read_label,
+    labels_in,
     spellings,
 )
 from logitext.tables.reading import read_table
-from logitext.tables.rows import Notify, fold, is_blank
+from logitext.tables.rows import Notify, Row, fold, is_blank
 from logitext.tables.writing import write_table
 
 Cells = Mapping[str, object]
@@ -74,15 +74,9 @@ class LabelFile:
         """Each message, with those of its labels that suit the document."""
         by_variable, by_label = self._layout(doc)
         found: list[tuple[Cells, dict[str, Value]]] = []
-        for cells in self._rows:
-            labels = {}
-            for name, column in by_label.items():
-                if not is_blank(cell := cells.get(column)):
-                    try:
-                        labels[name] = read_label(doc, name, cell, self.path.name)
-                    except InputError as error:
-                        notify(str(error))
-            if labels:
+        for row in map(Row, range(2, len(self._rows) + 2), map(dict, self._rows)):
+            cells = row.cells
+            if labels := labels_in(doc, row, by_label, lambda b: notify(f"{self.path.name}, {b}")):
                 found.append((_picked(cells, by_variable), labels))
         return found
 

@@ -5,30 +5,55 @@ score the judge against itself, so they are recognised by the columns that we wr
 """
 
 import os
-import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Literal, NamedTuple
 
 from logitext.classifying.explanation import show
 from logitext.classifying.labelled import Labelled, LabelledRow
-from logitext.classifying.values import read_truth
-from logitext.errors import InputError
+from logitext.classifying.values import read_scalar
+from logitext.errors import Advice, InputError, SettingNeeded
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value
 from logitext.tables.cells import as_text, defused, printable
-from logitext.tables.columns import Advice, as_keyword, as_option, chosen_columns, match_columns
-from logitext.tables.fields import value_at
-from logitext.tables.messages import MessageColumns, wanted_columns
+from logitext.tables.columns import chosen_columns, match_columns
+from logitext.tables.fields import joined, sample_of, value_at
+from logitext.tables.messages import (
+    MessageColumns,
+    chosen_texts,
+    messages_in,
+    records_of,
+    wanted_columns,
+)
 from logitext.tables.reading import Table, read_table
 from logitext.tables.rows import MESSAGE_COLUMN, Notify, Row, fold, ignore, is_blank
-from logitext.tables.sampling import sample_of
 
 LABEL = "label"
 LABELLED_AT = "labelled_at"
 
 Labels = str | Mapping[str, str] | None
 """The column of each output's labels. A lone name is for a document's only output."""
+Meanings = Mapping[str, Mapping[str, Value | None]]
+"""By output, the value that each of a file's own words stands for. `None` means no label."""
+
+# Every example goes into every request to write.
+_MOST_EXAMPLES = 10
+
+
+class BadLabel(NamedTuple):
+    """A cell that holds no value of the output or clause that it labels."""
+
+    line: int
+    name: str
+    text: str
+    options: tuple[Value, ...]
+
+    def __str__(self) -> str:
+        return (
+            f"line {self.line}: the label `{printable(self.text[:60])}` is not a value of "
+            f"`{self.name}`; write one of {listed(map(show, self.options))}, or leave it empty"
+        )
 
 
 def header_names(doc: Document, labels: Labels, columns: Mapping[str, str]) -> list[str]:
@@ -70,28 +95,32 @@ def read_labelled(
     given: Mapping[str, Value],
     notify: Notify = ignore,
     *,
-    in_python: bool = False,
     optional: bool = False,
+    meanings: Meanings | None = None,
+    on_bad_label: Callable[[BadLabel], None] | None = None,
 ) -> Labelled:
-    """Check every label before anything is judged.
+    """The table's messages with their labels, which are all checked before anything is judged.
 
-    Rows without one are counted and left out, unless labels are `optional`.
+    Rows without a label are counted and left out, unless labels are `optional`. A bad label is an
+    error, unless `on_bad_label` takes it; its row then counts as having none.
     """
+
+    def refuse(bad: BadLabel) -> None:
+        raise InputError(f"{table.name}, {bad}")
+
     doc.require_timeless("comparing verdicts with labels")
     if not table.sample:
         raise InputError(f"{table.name}: there are no rows")
     own = _own_columns(doc, table.columns)
-    advice = _label_keyword if in_python else _label_option
     if chosen := _chosen(doc, labels):
         by_output = match_columns(table.columns, table.sample, texts=[], chosen=chosen)
     else:
-        by_output = _output_columns(doc, table.columns, own, advice, optional)
+        by_output = _output_columns(doc, table.columns, own, optional)
     for output, column in by_output.items():
         whose = ", which holds verdicts of an earlier run" if column in own else ""
         notify(f"reading the labels of `{output}` from the column `{column}`{whose}")
     others = [each for each in table.columns if each not in {*own, *by_output.values()}]
-    naming = as_keyword if in_python else as_option
-    source = MessageColumns(doc, others, table.sample, columns, given, notify, naming)
+    source = MessageColumns(doc, others, table.sample, columns, given, notify)
     missing = [name for name in doc.texts if name not in (*source.texts, *given)]
     if missing and by_output:
         raise InputError(f"{table.name}: there are labels, but no column for {listed(missing)}")
@@ -105,25 +134,19 @@ def read_labelled(
         if from_workbench and name not in doc.outputs and column in table.columns
     }
 
-    def values(line: int, cells: Mapping[str, object], by: Mapping[str, str]) -> dict[str, Value]:
-        return {
-            name: read_label(doc, name, cell, f"{table.name}, line {line}")
-            for name, column in by.items()
-            if not _is_empty(cell := value_at(cells, column))
-        }
-
     def message(cells: Mapping[str, object]) -> dict[str, object]:
         found = source.message(cells)
         return found | {name: as_judged(found[name]) for name in source.texts if was_defused}
 
+    on_bad = on_bad_label or refuse
     rows, corrections, skipped = [], [], 0
-    for line, cells in table:
-        if (found := values(line, cells, by_output)) or optional:
-            rows.append(LabelledRow(line, message(cells), found))
+    for row in table:
+        if (found := labels_in(doc, row, by_output, on_bad, meanings)) or optional:
+            rows.append(LabelledRow(row.line, message(row.cells), found))
         else:
             skipped += 1
-        if found := values(line, cells, by_clause):
-            corrections.append(LabelledRow(line, message(cells), found))
+        if found := labels_in(doc, row, by_clause, on_bad):
+            corrections.append(LabelledRow(row.line, message(row.cells), found))
     if not rows:
         raise InputError(f"{table.name}: no row has a label under {listed(by_output.values())}")
     outputs = tuple(name for name in by_output if any(name in row.labels for row in rows))
@@ -138,25 +161,55 @@ def labelled_from(
     columns: Mapping[str, str] | None,
     given: Mapping[str, Value],
 ) -> Labelled:
-    """The same for whatever a Python caller has."""
+    """The labelled rows in a file, a DataFrame, mappings, or pairs of a text and its label."""
     chosen = chosen_columns(columns)
     if isinstance(rows, str | os.PathLike):
-        table = read_table(Path(rows), names=header_names(doc, labels, chosen))
+        names, texts = header_names(doc, labels, chosen), chosen_texts(doc, chosen)
+        table = read_table(Path(rows), names=names, texts=texts)
     else:
-        found = [Row(number, _cells(row)) for number, row in enumerate(_records(rows), 1)]
+        found = [Row(at, _cells(row)) for at, row in enumerate(records_of("rows", rows), 1)]
         names = list(dict.fromkeys(name for row in found for name in row.cells))
         sample = sample_of((row.cells for row in found), wanted_columns(doc, chosen))
         table = Table("`rows`", names, sample, len(found), found.__iter__)
-    return read_labelled(doc, table, labels=labels, columns=chosen, given=given, in_python=True)
+    return read_labelled(doc, table, labels=labels, columns=chosen, given=given)
 
 
-def _records(rows: Any) -> Iterable[object]:
-    # pandas is slow to import, and whoever has a DataFrame has imported it already.
-    if (pandas := sys.modules.get("pandas")) and isinstance(rows, pandas.DataFrame):
-        return list(rows.astype(object).where(rows.notna(), None).to_dict("records"))
-    if isinstance(rows, Mapping | bytes) or not isinstance(rows, Iterable):
-        raise InputError(f"`rows` is a file, a DataFrame or a list, not a {type(rows).__name__}")
-    return rows
+def seeds_in(
+    table: Table,
+    doc: Document,
+    given: Mapping[str, Value],
+    chosen: Mapping[str, str],
+    labels: Labels | Literal[False],
+    notify: Notify,
+) -> list[dict[str, object]]:
+    """Each message, with any labels that `test` would find for it."""
+
+    def notify_of_columns(note: str) -> None:
+        # Unlike `classify`, a cover gives a missing input a value.
+        lowest = "false, zero or its first value" if doc.quantities.keys() & doc.inputs else "false"
+        notify(note.replace("unknown unless", f"{lowest} unless"))
+
+    for name in chosen.keys() & doc.leaves.keys():
+        raise InputError(f"a cover judges every leaf itself, so no column can give `{name}`")
+    if labels is not False and table.sample and not doc.memories:
+        labelled = read_labelled(
+            doc, table, labels, chosen, given, notify_of_columns, optional=True
+        )
+        return [{**row.message, **row.labels} for row in labelled.rows]
+    return list(messages_in(table, doc, chosen, given, notify_of_columns))
+
+
+def examples_in(
+    table: Table, doc: Document, chosen: Mapping[str, str], notify: Notify
+) -> list[str]:
+    """A voice needs no case that is whole, so one column of messages serves any document."""
+    texts = [name for name in doc.texts if name in chosen or name in table.columns] or doc.texts[:1]
+    columns = match_columns(table.columns, table.sample, texts=texts, chosen=chosen, notify=notify)
+    cells = (as_text(joined(value_at(row.cells, columns[name]))) for row in table for name in texts)
+    examples = list(islice(filter(str.strip, cells), _MOST_EXAMPLES + 1))
+    if len(examples) > _MOST_EXAMPLES:
+        notify(f"{table.name}: using the first {_MOST_EXAMPLES} messages as examples")
+    return examples[:_MOST_EXAMPLES]
 
 
 def _cells(row: object) -> dict[str, object]:
@@ -182,7 +235,7 @@ def _chosen(doc: Document, labels: Labels) -> Mapping[str, str]:
 
 
 def _output_columns(
-    doc: Document, columns: Sequence[str], own: Sequence[str], advice: Advice, optional: bool
+    doc: Document, columns: Sequence[str], own: Sequence[str], optional: bool
 ) -> dict[str, str]:
     """Found by name. Where two columns could be an output's, the user must say."""
     if not doc.outputs:
@@ -200,18 +253,14 @@ def _output_columns(
         ]
         rivals += [twin for each in rivals if (twin := f"{each}_2") in free]
         if len(rivals) > 1:
-            raise InputError(
-                f"the labels of `{output}` could be in any of {listed(rivals)}; "
-                f"pass {advice(output, 'COLUMN')}"
-            )
+            cause = f"the labels of `{output}` could be in any of {listed(rivals)}"
+            raise SettingNeeded(cause, Advice("label", "COLUMN", output))
         if rivals:
             found[output] = rivals[0]
     if not found and not optional:
         earlier = f" ({listed(own[:1])} holds verdicts of an earlier run)" if own else ""
-        raise InputError(
-            f"found no column of labels{earlier}; pass {advice(doc.outputs[0], 'COLUMN')}, "
-            f"choosing from {printable(listed(free))}"
-        )
+        advice = Advice("label", "COLUMN", doc.outputs[0], printable(listed(free)))
+        raise SettingNeeded(f"found no column of labels{earlier}", advice)
     return found
 
 
@@ -233,19 +282,25 @@ def _series(name: str, columns: Sequence[str]) -> list[str]:
     return [by_fold[each] for each in names if each in by_fold]
 
 
-def read_label(doc: Document, output: str, cell: object, place: str) -> Value:
-    text = as_text(cell).strip()
-    if output not in doc.choices:
-        if (truth := read_truth(text)) is not None:
-            return truth
-    elif text in doc.choices[output]:
-        return text
-    elif len(alike := [o for o in doc.choices[output] if o.casefold() == text.casefold()]) == 1:
-        return alike[0]
-    raise InputError(
-        f"{place}: the label `{printable(text[:60])}` is not a value of `{output}`; "
-        f"write one of {listed(map(show, doc.options(output)))}, or leave it empty"
-    )
+def labels_in(
+    doc: Document,
+    row: Row,
+    columns: Mapping[str, str],
+    on_bad_label: Callable[[BadLabel], None],
+    meanings: Meanings | None = None,
+) -> dict[str, Value]:
+    """The labels that one row has in these `columns`, by output or clause."""
+    labels = {}
+    for name, column in columns.items():
+        cell, words = value_at(row.cells, column), (meanings or {}).get(name, {})
+        text = as_text(cell).strip()
+        if _is_empty(cell) or (cell := words.get(text, cell)) is None:
+            continue
+        if (label := read_scalar(doc, name, cell)) is None:
+            on_bad_label(BadLabel(row.line, name, text, doc.options(name)))
+        else:
+            labels[name] = label
+    return labels
 
 
 def _is_empty(cell: object) -> bool:
@@ -257,11 +312,3 @@ def as_judged(text: object) -> object:
     if isinstance(text, str) and (bare := text.lstrip("'")) != text and defused(bare) != bare:
         return text[1:]
     return text
-
-
-def _label_option(output: str, column: str) -> str:
-    return f"--label {output}={column}"
-
-
-def _label_keyword(output: str, column: str) -> str:
-    return f'labels={{"{output}": "{column}"}}'

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from logitext.decoding import encoding_of
-from logitext.errors import InputError
+from logitext.errors import Advice, InputError, SettingNeeded
 
 # Text shrinks to a tenth or so. A line or a JSON array is held whole, so more could fill memory.
 _MOST_EXPANSION = 200
@@ -47,9 +47,10 @@ def read_lines(path: Path | None, encoding: str | None, *, growing: bool = False
                         _MISREAD_UTF_16.search(line)
                         or (number == 1 and "\0" in line.rstrip("\0\r\n"))
                     ):
-                        raise InputError(
+                        raise SettingNeeded(
                             f"line {number} has NUL bytes, so it is UTF-16 or no text at all; save "
-                            "the file as UTF-8, or try --encoding utf-16-le"
+                            "the file as UTF-8",
+                            Advice("encoding", "utf-16-le"),
                         )
                     yield line
         except (EOFError, zlib.error, gzip.BadGzipFile):
@@ -60,9 +61,9 @@ def read_lines(path: Path | None, encoding: str | None, *, growing: bool = False
             if growing and getattr(error, "reason", "") in _ENDS_WITHIN_A_LETTER:
                 yield "\ufffd"
                 return
-            raise InputError(
-                f"not {str(encoding).removesuffix('-sig').upper()} text; save it as UTF-8, or name "
-                "its encoding with --encoding (Excel often writes cp1252)"
+            raise SettingNeeded(
+                f"not {str(encoding).removesuffix('-sig').upper()} text; save it as UTF-8",
+                Advice("encoding", "NAME (Excel often writes cp1252)"),
             ) from None
 
 

@@ -1,40 +1,39 @@
-"""Read a document's variables out of the rows of a table."""
+"""The row adapter: turn a row of a file, a pipe, a DataFrame or a request into a message."""
 
 import datetime
-from collections.abc import Collection, Iterator, Mapping, Sequence
+import os
+from collections.abc import AsyncIterable, Collection, Iterable, Iterator, Mapping, Sequence
 from numbers import Number
+from pathlib import Path
+from typing import Any
 
 from logitext.classifying.explanation import show
-from logitext.classifying.values import can_be_given, unknown_variable
-from logitext.errors import InputError
+from logitext.classifying.values import (
+    can_be_given,
+    check_given,
+    has_columns,
+    require_stream,
+    unknown_variable,
+    variables_named,
+)
+from logitext.errors import Advice, InputError, SettingNeeded
 from logitext.language.document import Document
 from logitext.language.notation import NumberCell, decimal_mark
-from logitext.tables.cells import as_text
-from logitext.tables.columns import Advice, as_option, match_columns
-from logitext.tables.fields import joined, texts_within, value_at
-from logitext.tables.reading import Table
-from logitext.tables.rows import ErrorCell, Notify, ignore
+from logitext.tables.cells import as_text, printable
+from logitext.tables.columns import chosen_columns, match_columns, refuse_twins
+from logitext.tables.fields import joined, paths_in, sample_of, texts_within, value_at
+from logitext.tables.reading import Table, read_table
+from logitext.tables.rows import ErrorCell, Notify, fold, ignore, is_blank
 
 _TYPED_BY_A_SPREADSHEET = (Number, datetime.date, datetime.time)
-
-
-def wanted_columns(doc: Document, chosen: Mapping[str, str]) -> list[str]:
-    """The names by which a reader can recognise the header of a table for this document."""
-    return [*doc.texts, *doc.inputs, *chosen.values()]
-
-
-def texts_in(table: Table) -> Iterator[str]:
-    """Everything in a table that may have been classified. To erase, too much beats too little."""
-    yield from table.columns  # The file may have no header.
-    for row in table:
-        for text in texts_within(row.cells):
-            yield text
-            if text.startswith("'"):  # Our own CSV files put one before `@name`.
-                yield text[1:]
+_MOST_LAYOUTS = 256
 
 
 class MessageColumns:
     """Where a table keeps each variable that is not `given` for all rows.
+
+    The sample decides which field is the message. Each row is also searched for the variables by
+    name, so a field that the sample lacks is read all the same.
 
     A leaf is read only from a column that is `chosen` for it. A column that merely shares its name
     is more likely someone's label, and must not replace the judgement unasked.
@@ -48,41 +47,45 @@ class MessageColumns:
         chosen: Mapping[str, str],
         given: Collection[str] = (),
         notify: Notify = ignore,
-        advice: Advice = as_option,
     ) -> None:
-        form = advice("VARIABLE", "COLUMN")
         for name in chosen:
             if name not in doc.variables:
-                raise InputError(f"{unknown_variable(doc, name)} (the form is {form})")
+                raise InputError(f"{unknown_variable(doc, name)} (name the variable first)")
             if not can_be_given(doc, name):
                 raise InputError(f"`{name}` follows from other values, so no column can give it")
             if name in given:
                 raise InputError(f"`{name}` is given both a value and a column; leave one out")
         texts = [name for name in doc.texts if name not in given]
-        inputs = [name for name in doc.inputs if name not in given]
-        self.by_variable: dict[str, str] = {}
+        self._doc = doc
         # A stream that ends before its first row has no columns, and that is no mistake.
-        if columns:
-            self.by_variable = match_columns(columns, sample, texts, inputs, chosen, notify, advice)
-            for name in inputs:
-                if name not in self.by_variable:
-                    value = show(doc.defaults.get(name))
-                    notify(f"`{name}` has no column and no value, so it is {value} in every row")
+        self.by_variable = (
+            match_columns(columns, sample, texts, chosen, notify, doc.inputs) if columns else {}
+        )
         self.texts = [name for name in texts if name in self.by_variable]
+        self._settled = (*given, *chosen, *(name for name in self.texts if name in columns))
+        self._parents = [*dict.fromkeys(self.by_variable[n].rpartition(".")[0] for n in self.texts)]
+        self._hidden = {key for cells in sample for key in cells}.difference(columns)
+        self._layouts: dict[tuple[str, ...], list[tuple[str, str]]] = {}
+        self._find_inputs(columns, sample, notify)
         self._decimal_marks = {}
         for name in self.by_variable.keys() & doc.sums.keys():
             marks = {decimal_mark(value_at(cells, self.by_variable[name])) for cells in sample}
             if len(shown := list(filter(None, marks))) == 1:
                 self._decimal_marks[name] = shown[0]
+        for cells in sample:  # to refuse a near miss before anything is judged
+            self.message(cells)
 
     def used(self, columns: Sequence[str]) -> list[str]:
         """Those of the columns that `message` looks into."""
-        paths = [f"{path}." for path in self.by_variable.values()]
-        return [each for each in columns if any(path.startswith(f"{each}.") for path in paths)]
+        paths = [*self.by_variable.values(), *(path for _, path in self._named(tuple(columns)))]
+        return [each for each in columns if any(f"{p}.".startswith(f"{each}.") for p in paths)]
 
     def message(self, cells: Mapping[str, object]) -> dict[str, object]:
-        """One row as `classify` takes it."""
+        """One row as `classify` takes it: its values by variable."""
         message = {name: value_at(cells, path) for name, path in self.by_variable.items()}
+        for name, path in reversed(self._named(tuple(paths_in(cells)))):
+            if not is_blank(cell := value_at(cells, path)):
+                message[name] = cell
         for name in self.texts:
             cell = message[name] = joined(message[name])
             if isinstance(cell, ErrorCell):
@@ -96,6 +99,67 @@ class MessageColumns:
                 numeral.mark = mark
         return message
 
+    def _find_inputs(
+        self, columns: Sequence[str], sample: Sequence[Mapping[str, object]], notify: Notify
+    ) -> None:
+        paths = dict.fromkeys([*columns, *(path for cells in sample for path in paths_in(cells))])
+        found = dict(reversed(self._named(tuple(paths))))
+        for name in self._doc.inputs:
+            if name in found:
+                self.by_variable[name] = found[name]
+                refuse_twins(name, found[name], columns)
+            elif columns and name not in self._settled:
+                value = show(self._doc.defaults.get(name))
+                notify(f"`{name}` has no column and no value, so it is {value} unless a row has it")
+        self._layouts.clear()
+
+    def _named(self, paths: tuple[str, ...]) -> list[tuple[str, str]]:
+        """Each variable with the paths that name it, beside a text or at the top, best first."""
+        if paths in self._layouts:
+            return self._layouts[paths]
+        taken = {path for n, path in self.by_variable.items() if n in (*self._settled, *self.texts)}
+        free = [path for path in paths if path not in taken and path not in self._hidden]
+        near: dict[str, str] = {}
+        for parent in (*filter(None, self._parents), ""):
+            nearer = set(map(fold, near))
+            for path in free:
+                within, _, key = path.rpartition(".")
+                # A spreadsheet's `No. of links` is one name, and not a path.
+                key = key if within == parent else path
+                if parent in (within, "") and fold(key) not in nearer:
+                    near[key] = path
+        named = variables_named(self._doc, (*near, *self._settled, *self.texts))
+        found = [
+            (name, near[key])
+            for key, name in named.items()
+            if key in near and name not in self._settled and self._is_in_place(name, near[key])
+        ]
+        for name in self._doc.defaults.keys() - {*named.values(), *self.by_variable}:
+            for path in free:
+                if fold(path.rpartition(".")[2]) == fold(name):
+                    raise SettingNeeded(
+                        f"a row has no `{name}` beside its message, but has `{printable(path)}` "
+                        "(give the input a value if that is something else)",
+                        Advice("column", printable(path), name),
+                    )
+        if len(self._layouts) < _MOST_LAYOUTS:
+            self._layouts[paths] = found
+        return found
+
+    def _is_in_place(self, name: str, path: str) -> bool:
+        """An envelope's `count` does not stand in for that of a message that lacks its own."""
+        return self.by_variable.get(name, path).rpartition(".")[0] == path.rpartition(".")[0]
+
+
+def wanted_columns(doc: Document, chosen: Mapping[str, str]) -> list[str]:
+    """The names by which a reader can recognise the header of a table for this document."""
+    return [*doc.texts, *doc.inputs, *chosen.values()]
+
+
+def chosen_texts(doc: Document, chosen: Mapping[str, str]) -> list[str]:
+    """The columns that the user has named for texts."""
+    return [chosen[name] for name in doc.texts if name in chosen]
+
 
 def messages_in(
     table: Table,
@@ -103,7 +167,82 @@ def messages_in(
     chosen: Mapping[str, str],
     given: Collection[str],
     notify: Notify = ignore,
-    advice: Advice = as_option,
 ) -> Iterator[dict[str, object]]:
-    source = MessageColumns(doc, table.columns, table.sample, chosen, given, notify, advice)
+    source = MessageColumns(doc, table.columns, table.sample, chosen, given, notify)
     return (source.message(row.cells) for row in table)
+
+
+def read_records(
+    doc: Document, records: Any, columns: object = None, given: Mapping[str, object] | None = None
+) -> Any:
+    """A stream of messages from a list or a stream of texts and mappings.
+
+    A list is sampled as a file is, and a stream as a pipe is. Without `columns`, a mapping may
+    give leaves too, by their exact names.
+    """
+    values, chosen = check_given(doc, given), chosen_columns(columns)
+    variables, earlier = set(doc.variables), list[dict[str, object]]()
+    source: MessageColumns | None = None
+
+    def message(record: Any) -> object:
+        nonlocal source
+        if not hasattr(record, "keys"):
+            if chosen:
+                kind = type(record).__name__
+                raise InputError(f"with `columns`, a message is a mapping, not a {kind}")
+            return record
+        cells = _with_named_cells(record)
+        if columns is None and variables.issuperset(cells) and not doc.sums:
+            earlier[:] = earlier or [cells]
+            return cells
+        if source is None:
+            known = records if isinstance(records, Sequence) else [*earlier, record]
+            rows = (_with_named_cells(each) for each in known if hasattr(each, "keys"))
+            sample = sample_of(rows, wanted_columns(doc, chosen))
+            names = list(dict.fromkeys(name for each in sample for name in each))
+            if columns is None and variables.issuperset(names):
+                names = list(dict.fromkeys([*doc.texts, *names]))  # A text may be left out.
+            source = MessageColumns(doc, names, sample, chosen, values)
+        leaves = {n: cell for n, cell in cells.items() if n in doc.leaves and columns is None}
+        return leaves | source.message(cells)
+
+    require_stream("messages", records)
+    if isinstance(records, AsyncIterable):
+        return (message(record) async for record in records)
+    return map(message, records)
+
+
+def unlabelled_from(
+    doc: Document, rows: Any, *, columns: Mapping[str, str] | None, given: Mapping[str, object]
+) -> Iterable[object]:
+    """The messages in a file, a DataFrame, or a list of texts or mappings."""
+    chosen = chosen_columns(columns)
+    if isinstance(rows, str | os.PathLike):
+        names, texts = wanted_columns(doc, chosen), chosen_texts(doc, chosen)
+        return messages_in(read_table(Path(rows), names=names, texts=texts), doc, chosen, given)
+    messages: Iterable[object] = read_records(doc, records_of("unlabelled", rows), chosen, given)
+    return messages
+
+
+def records_of(keyword: str, rows: Any) -> Iterable[object]:
+    """The rows of a DataFrame as mappings, or the items of any other list or stream."""
+    if has_columns(rows):
+        return list(rows.astype(object).where(rows.notna(), None).to_dict("records"))
+    if isinstance(rows, Mapping | bytes) or not isinstance(rows, Iterable):
+        kind = type(rows).__name__
+        raise InputError(f"`{keyword}` is a file, a DataFrame or a list, not a {kind}")
+    return rows
+
+
+def _with_named_cells(record: Any) -> dict[str, object]:
+    return {str(name): cell for name, cell in dict(record).items()}
+
+
+def texts_in(table: Table) -> Iterator[str]:
+    """Everything in a table that may have been classified. To erase, too much beats too little."""
+    yield from table.columns  # The file may have no header.
+    for row in table:
+        for text in texts_within(row.cells):
+            yield text
+            if text.startswith("'"):  # Our own CSV files put one before `@name`.
+                yield text[1:]

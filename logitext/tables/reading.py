@@ -11,15 +11,14 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
-from logitext.errors import InputError
+from logitext.errors import InputError, SettingNeeded
 from logitext.tables import grid
 from logitext.tables.cells import printable
-from logitext.tables.columns import listed_messages
+from logitext.tables.columns import is_metadata, listed_messages
 from logitext.tables.delimited import SEPARATORS, read_delimited, split
-from logitext.tables.fields import unnest
+from logitext.tables.fields import sample_of, unnest
 from logitext.tables.json_lines import closes_json, read_json, starts_json
 from logitext.tables.lines import read_lines
-from logitext.tables.message_field import is_metadata
 from logitext.tables.rows import (
     LOOK_AHEAD,
     MESSAGE_COLUMN,
@@ -30,7 +29,6 @@ from logitext.tables.rows import (
     ignore,
     is_message_name,
 )
-from logitext.tables.sampling import Sampler
 
 FORMATS = ("csv", "tsv", "jsonl", "xlsx", "parquet", "lines")
 
@@ -52,12 +50,14 @@ class Table:
     name: str
     columns: list[str]
     sample: Sequence[Mapping[str, object]]
-    """The cells of the rows that a `Sampler` admits; of a pipe, just the first."""
+    """The cells of the rows that `sample_of` picks; of a pipe, just the first."""
     size: int | None
     """The number of rows, unless they come from a pipe."""
     _read: Callable[[], Iterator[Row]]
     is_unfinished: bool = False
     """Its last line may be half written, and was left out."""
+    nested: str | None = None
+    """The path of the messages, if each row is an item of a list within a record."""
 
     def __iter__(self) -> Iterator[Row]:
         with _blaming(self.name):
@@ -68,6 +68,7 @@ def read_table(
     source: str | Path,
     *,
     names: Collection[str] = (),
+    texts: Collection[str] = (),
     format: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
@@ -77,12 +78,14 @@ def read_table(
     """Open a file, or standard input for `-`, in the `format` given or that of its ending.
 
     `names` are columns that the caller hopes for. They tell the header from titles above it, and
-    which list holds the rows of a nested file. A `growing` file is a log that is still written to.
+    which list holds the rows of a nested file. If the user has named the columns of `texts`, those
+    alone decide on the list. A `growing` file is a log that is still written to.
     """
     path = None if source == "-" else Path(source)
     name = "standard input" if path is None else str(path)
     format = format or _FORMAT_BY_ENDING.get(Path(name.lower().removesuffix(".gz")).suffix)
     folded, unfinished = set(map(fold, names)), list[str]()
+    inside: str | None = None
 
     def is_known(cell: str) -> bool:
         return fold(cell) in folded or is_message_name(cell)
@@ -106,19 +109,20 @@ def read_table(
         return read_workbook(path, sheet, is_known, notify)
 
     def read(notify: Notify) -> Contents:
+        nonlocal inside
         header, records = read_records(notify)
         if header:
             return Contents(header, records)
         head = list(islice(records, LOOK_AHEAD if is_file else 1))
         records = chain(head, records)
-        if inside := listed_messages([record.cells for record in head], names):
+        if inside := listed_messages([record.cells for record in head], names, texts):
             notify(f"took each `{inside}` as a row")
             records = unnest(records, inside)
         return Contents([], records)
 
     with _blaming(name):
         if sheet is not None and format != "xlsx":
-            raise InputError("only a workbook has sheets; leave out --sheet")
+            raise InputError("a sheet was named, but only a workbook has sheets")
         is_file = path is not None and path.is_file()
         if path and is_file and not path.stat().st_size:
             raise InputError("the file is empty")
@@ -126,20 +130,21 @@ def read_table(
         if not is_file:
             first = list(islice(rows, 1))
             columns = header or [column for row in first for column in row.cells]
-            return Table(
-                name, columns, [row.cells for row in first], None, lambda: chain(first, rows)
-            )
-        sample, size, used = [], 0, dict[str, object]()
-        belongs = Sampler(names).admits
-        for row in rows:
+            sample: Sequence[Mapping[str, object]] = [row.cells for row in first]
+            return Table(name, columns, sample, None, lambda: chain(first, rows), nested=inside)
+        size, used = 0, dict[str, object]()
+
+        def counted(row: Row) -> dict[str, object]:
+            nonlocal size
             size += 1
             used.update(row.cells)
-            if belongs(row.cells):
-                sample.append(row.cells)
+            return row.cells
+
+        sample = sample_of(map(counted, rows), names)
     # A separator at the end of each line is not a column.
     named = [each for at, each in enumerate(header, 1) if each in used or each != f"column_{at}"]
     columns = named or list(used)
-    return Table(name, columns, sample, size, lambda: read(ignore).rows, bool(unfinished))
+    return Table(name, columns, sample, size, lambda: read(ignore).rows, bool(unfinished), inside)
 
 
 def _finished(lines: Iterator[str], leave: Callable[[str], None]) -> Iterator[str]:
@@ -165,9 +170,9 @@ def _read_text(
                 break
         format = _format_of(head[-1] if head else "", is_known)
         if format == "csv":
-            notify("took the first line as a header; if it is a message, pass --format lines")
+            notify("took the first line as a header (the format `csv`, and not `lines`)")
         elif format == "lines":
-            notify("took each line as a message; for a table, pass --format csv or jsonl")
+            notify("took each line as a message (the format `lines`, and not `csv` or `jsonl`)")
         lines = chain(head, lines)
     if format == "jsonl":
         return Contents([], read_json(lines))
@@ -211,6 +216,8 @@ def _blaming(name: str) -> Iterator[None]:
     """Put the file's name in front of whatever goes wrong in reading it."""
     try:
         yield
+    except SettingNeeded as error:
+        raise SettingNeeded(printable(f"{name}: {error.cause}"), error.advice) from None
     except InputError as error:
         raise InputError(printable(f"{name}: {error}")) from None
     except OSError as error:

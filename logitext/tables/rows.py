@@ -1,9 +1,10 @@
 """What every reader yields, and how column names are compared."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
+
+from logitext.classifying.values import fold as fold
 
 Notify = Callable[[str], None]
 """Receives a sentence about anything that was skipped, assumed or cut."""
@@ -40,12 +41,6 @@ class ErrorCell(str):
 
 def ignore(note: str) -> None:
     """The `Notify` of a caller that has nobody to tell."""
-
-
-def fold(name: str) -> str:
-    """Make `account_age`, `Account Age` and `accountAge` the same name."""
-    plain = unicodedata.normalize("NFKC", name).casefold()
-    return re.sub(r"[\W_]+", "", plain) or plain.strip()
 
 
 def is_message_name(name: str) -> bool:

@@ -21,7 +21,7 @@ from python_calamine import (
 )
 from xlsxwriter.exceptions import FileCreateError
 
-from logitext.errors import InputError
+from logitext.errors import Advice, InputError, SettingNeeded
 from logitext.tables import grid
 from logitext.tables.cells import as_text
 from logitext.tables.rows import LOOK_AHEAD, Contents, ErrorCell, Notify
@@ -43,9 +43,9 @@ def read_workbook(
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             chosen = _named(book, sheet) if sheet else _likeliest(book, is_known, notify)
     except CalamineError as error:
-        raise InputError(
-            f"cannot be read as a workbook ({error}); save it again without a password, or, if "
-            "it is a text file, pass --format csv"
+        raise SettingNeeded(
+            f"cannot be read as a workbook ({error}); save it again without a password",
+            Advice("format", "csv if it is a text file"),
         ) from None
     head = _head(chosen)
     at = grid.known_header(head, is_known)
@@ -76,7 +76,7 @@ def _likeliest(book: CalamineWorkbook, is_known: grid.IsKnown, notify: Notify) -
         if each.typ == SheetTypeEnum.WorkSheet and each.visible == SheetVisibleEnum.Visible
     ]
     if not names:
-        raise InputError("no visible sheet holds cells; name a sheet with --sheet")
+        raise SettingNeeded("no visible sheet holds cells; unhide one", Advice("sheet", "NAME"))
     sheets: list[CalamineSheet] = []
     for name in names:
         chosen = book.get_sheet_by_name(name, load_merged_cells=False)
@@ -86,7 +86,7 @@ def _likeliest(book: CalamineWorkbook, is_known: grid.IsKnown, notify: Notify) -
     else:
         chosen = max(sheets, key=lambda each: each.height)
     if len(names) > 1:
-        notify(f"read only the sheet `{chosen.name}` of {len(names)}; --sheet names another")
+        notify(f"read only the sheet `{chosen.name}` of these: {', '.join(names)}")
     return chosen
 
 

@@ -8,7 +8,7 @@ from click.testing import CliRunner
 import logitext as lt
 from logitext.classifying.values import read_message
 from logitext.cli import main
-from logitext.tables.messages import MessageColumns, texts_in, wanted_columns
+from logitext.tables.messages import MessageColumns, chosen_texts, texts_in, wanted_columns
 from logitext.tables.reading import read_table
 from tests.fake_openai import FakeOpenAI
 from tests.policies import perfect_model, policy, source
@@ -27,7 +27,7 @@ def saved(folder, content):
 
 
 def read(path, doc=DOC, **chosen):
-    table = read_table(path, names=wanted_columns(doc, chosen))
+    table = read_table(path, names=wanted_columns(doc, chosen), texts=chosen_texts(doc, chosen))
     source = MessageColumns(doc, table.columns, table.sample, chosen=chosen)
     return [read_message(doc, source.message(row.cells), {}) for row in table]
 
@@ -139,7 +139,7 @@ UNCLEAR = {
 def test_a_doubt_shows_candidates_with_samples_and_choosing_one_settles_it(tmp_path, path):
     file = saved(tmp_path, UNCLEAR[path])
 
-    with pytest.raises(lt.InputError, match=rf'--column M=COLUMN.*`{path}` \("{A}"\)'):
+    with pytest.raises(lt.InputError, match=rf'"M": "COLUMN".*`{path}` \("{A}"\)'):
         texts(file)
     assert texts(file, M=path) == [A, B]
 
@@ -186,7 +186,7 @@ def test_a_text_whose_name_occurs_at_two_depths_must_be_chosen(tmp_path):
     doc = policy("rude", "remove = rude", "title: str")
     export = ({"title": "New post", "data": {"title": B, "text": A}},)
 
-    with pytest.raises(lt.InputError, match=r"`title`, `data\.title`; pass --column title="):
+    with pytest.raises(lt.InputError, match=r'`title`, `data\.title`; pass columns=."title"'):
         read(saved(tmp_path, export), doc)
 
 

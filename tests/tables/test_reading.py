@@ -5,6 +5,7 @@ import datetime
 import gzip
 import io
 import json
+import re
 import tempfile
 from pathlib import Path
 
@@ -16,8 +17,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import logitext as lt
-from logitext.errors import InputError
+from logitext.errors import InputError, SettingNeeded
 from logitext.tables.columns import match_columns
+from logitext.tables.messages import MessageColumns
 from logitext.tables.reading import read_table
 from tests.policies import source
 
@@ -51,6 +53,10 @@ def messages(path: Path) -> list[object]:
     table = read_table(path, names=["M"])
     column = match_columns(table.columns, table.sample, texts=["M"])["M"]
     return [row.cells.get(column) for row in table]
+
+
+def on_the_command_line(error):
+    return error.for_command_line() if isinstance(error, SettingNeeded) else str(error)
 
 
 SAVED_AS = {
@@ -126,8 +132,11 @@ def test_whatever_the_csv_module_writes_is_read_back(texts, separator):
     ids=lambda value: str(value)[:40],
 )
 def test_a_doubtful_file_is_refused_before_any_row_is_handed_out(tmp_path, name, content, said):
-    with pytest.raises(InputError, match=f"{name}: {said}"):
+    with pytest.raises(InputError) as refusal:
         read_table(saved(tmp_path, content, name))
+
+    assert re.search(f"{name}: {said}", on_the_command_line(refusal.value))
+    assert "--" not in str(refusal.value)
 
 
 def test_a_missing_file_or_a_folder_is_named(tmp_path):
@@ -358,17 +367,15 @@ def test_the_only_column_that_can_be_the_message_is_found(row, column):
     ],
 )
 def test_a_doubt_about_the_message_column_says_what_to_pass(tmp_path, content, said):
-    with pytest.raises(InputError, match=said):
+    with pytest.raises(InputError) as refusal:
         messages(saved(tmp_path, content))
+
+    assert re.search(said, on_the_command_line(refusal.value))
 
 
 def test_columns_are_matched_by_choice_and_by_name_in_any_spelling():
-    matched = match_columns(
-        ["Title", "Body", "Is Admin"],
-        [],
-        texts=["title", "M"],
-        optional=["is_admin", "is_new"],
-        chosen={"M": "body"},
-    )
+    doc = lt.parse(source("rude", "remove = rude", "title: str, is_admin, is_new"))
+
+    matched = MessageColumns(doc, ["Title", "Body", "Is Admin"], [], {"M": "body"}).by_variable
 
     assert matched == {"title": "Title", "M": "Body", "is_admin": "Is Admin"}

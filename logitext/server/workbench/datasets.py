@@ -16,7 +16,7 @@ from logitext.classifying.labelled import Labelled, LabelledRow
 from logitext.classifying.run import Options, Run
 from logitext.classifying.teaching import doubt
 from logitext.classifying.verdict import Verdict
-from logitext.errors import InputError
+from logitext.errors import InputError, SettingNeeded
 from logitext.language.document import Document, Value
 from logitext.models.store import digest
 from logitext.server.policies import PolicyVersion
@@ -118,6 +118,8 @@ class Dataset:
         self._relabelled: dict[int, Entry] = {}
         try:
             self._read(file)
+        except SettingNeeded as error:
+            self.problem = error.advising(f"pick one for `{error.advice.variable}` under Columns")
         except InputError as error:
             self.problem = str(error)
 
@@ -192,7 +194,7 @@ class Dataset:
     def _read(self, file: MessageFile) -> None:
         doc, table, note = self.doc, file.table, self.notes.append
         variables = {n: c for n, c in file.chosen.items() if n in (*doc.texts, *doc.inputs)}
-        source = MessageColumns(doc, table.columns, table.sample, variables, (), note, _advice)
+        source = MessageColumns(doc, table.columns, table.sample, variables, (), note)
         chosen = {name: file.chosen[name] for name in doc.outputs if name in file.chosen}
         named = {name: column for name, column in chosen.items() if column}
         rows: Iterable[LabelledRow] = (LabelledRow(n, source.message(c), {}) for n, c in table)
@@ -200,6 +202,8 @@ class Dataset:
             if named or not chosen:
                 columns = source.by_variable
                 rows = read_labelled(doc, table, named, columns, {}, note, optional=True).rows
+        except SettingNeeded as error:
+            note(f"the file's labels are not used: {error.advising('pick one under Columns')}")
         except InputError as error:
             note(f"the file's labels are not used: {error}")
         for row in rows:
@@ -222,10 +226,6 @@ class Dataset:
         copies.append(entry := Entry(len(self.entries), message, labels, is_copy=bool(copies)))
         self.entries.append(entry)
         return entry
-
-
-def _advice(variable: str, _: str) -> str:
-    return f"a column for `{variable}` under Columns"
 
 
 async def in_turns(
