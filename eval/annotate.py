@@ -13,7 +13,7 @@ from pathlib import Path
 import logitext as lt
 from logitext.analysis.annotate.drafting import MAX_CHARACTERS
 from logitext.classifying.run import Options
-from logitext.decoding import read_text
+from logitext.files import read_text
 from logitext.tables.labels import labelled_from
 
 

@@ -14,7 +14,7 @@ from itertools import islice
 from pathlib import Path
 
 import logitext as lt
-from logitext.shipped import shipped_folder
+from logitext.files import shipped_folder
 
 CONVERSATIONS = 100_000
 LENGTH = 10_000

@@ -10,11 +10,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from logitext.analysis.testing import Assessment, Outcome
-from logitext.atomic_files import open_draft, replace_file
 from logitext.classifying.labelled import Labelled
 from logitext.classifying.values import can_be_given, read_message
-from logitext.decoding import read_text
 from logitext.errors import InputError
+from logitext.files import open_draft, read_text, replace_file
 from logitext.language.document import Document, Value
 from logitext.models.store import digest
 

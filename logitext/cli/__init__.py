@@ -8,16 +8,17 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from enum import IntEnum
 from importlib import import_module
 from typing import Any, NoReturn
 
 import click
 
-from logitext.cli.exits import Exit
 from logitext.errors import LogitextError, SettingNeeded, StaleTuning
 from logitext.language.diagnostics import DocumentError
 
-# Each is the function of its name in the module of its name, which is imported only to be run.
+# Each is the function of its name, in the module of its name unless `_MODULES` gives another.
+# A module is imported only when its command is run.
 _COMMANDS = {
     "init": "Copy example policies and messages.",
     "classify": "Give each message in a file a verdict, with its reason.",
@@ -36,6 +37,7 @@ _COMMANDS = {
     "mcp": "Serve an assistant, by the Model Context Protocol.",
     "cache": "Show the store of answers, or erase from it.",
 }
+_MODULES = {"lsp": "editors", "mcp": "editors"}
 _STANDARD_STREAMS = [
     ("stdin", os.O_WRONLY, "r"),
     ("stdout", os.O_RDONLY, "w"),
@@ -44,8 +46,17 @@ _STANDARD_STREAMS = [
 _PRINTING_FAULTS = {errno.ENOSPC: "the disk is full", errno.EBADF: "standard output is closed"}
 
 
+class Exit(IntEnum):
+    """The exit statuses of every command."""
+
+    DONE = 0
+    NO = 1
+    BAD_INPUT = 2
+    INCOMPLETE = 3
+
+
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
-    """One plain line, without Python's file name and source."""
+    """Print one plain line, without Python's file name and source."""
     from logitext.cli.printing import note
 
     note(str(message))
@@ -56,7 +67,8 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        return getattr(import_module(f"{__name__}.{name}"), name) if name in _COMMANDS else None
+        module = f"{__name__}.{_MODULES.get(name, name)}"
+        return getattr(import_module(module), name) if name in _COMMANDS else None
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):

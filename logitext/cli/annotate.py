@@ -7,15 +7,13 @@ from pathlib import Path
 import click
 
 from logitext.analysis.annotate import drafting
-from logitext.atomic_files import replace_file
 from logitext.classifying.run import Options
-from logitext.cli.exits import Exit
+from logitext.cli import Exit
 from logitext.cli.files import OUTPUT
 from logitext.cli.options import json_option, model_options, policy_argument
-from logitext.cli.printing import counted, report_usage
-from logitext.cli.stage_bar import stage_bar
-from logitext.decoding import read_text
+from logitext.cli.printing import ProgressBar, counted, report_usage
 from logitext.errors import InputError
+from logitext.files import read_text, replace_file
 
 FORMAT = 2
 
@@ -39,8 +37,8 @@ def annotate(
     text = _read(policy)
     if output:
         _require_free(output, force)
-    with stage_bar("steps") as progress:
-        draft = drafting.annotate(text, progress=progress, **options)
+    with ProgressBar("steps") as bar:
+        draft = drafting.annotate(text, progress=bar.show_stage, **options)
     if output:
         _require_free(output, force)  # Again, as the model may have taken minutes.
         replace_file(output, [draft.text.encode()])

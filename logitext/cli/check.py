@@ -6,7 +6,7 @@ import click
 
 import logitext as lt
 from logitext.classifying.run import Options, Run
-from logitext.cli.exits import Exit
+from logitext.cli import Exit
 from logitext.cli.options import json_option, model_options, policy_options, search_options
 from logitext.cli.printing import print_lines, report_usage
 from logitext.language.document import Document, Value

@@ -10,8 +10,8 @@ from pathlib import Path
 import click
 
 from logitext.classifying.run import Options
+from logitext.cli import Exit
 from logitext.cli.delivery import deliver, open_sinks, report
-from logitext.cli.exits import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
 from logitext.cli.options import (
     POSITIVE,

@@ -3,15 +3,15 @@
 import asyncio
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext, suppress
+from contextlib import aclosing, nullcontext, suppress
+from functools import cache
 from pathlib import Path
 from typing import cast
 
 import click
 
 from logitext.classifying.run import Options
-from logitext.cli.cover_progress import follow
-from logitext.cli.exits import Exit
+from logitext.cli import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
 from logitext.cli.labelled import label_option, named_labels
 from logitext.cli.options import (
@@ -21,7 +21,7 @@ from logitext.cli.options import (
     policy_options,
     search_options,
 )
-from logitext.cli.printing import counted, note, print_lines, report_usage
+from logitext.cli.printing import ProgressBar, counted, note, print_lines, report_usage
 from logitext.cli.tables import TableReader, table_options
 from logitext.errors import InputError, LogitextError, NoValue, Unsatisfiable
 from logitext.jobs.check import CRITERIA, CheckOptions
@@ -130,7 +130,7 @@ def cover(
     try:
         # Under `asyncio.run`, Ctrl-C takes effect between results and never within one.
         with saving_disputes(review, doc, job.disputed, note) if review else nullcontext():
-            asyncio.run(follow(job, show, is_seeded=seed_with is not None))
+            asyncio.run(_follow(job, show, is_seeded=seed_with is not None))
     except (Unsatisfiable, NoValue) as error:
         is_unsat = isinstance(error, Unsatisfiable)
         print_lines(f"{'unsat' if is_unsat else 'unknown'}: {error}", err=True)
@@ -187,3 +187,40 @@ def _finish(suite: Suite, files: Sequence[SuiteFile], *, may_replace: bool) -> N
         else:
             note(f"did not write {file.path}, as there is no {noun}")
     report_usage(counted(len(report.cases) + len(report.failing), noun), report.usage)
+
+
+async def _follow(job: CoverJob, show: Callable[[Result], None] | None, *, is_seeded: bool) -> None:
+    """Run the job under a progress bar, and say what the user's own messages cover."""
+
+    async def tick() -> None:
+        while True:
+            bar.remark(f"texts written: {job.cover.usage.written:,}")
+            await asyncio.sleep(0.5)
+
+    @cache
+    def open_targets() -> set[str]:
+        """Return the targets, once any seeds are judged. A report is too slow to make often."""
+        report = job.cover.report
+        bar.show_stage("", report.seeded, report.possible)
+        if job.fell_back:
+            note("no output can change, so using `regions` instead of `mcdc`")
+        if is_seeded:
+            covered = f"{report.seeded:,} of {report.possible:,}"
+            note(f"your own messages cover {covered} possible targets")
+        return {target.label for target in report.targets}
+
+    # The last targets are the hardest, so an estimate of the time left would mislead.
+    with ProgressBar("targets", time_left=False) as bar:
+        ticking = asyncio.create_task(tick())
+        try:
+            async with aclosing(job.results()) as results:
+                async for result in results:
+                    waiting = open_targets()  # A case may be for a mistake, which is no target.
+                    bar.advance(len(waiting.intersection(result.covers)) if result.covers else 1)
+                    waiting.difference_update(result.covers)
+                    if show:
+                        with bar.hidden():
+                            show(result)
+            open_targets()
+        finally:
+            ticking.cancel()

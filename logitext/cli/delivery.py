@@ -3,16 +3,15 @@
 import shutil
 import sys
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, ExitStack, aclosing, nullcontext
-from typing import Any
+from contextlib import ExitStack, aclosing
 
-from logitext.cli.printing import note, report_usage
+from logitext.cli.printing import ProgressBar, note, report_usage
 from logitext.jobs.table import Batch, Sink, TableJob
 from logitext.reports.listing import Listing, Tally
 
 
 def open_sinks(job: TableJob, files: ExitStack, output: str | None, as_json: bool) -> list[Sink]:
-    """The results file and JSON as asked for, or else a table for people."""
+    """Return the results file and JSON as asked for, or else a table for people."""
     if targets := dict.fromkeys(filter(None, [output, "-" if as_json else None])):
         return [files.enter_context(job.results_file(target)) for target in targets]
     width = shutil.get_terminal_size((100, 24)).columns
@@ -28,23 +27,16 @@ def open_sinks(job: TableJob, files: ExitStack, output: str | None, as_json: boo
 
 
 async def deliver(job: TableJob, sinks: Sequence[Sink], tally: Tally) -> None:
-    from tqdm import tqdm
-
-    with tqdm(total=job.size, unit=" rows", disable=None, leave=False, smoothing=0.05) as bar:
+    with ProgressBar("rows", job.size) as bar:
         async with aclosing(job.batches()) as batches:
             async for batch in batches:
-                with printing(bar):
+                with bar.hidden():
                     for sink in sinks:
                         sink(batch)
                     sys.stdout.flush()
                 for row, verdict in batch:
                     tally.add(row, verdict)
-                bar.update(len(batch))
-
-
-def printing(bar: Any) -> AbstractContextManager[object]:
-    """Take the bar off the screen for the block, if the results share it."""
-    return bar.external_write_mode() if sys.stdout.isatty() else nullcontext()
+                bar.advance(len(batch))
 
 
 def report(job: TableJob, tally: Tally, done: str) -> None:

@@ -13,7 +13,7 @@ from logitext.analysis.diff.compare import LIMIT
 from logitext.analysis.diff.replay import RowPair, for_each_version
 from logitext.analysis.diff.report import Diff
 from logitext.classifying.run import Options
-from logitext.cli.exits import Exit
+from logitext.cli import Exit
 from logitext.cli.files import FILE, FILE_OR_STDIN
 from logitext.cli.options import (
     POSITIVE,

@@ -12,8 +12,8 @@ from typing import IO, Any
 
 import click
 
-from logitext.atomic_files import open_draft
 from logitext.errors import InputError
+from logitext.files import open_draft
 from logitext.language.document import Document
 from logitext.language.loading import load
 from logitext.models.tuning_file import file_beside

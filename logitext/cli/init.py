@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from logitext.shipped import shipped_folder
+from logitext.files import shipped_folder
 
 
 @click.command()

@@ -6,7 +6,7 @@ import click
 
 import logitext as lt
 from logitext.classifying.run import Options
-from logitext.cli.exits import Exit
+from logitext.cli import Exit
 from logitext.cli.files import FILE, load_policy
 from logitext.cli.options import json_option, model_options, read_settings, set_option
 from logitext.errors import InputError

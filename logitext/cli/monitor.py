@@ -12,8 +12,8 @@ from typing import Any
 import click
 
 from logitext.classifying.run import Options
+from logitext.cli import Exit
 from logitext.cli.delivery import deliver, open_sinks, report
-from logitext.cli.exits import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
 from logitext.cli.options import json_option, model_options, policy_options, results_option
 from logitext.cli.printing import counted, note

@@ -6,7 +6,7 @@ import click
 
 import logitext as lt
 from logitext.classifying.run import Options
-from logitext.cli.exits import Exit
+from logitext.cli import Exit
 from logitext.cli.options import json_option, model_options, policy_argument
 from logitext.cli.printing import print_lines, report_usage
 from logitext.tables.cells import as_json as to_json

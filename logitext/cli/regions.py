@@ -8,9 +8,8 @@ import click
 
 import logitext as lt
 from logitext.analysis.regions.decompose import LIMIT
-from logitext.atomic_files import replace_file
 from logitext.classifying.run import Options
-from logitext.cli.exits import Exit
+from logitext.cli import Exit
 from logitext.cli.files import OUTPUT, load_policy
 from logitext.cli.options import (
     POSITIVE,
@@ -21,6 +20,7 @@ from logitext.cli.options import (
 )
 from logitext.cli.printing import counted, print_lines, report_usage
 from logitext.errors import InputError
+from logitext.files import replace_file
 from logitext.reports.diagram import draw
 
 

@@ -7,7 +7,6 @@ from dataclasses import asdict
 from typing import Any
 
 import click
-from tqdm import tqdm
 
 from logitext.analysis.gates import Gates
 from logitext.analysis.rewording import Rewordings, reword
@@ -15,11 +14,11 @@ from logitext.analysis.scores import Scores
 from logitext.analysis.testing import Assessment, WrongRow, assess
 from logitext.classifying.explanation import show, show_values
 from logitext.classifying.run import Options, Run
-from logitext.cli.exits import Exit
+from logitext.cli import Exit
 from logitext.cli.files import FILE, FILE_OR_STDIN, OUTPUT
 from logitext.cli.labelled import FORMAT, PolicyToScore, scores_record, task_options
 from logitext.cli.options import json_option, model_options, read_pairs
-from logitext.cli.printing import counted, note, print_table, report_usage
+from logitext.cli.printing import ProgressBar, counted, note, print_table, report_usage
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.reports.listing import fitted
@@ -109,8 +108,8 @@ def test(
         async with run:
             return await assess(*work)
 
-    with tqdm(total=len(labelled.rows), unit=" rows", disable=None, leave=False) as bar:
-        work = (doc, labelled, task.given, run, bar.update)
+    with ProgressBar("rows", len(labelled.rows)) as bar:
+        work = (doc, labelled, task.given, run, bar.advance)
         rewordings = asyncio.run(reword(*work)) if rewords else None
         result = gates.apply(rewordings.assessment if rewordings else asyncio.run(assessed()))
     if as_json:

@@ -9,15 +9,14 @@ import click
 
 from logitext.classifying.explanation import show
 from logitext.classifying.run import Options, Run
-from logitext.cli.exits import Exit
+from logitext.cli import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
 from logitext.cli.labelled import FORMAT, PolicyToScore, scores_record, task_options
 from logitext.cli.options import (
     json_option,
     model_options,
 )
-from logitext.cli.printing import counted, note, print_lines, print_table, report_usage
-from logitext.cli.stage_bar import stage_bar
+from logitext.cli.printing import ProgressBar, counted, note, print_lines, print_table, report_usage
 from logitext.errors import InputError
 from logitext.models.learnt.heads import Guarantee
 from logitext.models.learnt.saving import guarantee_record
@@ -101,8 +100,8 @@ def tune(
         messages = messages_in(table, doc, reader.chosen, given, note)
         learning = tuner.Unlabelled(messages, budget, examples, guarantee, confidence)
     run, save = Run(options), output or not no_save
-    with stage_bar("rows") as progress:
-        tuned = asyncio.run(tuner.tune(doc, rows, given, run, save, progress, (), learning))
+    with ProgressBar("rows") as bar:
+        tuned = asyncio.run(tuner.tune(doc, rows, given, run, save, bar.show_stage, (), learning))
     if as_json:
         click.echo(json.dumps(_record(tuned)))
     else:

@@ -5,8 +5,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from logitext.decoding import read_text
 from logitext.errors import InputError
+from logitext.files import read_text
 from logitext.language.diagnostics import DocumentError, Source
 from logitext.language.document import Document
 from logitext.language.linking import Fetch, Project

@@ -6,9 +6,9 @@ from functools import cache, lru_cache
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
+from logitext.files import shipped_folder
 from logitext.language.diagnostics import Mistake, Span
 from logitext.language.scanner import MAX_NESTING, Kind, Piece
-from logitext.shipped import shipped_folder
 
 _SHAPES = {
     Kind.BINDING: 'a clause is written `{{let name = [[words]] where "phrase" is M}}`',

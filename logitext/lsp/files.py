@@ -11,7 +11,7 @@ from lsprotocol.types import Location, Position, Range
 from pygls.uris import to_fs_path
 from pygls.workspace import Workspace
 
-from logitext.decoding import read_text
+from logitext.files import read_text
 from logitext.language.diagnostics import Source, Span
 from logitext.language.linking import Project
 from logitext.language.loading import MAX_CHARACTERS, link

@@ -5,8 +5,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from logitext.atomic_files import replace_file
 from logitext.errors import InputError
+from logitext.files import replace_file
 from logitext.language.document import Document
 from logitext.models.interface import Model
 from logitext.models.learnt.saving import learnt_record, read_learnt

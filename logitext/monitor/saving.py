@@ -18,8 +18,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StrictBool, StrictInt, TypeAdapter, ValidationError
 
-from logitext.atomic_files import replace_file, writing_to
 from logitext.errors import InputError
+from logitext.files import replace_file, writing_to
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document
 from logitext.language.formulas import Comparison, Formula, Gate

@@ -10,10 +10,10 @@ from functools import partial
 from pathlib import Path
 
 from logitext.analysis.flags import Flags, flags_of, output_of, spelt
-from logitext.atomic_files import FileState, file_state
 from logitext.classifying.classify import check_given_to_all
 from logitext.classifying.explanation import show
 from logitext.errors import InputError, LogitextError
+from logitext.files import FileState, file_state
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value
 from logitext.language.loading import load, parse

@@ -10,9 +10,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from logitext.atomic_files import file_state, open_draft
 from logitext.classifying.values import read_scalar
 from logitext.errors import InputError
+from logitext.files import file_state, open_draft
 from logitext.language.document import Document, Value
 from logitext.tables.cells import as_text
 from logitext.tables.labels import (

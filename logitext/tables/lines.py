@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from logitext.decoding import encoding_of
 from logitext.errors import Advice, InputError, SettingNeeded
+from logitext.files import encoding_of
 
 # Text shrinks to a tenth or so. A line or a JSON array is held whole, so more could fill memory.
 _MOST_EXPANSION = 200

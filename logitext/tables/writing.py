@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 from typing import BinaryIO, Protocol, TypeVar
 
-from logitext.atomic_files import cannot_write, open_draft, replace_file, writing_to
 from logitext.errors import InputError
+from logitext.files import cannot_write, open_draft, replace_file, writing_to
 from logitext.tables.cells import as_json, defused
 from logitext.tables.rows import Notify, ignore, unused_name
 

@@ -5,7 +5,7 @@ import csv
 import pytest
 
 import logitext as lt
-from logitext.shipped import shipped_folder
+from logitext.files import shipped_folder
 
 EXAMPLES = shipped_folder("examples")
 DOC = lt.load(EXAMPLES / "scams.lt")

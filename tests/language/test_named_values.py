@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import logitext as lt
 from logitext.cli import main
-from logitext.shipped import shipped_folder
+from logitext.files import shipped_folder
 from tests.fake_openai import FakeOpenAI
 from tests.policies import perfect_model, policy, source
 from tests.serving import serving, write

@@ -4,7 +4,7 @@ import itertools
 import pytest
 
 import logitext as lt
-from logitext.shipped import shipped_folder
+from logitext.files import shipped_folder
 from tests.policies import Recorder, perfect_model, perfect_writer, policy, says
 
 POSTS = policy("hateful threat quoted", "remove = hateful and threat and not quoted")

@@ -6,8 +6,8 @@ from itertools import chain
 from pathlib import Path
 from typing import Self
 
-from logitext.atomic_files import replace_file, writing_to
 from logitext.errors import InputError
+from logitext.files import replace_file, writing_to
 from logitext.language.document import Document
 from logitext.reports.suites.conversations import ConversationColumns
 from logitext.reports.suites.page import page

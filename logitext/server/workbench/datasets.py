@@ -10,13 +10,13 @@ from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from logitext.atomic_files import writing_to
 from logitext.classifying.judging import Judge
 from logitext.classifying.labelled import Labelled, LabelledRow
 from logitext.classifying.run import Options, Run
 from logitext.classifying.teaching import doubt
 from logitext.classifying.verdict import Verdict
 from logitext.errors import InputError, SettingNeeded
+from logitext.files import writing_to
 from logitext.language.document import Document, Value
 from logitext.models.store import digest
 from logitext.server.policies import PolicyVersion

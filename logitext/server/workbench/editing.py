@@ -5,9 +5,8 @@ from difflib import unified_diff
 from itertools import islice
 from pathlib import Path
 
-from logitext.atomic_files import replace_file
-from logitext.decoding import encoding_of
 from logitext.errors import InputError
+from logitext.files import encoding_of, replace_file
 from logitext.server.problems import Code, Problem
 
 _MOST_LINES_OF_DIFFERENCE = 400

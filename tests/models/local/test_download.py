@@ -59,8 +59,8 @@ def hub(tmp_path):
     server.starts, server.fault = [], None
     server.stalled, server.over = threading.Event(), threading.Event()
     place = {"HF_HOME": str(tmp_path), "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}"}
-    server.fetch = lambda **more: subprocess.Popen(
-        [sys.executable, "-c", FETCH],
+    server.fetch = lambda first="", **more: subprocess.Popen(
+        [sys.executable, "-c", first + FETCH],
         env=os.environ | place | more,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -102,3 +102,29 @@ def test_a_damaged_download_is_refused_and_fetched_anew(hub):
 
     assert "arrived damaged" in errors
     assert int(hub.fetch().communicate()[0]) == len(SHARD)
+
+
+def test_weights_are_on_disk_once_where_there_are_no_symbolic_links(hub, tmp_path):
+    no_links = "import os\ndef refuse(*_): raise OSError\nos.symlink = refuse\n"
+
+    output, _ = hub.fetch(no_links).communicate()
+
+    sizes = [path.lstat().st_size for path in tmp_path.rglob("*")]
+    assert sizes.count(int(output)) == 1
+
+
+def test_another_thread_can_follow_a_download(hub):
+    hub.fault = "stall"
+    follow = (
+        "import os, threading, time\n"
+        "from logitext.models.local.hub import downloads\n"
+        "def follow():\n"
+        "    while not any(each.done for each in downloads()): time.sleep(0.01)\n"
+        "    print(*downloads()[0], flush=True); os._exit(0)\n"
+        "threading.Thread(target=follow, daemon=True).start()\n"
+    )
+
+    model, done, total = hub.fetch(follow).communicate()[0].split()
+
+    assert model == "some/model"
+    assert 0 < int(done) < int(total) == len(SHARD)

@@ -1,6 +1,8 @@
-"""Write a user's file so that, whatever happens, it is either the old one or the whole new one."""
+"""Read and write whole files, in the same way everywhere."""
 
 import glob
+import io
+import json
 import os
 import secrets
 import shutil
@@ -10,16 +12,42 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
 from logitext.errors import InputError
 
+_PACKAGE = Path(__file__).parent
 _ABANDONED_SECONDS = 600
 """A hidden copy lasts only while it is saved, so one this old was left by a killed process."""
 
 
+def shipped_folder(name: Literal["grammar", "examples"]) -> Path:
+    """Return a folder that the wheel carries inside the package, and a checkout beside it."""
+    inside = _PACKAGE / name
+    return inside if inside.is_dir() else _PACKAGE.parent / name
+
+
+def encoding_of(start: bytes, named: str | None = None) -> str:
+    """Return the encoding that a file's first bytes declare, else the one `named`, else UTF-8."""
+    declared = json.detect_encoding(start)
+    return named if named and declared == "utf-8" else declared
+
+
+def read_text(path: Path, limit: int, name: str | None = None) -> str:
+    """Return at most `limit` characters, with their line ends and any UTF-8 byte-order mark."""
+    try:
+        with path.open("rb") as file:
+            encoding = encoding_of(file.peek(4)).removesuffix("-sig")
+            with io.TextIOWrapper(file, encoding, newline="") as text:
+                return text.read(limit)
+    except OSError as error:
+        raise InputError(f"cannot read {name or path}: {error.strerror}") from None
+    except UnicodeError:
+        raise InputError(f"{name or path} is not UTF-8 text; save it again as UTF-8") from None
+
+
 class FileState(NamedTuple):
-    """It differs once a file has been edited or replaced."""
+    """What changes once a file has been edited or replaced."""
 
     inode: int
     size: int
@@ -35,13 +63,16 @@ def file_state(path: Path) -> FileState | None:
 
 
 def open_draft(target: str | Path) -> BinaryIO:
-    """A file without a name on the target's disk, so that even a killed run leaves nothing."""
+    """Return a nameless file on the target's disk, so that even a killed run leaves nothing."""
     with writing_to(target):
         return tempfile.TemporaryFile(buffering=0, dir=_writable(target).parent)
 
 
 def replace_file(target: str | Path, chunks: Iterable[bytes], *, mode: int = 0o666) -> None:
-    """A file that exists keeps its own permissions; a new one gets `mode`."""
+    """Write a file so that, whatever happens, it is either the old one or the whole new one.
+
+    A file that exists keeps its own permissions; a new one gets `mode`.
+    """
     with writing_to(target):
         path = _writable(target)
         start, existed = f".{path.name[:50]}.", path.exists()
@@ -64,7 +95,7 @@ def replace_file(target: str | Path, chunks: Iterable[bytes], *, mode: int = 0o6
 
 
 def _writable(target: str | Path) -> Path:
-    """Where links lead. Learn now, not after the run, that it is read-only or open in Excel."""
+    """Return where links lead, or raise now if the file is read-only or open in Excel."""
     path = Path(os.path.realpath(target))
     with suppress(FileNotFoundError):
         if not stat.S_ISREG(path.stat().st_mode):
