@@ -5,11 +5,8 @@ the cases form a decision diagram, which is built only as far as it is walked. F
 numbers go through `arithmetic.Comparisons` before they are split or counted.
 """
 
-from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping
-from fractions import Fraction
 from functools import lru_cache
-from math import prod
 from typing import TypeVar
 
 from logitext.language.formulas import (
@@ -20,18 +17,12 @@ from logitext.language.formulas import (
     Scalar,
     all_of,
     conjuncts,
-    disjuncts,
     helpful_values,
     variable,
 )
 from logitext.logic.deadline import check_time
 from logitext.logic.sat import satisfiable
 from logitext.logic.sensitivity import sensitivity_of
-
-# Each term that counting subtracts doubles its work.
-_MOST_SUBTRACTED = 4
-# Subtracting need not shrink a formula. With this few variables, splitting is sure to be quick.
-_FEW_VARIABLES = 12
 
 _T = TypeVar("_T")
 _Value = TypeVar("_Value", bound=Scalar)
@@ -138,66 +129,6 @@ def _ruling_out(formula: Formula, values: dict[str, _Value]) -> dict[str, _Value
     earlier, later = dict(items[:half]), dict(items[half:])
     kept = _ruling_out(formula.given(later), earlier)
     return kept | _ruling_out(formula.given(kept), later)
-
-
-def count(formula: Formula, variables: int) -> int:
-    """How many assignments of so many variables, its own among them, satisfy it."""
-    return int(recurse(_share, formula) * 2**variables)
-
-
-class Counting:
-    """Counts exactly until its effort is spent, as some formulas would take for ever."""
-
-    def __init__(self, effort: int) -> None:
-        self._effort = effort
-
-    def __call__(self, formula: Formula, variables: int) -> int | None:
-        try:
-            return int(recurse(self._step, formula) * 2**variables)
-        except TooHard:
-            return None
-
-    def _step(self, formula: Formula) -> Recursion[Fraction]:
-        self._effort -= sum(1 + len(node.terms) for node in formula.nodes)
-        if self._effort < 0 and formula.names:
-            raise TooHard
-        return _share(formula)
-
-
-def _share(formula: Formula) -> Recursion[Fraction]:
-    if not formula.names:
-        return Fraction(formula is TRUE)
-    if isinstance(formula, Not):
-        return 1 - (yield ~formula)
-    if len(disjuncts(formula)) > 1:
-        return 1 - (yield all_of(~term for term in formula.terms))
-    if (spread := _spread(formula)) is not formula:
-        return (yield spread)
-    if len(parts := independent_parts(formula)) > 1:
-        shares = []
-        for part in parts:
-            shares.append((yield part))
-        return prod(shares, start=Fraction(1))
-    # A long `or` ties everything together, but its negation falls apart. So subtract that.
-    wide = [term for term in conjuncts(formula) if 3 * len(term.names) > len(formula.names)]
-    ors = [term for term in wide if term is not formula and len(conjuncts(_spread(~term))) > 1]
-    if ors and len(wide) <= _MOST_SUBTRACTED and len(formula.names) > _FEW_VARIABLES:
-        rest = all_of(term for term in formula.terms if term is not ors[0])
-        return (yield rest) - (yield rest & ~ors[0])
-    # The variable that most terms share is the one most likely to split them apart.
-    name = formula.names[0]
-    if formula.terms:
-        uses = Counter(name for term in formula.terms for name in term.names)
-        name = max(uses, key=uses.__getitem__)
-    return ((yield formula.given({name: True})) + (yield formula.given({name: False}))) / 2
-
-
-def _spread(formula: Formula) -> Formula:
-    """The same formula, with `not (a or b)` among its conjuncts as `not a and not b`."""
-    return all_of(
-        all_of(~part for part in disjuncts(~term)) if isinstance(term, Not) else term
-        for term in conjuncts(formula)
-    )
 
 
 def independent_parts(formula: Formula) -> list[Formula]:

@@ -24,12 +24,13 @@ from logitext.language.formulas import (
     variable,
 )
 from logitext.logic.arithmetic import Comparisons
-from logitext.logic.cases import Counting, case
+from logitext.logic.cases import TooHard, case
+from logitext.logic.chances import ModelCounter
 from logitext.logic.premises import PremiseSet
 from logitext.logic.sat import Solver, satisfiable
 
 # In parts of formulas visited, so that it is repeatable: about a second's worth.
-_COUNTING_EFFORT = 800_000
+_COUNTING_EFFORT = 300_000
 
 _V = TypeVar("_V")
 _OPPOSITES = {" == ": " != ", " >= ": " < ", " > ": " <= "}
@@ -142,7 +143,7 @@ class Cases:
         self._comparisons = Comparisons([*defined, allowed])
         self._space = self._over_atoms(allowed) & self._comparisons.consistent
         self._atoms = len(doc.atoms) - len(doc.quantities) + len(self._comparisons.by_name)
-        self._count, self._gave_up = Counting(_COUNTING_EFFORT), False
+        self._counter, self._gave_up = ModelCounter(_COUNTING_EFFORT), False
 
     def allow(self, formula: Formula = TRUE) -> bool:
         return self._solver.allows([self._over_atoms(formula)])
@@ -215,6 +216,12 @@ class Cases:
         count = self._count(inside, self._atoms - len(atoms))
         self._gave_up |= count is None
         return Region(verdict, conditions, count)
+
+    def _count(self, formula: Formula, atoms: int) -> int | None:
+        try:
+            return self._counter.count(formula, atoms)
+        except TooHard:
+            return None
 
     def _words(self, name: str) -> str:
         if name in self._legend:

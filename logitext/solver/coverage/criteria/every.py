@@ -8,7 +8,8 @@ from itertools import islice
 
 from logitext.classifying.explanation import show_values
 from logitext.language.formulas import all_of
-from logitext.logic.cases import count, ways
+from logitext.logic.cases import ways
+from logitext.logic.chances import ModelCounter
 from logitext.logic.deadline import OutOfTime
 from logitext.logic.space import Cube, single_bits
 from logitext.models.budget import Usage
@@ -90,7 +91,9 @@ class EveryAssignment(Criterion):
         space, candidates, size = self.space, self.candidates, len(self.space.atoms)
         suspects = [cube for cube in candidates.suspects() if space.is_possible(cube)]
         try:
-            unsuspected = count(all_of([space.formula, *map(space.without, suspects)]), size)
+            unsuspected = ModelCounter().count(
+                all_of([space.formula, *map(space.without, suspects)]), size
+            )
         except OutOfTime:
             suspects, unsuspected = [], self._possible
         targets: dict[Cube, Target] = {}
@@ -130,7 +133,7 @@ class EveryAssignment(Criterion):
     @cached_property
     def _possible(self) -> int:
         """A model count, which can be slow. A search for one text never asks for it."""
-        return count(self.space.formula, len(self.space.atoms))
+        return ModelCounter().count(self.space.formula, len(self.space.atoms))
 
     def _most_promising(self) -> Candidate | None:
         random_first = not self.cache.in_order or self._random_yield > self._neighbours_yield
