@@ -1,158 +1,131 @@
-"""Get the answer to a question once: from memory, from the store, or else from the judge."""
+"""Get a judge's answer to a question once: from memory, from the store, or else by asking."""
 
 import asyncio
+import warnings
 from collections import OrderedDict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
-from logitext.classifying.run import Run
-from logitext.classifying.wording import Wording, Wordings
-from logitext.language.document import Document
-from logitext.models.interface import Model, Question, Reading, Unknown
+from logitext.errors import StaleTuning
+from logitext.models.budget import Usage
+from logitext.models.interface import Answer, Model, Question, Reading, Unknown
 from logitext.models.sealing import seal, unseal
 from logitext.models.store import Store, digest
 
+Texts = tuple[str, ...]
+"""The texts that a clause reads."""
+_About = tuple[Texts, str]
+"""Those texts, and the key of a question."""
+Request = Callable[[Model, Sequence[Question]], Awaitable[Sequence[Answer]]]
+
 # Enough for repeats of a message to meet each other even when there is no store.
-_RECORDS_IN_MEMORY = 8192
-
-Stored = Any
-"""A probability; or for a number, its sealed digits (`None` if unstated) and the confidence."""
-
-
-class Record:
-    """The answers of one judge about one text, or about several that are read together."""
-
-    __slots__ = ("answers", "asking", "key", "rehearsed", "secret")
-
-    def __init__(self, key: str, stored: dict[str, Stored], secret: str) -> None:
-        self.key = key
-        self.answers = stored
-        self.asking: asyncio.Event | None = None
-        self.rehearsed: tuple[str, ...] = ()
-        self.secret = secret
-
-    def add(self, key: str, answer: float | Reading) -> None:
-        if isinstance(answer, Reading):
-            digits = None if answer.number is None else str(answer.number)
-            self.answers[key] = [digits and seal(self._secret_of(key), digits), answer.confidence]
-        else:
-            self.answers[key] = float(answer)
-
-    def reading(self, key: str) -> Reading:
-        sealed, confidence = self.answers[key]
-        digits = unseal(self._secret_of(key), sealed)
-        return Reading(Decimal(digits) if digits else None, confidence)
-
-    def _secret_of(self, key: str) -> str:
-        """A number is part of its text, so only that text may unlock it."""
-        return f"{self.secret}{self.key}{key}"
-
-
-@dataclass(slots=True)
-class Ask:
-    """An answer that is still to come."""
-
-    answers: "Answers"
-    wording: Wording
-    record: Record
+_MESSAGES_IN_MEMORY = 8192
 
 
 class Answers:
-    def __init__(self, doc: Document, run: Run, model: Model) -> None:
-        self.run, self.model = run, model
-        identity = model.judge_identity()
-        self._store = run.store_for(identity)
-        self._judge = digest(identity or "")[:16]
-        self.wordings = Wordings(
-            doc, reads_prose=model.reads_prose, number_reading=model.number_reading
-        )
-        self._reads_numbers = bool(doc.quantities)
-        self._records: OrderedDict[str, Record] = OrderedDict()
-        self._revision = self._store.read(f"r:{self._judge}") if self._store else None
+    """One judge's answers, by the texts that they are about and then by the question's key."""
+
+    def __init__(self, model: Model, store: Store | None, request: Request, usage: Usage) -> None:
+        self.model = model
+        self.is_dry = False
+        """Whether its requests are only counted, so that each may as well hold every open leaf."""
+        self.keeps_failures = False
+        """Whether a question that went unanswered is left so, instead of being asked again."""
+        self.capacity: float = _MESSAGES_IN_MEMORY
+        self._store, self._request, self._usage = store, request, usage
+        self._judge = _short(model.judge_identity())
+        self._former_judges = {*map(_short, model.former_identities)} - {self._judge}
+        self._memory: OrderedDict[str, dict[str, Answer]] = OrderedDict()
+        self._in_flight: dict[str, asyncio.Event] = {}
+        self._revision = store.read(f"r:{self._judge}") if store else None
         if self._revision:
             model.recall(self._revision)
 
-    def record(self, texts: Iterable[str]) -> Record:
-        texts = list(map(self.model.normalised, texts))
-        key = f"a:{self._judge}:{'+'.join(map(digest, texts))}"
-        record = self._records.get(key)
-        if record is None:
-            stored = self._store.read(key) if self._store else None
-            secret = digest("secret", *texts) if self._reads_numbers else ""
-            record = self._records[key] = Record(key, stored or {}, secret)
-            if len(self._records) > _RECORDS_IN_MEMORY:
-                self._records.popitem(last=False)
-        return record
+    def known(self, texts: Texts) -> dict[str, Answer]:
+        """Return a copy of the answers that there are so far."""
+        texts = tuple(map(self.model.normalised, texts))
+        return self._recalled(_address(self._judge, texts), texts).copy()
 
-    def _questions(self, asks: Sequence[Ask], texts: Mapping[str, str]) -> list[Question]:
-        texts = {name: self.model.normalised(text) for name, text in texts.items()}
-        return [
-            Question(
-                wording.leaf.name,
-                wording.leaf.clause,
-                texts if len(texts) == 1 else {name: texts[name] for name in wording.leaf.texts},
-                wording.leaf.phrases,
-                wording.facts,
-                wording.context,
-                wording.lead,
-                wording.leaf.type,
-                wording.leaf.examples,
-                wording.leaf.provision,
-                wording.leaf.provisions,
-            )
-            for wording in (ask.wording for ask in asks)
-        ]
-
-    def rehearse(self, asks: Sequence[Ask], texts: Mapping[str, str]) -> None:
-        """Count what `ask` would use. As there, a repeated message is paid for once."""
-        asks = [ask for ask in asks if ask.wording.key not in ask.record.rehearsed]
-        for ask in asks:
-            ask.record.rehearsed += (ask.wording.key,)
-        if asks:
-            self.run.usage.include(self.model.estimate(self._questions(asks, texts)))
-            self.run.usage.judged += len(asks)
-
-    async def ask(
-        self, asks: Sequence[Ask], texts: Mapping[str, str]
-    ) -> dict[tuple[str, Record], Unknown]:
-        """Put each answer in its record and in the store. Return those that did not come."""
-        records = {ask.record for ask in asks}
+    async def ask(self, questions: Mapping[_About, Question]) -> dict[_About, Answer]:
+        """Return the answer to each question about one message."""
+        normal = {texts: tuple(map(self.model.normalised, texts)) for texts, _ in questions}
+        addresses = {texts: _address(self._judge, normal[texts]) for texts in normal}
         # Another row with the same text may be asking the same thing this moment.
-        while busy := [record.asking for record in records if record.asking]:
-            await busy[0].wait()
+        while busy := self._in_flight.keys() & addresses.values():
+            await self._in_flight[busy.pop()].wait()
+        known = {texts: self._recalled(addresses[texts], normal[texts]) for texts in normal}
         needed = {
-            (a.wording.key, a.record): a for a in asks if a.wording.key not in a.record.answers
+            (texts, key): question.about(normal[texts])
+            for (texts, key), question in questions.items()
+            if key not in known[texts]
         }
-        if not needed:
-            return {}
-
         done = asyncio.Event()
-        for record in records:
-            record.asking = done
+        self._in_flight |= dict.fromkeys(addresses.values(), done)
         try:
-            answers = await self.run.judge(
-                self.model, self._questions(list(needed.values()), texts)
-            )
+            answers = await self._request(self.model, list(needed.values())) if needed else ()
         finally:
-            for record in records:
-                record.asking = None
+            for address in set(addresses.values()):
+                del self._in_flight[address]
             done.set()
 
-        failures = {}
-        for (key, record), answer in zip(needed, answers, strict=True):
-            if isinstance(answer, Unknown):
-                failures[key, record] = answer
-            else:
-                record.add(key, answer)
-        self.run.usage.judged += len(needed) - len(failures)
-        if self._store and len(failures) < len(needed):
-            for record in records:
-                self._save(self._store, record)
-        return failures
+        new = dict(zip(needed, answers, strict=True))
+        for texts, address in addresses.items():
+            own = {key: answer for (about, key), answer in new.items() if about == texts}
+            answered = {key: each for key, each in own.items() if not isinstance(each, Unknown)}
+            known[texts].update(own if self.keeps_failures else answered)
+            self._usage.judged += len(answered)
+            if self._store and answered:
+                self._save(self._store, address, normal[texts], answered)
+        return {each: new[each] if each in new else known[each[0]][each[1]] for each in questions}
 
-    def _save(self, store: Store, record: Record) -> None:
-        store.update(record.key, lambda stored: (stored or {}) | record.answers)
+    def _recalled(self, address: str, texts: Texts) -> dict[str, Answer]:
+        if (answers := self._memory.get(address)) is None:
+            stored: dict[str, Any] = (self._store and self._store.read(address)) or {}
+            if list in map(type, stored.values()):
+                stored = {key: _opened(each, address, texts, key) for key, each in stored.items()}
+            answers = self._memory[address] = stored
+            if len(self._memory) > self.capacity:
+                self._memory.popitem(last=False)
+        return answers
+
+    def _save(self, store: Store, address: str, texts: Texts, new: Mapping[str, Answer]) -> None:
+        sealed = {key: _sealed(each, address, texts, key) for key, each in new.items()}
+        store.update(address, lambda stored: (stored or {}) | sealed)
         if self.model.remote and (revision := self.model.revision()) != self._revision:
             self._revision = store.update(f"r:{self._judge}", lambda _: revision)
+        if any(store.read(_address(judge, texts)) for judge in self._former_judges):
+            self._former_judges.clear()
+            notice = (
+                f"the store has answers from an earlier version of the model `{self.model.name}`; "
+                "that judge is gone, so these messages are judged again"
+            )
+            warnings.warn(notice, StaleTuning, stacklevel=2)
+
+
+def _short(identity: str | None) -> str:
+    return digest(identity or "")[:16]
+
+
+def _address(judge: str, texts: Texts) -> str:
+    return f"a:{judge}:{'+'.join(map(digest, texts))}"
+
+
+def _secret(address: str, texts: Texts, key: str) -> str:
+    """A number is part of its text, so only that text may unlock it."""
+    return f"{digest('secret', *texts)}{address}{key}"
+
+
+def _sealed(answer: Any, address: str, texts: Texts, key: str) -> object:
+    """Return a probability as it is, and a number as its encrypted digits and its confidence."""
+    if not isinstance(answer, Reading):
+        return answer if isinstance(answer, bool) else float(answer)
+    digits = None if answer.number is None else str(answer.number)
+    return [digits and seal(_secret(address, texts, key), digits), answer.confidence]
+
+
+def _opened(stored: Any, address: str, texts: Texts, key: str) -> object:
+    if not isinstance(stored, list):
+        return stored
+    digits = unseal(_secret(address, texts, key), stored[0])
+    return Reading(Decimal(digits) if digits else None, stored[1])

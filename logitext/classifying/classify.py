@@ -2,12 +2,12 @@
 
 from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Mapping
 from contextlib import aclosing
+from functools import partial
 
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import Run
 from logitext.classifying.values import can_be_given, check_given, require_stream
 from logitext.classifying.verdict import Verdict
-from logitext.concurrency.pipeline import in_order
 from logitext.concurrency.streams import Stream
 from logitext.errors import InputError
 from logitext.language.document import Document, Value
@@ -53,22 +53,14 @@ class Classification(Stream[Verdict]):
         super().__init__(_batches(doc, messages, self._given, run))
 
     async def estimate(self) -> Usage:
-        """Read the messages and ask nothing: at most what classifying them would use.
+        """Return the most that classifying the messages would use, and make no request.
 
         Retries are not foreseen, and a judge that is asked one leaf at a time usually needs less.
         """
         async with self._run as run:
-            judge = Judge(self.doc, run)
-
-            async def count(row: MessageLike) -> None:
-                judging = judge.begin(row, self._given)
-                await judging.screen()
-                judging.rehearse()
-
-            runs: AsyncGenerator[list[None]] = in_order(
-                self._messages, count, judge.model.judging_width
-            )
-            async for _ in runs:
+            answers_of = partial(run.dry_answers_of, estimate=run.usage)
+            judge = Judge(self.doc, run, answers_of=answers_of)
+            async for _ in judge.verdicts(self._messages, self._given):
                 pass
         return self.usage
 

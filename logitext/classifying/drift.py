@@ -1,20 +1,24 @@
-"""Watch the learnt judge at work, and say when the stream is no longer the one that it learnt."""
+"""Spot-check a tier that settles most messages, and say when the stream has drifted from tuning."""
 
 import math
 import warnings
+from collections.abc import Container
 
-from logitext.classifying.run import Run
 from logitext.classifying.values import Message
+from logitext.classifying.verdict import Verdict
 from logitext.errors import StaleTuning
-from logitext.models.learnt.heads import Learnt, Rates
+from logitext.language.document import Document
+from logitext.models.budget import Usage
+from logitext.models.learnt.model import UNFAMILIAR
 from logitext.models.store import digest
+from logitext.models.tuning import Tuning
 
 _ONE_IN = 100
 _WORSE = 4
-"""Drift multiplies the odds of a fate by this."""
+"""Drift multiplies the odds of an outcome by this."""
 _ALARM = 14
 """In log-likelihood: a steady stream raises a false alarm less than once in a million messages."""
-_FATES = {
+_OUTCOMES = {
     "unfamiliar": "are unlike those that the judge learnt from",
     "passed_up": "go to the full judge",
     "overturned": "in the sample get another verdict from the full judge",
@@ -22,47 +26,44 @@ _FATES = {
 
 
 def is_sampled(message: Message) -> bool:
-    """By its texts alone, so that a message is judged in the same way wherever it comes."""
+    """Return whether to check it. Only its texts decide, so it is judged alike everywhere."""
     return int(digest("sample", *message.texts.values()), 16) % _ONE_IN == 0
 
 
-class DriftWatch:
-    """Counts each fate in the run's usage, and holds it to its rate by Page's CUSUM test."""
+class SpotChecks:
+    """Counts each outcome in the run's usage, and holds it to its rate by Page's CUSUM test."""
 
-    def __init__(self, learnt: Learnt, name: str, run: Run) -> None:
-        self.has_drifted = False
-        self._name, self._run = name, run
-        rates = learnt.guarantee and learnt.guarantee.rates
-        self._costs = {fate: _cost(rates, fate) for fate in _FATES} if rates else {}
-        self._sums = dict.fromkeys(_FATES, 0.0)
+    def __init__(self, tuning: Tuning, doc: Document, usage: Usage) -> None:
+        self._name, self._usage = doc.source.name, usage
+        self._rates = tuning.guarantee and tuning.guarantee.rates
+        self._sums = dict.fromkeys(_OUTCOMES, 0.0)
 
-    def screened(self, *, passed_up: bool, unfamiliar: bool) -> None:
-        usage = self._run.usage
-        usage.screened += 1
-        usage.passed_up += passed_up
-        usage.unfamiliar += unfamiliar
-        self._note("unfamiliar", unfamiliar)
-        self._note("passed_up", passed_up)
+    def count(self, is_passed_up: bool, causes: Container[str]) -> None:
+        """`causes` are those of the leaves that the first tier left unknown."""
+        self._usage.screened += 1
+        self._note("unfamiliar", UNFAMILIAR.cause in causes)
+        self._note("passed_up", is_passed_up)
 
-    def sampled(self, *, overturned: bool) -> None:
-        usage = self._run.usage
-        usage.sampled += 1
-        usage.overturned += overturned
-        self._note("overturned", overturned)
+    def compared(self, screened: Verdict, full: Verdict) -> Verdict:
+        """Return the verdict that stands: the full judge's, if it has one."""
+        if not full.known:
+            return screened
+        self._usage.sampled += 1
+        self._note("overturned", full != screened)
+        return full
 
-    def _note(self, fate: str, is_met: bool) -> None:
-        if self.has_drifted or not self._costs:
+    def _note(self, outcome: str, is_met: bool) -> None:
+        setattr(self._usage, outcome, getattr(self._usage, outcome) + is_met)
+        if (rates := self._rates) is None:
             return
-        self._sums[fate] = max(self._sums[fate] + is_met * math.log(_WORSE) - self._costs[fate], 0)
-        if self._sums[fate] > _ALARM:
-            self.has_drifted = True
-            self._run.usage.drifts += 1
-            what = f"far more messages than in tuning {_FATES[fate]}"
+        # The expected rate is raised by what its few rows leave open.
+        seen = getattr(rates, outcome) * rates.messages
+        expected = min((seen + 2 * math.sqrt(seen) + 3) / rates.messages, 1)
+        evidence = is_met * math.log(_WORSE) - math.log1p((_WORSE - 1) * expected)
+        self._sums[outcome] = max(self._sums[outcome] + evidence, 0)
+        if self._sums[outcome] > _ALARM:
+            self._rates = None  # One notice is enough.
+            self._usage.drifts += 1
+            what = f"far more messages than in tuning {_OUTCOMES[outcome]}"
             notice = f"the stream of {self._name} has drifted: {what}; tune again on recent ones"
             warnings.warn(notice, StaleTuning, stacklevel=2)
-
-
-def _cost(rates: Rates, fate: str) -> float:
-    """What each message takes off the sum. The rate is raised by what its few rows leave open."""
-    seen: float = getattr(rates, fate) * rates.messages
-    return math.log1p((_WORSE - 1) * min((seen + 2 * math.sqrt(seen) + 3) / rates.messages, 1))

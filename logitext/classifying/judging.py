@@ -1,53 +1,76 @@
-"""Judge messages, treating the model as a lazy theory. `Judge.begin` is the one way in.
+"""From a row to its verdict, treating the model as a lazy theory. `Judge.verdict` is the way in.
 
-The logic says which leaves can still change an output, and asking stops when sure answers force
-the outputs. A model with several judges does that once for each, so a dearer judge sees only the
+The planner says which leaves can still change an output, and asking stops when sure answers force
+the outputs. A model with several tiers does that once for each, so a dearer judge sees only the
 leaves that are still in doubt and still matter. The store spares questions but never changes which
 are put, so a row's verdict, reason and confidence are the same whatever it holds.
-
-A learnt judge is the first of those judges. It *screens* every message, and the full judge sees
-what it leaves in doubt, and a fixed sample of the rest.
 """
 
 import asyncio
-from collections import defaultdict
-from collections.abc import (
-    AsyncGenerator,
-    AsyncIterable,
-    Coroutine,
-    Iterable,
-    Iterator,
-    Mapping,
-    Sequence,
-    Set,
-)
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from copy import copy
-from itertools import chain
-from typing import Any
+from itertools import product
+from typing import Any, NamedTuple
 
-from logitext.classifying.answers import Answers, Ask
-from logitext.classifying.drift import DriftWatch, is_sampled
-from logitext.classifying.evidence import Evidence
-from logitext.classifying.opinions import Opinions
-from logitext.classifying.planner import planner_of
+from logitext.classifying.answers import Answers, Texts
+from logitext.classifying.drift import SpotChecks, is_sampled
+from logitext.classifying.planner import Step, planner_of
+from logitext.classifying.repair import repair
 from logitext.classifying.run import Run
 from logitext.classifying.values import Message, read_message
-from logitext.classifying.verdict import Findings, Verdict
-from logitext.concurrency.pipeline import in_order
-from logitext.language.document import Document, Value
-from logitext.language.formulas import TRUE
+from logitext.classifying.verdict import Findings, Judges, Verdict
+from logitext.concurrency.pipeline import eagerly, in_order
+from logitext.language.diagnostics import listed
+from logitext.language.document import NLTC, Document, Value
+from logitext.language.formulas import TRUE, Scalar, Values
+from logitext.language.numbers import as_quantity
 from logitext.logic.conflicts import find_conflict
 from logitext.logic.groups import Group
-from logitext.logic.theory import Outlook, allows, theory_of
-from logitext.models.interface import Model, Unknown
-from logitext.models.learnt.model import UNFAMILIAR
+from logitext.logic.theory import allows, theory_of
+from logitext.models.interface import Answer, Model, Question, Questions, Reading, Tier, Unknown
+from logitext.models.odds import combined
 from logitext.models.tuning import Tuning
 
-_NOT_STORED = Unknown("its answer is not in the store")
+Place = Callable[[Model], AbstractAsyncContextManager[object]]
+"""Gives what a message holds while it has questions for a model, to limit how many do at once."""
+_Conditions = Mapping[str, Value | None]
+"""The values of the Booleans that leaves refer to with `where`."""
+
+
+class _Rule(NamedTuple):
+    """How one tier is asked one leaf, and what is made of its answer."""
+
+    source: tuple[Answers, tuple[str, ...]]
+    """The tier's answers, and the variables of the texts that the leaf reads."""
+    key: str
+    question: Question
+    threshold: float
+    doubt: tuple[float, float]
+
+
+class _TierRules(dict[tuple[str, tuple[bool, ...]], _Rule]):
+    """A tier's rules for a document, by leaf and the values of the Booleans that it refers to."""
+
+    def __init__(self, tier: Tier, name: str, judge: "Judge", answers: Answers) -> None:
+        self.tier, self.name, self.answers = tier, name, answers
+        self._thresholds, model = judge.tuning.thresholds, tier.model
+        self._questions = Questions(
+            judge.doc, reads_prose=model.reads_prose, number_reading=model.number_reading
+        )
+
+    def __missing__(self, asked: tuple[str, tuple[bool, ...]]) -> _Rule:
+        key, question = self._questions[asked]
+        source, threshold = (
+            (self.answers, tuple(question.texts)),
+            self._thresholds.get(asked[0], 0.5),
+        )
+        doubt = self.tier.doubts.get(asked, self.tier.doubt)
+        return self.setdefault(asked, _Rule(source, key, question, threshold, doubt))
 
 
 class Judge:
-    """What the messages of one run share."""
+    """What the messages of one document and one run share."""
 
     def __init__(
         self,
@@ -56,263 +79,347 @@ class Judge:
         tuning: Tuning | None = None,
         also: tuple[str, ...] = (),
         model: Model | None = None,
+        answers_of: Callable[[Model], Answers] | None = None,
     ) -> None:
-        """`also` names the definitions that must be settled besides the outputs."""
-        self.doc = doc
-        self.pursued = doc.outputs + also
-        self.run = run
+        """`also` names the definitions that must be settled besides the outputs.
+
+        By default, the tuning, the model and the answers are the run's.
+        """
+        self.doc, self.run, self.pursued = doc, run, doc.outputs + also
         self.theory = theory_of(doc)
         self.planner = planner_of(self.theory)
-        self.has_waiting = any(group.waits_for for group in self.theory.groups)
-        self._answers: dict[Model, Answers] = {}
-        tuning = tuning or run.tuning_for(doc)
-        self._take_up(tuning, tuning.judge_within(model or run.model))
-        learnt = self.tuning.learnt
-        self.watch = DriftWatch(learnt, doc.source.name, run) if learnt and self.screens else None
+        self.tuning = tuning or run.tuning_for(doc)
+        self.model = model or self.tuning.judge_within(run.model)
+        self.tiers: list[_TierRules] = []
+        for number, tier in enumerate(self.model.tiers, 1):
+            name, answers = tier.model.name, (answers_of or run.answers_of)(tier.model)
+            name = f"{name} {number}" if any(each.name == name for each in self.tiers) else name
+            self.tiers.append(_TierRules(tier, name, self, answers))
+        is_checked = self.tiers[0].tier.is_spot_checked
+        self._checks = SpotChecks(self.tuning, doc, run.usage) if is_checked else None
 
-    def _take_up(self, tuning: Tuning, model: Model) -> None:
-        self.tuning, self.model = tuning, model
-        for tier in self.model.tiers:
-            if tier.model not in self._answers:
-                self._answers[tier.model] = Answers(self.doc, self.run, tier.model)
-        self.panel = [(tier, self._answers[tier.model]) for tier in self.model.tiers]
-        paid = [tier.model.judging_width for tier in self.model.tiers if not tier.model.is_free]
-        self.full_width = max(paid, default=1)
-        """How many messages to keep in hand for the judges behind a learnt one."""
-        self.starts_free = self.panel[0][0].model.is_free
-        self.screens = bool(paid and tuning.learnt and tuning.learnt.region)
-        """A learnt judge may settle a message in the place of a full one."""
+    async def verdict(
+        self,
+        row: object,
+        given: Mapping[str, Value] | None = None,
+        *,
+        lazy: bool = True,
+        place: Place | None = None,
+    ) -> Verdict:
+        """Return the verdict on a text, a mapping or a `Message`.
 
-    def begin(
-        self, row: object, given: Mapping[str, Value] | None = None, *, lazy: bool = True
-    ) -> "Judging":
-        """Take up a text, a mapping or a `Message`. If `lazy`, only what matters will be asked."""
+        If `lazy`, only the leaves that matter are judged.
+        """
         message = row if isinstance(row, Message) else read_message(self.doc, row, given or {})
-        return Judging(self, message, lazy)
+        judging = _Judging(self, message, lazy, place or self.run.places)
+        if judging.found.void:
+            return judging.verdict()
+        await judging.consult(self.tiers[0])
+        for number, tier in enumerate(self.tiers[1:]):
+            causes = set(judging.found.causes.values())
+            judging.forget_doubtful()
+            if self._checks and number == 0:
+                # Before it waits: those that wait end later and together, which looks like drift.
+                self._checks.count(bool(judging.next_step(tier).groups), causes)
+            await judging.consult(tier)
+        verdict = judging.verdict()
+        if self._checks and is_sampled(message):
+            full = await self.unscreened().verdict(message, lazy=lazy, place=place)
+            return self._checks.compared(verdict, full)
+        return verdict
 
     def verdicts(
         self, rows: Iterable[object] | AsyncIterable[object], given: Mapping[str, Value]
     ) -> AsyncGenerator[list[Verdict]]:
-        """A verdict for each row, in order, in runs that come as soon as they are ready."""
-        places = asyncio.Semaphore(self.full_width)
+        """Yield a verdict for each row, in order, in batches that come as they are ready."""
+        return in_order(rows, lambda row: self.start(row, given), self.model.judging_width)
 
-        async def screen_first(judging: Judging) -> Verdict:
-            await judging.screen()
-            if not judging.needs_asking():
-                return judging.verdict()
-            async with places:
-                return await judging.finish()
-
-        def start(row: object) -> Verdict | Coroutine[Any, Any, Verdict]:
-            judging = self.begin(row, given)
-            if not judging.needs_asking():
-                return judging.verdict()
-            return screen_first(judging) if self.starts_free else judging.finish()
-
-        return in_order(rows, start, self.model.judging_width)
-
-    def tuned(self, tuning: Tuning, model: Model | None = None) -> "Judge":
-        """With the same answers, under another tuning, and with no sample for the full judge."""
-        other = copy(self)
-        other._take_up(tuning, model or tuning.judge_within(self.run.model))
-        other.watch = None
-        return other
-
-    def unscreened(self) -> "Judge":
-        """The same judge, but the full one is asked whatever matters."""
-        other = copy(self)
-        other.screens, other.watch = False, None
-        return other
+    def start(
+        self, row: object, given: Mapping[str, Value] | None = None
+    ) -> Verdict | Coroutine[Any, Any, Verdict]:
+        """Return the verdict if stored answers settle it, or else the work that is left."""
+        return eagerly(self.verdict(row, given))
 
     async def in_full(self, message: Message) -> Verdict:
-        """Judge every leaf, whether or not it matters."""
-        return await self.begin(message, lazy=False).finish()
+        """Return the verdict with every leaf judged, whether or not it matters."""
+        return await self.verdict(message, lazy=False)
+
+    def unscreened(self) -> "Judge":
+        """Return a judge in which a spot-checked tier is in doubt of all, so it settles nothing."""
+        other, (first, *later) = copy(self), self.tiers
+        if self._checks:
+            doubtful = first.tier._replace(doubt=(0, 1), doubts={})
+            other.tiers = [_TierRules(doubtful, first.name, self, first.answers), *later]
+            other._checks = None
+        return other
 
 
-class Judging:
-    """One message on its way to a verdict. Only `finish` and `ask` wait for a model."""
+class _Judging:
+    """One message on its way to a verdict.
 
-    def __init__(self, judge: Judge, message: Message, lazy: bool) -> None:
-        self._judge = judge
-        self._message = message
-        self._lazy = lazy
-        self._opinions = Opinions(judge.panel, judge.tuning, message)
-        self._opinions.is_screened = judge.screens or len(judge.panel) == 1
-        self._start()
-        self._asked: set[str] = set()
-        self._steps = iter(()) if self._found.void else self._take_answers()
-        self._asks: list[Ask] | None = None
+    A group's values depend only on its own answers and on the Booleans that its leaves refer to.
+    That is why the order of asking never changes a verdict.
+    """
 
-    def _start(self) -> None:
-        judge, message = self._judge, self._message
-        self._found = Findings(
+    def __init__(self, judge: Judge, message: Message, lazy: bool, place: Place) -> None:
+        self._judge, self._message, self._lazy, self._place = judge, message, lazy, place
+        doc = judge.doc
+        self.found = found = Findings(
             dict(message.values), thresholds=judge.tuning.thresholds, granted=message.granted
         )
         for name, fault in message.faults.items():
-            if name not in judge.doc.texts:
-                self._found.fail(name, fault)
-        constraints = judge.theory.constraints
-        if constraints is not TRUE and not allows(constraints, tuple(message.values.items())):
-            self._found.void = str(find_conflict(judge.doc, message.values, {}))
-        self._evidence = Evidence(judge.theory, self._opinions, self._found, judge.run)
+            if name not in doc.texts:
+                found.fail(name, fault)
+        self._given = frozenset(found.values)
+        rules = judge.theory.constraints
+        if rules is not TRUE and not allows(rules, tuple(message.values.items())):
+            found.void = str(find_conflict(doc, message.values, {}))
+        self._sure = dict(found.values)
+        """The values so far, with `None` for those that are in doubt as well as the unknown."""
+        if doc.doubts:
+            self._settle_doubts(
+                name
+                for name, doubt in doc.doubts.items()
+                if doubt.leaf in self._given and name not in self._given
+            )
+        self._consulted: list[_TierRules] = []
+        self._known: dict[tuple[Answers, tuple[str, ...]], dict[str, Answer]] = {}
+        """By the source of a rule, and then by its key."""
+        self._missing: list[tuple[_TierRules, _Rule]] = []
+        self._asked: set[tuple[str, str]] = set()
+        """The leaves that were put to a model, each with the name of its tier."""
 
-    def again(self, judge: Judge) -> "Judging":
-        """Start afresh and lazily, repeating no question: not even one that went unanswered."""
-        fresh = judge.begin(self._message)
-        fresh._opinions.records = self._opinions.records
-        fresh._opinions.failures = self._opinions.failures
-        return fresh
+    async def consult(self, rules: _TierRules) -> None:
+        """Judge what this tier may settle, asking for the answers that are not stored."""
+        self._consulted.append(rules)
+        holding: AsyncExitStack | None = None
+        try:
+            while groups := self._follow_stored(rules).groups:
+                while groups := self._settle(groups):
+                    if holding is None:
+                        await asyncio.sleep(0)  # `eagerly` needs this before any other wait.
+                        holding = AsyncExitStack()
+                        await holding.enter_async_context(self._place(rules.tier.model))
+                    await self._ask_missing(rules)
+        finally:
+            if holding:
+                await holding.aclose()
 
-    def needs_asking(self) -> bool:
-        """Take in the stored answers, and say whether they leave anything for the model."""
-        if self._asks is None:
-            self._asks = next(self._steps, [])
-        return bool(self._asks)
+    def next_step(self, rules: _TierRules) -> Step:
+        """Return the groups of leaves to judge now, which are none once the tier is done."""
+        return self._judge.planner.step(self._pursued(rules), self._sure, self.found.granted)
 
-    async def finish(self) -> Verdict:
-        await self.ask()
-        return self.verdict()
-
-    async def ask(self) -> None:
-        """Go on asking until nothing is open."""
-        while self.needs_asking() and (asks := self._asks):
-            await self._fetch(asks)
-
-    async def screen(self) -> None:
-        """Ask only what is free. If a learnt judge settles the message, nothing is left open."""
-        while self.needs_asking() and (asks := self._asks) and asks[0].answers.model.is_free:
-            await self._fetch(asks)
-
-    async def _fetch(self, asks: Sequence[Ask]) -> None:
-        for answers, own in _by_judge(asks).items():
-            if not answers.model.is_free:
-                self._asked.update([ask.wording.leaf.name for ask in own])
-            self._opinions.failures.update(await answers.ask(own, self._message.texts))
-        self._asks = None
-
-    def do_without(self) -> None:
-        """Settle what the store can, leaving unknown each answer that it lacks."""
-        while self.needs_asking() and (asks := self._asks):
-            self._opinions.failures.update({(a.wording.key, a.record): _NOT_STORED for a in asks})
-            self._asks = None
-
-    def rehearse(self) -> None:
-        """Add to the run's usage the most that `finish` would, and ask nothing."""
-        judge = self._judge
-        needs_asking = self.needs_asking()
-        self.conclude()
-        if not needs_asking:
-            return
-        for place, tier in enumerate(judge.panel[len(self._opinions.consulted) - 1 :]):
-            if place:
-                self._evidence.reopen()
-            at_once, waiting = self._all_open()
-            for step in (at_once, *([group] for group in waiting)):
-                self._rehearse(step, Opinions([tier], judge.tuning, self._message))
+    def forget_doubtful(self) -> None:
+        """For the next tier: take back what is in doubt or unknown, and what was asked given it."""
+        found, doubts = self.found, self._judge.doc.doubts
+        for group in self._judge.planner.in_doubt(self._sure, self._given, found.granted):
+            leaves = group.leaf_names - self._given
+            names = [*leaves, *(n for n in group.atoms if n in doubts and doubts[n].leaf in leaves)]
+            found.forget(name for name in names if group.waits_for or name in found.causes)
+            for name in names:
+                self._sure.pop(name, None)
 
     def verdict(self) -> Verdict:
-        return Verdict(self._judge.theory, self.conclude())
+        answered, asked = self.found.judges, self._asked
+        last = ((leaf, next(reversed(judges))) for leaf, judges in answered.items())
+        self._judge.run.usage.reused += len({*last} - asked if asked else answered)
+        return Verdict(self._judge.theory, self.found)
 
-    def conclude(self) -> Findings:
-        answered: Set[str] = self._found.judges.keys()
-        if self._judge.starts_free:
-            free = {self._judge.panel[0][0].model.name}
-            answered = {leaf for leaf, who in self._found.judges.items() if who.keys() != free}
-        self._judge.run.usage.reused += len(answered - self._asked)
-        return self._found
+    def _pursued(self, rules: _TierRules) -> tuple[str, ...] | None:
+        return self._judge.pursued if self._lazy and not rules.tier.is_exhaustive else None
 
-    def _take_answers(self) -> Iterator[list[Ask]]:
-        """Yield the answers that must be fetched to go on."""
-        steps, opinions = self._follow_plan(), self._opinions
-        if (watch := self._judge.watch) is None:
-            yield from steps
-            return
-        # It is counted before it waits for the full judge. Those that wait end later and together,
-        # which would look like drift.
-        while (asks := next(steps, None)) is not None and len(opinions.consulted) == 1:
-            yield asks
-        learnt = self._judge.panel[0][1]
-        watch.screened(
-            passed_up=bool(asks) or any(answers is not learnt for answers, _ in opinions.records),
-            unfamiliar=UNFAMILIAR in opinions.failures.values(),
-        )
-        yield from chain([asks], steps) if asks else ()
-        if is_sampled(self._message):
-            screened = Verdict(self._judge.theory, self._found)
-            opinions.is_screened = False
-            self._start()
-            yield from self._follow_plan()
-            if (full := Verdict(self._judge.theory, self._found)).known:
-                watch.sampled(overturned=full != screened)
-            else:
-                self._found = screened.findings
+    def _follow_stored(self, rules: _TierRules) -> Step:
+        """Return the next step that needs more than a first tier's probability for a lone leaf.
 
-    def _follow_plan(self) -> Iterator[list[Ask]]:
-        """Judge by judge."""
-        judge, evidence = self._judge, self._evidence
-        for depth, (tier, _) in enumerate(judge.panel, 1):
-            self._opinions.consulted = judge.panel[:depth]
-            if depth > 1:
-                evidence.reopen(forget_unknown=judge.starts_free and depth == 2)
-            is_lazy = self._lazy and not tier.model.is_free
-            while groups := self._open(judge.pursued) if is_lazy else self._unjudged():
-                if judge.has_waiting:
-                    groups = self._ready(groups)
-                groups, asks = evidence.take(groups)
-                while asks:
-                    if tier.model.remote and self._lazy:
-                        # It costs by the request, so it is asked now what may be needed later.
-                        later = (g for g in self._all_open()[0] if g not in groups)
-                        asks += [ask for group in later for ask in evidence.unanswered(group)]
-                    yield asks
-                    groups, asks = evidence.take(groups)
+        Those are the usual case and the whole cost of a run from the store, so they are taken here
+        along the planner's decision tree. `_settle` would give them the same values.
+        """
+        step, sure, found, judge_name = self.next_step(rules), self._sure, self.found, rules.name
+        values, probabilities, judges = found.values, found.probabilities, found.judges
+        while (leaf := step.leaf) and len(self._consulted) == 1:
+            name = leaf.name
+            source, key, _, threshold, (low, high) = rules[name, ()]
+            own = (self._known.get(source) or self._recall(source)).get(key)
+            if type(own) is not float or not 0.0 < own < 1.0:
+                break
+            probabilities[name] = probability = (
+                own if threshold == 0.5 else combined(own, threshold)
+            )
+            values[name] = value = probability >= 0.5
+            judges[name] = {judge_name: own}
+            sure[name] = outcome = None if low < probability <= high else value
+            step = step.after.get(outcome) or self._judge.planner.step_after(
+                step, self._pursued(rules), sure, found.granted
+            )
+        return step
 
-    def _unjudged(self) -> Sequence[Group]:
-        firm, groups = self._evidence.firm.keys(), self._judge.theory.groups
-        return [group for group in groups if not firm >= group.leaf_names]
+    def _recall(self, source: tuple[Answers, tuple[str, ...]]) -> dict[str, Answer]:
+        """Return a judge's answers about some of the message's texts, read once for the row."""
+        if source not in self._known:
+            answers, texts = source[0], self._texts(source[1])
+            self._known[source] = answers.known(texts) if all(texts) else {}
+        return self._known[source]
 
-    def _outlook(self, names: tuple[str, ...]) -> Outlook:
-        return self._judge.theory.outlook(names, self._evidence.firm, self._found.granted)
+    def _texts(self, variables: tuple[str, ...]) -> Texts:
+        """Return those texts, with an empty one for any that the message lacks."""
+        return tuple([self._message.texts.get(name, "") for name in variables])
 
-    def _open(self, names: tuple[str, ...]) -> Sequence[Group]:
-        """The groups to judge next for these variables' sake."""
-        judge, firm = self._judge, self._evidence.firm
-        if not names:
-            return ()
-        outlook = judge.theory.outlook(names, firm, self._found.granted)
-        return judge.planner.choose(outlook, len(firm)) if self._lazy else outlook.groups_to_ask
+    async def _ask_missing(self, rules: _TierRules) -> None:
+        judge, model = self._judge, rules.tier.model
+        if self._lazy and (rules.answers.is_dry or model.asks_all_at_once(self._message.texts)):
+            for group in judge.planner.askable(judge.pursued, self._sure, self.found.granted):
+                self._read_group(group)  # This only notes what else is missing.
+        missing, self._missing = self._missing, []
+        for owner in self._consulted:
+            own = [((self._texts(r.source[1]), r.key), r) for each, r in missing if each is owner]
+            questions = {about: rule.question for about, rule in own}
+            answers = await owner.answers.ask(questions) if own else {}
+            for about, rule in own:
+                self._known[rule.source][rule.key] = answers[about]
+                self._asked.add((rule.question.name, owner.name))
 
-    def _ready(self, groups: Sequence[Group]) -> Sequence[Group]:
-        """These groups, or in the place of one that must wait, the groups that it waits for."""
-        ready, queue, seen = [], list(groups), set(groups)
-        for group in queue:
-            if group.waits_for and (first := self._open(group.waits_for)):
-                queue += [other for other in first if other not in seen]
-                seen.update(first)
-            else:
-                ready.append(group)
-        return ready
-
-    def _all_open(self) -> tuple[list[Group], list[Group]]:
-        """Every group that may yet be needed: those that can be asked now, and those that wait."""
-        groups = list(self._outlook(self._judge.pursued).groups_to_ask)
+    def _settle(self, groups: Iterable[Group]) -> tuple[Group, ...]:
+        """Give the groups their values, and return those that must first have more answers."""
+        found, waiting = self.found, []
         for group in groups:
-            if group.waits_for:
-                first = self._outlook(group.waits_for).groups_to_ask
-                groups += [other for other in first if other not in groups]
-        waiting = [group for group in groups if self._open(group.waits_for)]
-        return [group for group in groups if group not in waiting], waiting
+            if leaf := group.lone_leaf:
+                if (is_sure := self._read_leaf(leaf, (), found)) is not None:
+                    self._sure[leaf.name] = found.values[leaf.name] if is_sure else None
+                    continue
+            elif reading := self._read_group(group):
+                own, is_sure = reading
+                found.include(own)
+                self._sure |= own.values if is_sure else dict.fromkeys(own.values)
+                doubts = self._judge.doc.doubts
+                self._settle_doubts(
+                    n for n in group.atoms if n in doubts and doubts[n].leaf in own.values
+                )
+                continue
+            waiting.append(group)
+        return tuple(waiting)
 
-    def _rehearse(self, groups: Sequence[Group], opinions: Opinions) -> None:
-        judge = self._judge
-        evidence = Evidence(judge.theory, opinions, Findings(dict(self._evidence.firm)), judge.run)
-        asks = [ask for group in groups for ask in evidence.unanswered(group)]
-        for answers, own in _by_judge(asks).items():
-            answers.rehearse(own, self._message.texts)
+    def _read_leaf(self, leaf: NLTC, conditions: tuple[bool, ...], into: Findings) -> bool | None:
+        """Record what the tiers say of a leaf, each in turn until one is sure.
 
+        Return whether the last is sure, or `None` if an answer is missing.
+        """
+        name, texts, is_sure = leaf.name, self._message.texts, False
+        judges: Judges = {}
+        failure: Unknown | None = None
+        earlier: float | None = None
+        for rules in self._consulted:
+            tier, rule = rules.tier, rules[name, conditions]
+            if (answer := self._recall(rule.source).get(rule.key)) is None:
+                if lacking := [text for text in leaf.texts if text not in texts]:
+                    failure = Unknown(self._message.faults[lacking[0]])
+                    break
+                self._missing.append((rules, rule))
+                return None
+            low, high = rule.doubt
+            if isinstance(answer, Unknown):
+                # An answer that was in doubt stands only if no better one could ever be had.
+                if answer.refused or failure or not (answer.unreadable and judges):
+                    failure = answer
+                if answer.refused:
+                    break
+                continue
+            failure, own = None, answer.confidence if isinstance(answer, Reading) else answer
+            is_graded = 0 < own < 1 or tier.model.exact
+            if isinstance(answer, Reading):
+                value: Any = answer.number
+                probability, low = own, -1  # A low confidence in a number is no sure no.
+            else:
+                earlier = earlier if is_graded else None
+                probability = combined(own, rule.threshold, earlier, tier.weight)
+                value, earlier = probability >= 0.5, probability if is_graded else None
+            judges[rules.name] = own if is_graded else None
+            is_last = rules is self._judge.tiers[-1]
+            if is_sure := not low < probability <= high if is_graded else is_last:
+                break
+        if failure is None and leaf.type != "bool":
+            number = value
+            if number is None:
+                failure = Unknown(f"the text does not state `{name}`")
+            elif (value := as_quantity(number, self._judge.doc.quantities[name])) is None:
+                failure = Unknown(f"`{name}` was read as {number}, not a whole number")
+        if failure:
+            into.forget([name])
+            into.fail(name, failure.cause)
+            return False
+        into.values[name], into.probabilities[name], into.judges[name] = value, probability, judges
+        return is_sure
 
-def _by_judge(asks: Sequence[Ask]) -> dict[Answers, list[Ask]]:
-    sorted_out: defaultdict[Answers, list[Ask]] = defaultdict(list)
-    for ask in asks:
-        sorted_out[ask.answers].append(ask)
-    return sorted_out
+    def _read_group(self, group: Group) -> tuple[Findings, bool] | None:
+        """Return the group's values and whether they are sure, or `None` if answers are missing.
+
+        A group whose leaves refer to its own values is read again until they and it agree.
+        """
+        own, values = group.leaf_names - self._given, self.found.values
+        read = values if group.waits_for or group.circular else group.atoms
+        others = {name: values[name] for name in read if name in values and name not in own}
+        conditions = self._conditions(group, others)
+        cautious = reading = self._read_given(group, conditions, others)
+        for _ in range(len(group.circular) + 1):
+            settled = reading and self._conditions(group, others | reading[0].values)
+            if settled is None or settled == conditions:
+                return reading
+            conditions = settled
+            reading = self._read_given(group, conditions, others)
+        return cautious
+
+    def _conditions(self, group: Group, values: Values) -> _Conditions:
+        names = group.waits_for + group.circular
+        return self._judge.theory.outlook(names, values, self.found.granted).values if names else {}
+
+    def _read_given(
+        self, group: Group, conditions: _Conditions, others: Mapping[str, Scalar | None]
+    ) -> tuple[Findings, bool] | None:
+        found = Findings()
+        leaves = (leaf for leaf in group.leaves if leaf.name not in self._given)
+        are_sure = [self._read_both_ways(leaf, conditions, found) for leaf in leaves]
+        if None in are_sure:
+            return None
+        judged = dict(found.values)
+        if found.causes and (limit := self._judge.run.stopped):
+            # The group was not judged whole, and the missing answers might have overturned these.
+            for name in judged:
+                found.fail(name, found.causes.get(name, limit))
+        elif group.constraint is not TRUE:
+            repair(self._judge.doc, found, group.constraint.given(others))
+        # An answer that breaks a constraint is in doubt, however sure its judge was.
+        return found, all(are_sure) and found.values == judged
+
+    def _read_both_ways(self, leaf: NLTC, conditions: _Conditions, into: Findings) -> bool | None:
+        """As `_read_leaf`. With a Boolean unknown, the least sure answer stands if all agree."""
+        name, booleans = leaf.name, [boolean for _, boolean in leaf.conditions]
+        unknown = [each for each in dict.fromkeys(booleans) if conditions[each] is None]
+        ways = []
+        for guesses in product((True, False), repeat=len(unknown)):
+            assumed = {**conditions, **dict(zip(unknown, guesses, strict=True))}
+            truths, way = tuple(assumed[n] is True for n in booleans), Findings()
+            ways.append((way, self._read_leaf(leaf, truths, way)))
+        if any(is_sure is None for _, is_sure in ways):
+            return None
+        failed = [each for each in ways if each[0].causes]
+        if not failed and len({way.values[name] for way, _ in ways}) > 1:
+            into.fail(name, f"its answer depends on {listed(unknown)}, which is unknown")
+            return False
+        way, is_sure = (
+            failed[0] if failed else min(ways, key=lambda w: abs(w[0].probabilities[name] - 0.5))
+        )
+        into.include(way)
+        return is_sure
+
+    def _settle_doubts(self, names: Iterable[str]) -> None:
+        """Give these `unsure` atoms their values. A leaf that is given is not in doubt."""
+        found = self.found
+        for name in names:
+            leaf, least = self._judge.doc.doubts[name].leaf, self._judge.doc.doubts[name].confidence
+            found.forget([name])
+            if found.values[leaf] is None:
+                found.fail(name, found.causes.get(leaf, ""))
+            elif (confidence := found.confidence(leaf)) is None:
+                found.fail(name, f"`unsure` needs a probability for `{leaf}`; the judge gave none")
+            else:
+                found.values[name] = confidence < least
+            self._sure[name] = None if self._sure[leaf] is None else found.values[name]

@@ -5,13 +5,13 @@ cheap and likely to be true. Learning those chances from other rows would save a
 a row's reason would then depend on its company.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import islice, repeat
 from math import inf
 
-from logitext.language.formulas import Formula, Gate, parts_of
+from logitext.language.formulas import Formula, Gate, Scalar, Values, parts_of
 from logitext.logic.groups import Group
 from logitext.logic.theory import Outlook, Theory
 
@@ -22,26 +22,109 @@ _CHANCE = 0.3  # Most clauses are false of most messages.
 _KNOWN_A_GROUP = 16
 # A remembered outlook takes a few words an atom.
 _REMEMBERED_VALUES = 1 << 19
+_MOST_LINKS = 100_000
 _LEAST_CHANCE = 1e-9
 # A term that is this unlikely to be reached changes no digit of an estimate.
 _NEGLIGIBLE = 1e-30
 
 
+class Step:
+    """The groups to judge next, all of them before the plan is consulted again."""
+
+    __slots__ = ("after", "groups", "leaf")
+
+    def __init__(self, groups: Sequence[Group]) -> None:
+        self.groups = groups
+        self.leaf = groups[0].lone_leaf if groups else None
+        """That of the first group, if it is a lone leaf."""
+        self.after: dict[Scalar | None, Step] = {}
+        """The step that follows each value of that leaf. These links make a decision tree."""
+
+
 class Planner:
     def __init__(self, theory: Theory) -> None:
+        self._theory = theory
         self._costs: dict[str, float] = {}
         for group in theory.groups:
             cost = sum(_OVERHEAD + len(leaf.clause) for leaf in group.leaves)
             self._costs |= dict.fromkeys(group.atoms, cost)
         doc = theory.doc
         self._whole = [doc.formula(name, o) for name in doc.outputs for o in doc.options(name)[:-1]]
-        self._best = lru_cache(_REMEMBERED_VALUES // (len(doc.atoms) + 8))(self._find_best)
+        most = _REMEMBERED_VALUES // (len(doc.atoms) + 8)
+        self._best = lru_cache(most)(self._find_best)
+        self._step = lru_cache(most)(lambda *state: Step(self._next_groups(*state)))
+        self._links = 0
 
-    def choose(self, outlook: Outlook, known: int) -> Sequence[Group]:
-        """Nothing, when nothing that is unasked can change a value."""
-        if not outlook.undecided:
-            return ()
-        return outlook.unavoidable or self._best(outlook, 1 + known // _KNOWN_A_GROUP)
+    def step(self, pursued: tuple[str, ...] | None, sure: Values, granted: Formula) -> Step:
+        """Return what to judge next for these variables' sake, or with `None` for every leaf's."""
+        return self._step(pursued, tuple(sure), tuple(sure.values()), granted)
+
+    def step_after(
+        self, step: Step, pursued: tuple[str, ...] | None, sure: Values, granted: Formula
+    ) -> Step:
+        """Return what follows once the step's leaf has its value in `sure`, and link the two."""
+        assert step.leaf is not None
+        self._links += 1
+        if self._links % _MOST_LINKS == 0:
+            self._step.cache_clear()  # Links would keep every step alive.
+        rest = step.groups[1:]
+        following = Step(rest) if rest else self.step(pursued, sure, granted)
+        return step.after.setdefault(sure[step.leaf.name], following)
+
+    def _next_groups(
+        self,
+        pursued: tuple[str, ...] | None,
+        atoms: tuple[str, ...],
+        values: tuple[Scalar | None, ...],
+        granted: Formula,
+    ) -> tuple[Group, ...]:
+        """Return the groups to judge once these atoms have these values, if any can still matter.
+
+        A group that must wait for a Boolean gives way to the groups that settle it.
+        """
+        sure, theory = dict(zip(atoms, values, strict=True)), self._theory
+
+        def groups_for(names: tuple[str, ...]) -> Sequence[Group]:
+            outlook = theory.outlook(names, sure, granted)
+            if pursued is None or not outlook.undecided:
+                return outlook.groups_to_ask if outlook.undecided else ()
+            return outlook.unavoidable or self._best(outlook, 1 + len(sure) // _KNOWN_A_GROUP)
+
+        unjudged = (group for group in theory.groups if not sure.keys() >= group.leaf_names)
+        queue = list(unjudged if pursued is None else groups_for(pursued))
+        ready, seen = [], set(queue)
+        for group in queue:
+            if group.waits_for and (first := groups_for(group.waits_for)):
+                queue += [other for other in first if other not in seen]
+                seen.update(first)
+            else:
+                ready.append(group)
+        return tuple(ready)
+
+    def askable(self, pursued: tuple[str, ...], sure: Values, granted: Formula) -> list[Group]:
+        """Return every group that may yet be needed and that waits for no other."""
+        groups, ready = list(self._theory.outlook(pursued, sure, granted).groups_to_ask), []
+        for group in groups:
+            outlook = self._theory.outlook(group.waits_for, sure, granted)
+            if outlook.undecided and outlook.groups_to_ask:
+                groups += [other for other in outlook.groups_to_ask if other not in groups]
+            else:
+                ready.append(group)
+        return ready
+
+    def in_doubt(self, sure: Values, given: Set[str], granted: Formula) -> list[Group]:
+        """Return the groups that lack a sure value, or that refer to a Boolean that does."""
+        groups = self._theory.groups
+        doubtful = dict.fromkeys(g for g in groups if None in map(sure.get, g.leaf_names - given))
+        waiting = [group for group in groups if group.waits_for]
+        while waiting := [group for group in waiting if group not in doubtful]:
+            group_of = self._theory.group_of
+            left = {n: v for n, v in sure.items() if n in given or group_of[n] not in doubtful}
+            outlooks = {g: self._theory.outlook(g.waits_for, left, granted) for g in waiting}
+            if not (more := [g for g in waiting if None in outlooks[g].values.values()]):
+                break
+            doubtful |= dict.fromkeys(more)
+        return list(doubtful)
 
     def _find_best(self, outlook: Outlook, count: int) -> Sequence[Group]:
         groups = (g for formula in outlook.undecided for g in self._best_first(formula, outlook))

@@ -7,11 +7,12 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack
 from typing import Literal, Self, TypedDict, TypeVar
 
+from logitext.classifying.answers import Answers
 from logitext.concurrency.pipeline import together
 from logitext.errors import InputError
 from logitext.language.diagnostics import closest
 from logitext.language.document import Document
-from logitext.models.budget import Meter
+from logitext.models.budget import Meter, Usage
 from logitext.models.interface import Answer, Brief, Connection, Model, Question, Unknown
 from logitext.models.naming import resolve_model
 from logitext.models.sealing import seal, unseal
@@ -20,6 +21,8 @@ from logitext.models.tuning import Tuning
 from logitext.models.tuning_file import TuningChoice, find_tuning
 
 _T = TypeVar("_T")
+
+NOT_STORED = Unknown("its answer is not in the store")
 
 
 class Options(TypedDict, total=False):
@@ -60,6 +63,8 @@ class Run:
         self._tuning = options.get("tuning")
         self._tunings: dict[Document, Tuning] = {}
         self._started = 0.0
+        self._answers: dict[Model, Answers] = {}
+        self._places: dict[Model, asyncio.Semaphore] = {}
         self._connections: dict[Model, Connection] = {}
         self._connecting = asyncio.Lock()
         self._resources = AsyncExitStack()
@@ -79,6 +84,41 @@ class Run:
             self._store = Store(None if self._cache is True else self._cache)
             self._resources.callback(self._store.close)
         return self._store
+
+    def answers_of(self, model: Model) -> Answers:
+        """Return the judge's answers, which every document of the run shares."""
+        if model not in self._answers:
+            store = self.store_for(model.judge_identity())
+            self._answers[model] = Answers(model, store, self.judge, self.usage)
+        return self._answers[model]
+
+    def dry_answers_of(self, model: Model, estimate: Usage | None = None) -> Answers:
+        """Return answers that make no request. One that would need it is `NOT_STORED`.
+
+        What those requests would use is added to `estimate`.
+        """
+
+        async def request(model: Model, questions: Sequence[Question]) -> Sequence[Answer]:
+            # A leaf that refers to a Boolean may have to wait for a request of its own.
+            apart = [[question] for question in questions if question.facts]
+            at_once = [question for question in questions if not question.facts]
+            costs = list(map(model.estimate, filter(None, [at_once, *apart])))
+            if not any(cost.requests for cost in costs):
+                return await self.judge(model, questions)
+            if estimate:
+                for cost in (*costs, Usage(judged=len(questions))):
+                    estimate.include(cost)
+            return [NOT_STORED] * len(questions)
+
+        answers = Answers(model, self.store_for(model.judge_identity()), request, self.usage)
+        answers.is_dry = answers.keeps_failures = True
+        return answers
+
+    def places(self, model: Model) -> asyncio.Semaphore:
+        """Return the places of the messages that the model has in hand."""
+        if model not in self._places:
+            self._places[model] = asyncio.Semaphore(model.judging_width)
+        return self._places[model]
 
     def tuning_for(self, doc: Document) -> Tuning:
         """Read once, so that a run has one set of thresholds and gives one notice."""
@@ -116,7 +156,8 @@ class Run:
         return self.meter.spent
 
     async def judge(self, model: Model, questions: Sequence[Question]) -> Sequence[Answer]:
-        if self.timeout is not None and not (model.remote or model.is_free):
+        texts = {name: text for each in questions for name, text in each.texts.items()}
+        if self.timeout is not None and not model.asks_all_at_once(texts):
             return await self._judge_apart(model, questions, self.timeout)
         answers = await self._ask(model, lambda connection: connection.judge(questions))
         return [answers] * len(questions) if isinstance(answers, Unknown) else answers

@@ -2,8 +2,17 @@
 
 import asyncio
 import time
+import types
 from collections import deque
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable, Sequence
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterable,
+    Callable,
+    Coroutine,
+    Generator,
+    Iterable,
+    Sequence,
+)
 from typing import Any, Generic, TypeVar
 
 _In = TypeVar("_In")
@@ -47,6 +56,28 @@ async def in_order(
         for task in unfinished:
             task.cancel()
         await asyncio.gather(*unfinished, return_exceptions=True)
+
+
+def eagerly(work: Coroutine[Any, Any, _Out]) -> _Out | Coroutine[Any, Any, _Out]:
+    """Return the result of work that never waits, which saves a task, or else the rest of it.
+
+    Its first wait must be `asyncio.sleep(0)`, as any other would belong to the caller's task.
+    """
+
+    try:
+        work.send(None)
+    except StopIteration as done:
+        result: _Out = done.value
+        return result
+    return _rest_of(work)
+
+
+async def _rest_of(work: Coroutine[Any, Any, _Out]) -> _Out:
+    @types.coroutine
+    def resumed() -> Generator[Any, Any, _Out]:  # `await` refuses a coroutine that has begun.
+        return (yield from work.__await__())
+
+    return await resumed()
 
 
 async def together(works: Sequence[Coroutine[Any, Any, _Out]]) -> Sequence[_Out]:

@@ -1,6 +1,6 @@
 """Sort a document's atoms into the groups that must be judged whole.
 
-Constraints link atoms into groups. A leaf that is told a Boolean waits for that Boolean's groups;
+Constraints link atoms into groups. A leaf that refers to a Boolean waits for that Boolean's groups;
 where that would have a group wait for itself, all those groups become one.
 """
 
@@ -18,20 +18,19 @@ class Group:
     leaves: tuple[NLTC, ...]
     constraint: Formula
     waits_for: tuple[str, ...]
-    """The Booleans that its leaves are told and that other groups settle."""
+    """The Booleans that its leaves refer to and that other groups settle."""
     circular: tuple[str, ...]
-    """The Booleans that its leaves are told and that it settles itself."""
+    """The Booleans that its leaves refer to and that it settles itself."""
 
     @cached_property
     def leaf_names(self) -> frozenset[str]:
         return frozenset(leaf.name for leaf in self.leaves)
 
     @cached_property
-    def stands_alone(self) -> bool:
-        """It is one leaf, which no constraint binds and which is told nothing."""
-        return (
-            len(self.atoms) == 1 and self.constraint is TRUE and not self.waits_for + self.circular
-        )
+    def lone_leaf(self) -> NLTC | None:
+        """Its only atom, if that is a leaf which no constraint binds and no Boolean is part of."""
+        is_unlinked = self.constraint is TRUE and not self.waits_for + self.circular
+        return self.leaves[0] if is_unlinked and self.leaves and len(self.atoms) == 1 else None
 
 
 def find_groups(doc: Document) -> list[Group]:
@@ -60,9 +59,9 @@ def _linked(doc: Document, links: list[Formula], constraints: list[Formula]) -> 
     groups = []
     for part, atoms in members.items():
         leaves = tuple(doc.leaves[name] for name in atoms if name in doc.leaves)
-        told = dict.fromkeys(name for leaf in leaves for _, name in leaf.conditions)
-        circular = tuple(name for name in told if set(doc.formula(name).names) <= set(atoms))
-        waits_for = tuple(name for name in told if name not in circular)
+        booleans = dict.fromkeys(name for leaf in leaves for _, name in leaf.conditions)
+        circular = tuple(name for name in booleans if set(doc.formula(name).names) <= set(atoms))
+        waits_for = tuple(name for name in booleans if name not in circular)
         groups.append(Group(tuple(atoms), leaves, all_of(rules.get(part, ())), waits_for, circular))
     return groups
 

@@ -5,16 +5,20 @@ one event loop lives in the `Connection` that it opens for a run. Models know no
 or the store, and a judge is never told the answer that we hope for.
 """
 
+import json
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import lru_cache
 from typing import NamedTuple, Protocol
 
-from logitext.language.document import Provision, Type
+from logitext.language.document import Document, Provision, Type
 from logitext.language.formulas import Scalar
 from logitext.models.budget import Meter, Usage
+from logitext.models.store import digest
 
 
 @dataclass(slots=True)
@@ -45,6 +49,61 @@ class Question:
     """Set if the clause is a passage of `context`: the question is whether it covers the texts."""
     provisions: tuple[Provision, ...] = ()
     """Every such passage of `context`."""
+
+    def about(self, texts: Sequence[str]) -> "Question":
+        """Return the same question about other texts, one for each of its variables."""
+        return replace(self, texts=dict(zip(self.texts, texts, strict=True)))
+
+    def key(self, number_reading: str = "") -> str:
+        """Return a hash of all that the judge is shown but the texts.
+
+        Stored answers, thresholds, heads and guarantees all hold only while this stays the same.
+        """
+        # A lone text goes unnamed, so that renaming its variable asks nothing anew.
+        names = list(self.texts) if len(self.texts) > 1 else []
+        phrases = self.phrases if names else [phrase for phrase, _ in self.phrases]
+        shown = [self.clause, phrases, names, self.facts, self.lead, self.type, self.examples]
+        if self.type != "bool" and number_reading:
+            shown.append(number_reading)
+        if self.provision:
+            shown += [self.provision, self.provisions]
+        return digest(_digest_of_prose(self.context), json.dumps(shown))[:16]
+
+
+_digest_of_prose = lru_cache(maxsize=16)(digest)
+
+
+class Questions(dict[tuple[str, tuple[bool, ...]], tuple[str, Question]]):
+    """The key and the question, with empty texts, by leaf and the values of its Booleans."""
+
+    def __init__(self, doc: Document, *, reads_prose: bool, number_reading: str = "") -> None:
+        self._leaves, self._reads_prose = doc.leaves, reads_prose
+        self._number_reading = number_reading
+        self._leads: defaultdict[object, set[str]] = defaultdict(set)
+        """What comes before each of the clauses that would otherwise look alike."""
+        for leaf in doc.leaves.values():
+            self._leads[leaf.clause, leaf.texts, leaf.context].add(leaf.lead)
+
+    def __missing__(self, asked: tuple[str, tuple[bool, ...]]) -> tuple[str, Question]:
+        leaf, truths = self._leaves[asked[0]], asked[1]
+        question = Question(
+            leaf.name,
+            leaf.clause,
+            dict.fromkeys(leaf.texts, ""),
+            leaf.phrases,
+            tuple(zip((phrase for phrase, _ in leaf.conditions), truths, strict=True)),
+            leaf.context if self._reads_prose else "",
+            leaf.lead if len(self._leads[leaf.clause, leaf.texts, leaf.context]) > 1 else "",
+            leaf.type,
+            leaf.examples,
+            leaf.provision,
+            leaf.provisions,
+        )
+        return self.setdefault(asked, (question.key(self._number_reading), question))
+
+    def key_of(self, name: str) -> str:
+        """Return one key that stands for all the ways in which a leaf can be asked."""
+        return self[name, (True,) * len(self._leaves[name].conditions)][0]
 
 
 @dataclass(frozen=True, slots=True)
@@ -133,7 +192,11 @@ class Tier(NamedTuple):
     weight: float = 1.0
     """Its share of the log-odds, beside the judges before it."""
     doubts: Mapping[tuple[str, tuple[bool, ...]], tuple[float, float]] = {}
-    """In the place of `doubt`, for a leaf when it is told these values."""
+    """In the place of `doubt`, for a leaf whose Booleans have these values."""
+    is_exhaustive: bool = False
+    """It judges every leaf, whether or not that matters, as the others cost it nothing more."""
+    is_spot_checked: bool = False
+    """A sample of the messages that it settles go to the later tiers all the same."""
 
 
 class Model(ABC):
@@ -142,9 +205,7 @@ class Model(ABC):
     name: str
     """As users give it to `model=`."""
     remote: bool = False
-    """It costs by the request, so it gets all of a message's open leaves at once."""
-    is_free: bool = False
-    """It answers every leaf for the cost of one and makes no request, so nothing is spared."""
+    """It is on a server, and costs by the request."""
     reads_prose: bool = True
     """It is shown the policy's prose, so editing the prose makes its answers stale."""
     exact: bool = True
@@ -159,6 +220,8 @@ class Model(ABC):
     """When a clause is in doubt, it goes on to others that might settle the verdict."""
     quick: "Model | None" = None
     """A smaller model, which takes its place under a tuning that was fitted to that one."""
+    former_identities: tuple[str, ...] = ()
+    """Those of released judges that had its name and are gone."""
     judging_width: int = 1
     """How many messages to keep in hand so that it is never idle."""
     writing_width: int = 1
@@ -193,6 +256,10 @@ class Model(ABC):
     def independent(self) -> "Model | None":
         """A judge of another family, which confirms a cover's cases unless the user names one."""
         return None
+
+    def asks_all_at_once(self, texts: Mapping[str, str]) -> bool:
+        """Return whether every open leaf of this message goes in one call to its connection."""
+        return self.remote
 
     def normalised(self, text: str) -> str:
         """The text as it is put to this judge, and as its answers are stored."""

@@ -62,13 +62,6 @@ class Tuning:
         """How closely verdicts follow the full judge's, where a learnt judge goes before it."""
         return self.learnt.guarantee if self.learnt else None
 
-    def adjust(self, leaf: str, probability: float) -> float:
-        threshold = self.thresholds.get(leaf)
-        if threshold is None:
-            return probability
-        above, below = probability * (1 - threshold), (1 - probability) * threshold
-        return above / (above + below)
-
     def judge_within(self, model: Model) -> Model:
         """What judges when the user names this model."""
         if not isinstance(model, LearntModel):

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from logitext.classifying.explanation import show_values
-from logitext.classifying.judging import Judge, Judging
+from logitext.classifying.judging import Judge
 from logitext.classifying.run import Run
 from logitext.classifying.values import Message, read_message
 from logitext.classifying.verdict import Findings, Verdict, weakest
@@ -106,7 +106,6 @@ class ConversationJudge:
         self.run = run
         self._machine, self._given = machine, given
         self._judge = Judge(machine.doc, run, also=machine.next_bits)
-        self._room = asyncio.Semaphore(self._judge.full_width)
 
     def start(
         self, conversation: Key, pending: PendingConversation | None, row: object
@@ -119,8 +118,8 @@ class ConversationJudge:
         message = read_message(machine.doc, row, self._given)
         begun = None
         if not pending.waiting:
-            begun = self._begin(message, pending.state)
-            if not begun.needs_asking():
+            begun = self._judge.start(self._with_memory(message, pending.state))
+            if isinstance(begun, Verdict):
                 return self._end(conversation, pending, begun)
         pending.waiting += 1
         return self._in_turn(conversation, pending, message, begun)
@@ -130,20 +129,16 @@ class ConversationJudge:
         conversation: Key,
         pending: PendingConversation,
         message: Message,
-        begun: Judging | None,
+        begun: Coroutine[Any, Any, Verdict] | None,
     ) -> Judged:
         try:
             async with pending.order:
-                judging = begun or self._begin(message, pending.state)
-                await judging.screen()
-                if judging.needs_asking():
-                    async with self._room:
-                        await judging.ask()
-                return self._end(conversation, pending, judging)
+                work = begun or self._judge.verdict(self._with_memory(message, pending.state))
+                return self._end(conversation, pending, await work)
         finally:
             pending.waiting -= 1
 
-    def _begin(self, message: Message, state: State) -> Judging:
+    def _with_memory(self, message: Message, state: State) -> Message:
         machine = self._machine
         values, doubtful, granted = machine.known_memory(state.possible)
         message.granted = granted if message.granted is TRUE else granted & message.granted
@@ -154,10 +149,10 @@ class ConversationJudge:
             message.faults[bit] = (
                 f"`{machine.words[place]}` is in doubt ({show_earlier(unknown) or 'from earlier'})"
             )
-        return self._judge.begin(message)
+        return message
 
-    def _end(self, conversation: Key, pending: PendingConversation, judging: Judging) -> Judged:
-        machine, found, before = self._machine, judging.conclude(), pending.state
+    def _end(self, conversation: Key, pending: PendingConversation, verdict: Verdict) -> Judged:
+        machine, found, before = self._machine, verdict.findings, pending.state
         values = found.values
         if found.void:  # its values contradict the logic, so it might have been anything
             values = {a: values[a] if a in machine.owner else None for a in machine.doc.atoms}

@@ -4,15 +4,16 @@ import asyncio
 import logging
 from collections import Counter
 from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from weakref import WeakKeyDictionary
 
 from logitext.classifying.classify import MessageLike, check_given_to_all
-from logitext.classifying.judging import Judge, Judging
+from logitext.classifying.judging import Judge
 from logitext.classifying.run import Options, Run
-from logitext.classifying.values import check_given
+from logitext.classifying.values import Message, check_given, read_message
 from logitext.classifying.verdict import Verdict
 from logitext.errors import ModelError
+from logitext.models.interface import Model
 from logitext.models.priority import BACKGROUND, current_rank
 from logitext.server.policies import PolicyVersion
 from logitext.server.problems import Code, Problem
@@ -38,7 +39,6 @@ class JudgingQueue:
         self.is_failing = False
         """The model has failed, and has not answered since."""
         self._timeout = settings.timeout
-        self._places = asyncio.Semaphore(self.model.judging_width)
         self._spare_place = asyncio.Lock()
         self._judges: WeakKeyDictionary[PolicyVersion, Judge] = WeakKeyDictionary()
         self._users: Counter[Run] = Counter()
@@ -68,31 +68,34 @@ class JudgingQueue:
             if version not in self._judges:
                 self._judges[version] = Judge(doc, run, version.tuning)
             judge = self._judges[version]
-            judgings = [judge.begin(row, values, lazy=lazy) for row in rows]
+            messages = [read_message(doc, row, values) for row in rows]
             try:
                 async with asyncio.timeout(self._timeout), asyncio.TaskGroup() as group:
-                    verdicts = [group.create_task(self._finish(each)) for each in judgings]
+                    verdicts = [group.create_task(self._finish(judge, m, lazy)) for m in messages]
             except TimeoutError:
                 raise Problem(Code.TIMEOUT, f"no verdict within {self._timeout:g} s") from None
             except ExceptionGroup as failures:
                 raise failures.exceptions[0] from None
         return [verdict.result() for verdict in verdicts]
 
-    async def _finish(self, judging: Judging) -> Verdict:
-        await judging.screen()  # A message that the learnt judge settles waits behind no other.
-        if not judging.needs_asking():
-            return judging.verdict()
-        async with self._when_idle() if current_rank.get() == BACKGROUND else self._places:
-            verdict = await judging.finish()
-        if verdict.known:
+    async def _finish(self, judge: Judge, message: Message, lazy: bool) -> Verdict:
+        asked = set()
+
+        def place(model: Model) -> AbstractAsyncContextManager[object]:
+            asked.add(model)
+            places = judge.run.places(model)
+            return self._when_idle(places) if current_rank.get() == BACKGROUND else places
+
+        verdict = await judge.verdict(message, lazy=lazy, place=place)
+        if verdict.known and judge.model.tiers[-1].model in asked:
             self.is_failing = False
         return verdict
 
     @asynccontextmanager
-    async def _when_idle(self) -> AsyncIterator[None]:
+    async def _when_idle(self, places: asyncio.Semaphore) -> AsyncIterator[None]:
         """Admit one message at a time, behind all others, and without taking a place of theirs."""
         async with self._spare_place:
-            while self._places.locked():
+            while places.locked():
                 await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
             yield
 

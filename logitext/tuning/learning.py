@@ -16,7 +16,7 @@ from logitext.concurrency.pipeline import in_order
 from logitext.errors import InputError
 from logitext.models.budget import Meter
 from logitext.models.cascade import Cascade
-from logitext.models.interface import Answer, Connection, Question, Unknown
+from logitext.models.interface import Answer, Connection, Question, Tier, Unknown
 from logitext.models.invisible import visible
 from logitext.models.learnt.connection import OnlyJudging, head_for
 from logitext.models.learnt.encoder import MOST_CHARACTERS, Encoder
@@ -269,6 +269,10 @@ class _HeldOutModel(LearntModel):
 
     answers: _HeldOutAnswers = field(kw_only=True)
     __hash__, __eq__ = object.__hash__, object.__eq__
+
+    @property
+    def tiers(self) -> tuple[Tier, ...]:
+        return (super().tiers[0]._replace(is_spot_checked=False),)
 
     def connect(self, meter: Meter) -> AbstractAsyncContextManager[Connection]:  # type: ignore[override]
         return nullcontext(self.answers)

@@ -4,12 +4,12 @@ The fits work on a smooth likeness of the logic. Every figure that is reported c
 judge's own code, so repairs, unknown leaves and leaves that are told a Boolean count as they will.
 """
 
-from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
-from typing import Any
+import math
+from collections.abc import Iterable, Mapping, Sequence
 
 from logitext.analysis.stages import StageProgress
 from logitext.analysis.testing import collect
-from logitext.classifying.judging import Judge, Judging
+from logitext.classifying.judging import Judge
 from logitext.classifying.run import Run
 from logitext.classifying.values import Message, read_message
 from logitext.classifying.verdict import Verdict
@@ -34,7 +34,8 @@ class Trials:
         self.verdicts: list[Verdict] = []
         """With every leaf judged, and nothing tuned."""
         self._judge = Judge(doc, run, Tuning())
-        self._judgings: list[Judging] = []
+        for tier in self._judge.tiers:  # No question is repeated, even with no store or no answer.
+            tier.answers.capacity, tier.answers.keeps_failures = math.inf, True
         self._places: dict[str, int] = {}
 
     def add(self, row: object) -> int:
@@ -46,33 +47,27 @@ class Trials:
 
     async def judge(self, stage: str) -> None:
         """The rows that have been added since the last call."""
-        new = [self._judge.begin(each, lazy=False) for each in self.messages[len(self.verdicts) :]]
+        new = self.messages[len(self.verdicts) :]
         done = 0
 
         def advance(rows: int) -> None:
             nonlocal done
             self.progress(stage, done := done + rows, len(new))
 
-        self._judgings += new
-        self.verdicts += await self._finish(new, advance)
+        width = self._judge.model.judging_width
+        self.verdicts += await collect(in_order(new, self._judge.in_full, width), advance)
         self._require_answers(self.verdicts)
 
     async def again(
         self, rows: Iterable[int], tuning: Tuning, model: Model | None = None
     ) -> list[Verdict]:
         """Their verdicts under a tuning. `model` may put another first tier before the judge."""
-        judge, usage = self._judge.tuned(tuning, model), self.run.usage
+        judge, usage = Judge(self.doc, self.run, tuning, model=model), self.run.usage
         reused = usage.reused
-        verdicts = await self._finish(self._judgings[row].again(judge) for row in rows)
+        verdicts = await collect(judge.verdicts([self.messages[row] for row in rows], {}))
         usage.reused = reused  # Reading the same answers twice saves nobody anything.
         self._require_answers(verdicts)
         return verdicts
-
-    async def _finish(
-        self, judgings: Iterable[Judging], advance: Callable[[int], object] = lambda _: None
-    ) -> list[Verdict]:
-        start: Callable[[Judging], Verdict | Coroutine[Any, Any, Verdict]] = Judging.finish
-        return await collect(in_order(judgings, start, self.run.model.judging_width), advance)
 
     def _require_answers(self, verdicts: Sequence[Verdict]) -> None:
         if self.run.stopped and any(verdict.unknown for verdict in verdicts):

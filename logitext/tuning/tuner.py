@@ -21,6 +21,7 @@ from logitext.errors import InputError, ModelError, needs_extra
 from logitext.language.document import Document, Value
 from logitext.models.budget import Usage
 from logitext.models.learnt.heads import Guarantee
+from logitext.models.learnt.model import LearntModel
 from logitext.models.local import LocalModel
 from logitext.models.store import digest
 from logitext.models.tuning import Tuning
@@ -115,7 +116,7 @@ async def tune(
     elif not unlabelled or corrections:
         needs = "corrections need labelled rows beside them"
         raise InputError(needs if unlabelled else "give labelled rows, unlabelled ones, or both")
-    if run.model.is_free:
+    if isinstance(run.model, LearntModel):
         raise InputError("the learnt judge cannot teach itself; name the full judge as the model")
     target = _target(doc, run, save)
     async with run:

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from logitext.classifying.wording import Wordings
 from logitext.language.document import NLTC, Document
 from logitext.language.formulas import Equality, Formula
 from logitext.logic.sat import satisfiable
+from logitext.models.interface import Questions
 
 
 @dataclass(frozen=True, slots=True)
@@ -96,10 +96,10 @@ def atoms_read(doc: Document, formulas: Iterable[Formula]) -> list[str]:
 
 
 def _questions(doc: Document, texts: dict[str, str]) -> dict[str, object]:
-    wordings = Wordings(doc, reads_prose=False)
+    questions = Questions(doc, reads_prose=False)
 
     def question(leaf: NLTC) -> object:
-        key = wordings[leaf.name, (True,) * len(leaf.conditions)].key
+        key = questions.key_of(leaf.name)
         return key, tuple(texts.get(name, former(name)) for name in leaf.texts)
 
     return {name: question(leaf) for name, leaf in doc.leaves.items()}

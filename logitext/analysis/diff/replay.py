@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 from logitext.analysis.diff.matching import same_texts
 from logitext.classifying.classify import MessageLike, check_given_to_all
 from logitext.classifying.judging import Judge
-from logitext.classifying.run import Run
+from logitext.classifying.run import NOT_STORED, Run
 from logitext.classifying.values import check_given, has_columns, read_message
 from logitext.classifying.verdict import Verdict
 from logitext.concurrency.pipeline import in_order
@@ -87,22 +87,20 @@ async def replay(
         raise InputError("the two versions have no output in common, so no verdict can change")
     if not isinstance(given, Mapping | None):
         raise InputError(f"values are given as a mapping by name, not a {type(given).__name__}")
-    judges = Judge(old, run), Judge(new, run)
+    answers_of = None if ask else run.dry_answers_of
+    judges = [Judge(doc, run, answers_of=answers_of) for doc in (old, new)]
     values = list(map(check_given, (old, new), for_each_version(old, new, given or {})))
     for judge, own in zip(judges, values, strict=True):
         check_given_to_all(judge.doc, own)
 
     async def both(numbered: tuple[int, MessageLike | RowPair]) -> Replayed:
         number, row = numbered
-        verdicts, needs_asking = [], False
+        verdicts = []
         # In turn, so that what is asked for the old version is in the store for the new.
         for judge, cells, own in zip(judges, _rows(old, new, row), values, strict=True):
             message = read_message(judge.doc, cells, own)
-            judging = judge.begin(message)
-            await (judging.ask() if ask else judging.screen())
-            needs_asking |= judging.needs_asking()
-            judging.do_without()
-            verdicts.append(judging.verdict())
+            verdicts.append(await judge.verdict(message))
+        needs_asking = any(NOT_STORED.cause in each.unknown.values() for each in verdicts)
         return Replayed(number, message.texts, verdicts[0], verdicts[1], needs_asking)
 
     found = Replay(_unlike_judges(old, new, run))

@@ -1,14 +1,14 @@
 """The learnt judge as a model: alone, or as the first tier in front of its teacher."""
 
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
 from logitext.errors import InputError, needs_extra
-from logitext.models.budget import Meter
+from logitext.models.budget import Meter, Usage
 from logitext.models.cascade import Cascade
-from logitext.models.interface import Connection, Model, Tier, Unknown
+from logitext.models.interface import Connection, Model, Question, Tier, Unknown
 from logitext.models.invisible import visible
 from logitext.models.learnt.encodings import ENCODINGS, FAST
 from logitext.models.learnt.heads import Learnt
@@ -32,7 +32,6 @@ class LearntModel(Model):
     """No other judge follows, so it answers all that it can read."""
 
     name = "learnt"
-    is_free = True
     reads_prose = False
     judging_width = 256
 
@@ -43,7 +42,16 @@ class LearntModel(Model):
     @property
     def tiers(self) -> tuple[Tier, ...]:
         heads = self.learnt.heads if self.learnt and not self.is_alone else ()
-        return (Tier(self, (0, 0), doubts={(head.leaf, head.told): head.doubt for head in heads}),)
+        doubts = {(head.leaf, head.told): head.doubt for head in heads}
+        is_checked = bool(self.learnt and self.learnt.region and not self.is_alone)
+        return (Tier(self, (0, 0), 1.0, doubts, is_exhaustive=True, is_spot_checked=is_checked),)
+
+    def asks_all_at_once(self, texts: Mapping[str, str]) -> bool:
+        return True
+
+    def estimate(self, questions: Sequence[Question]) -> Usage:
+        """It makes no request."""
+        return Usage()
 
     def normalised(self, text: str) -> str:
         return visible(text)

@@ -5,8 +5,8 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 
 from logitext.models.interface import Answer, Question, Reading, Unknown
-from logitext.models.local.examples import calibrated
 from logitext.models.local.numerals import stated_numbers
+from logitext.models.odds import combined, threshold_between
 
 _MOST_NUMBERS = 24  # Each costs a reading of the whole text.
 
@@ -64,7 +64,7 @@ class Answerer:
         sides: dict[bool, list[float]] = {True: [], False: []}
         for (_, holds), chance in zip(question.examples, chances, strict=True):
             sides[holds].append(chance)
-        return calibrated(probability, like=sides[True], unlike=sides[False])
+        return combined(probability, threshold_between(like=sides[True], unlike=sides[False]))
 
     async def _weigh_all(self, questions: Iterable[Question]) -> list[float] | Unknown:
         chances = []

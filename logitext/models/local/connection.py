@@ -16,7 +16,7 @@ from logitext.models.local.judge import LocalJudge
 from logitext.models.local.loading import architecture, load
 from logitext.models.local.network import LanguageModel, Prompt, Stop
 from logitext.models.local.writer import Generation, Talk, Writer, WritingTask
-from logitext.models.odds import pooled
+from logitext.models.odds import combined
 
 T = TypeVar("T")
 
@@ -87,7 +87,7 @@ class LocalConnection:
         second = await self._weigh_by(self._judges[1], question)
         if isinstance(second, Unknown):
             return first if second.unreadable else second
-        return pooled(first, second, 0.5)
+        return combined(second, earlier=first, weight=0.5)
 
     async def _weigh_by(self, reader: _Judge, question: Question) -> float | Unknown:
         judge = await asyncio.shield(reader.loaded)
