@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 import logitext as lt
 from logitext.models.interface import Answer, Question, Reading, Unknown
 from logitext.models.local.answering import Answerer
-from logitext.models.local.examples import calibrated
 from logitext.models.local.numerals import stated_numbers
+from logitext.models.odds import combined, threshold_between
 from tests.models.local.test_local import DEBERTA
 
 EXAMPLES = (("loud", True), ("quiet", False))
@@ -154,10 +154,10 @@ def test_an_example_that_cannot_be_judged_makes_the_clause_unknown() -> None:
 
 
 def test_examples_of_one_kind_move_the_threshold_only_if_they_need_it() -> None:
-    assert calibrated(0.3, like=[0.99], unlike=[]) == pytest.approx(0.3)
-    assert calibrated(0.3, like=[], unlike=[0.0]) == pytest.approx(0.3)
-    assert calibrated(0.1, like=[0.1, 1.0], unlike=[]) > 0.5
-    assert calibrated(0.9, like=[], unlike=[0.9]) < 0.5
+    assert combined(0.3, threshold_between(like=[0.99], unlike=[])) == pytest.approx(0.3)
+    assert combined(0.3, threshold_between(like=[], unlike=[0.0])) == pytest.approx(0.3)
+    assert combined(0.1, threshold_between(like=[0.1, 1.0], unlike=[])) > 0.5
+    assert combined(0.9, threshold_between(like=[], unlike=[0.9])) < 0.5
 
 
 def test_a_real_judge_picks_the_number_that_the_clause_asks_for() -> None:
