@@ -1,9 +1,99 @@
-"""Run every part of the evaluation from one queue. `python -m eval.report` then writes it up."""
+"""The command: `python -m eval run EXPERIMENT` and `python -m eval report`."""
 
-from eval import clauses, gaps, tcg, te, tig
-from eval.harness.command import command
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
-main = command(__doc__, te.units, tig.units, tcg.units, gaps.units, clauses.units)
+import click
+
+import logitext as lt
+from eval import report as reporting
+from eval import running
+from eval.experiments import EXPERIMENTS
+from eval.prompting import prompter_for
+from eval.results import Results
+from eval.rows import ROOT
+from eval.settings import Settings
+from logitext.models.naming import resolve_model
+
+_FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+_NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+_COUNT = click.IntRange(min=1)
+_SUMMARIES = "\n".join(
+    f"{name:12}{str(module.__doc__).splitlines()[0]}" for name, module in EXPERIMENTS.items()
+)
+
+_model = click.option("--model", default="local", help="The model of every method.")
+_base_url = click.option("--base-url", help="The server of an `openai:` model.")
+_results = click.option(
+    "--results", type=_NEW_FOLDER, default=Settings.results, help="Where results are saved."
+)
+_split = click.option("--split", type=click.Choice(["development", "scoring"]), default="scoring")
+
+
+@contextmanager
+def _opened(model: str, base_url: str | None, **options: Any) -> Iterator[Results]:
+    try:
+        if scorer := options.pop("scorer", None):
+            options["scorer"] = resolve_model(scorer, base_url)
+        yield Results(
+            Settings(resolve_model(model, base_url), prompter_for(model, base_url), **options)
+        )
+    except lt.LogitextError as error:
+        raise click.ClickException(str(error)) from error
+
+
+@click.group(context_settings={"show_default": True})
+def main() -> None:
+    """Measure Logitext against its rivals, and write the figures into the docs."""
+
+
+@main.command(epilog=f"\b\n{_SUMMARIES}")
+@click.argument("experiment", type=click.Choice(list(EXPERIMENTS)), metavar="EXPERIMENT")
+@_model
+@_base_url
+@click.option("--scorer", help="A second judge, which confirms written texts.")
+@click.option("--data", type=_FOLDER, help="The folder of labelled rows.")
+@_split
+@click.option("--task", multiple=True, help="Run only this task. It can be repeated.")
+@click.option("--method", multiple=True, help="Run only this method. It can be repeated.")
+@click.option("--rows", type=_COUNT, help="Run only the first rows of each task.")
+@click.option("--block", type=_COUNT, default=Settings.block, help="Rows before the next's turn.")
+@click.option("--seconds", type=click.FloatRange(min=0), help="The time that a search may take.")
+@click.option("--against", type=_FOLDER, multiple=True, help="Another checkout to time.")
+@click.option("--again", is_flag=True, help="Measure rows that already have a result.")
+@click.option("--work", type=_NEW_FOLDER, default=Settings.work, help="For drafts and the store.")
+@_results
+def run(experiment: str, **options: Any) -> None:
+    """Measure the rows that have no result yet, and print the experiment's figures."""
+    with _opened(**options) as results:
+        running.run(experiment, EXPERIMENTS[experiment].series(results.settings), results)
+        click.echo(reporting.in_markdown(reporting.parts_of(experiment, results)))
+
+
+@main.command()
+@click.argument("experiments", type=click.Choice(list(EXPERIMENTS)), nargs=-1, metavar="[NAME]...")
+@_model
+@_base_url
+@_split
+@click.option("--prune", is_flag=True, help="Delete the results of earlier judges and drafts.")
+@_results
+def report(experiments: tuple[str, ...], prune: bool, **options: Any) -> None:
+    """Write the README's and the docs' figures, or print those of the experiments named."""
+    with _opened(**options) as results:
+        for name in (experiments or EXPERIMENTS) if prune else ():
+            results.prune(name)
+        for name in experiments:
+            click.echo(reporting.in_markdown(reporting.parts_of(name, results)))
+        if not experiments:
+            if (options["model"], options["split"]) != ("local", "scoring"):
+                raise lt.InputError(
+                    "the docs hold the default model's scoring rows; name an experiment to print"
+                )
+            for path in reporting.write(ROOT, results):
+                click.echo(f"updated {path.relative_to(ROOT)}")
+
 
 if __name__ == "__main__":
     main()

@@ -1,44 +1,65 @@
-"""Turn a run's logs into CSV tables, and those into the plots and the summary of the page.
+"""Write the figures in the docs from the saved results.
 
-With no logs in the work folder, it redraws from the tables that are already there.
+A page marks each place with `<!-- results: NAME -->` and `<!-- end -->`, where the name is an
+experiment or `headline`.
 """
 
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
-import click
-import pandas as pd
+from eval.experiments import EXPERIMENTS, as_written, streams
+from eval.results import Results
+from eval.tables import Part, Plot, table
 
-from eval.harness import page, plots, queue
-from eval.harness.command import work_option
-from eval.harness.tables import tables
-
-_HERE = Path(__file__).resolve().parent
-
-
-@click.command(help=__doc__)
-@work_option
-@click.option(
-    "--results",
-    type=click.Path(file_okay=False, path_type=Path),
-    default=_HERE / "results",
-    help="The folder for tables and plots.  [default: eval/results]",
-)
-@click.option(
-    "--page",
-    "markdown",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    default=_HERE.parent / "docs" / "benchmarks.md",
-    help="The page to fill.  [default: docs/benchmarks.md]",
-)
-def main(work: Path, results: Path, markdown: Path) -> None:
-    results.mkdir(parents=True, exist_ok=True)
-    for name, table in tables(queue.read(work)).items():
-        table.to_csv(results / f"{name}.csv", index=False, float_format="%.6f")
-    saved = {path.stem: pd.read_csv(path) for path in sorted(results.glob("*.csv"))}
-    figures = list(plots.draw(saved, results))
-    markdown.write_text(page.filled(markdown.read_text("utf-8"), saved.get("te_suites")), "utf-8")
-    click.echo(f"{len(saved)} tables and {len(figures)} plots are in {results}; filled {markdown}")
+PAGES = ("README.md", "docs/benchmarks.md")
+PLOTS = "docs/plots"
+_PLACE = re.compile(r"(<!-- results: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
-if __name__ == "__main__":
-    main()
+def parts_of(name: str, results: Results) -> list[Part]:
+    if name == "headline":
+        lines = [*as_written.headline(results), *streams.headline(results)]
+        return [table(lines) if lines else "Accuracy has not been measured with the current judge."]
+    if results.frame(name).empty:
+        return [f"`{name}` has not been run with the current judge."]
+    return list(EXPERIMENTS[name].report(results))
+
+
+def in_markdown(parts: list[Part]) -> str:
+    return "\n\n".join(
+        f"![{part.title}](plots/{part.name}.png)" if isinstance(part, Plot) else part
+        for part in parts
+    )
+
+
+def updates(root: Path, results: Results) -> Iterator[tuple[Path, str | Plot | None]]:
+    """Yield each file that is out of step, with its new content, or `None` if it is to go."""
+    plots: dict[Path, Plot] = {}
+
+    def fill(place: re.Match[str]) -> str:
+        parts = parts_of(place[2], results)
+        plots.update({root / PLOTS / f"{p.name}.png": p for p in parts if isinstance(p, Plot)})
+        return f"{place[1]}{in_markdown(parts)}\n{place[3]}"
+
+    for page in PAGES:
+        text = (root / page).read_text("utf-8")
+        if (filled := _PLACE.sub(fill, text)) != text:
+            yield root / page, filled
+    for path, plot in plots.items():
+        if not path.exists() or plot.version.encode() not in path.read_bytes():
+            yield path, plot
+    for path in sorted(set((root / PLOTS).glob("*.png")) - plots.keys()):
+        yield path, None
+
+
+def write(root: Path, results: Results) -> Iterator[Path]:
+    """Bring the docs into step, and yield each file that changed."""
+    for path, content in updates(root, results):
+        if isinstance(content, Plot):
+            content.draw(path)
+        elif content is None:
+            path.unlink()
+        else:
+            path.write_text(content, "utf-8")
+        yield path

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import logitext as lt
-from eval.tasks import EXTRA, TASKS, Task
+from eval.tasks import TASKS, Task
 
 
 @pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
@@ -18,6 +18,12 @@ def test_a_document_has_one_text_one_output_and_no_repeated_clause(task: Task) -
     assert len(set(clauses)) == len(clauses)
 
 
+@pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
+def test_the_rivals_read_the_policy_without_its_markup(task: Task) -> None:
+    assert not any(mark in task.prose for mark in ("{{", "}}", "[[", "]]", "`" * 3, " is M"))
+    assert all(leaf.clause.split()[-1] in task.prose for leaf in task.doc.leaves.values())
+
+
 def test_the_moderation_policies_are_as_large_as_the_papers() -> None:
     sizes = {name: len(task.doc.leaves) for name, task in TASKS.items() if task.suite == "cmod"}
 
@@ -25,10 +31,10 @@ def test_the_moderation_policies_are_as_large_as_the_papers() -> None:
 
 
 def test_rows_are_split_and_ordered_by_id_alone(tmp_path: Path) -> None:
-    task, file = EXTRA["hatecheck"], tmp_path / "moderation" / "hatecheck.jsonl"
+    task, file = TASKS["fraud"], tmp_path / "moderation" / "smishing.jsonl"
     file.parent.mkdir()
     lines = [
-        json.dumps({"id": str(n), "text": "a\u2028b", "disruptive": True}, ensure_ascii=False)
+        json.dumps({"id": str(n), "text": "a\u2028b", "label": True}, ensure_ascii=False)
         for n in range(300)
     ]
     file.write_text("\n".join(lines), "utf-8")
@@ -47,13 +53,13 @@ def test_missing_rows_are_named(empty_folder: bool, tmp_path: Path) -> None:
         TASKS["fraud"].rows(tmp_path if empty_folder else None, "development")
 
 
-@pytest.mark.parametrize("line", ["{", "[]", '{"id": "b", "text": "hi", "label": "no"}'])
-def test_a_bad_row_is_named_by_its_line(line: str, tmp_path: Path) -> None:
+@pytest.mark.parametrize("line", ["{", '{"id": "b"}', '{"id": "b", "text": "hi", "label": "no"}'])
+def test_a_file_with_a_bad_row_is_named(line: str, tmp_path: Path) -> None:
     (tmp_path / "moderation").mkdir()
     good = '{"id": "a", "text": "hi", "label": false}'
     (tmp_path / "moderation" / "smishing.jsonl").write_text(f"{good}\n\n{line}")
 
-    with pytest.raises(lt.InputError, match=r"smishing\.jsonl, line 3"):
+    with pytest.raises(lt.InputError, match=r"smishing\.jsonl"):
         TASKS["fraud"].rows(tmp_path, "scoring")
 
 

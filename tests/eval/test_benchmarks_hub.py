@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from eval.tasks import EXTRA, TASKS, Row
+from eval.rows import Row
+from eval.tasks import TASKS
 
 
 @pytest.fixture(autouse=True)
@@ -14,6 +15,10 @@ def local_hub(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "cache")
     monkeypatch.setattr("datasets.config.HF_HUB_OFFLINE", True)
+
+
+def all_rows(task):
+    return sorted(task.rows(None, "development") + task.rows(None, "scoring"), key=lambda r: r.id)
 
 
 def publish(path, *lines):
@@ -38,7 +43,7 @@ def test_legalbench_gives_a_tasks_test_split():
         test=[header, "0\tOne suit\tNo", "1\tAnother\tYes"],
     )
 
-    assert TASKS["diversity_2"].source.read(None) == [
+    assert all_rows(TASKS["diversity_2"]) == [
         Row("diversity_2-0", "One suit", False),
         Row("diversity_2-1", "Another", True),
     ]
@@ -50,7 +55,7 @@ def test_sni_gives_one_tasks_rows_and_each_of_them_once():
     publish(f"{folder}/train/{task}_train.jsonl", line, line)
     publish(f"{folder}/train/task001_other_train.jsonl", line.replace('"a"', '"b"'))
 
-    assert TASKS[task].source.read(None) == [Row("a", "It (may) rain", True)]
+    assert all_rows(TASKS[task]) == [Row("a", "It (may) rain", True)]
 
 
 def test_sib200_gives_all_three_splits():
@@ -63,20 +68,4 @@ def test_sib200_gives_all_three_splits():
         test=[header, "3\tpolitics\tA vote"],
     )
 
-    assert [row.label for row in TASKS["religion"].source.read(None)] == [True, False, False]
-
-
-def test_hatecheck_is_true_of_hate_for_a_whole_group_that_is_not_religious():
-    publish(
-        "Paul/hatecheck/test.csv",
-        "case_id,test_case,label_gold,direction,target_ident",
-        "1,First ,hateful,general,women",
-        "2,Second,hateful,directed,women",
-        "3,Third,hateful,general,Muslims",
-        "4,Fourth,non-hateful,general,women",
-    )
-
-    rows = EXTRA["hatecheck"].source.read(None)
-
-    assert [row for row in rows if row.label] == [Row("hatecheck-1", "First", True)]
-    assert len(rows) == 4
+    assert [row.label for row in all_rows(TASKS["religion"])] == [True, False, False]

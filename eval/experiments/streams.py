@@ -1,0 +1,83 @@
+"""Classify four public streams by the shipped policies."""
+
+from collections import Counter
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from eval.intervals import balanced_accuracy
+from eval.methods import LOGITEXT, ONE_PROMPT, by_logitext, by_prompt
+from eval.results import Results
+from eval.rows import ROOT, Row, number_of, read_rows
+from eval.running import Method, Series
+from eval.settings import Settings
+from eval.tables import Part, mean_over_tasks, paired, score_lines, table
+from eval.tasks import TASKS, Task, split_of
+
+_HATE = "it attacks a whole group for its race, origin, sex, gender, sexuality or disability"
+STREAMS = {
+    "hatecheck": Task("hate", "examples", ROOT / "examples" / "hate.lt", _HATE),
+    "convabuse": TASKS["bullying"],
+    "sib200_politics": TASKS["politics"],
+    "smishing": TASKS["fraud"],
+}
+OUTPUTS = {name: task.output for name, task in STREAMS.items()} | {"hatecheck": "hateful"}
+BASELINE = ROOT / "eval" / "baseline"
+RELEASE = "05de718"
+"""The commit whose own benchmarks wrote the files in `BASELINE`."""
+_ROWS = 300
+_ROWS_A_FUNCTIONALITY = 16
+
+
+def series(settings: Settings) -> Iterator[Series]:
+    for stream in settings.tasks(STREAMS):
+        rows = sample(in_split(settings, stream, settings.split))
+        for method in settings.methods([LOGITEXT], on_request=[ONE_PROMPT]):
+            yield Series(stream, method, rows, partial(_prepare, settings, stream, method))
+
+
+def in_split(settings: Settings, stream: str, split: str) -> list[Row]:
+    """Return a split at its natural share of true rows. Rows of one template stay together."""
+    rows = read_rows(settings.folder / "streams" / f"{stream}.jsonl")
+    # `hate.lt` does not cover hate for a religion or for one person.
+    in_scope = (row for row in rows if not row.label or row.fields.get("disruptive", True))
+    return [row for row in in_scope if split_of(row.fields.get("template", row.id)) == split]
+
+
+def sample(rows: list[Row]) -> list[Row]:
+    """Return every true row and false ones up to 300, or of HateCheck 16 of each hateful kind."""
+    if any("functionality" in row.fields for row in rows):
+        room = {row.fields["functionality"]: _ROWS_A_FUNCTIONALITY for row in rows if row.label}
+    else:
+        room = {False: _ROWS - sum(row.label for row in rows)}
+    seen, chosen = Counter[object](), []
+    for row in rows:
+        seen[kind := row.fields.get("functionality", row.label)] += 1
+        if seen[kind] <= room.get(kind, len(rows)):
+            chosen.append(row)
+    return sorted(chosen, key=lambda row: number_of(f"order {row.id}"))
+
+
+def _prepare(settings: Settings, stream: str, method: str) -> Method:
+    task = STREAMS[stream]
+    if method == LOGITEXT:
+        return by_logitext(settings, task.doc, OUTPUTS[stream])
+    return by_prompt(settings, task.briefing, lambda row: [task.question(row.text)])
+
+
+def report(results: Results) -> Iterator[Part]:
+    rows, title = paired(results.frame("streams")), "Balanced accuracy"
+    earlier = pd.read_csv(BASELINE / "streams_accuracy.csv", index_col="method").loc["logitext"]
+    scores = {stream: float(earlier[stream]) for stream in set(rows["task"])}
+    scores["**Mean**"] = sum(scores.values()) / max(len(scores), 1)
+    yield table(
+        line | {f"At {RELEASE}, on all rows": f"{scores[str(line[title])]:.2f}"}
+        for line in score_lines(rows, balanced_accuracy, title)
+    )
+
+
+def headline(results: Results) -> Iterator[dict[str, object]]:
+    if len(rows := paired(results.frame("streams"))):
+        title = f"Balanced accuracy of our own policies on {rows['task'].nunique()} public streams"
+        yield {"Mean score, with no labels": title, **mean_over_tasks(rows, balanced_accuracy)}
