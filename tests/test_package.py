@@ -35,8 +35,14 @@ LAYERS = [
     ["server", "lsp", "mcp"],
     ["cli"],
 ]
-EXTRAS = {"local": "models/local", "server": "server", "ray": "cluster", "lsp": "lsp", "mcp": "mcp"}
-"""The folder of the package that may import what each extra installs."""
+EXTRAS = {
+    "local": "models/local",
+    "server": "server",
+    "ray": "cluster",
+    "lsp": "lsp",
+    "mcp": "mcp.py",
+}
+"""The part of the package that may import what each extra installs."""
 LOADED_BY_OTHERS = {"fastapi-offline"}  # the files of Swagger UI
 
 

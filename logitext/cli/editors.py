@@ -7,6 +7,7 @@ import click
 
 from logitext.classifying.run import Options
 from logitext.cli.options import model_options
+from logitext.errors import needs_extra
 
 
 @click.command()
@@ -18,7 +19,8 @@ def lsp() -> None:
     An editor starts this. It then shows lint as you type, colours, and what each name means, and
     it completes and renames. No model is asked.
     """
-    from logitext.lsp import server
+    with needs_extra("lsp", "the language server"):
+        from logitext.lsp.server import server
 
     # Each edit makes many short-lived objects. The libraries' own need no collecting.
     gc.freeze()
@@ -38,6 +40,7 @@ def mcp(folder: Path, options: Options) -> None:
     \b
       logitext mcp policies --model local:quick --timeout 50
     """
-    from logitext.mcp import create_server
+    with needs_extra("mcp", "the MCP server"):
+        from logitext.mcp import create_server
 
     create_server(folder, options).run()

@@ -5,12 +5,15 @@ Reasoning never yields to the event loop, so no timer can cancel it. Its long lo
 """
 
 import time
+from asyncio import CancelledError
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from math import inf
+from threading import Event
 
 _deadline = ContextVar("deadline", default=inf)
+_cancelled: ContextVar[Event | None] = ContextVar("cancelled", default=None)
 
 
 class OutOfTime(Exception):
@@ -27,8 +30,20 @@ def within(seconds: float) -> Iterator[None]:
         _deadline.reset(token)
 
 
+@contextmanager
+def cancelled_by(event: Event) -> Iterator[None]:
+    """Let another thread cancel the reasoning of this block, and of the tasks that it starts."""
+    token = _cancelled.set(event)
+    try:
+        yield
+    finally:
+        _cancelled.reset(token)
+
+
 def check_time() -> float:
     """The seconds that are left, if there are any."""
+    if (event := _cancelled.get()) and event.is_set():
+        raise CancelledError
     if (left := _deadline.get() - time.monotonic()) <= 0:
         raise OutOfTime
     return left

@@ -20,7 +20,7 @@ _BYTE_ORDER_MARK = "\ufeff"
 
 
 class Files:
-    """As they stood when this was made. An open file's text counts, whether saved or not.
+    """The files as they stood when this was made. An open file's text counts, saved or not.
 
     A file goes by its URI, and one that is open by the editor's own spelling of that.
     """
@@ -49,7 +49,7 @@ class Files:
             self._open[source.path.resolve()] = uri
 
     def nearby(self, uri: str) -> Iterator[str]:
-        """The policies that are open, in the workspace, or beside this one."""
+        """Yield the policies that are open, in the workspace, or beside this one."""
         yield from self.texts
         found = [each for folder in self._folders for each in folder.rglob("*.lt")]
         found += path.parent.glob("*.lt") if (path := path_of(uri)) else ()
@@ -82,7 +82,7 @@ class Files:
         return starts[line] + min(len(text), bisect_left(columns, position.character))
 
     def _margin(self, source: Source, line: int) -> int:
-        """A source has lost its byte-order mark, which most editors do not send either."""
+        """Return the width of a byte-order mark that the editor has sent and the source lacks."""
         has_mark = not line and self.texts.get(self.uri(source), "").startswith(_BYTE_ORDER_MARK)
         return self._units(_BYTE_ORDER_MARK) if has_mark else 0
 
@@ -93,5 +93,5 @@ def path_of(uri: str) -> Path | None:
 
 @lru_cache(maxsize=16)
 def _line_starts(text: str) -> list[int]:
-    """And one more, past the end. pygls would also break lines at a form feed or U+2028."""
+    """Return them, and one past the end. pygls would also break lines at a form feed or U+2028."""
     return [0, *(end.end() for end in re.finditer("\n", text)), len(text) + 1]

@@ -1,15 +1,20 @@
 """`logitext mcp` as a process, driven by the SDK's client, with its model on loopback."""
 
+import asyncio
 import json
 import os
 import subprocess
 import sys
+import threading
 from itertools import count
 
 import pytest
 from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters
 
+import logitext as lt
+from logitext.logic.deadline import cancelled_by
+from logitext.mcp import create_server
 from tests.fake_openai import FakeOpenAI
 from tests.policies import source
 
@@ -142,12 +147,64 @@ def test_a_tuning_cannot_lead_outside(call):
     assert "leads out" in call("classify", policy="tuned.lt", messages=["fine"])
 
 
-def test_a_model_named_in_a_call_is_not_used(call, folder):
-    model = f"local:{folder.parent}"
+@pytest.mark.parametrize(
+    ("tool", "unknown"), [("check", "message"), ("check", "model"), ("lint", "context")]
+)
+def test_an_unknown_argument_is_refused_by_name(call, tool, unknown):
+    refusal = call(tool, policy="p.lt", **{unknown: "so rude"})
 
-    record = call("check", policy="p.lt", given={"M": "fine", "strikes": 1}, model=model)
+    assert f"\n{unknown}\n  Extra inputs are not permitted" in refusal
 
-    assert isinstance(record, str) or record["audit"]["model"] == "openai:m"
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("classify", {"messages": ["so rude"], "given": {"strikes": 1}}),
+        ("check", {"given": {"remove": True}}),
+        ("prove", {"goal": "not rude", "write": True}),
+        ("cover", {}),
+    ],
+)
+def test_a_long_call_reports_progress_and_a_cancelled_one_hangs_up(folder, tool, arguments):
+    asked, hung_up = threading.Event(), threading.Event()
+
+    async def never(call, request):
+        asked.set()
+        try:
+            await asyncio.Event().wait()
+        finally:
+            hung_up.set()
+
+    async def cancel_after_a_report(model):
+        reported = asyncio.Event()
+
+        async def on_progress(*_):
+            if asked.is_set():
+                reported.set()
+
+        async with Client(create_server(folder, {"model": model})) as connected:
+            named = {"policy": "p.lt", **arguments}
+            running = connected.call_tool(tool, named, progress_callback=on_progress)
+            task = asyncio.ensure_future(running)
+            await asyncio.wait_for(reported.wait(), 100)
+            task.cancel()
+            assert await asyncio.to_thread(hung_up.wait, 100)
+            return len(server.calls)
+
+    with FakeOpenAI(intercept=lambda _: never) as server:
+        sent = asyncio.run(cancel_after_a_report(server.model(concurrency=1)))
+
+    assert sent == len(server.calls) == 1
+
+
+def test_reasoning_with_no_model_stops_when_it_is_cancelled():
+    (cancelled := threading.Event()).set()
+    old = lt.parse(source("a b c", "x = (a and b) or (not a and c) or (b and c)"))
+    new = lt.parse(source("a b c", "x = (a and not b) or (not a and c) or (b and not c)"))
+
+    for reason in (lambda: lt.lint(old), lambda: lt.diff(old, new)):
+        with cancelled_by(cancelled), pytest.raises(asyncio.CancelledError):
+            reason()
 
 
 def test_standard_output_carries_only_the_protocol(folder):
