@@ -28,8 +28,8 @@ from logitext.jobs.check import CRITERIA, CheckOptions
 from logitext.jobs.cover import CoverJob
 from logitext.language.document import Document, Value
 from logitext.monitor.suites import Conversation
+from logitext.reports.review import saving_disputes
 from logitext.reports.suites.conversations import ConversationColumns, conversation_lines
-from logitext.reports.suites.disputes import saving_disputes
 from logitext.reports.suites.files import SuiteFile
 from logitext.reports.suites.listing import case_lines
 from logitext.reports.suites.records import Suite, SuiteColumns

@@ -3,24 +3,25 @@
 import heapq
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 
+from logitext.classifying.explanation import show_values
 from logitext.classifying.teaching import doubt, teaching_order
 from logitext.classifying.verdict import Verdict
 from logitext.errors import InputError
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document
 from logitext.reports.results import ResultColumns, beside
-from logitext.tables.cells import defused
-from logitext.tables.reading import Table, read_table
-from logitext.tables.rows import Notify, fold, is_blank
-from logitext.tables.writing import output_format, write_table
+from logitext.solver.confirmation import Disagreement
+from logitext.tables.cells import as_text
+from logitext.tables.label_file import Cells, LabelFile
+from logitext.tables.rows import Notify, fold, is_blank, own_columns
+from logitext.tables.writing import partial_path
 
-Cells = Mapping[str, object]
-
+_EVEN_CHANCE = 0.5
 _CANDIDATES_A_ROW = 4
 """The rows are chosen among so many times as many of the least sure."""
 
@@ -50,85 +51,86 @@ class ReviewQueue:
 
 
 class ReviewFile:
-    """The queue as a table with columns for labels. What was typed into it before stays in it."""
+    """The queue as a file of labels. What was typed into it before stays in it."""
 
     def __init__(
         self, path: Path, doc: Document, theirs: Sequence[str], size: int, notify: Notify
     ) -> None:
         self.queue = ReviewQueue(size)
-        self._path, self._notify = path, notify
+        self._file, self._notify = LabelFile(path, follow_links=True), notify
         self._columns = ResultColumns(doc, theirs)
         names = ["label"] if len(doc.outputs) == 1 else [f"{name}_label" for name in doc.outputs]
         self._labels = list(map(self._columns.add, names))
         # The input may have a column for labels of its own, and a person may type into either.
         self._their_labels = [name for name in theirs if fold(name) in map(fold, names)]
         self._identifying = [name for name in theirs if name not in self._their_labels]
+        self._typed()  # to refuse the file before the run
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Write the file when the block ends, as `write_table` does."""
-        self._read()  # to refuse it before the run; a person may go on typing until the end
-        with ExitStack() as files:
-            try:
-                yield
-            finally:
-                typed, earlier = self._read()
-                header = list(dict.fromkeys([*self._columns.all, *typed]))
-                write = files.enter_context(write_table(self._path, header, notify=self._notify))
-                # A run that failed before its first row has nothing to add.
-                for row in self._rows(typed, earlier) if self.queue or not sys.exception() else ():
-                    write(row)
+        """Save when the block ends. A run that fails leaves an existing file as it was."""
+        path = self._file.path
+        try:
+            yield
+        except BaseException:
+            if self.queue:
+                self._save(LabelFile(partial_path(path)) if path.exists() else self._file)
+            raise
+        self._save(self._file)
+
+    def _save(self, target: LabelFile) -> None:
+        """Write the queue with what was typed beside its rows, then the other rows with any."""
+        with self._file.locked():
+            typed, earlier = self._typed()
+            unplaced: defaultdict[tuple[str, ...], list[Cells]] = defaultdict(list)
+            for cells in earlier:
+                unplaced[self._key(cells)].append(cells)
+            rows: list[Cells] = []
+            for cells, verdict in self.queue:
+                old = same.pop(0) if (same := unplaced.get(self._key(cells))) else {}
+                row = beside(cells, self._columns.cells(verdict) | dict.fromkeys(self._labels))
+                rows.append(row | {n: old[n] for n in typed if not is_blank(old.get(n))})
+            rows += chain.from_iterable(unplaced.values())
+            target.save([*self._columns.all, *typed], rows, self._notify)
         kept = f", and keeps those already labelled ({len(earlier):,})" if earlier else ""
         self._notify(
-            f"{self._path} holds the rows most worth labelling ({len(self.queue):,} of "
+            f"{target.path} holds the rows most worth labelling ({len(self.queue):,} of "
             f"{self.queue.doubtful:,} that are in doubt){kept}; "
             f"type your labels under {listed(self._labels)}"
         )
 
-    def _rows(self, typed: Sequence[str], earlier: Sequence[Cells]) -> Iterator[Cells]:
-        """The queue with what was typed beside its rows, then the other rows that have any."""
-        unplaced: defaultdict[tuple[str, ...], list[Cells]] = defaultdict(list)
-        for cells in earlier:
-            unplaced[self._key(cells)].append(cells)
-        for cells, verdict in self.queue:
-            old = same.pop(0) if (same := unplaced.get(self._key(cells))) else {}
-            row = beside(cells, self._columns.cells(verdict) | dict.fromkeys(self._labels))
-            yield row | {name: old[name] for name in typed if not is_blank(old.get(name))}
-        yield from chain.from_iterable(unplaced.values())
-
     def _key(self, cells: Cells) -> tuple[str, ...]:
         """The same for a row of the input and its copy, whatever the format did to its cells."""
-        return tuple(" ".join(defused(cells.get(name)).split()) for name in self._identifying)
+        return tuple(" ".join(as_text(cells.get(name)).split()) for name in self._identifying)
 
-    def _read(self) -> tuple[list[str], list[Cells]]:
+    def _typed(self) -> tuple[list[str], list[Cells]]:
         """The columns that are a person's to fill, and the rows in which any is filled."""
-        if not self._path.exists() or not self._path.stat().st_size:
-            return self._labels, []
-        try:
-            return self._typed_into(read_table(self._path, names=self._columns.ours))
-        except InputError as error:
-            raise InputError(
-                f"{error}; to keep its labels safe, give --review another file"
-            ) from None
-
-    def _typed_into(self, table: Table) -> tuple[list[str], list[Cells]]:
-        if output_format(self._path) == "xlsx":
-            from logitext.tables.workbook import sheet_names
-
-            if len(sheet_names(self._path)) > 1:
-                raise InputError(f"{self._path} has other sheets")
-        written_as = {defused(name): name for name in self._columns.all}
-        columns = [written_as.get(name, name) for name in table.columns]
-        rows = ({written_as.get(n, n): cell for n, cell in row.cells.items()} for row in table)
+        columns, cause = self._file.columns, self._columns.cause
         fits = {*self._columns.ours, *self._labels} <= set(columns)
         if fits:
             added = [name for name in columns if name not in self._columns.all]
             typed = list(dict.fromkeys([*self._their_labels, *self._labels, *added]))
-        elif self._columns.cause in columns[:-1]:  # a review for other outputs
-            typed = columns[columns.index(self._columns.cause) + 1 :]
-        else:
-            typed = columns
+        else:  # In a review for other outputs, the labels follow the results.
+            typed = columns[columns.index(cause) + 1 :] if cause in columns[:-1] else columns
+        rows = (row.cells for row in self._file.rows)
         filled: list[Cells] = [row for row in rows if not all(is_blank(row.get(n)) for n in typed)]
         if filled and not fits:
-            raise InputError(f"{self._path} is not a review file for these outputs")
+            raise InputError(f"{self._file.path} is not a review file for these outputs")
         return typed if fits else self._labels, filled
+
+
+@contextmanager
+def saving_disputes(
+    path: Path, doc: Document, disputed: Callable[[], Sequence[Disagreement]], notify: Notify
+) -> Iterator[None]:
+    """Write a review of the texts that a cover's judges disagree on, however the block ends."""
+    (column,) = own_columns(["second_judge"], doc.variables)
+    review = ReviewFile(path, doc, [*doc.texts, *doc.inputs, column], sys.maxsize, notify)
+    with review.writing():
+        try:
+            yield
+        finally:
+            for each in disputed():
+                inputs = {name: each.verdict.atoms[name] for name in doc.inputs}
+                cells = {**each.texts, **inputs, column: show_values(each.instead)}
+                review.queue.offer(cells, each.verdict, least_doubt=_EVEN_CHANCE)

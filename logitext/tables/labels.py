@@ -5,6 +5,7 @@ score the judge against itself, so they are recognised by the columns that we wr
 """
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
@@ -31,6 +32,7 @@ from logitext.tables.rows import MESSAGE_COLUMN, Notify, Row, fold, ignore, is_b
 
 LABEL = "label"
 LABELLED_AT = "labelled_at"
+UNKNOWN_CAUSE = "unknown_cause"
 
 Labels = str | Mapping[str, str] | None
 """The column of each output's labels. A lone name is for a document's only output."""
@@ -73,12 +75,25 @@ def spellings(names: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
     return {name: name if name in columns else others.pop(fold(name), name) for name in names}
 
 
+def label_names(doc: Document) -> dict[str, str]:
+    """What each output's and clause's labels are filed under.
+
+    An item of a list goes by its words, as its number changes when the list is reordered.
+    """
+    names = {name: name for name in labelable(doc)}
+    for name in names.keys() & doc.leaves.keys():
+        if (clause := re.sub(r"(\.[0-9]+)+$", "", name)) != name:
+            names[name] = f"{clause}: {' '.join(doc.leaves[name].clause.split())}"
+    return names
+
+
 def label_columns(doc: Document, columns: Sequence[str]) -> dict[str, str]:
     """Where a file of the workbench's has, or would have, the labels of each output and clause."""
-    names = labelable(doc)
-    return dict(
-        zip(names, spellings([f"{n}_{LABEL}" for n in names], columns).values(), strict=True)
-    )
+    filed = {name: f"{each}_{LABEL}" for name, each in label_names(doc).items()}
+    # Older files number the items of a list.
+    filed |= {name: f"{name}_{LABEL}" for name in filed if f"{name}_{LABEL}" in columns}
+    spelt = spellings(list(filed.values()), columns)
+    return {name: spelt[column] for name, column in filed.items()}
 
 
 def is_label_file(doc: Document, columns: Sequence[str]) -> bool:
@@ -111,11 +126,11 @@ def read_labelled(
     doc.require_timeless("comparing verdicts with labels")
     if not table.sample:
         raise InputError(f"{table.name}: there are no rows")
-    own = _own_columns(doc, table.columns)
+    own = result_columns(doc, table.columns)
     if chosen := _chosen(doc, labels):
         by_output = match_columns(table.columns, table.sample, texts=[], chosen=chosen)
     else:
-        by_output = _output_columns(doc, table.columns, own, optional)
+        by_output = output_columns(doc, table.columns, own, optional)
     for output, column in by_output.items():
         whose = ", which holds verdicts of an earlier run" if column in own else ""
         notify(f"reading the labels of `{output}` from the column `{column}`{whose}")
@@ -234,10 +249,10 @@ def _chosen(doc: Document, labels: Labels) -> Mapping[str, str]:
     return {name: str(column) for name, column in (labels or {}).items()}
 
 
-def _output_columns(
+def output_columns(
     doc: Document, columns: Sequence[str], own: Sequence[str], optional: bool
 ) -> dict[str, str]:
-    """Found by name. Where two columns could be an output's, the user must say."""
+    """The column of each output's labels, by name. Where two could be, the user must say."""
     if not doc.outputs:
         raise InputError("the document has no output to compare labels with")
     free = [each for each in columns if each not in (*own, *doc.texts, *doc.inputs)]
@@ -264,12 +279,12 @@ def _output_columns(
     return found
 
 
-def _own_columns(doc: Document, columns: Sequence[str]) -> list[str]:
-    """Each run added a verdict, a confidence and a reason, after any columns of those names."""
+def result_columns(doc: Document, columns: Sequence[str]) -> list[str]:
+    """The verdicts, confidences and reasons that earlier runs added to the user's columns."""
     own = []
     for output in doc.outputs:
         sureness, reasons = (_series(f"{output}_{x}", columns) for x in ("confidence", "reason"))
-        if runs := max(len(sureness), len(reasons) if _series("unknown_cause", columns) else 0):
+        if runs := max(len(sureness), len(reasons) if _series(UNKNOWN_CAUSE, columns) else 0):
             own += [*_series(output, columns)[-runs:], *sureness[-runs:], *reasons[-runs:]]
     return own
 

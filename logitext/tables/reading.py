@@ -73,13 +73,15 @@ def read_table(
     encoding: str | None = None,
     sheet: str | None = None,
     growing: bool = False,
+    as_saved: bool = False,
     notify: Notify = ignore,
 ) -> Table:
     """Open a file, or standard input for `-`, in the `format` given or that of its ending.
 
     `names` are columns that the caller hopes for. They tell the header from titles above it, and
     which list holds the rows of a nested file. If the user has named the columns of `texts`, those
-    alone decide on the list. A `growing` file is a log that is still written to.
+    alone decide on the list. A `growing` file is a log that is still written to. With
+    `as_saved`, each record stays one row, whatever lists it holds.
     """
     path = None if source == "-" else Path(source)
     name = "standard input" if path is None else str(path)
@@ -111,7 +113,7 @@ def read_table(
     def read(notify: Notify) -> Contents:
         nonlocal inside
         header, records = read_records(notify)
-        if header:
+        if header or as_saved:
             return Contents(header, records)
         head = list(islice(records, LOOK_AHEAD if is_file else 1))
         records = chain(head, records)
