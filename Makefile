@@ -1,6 +1,9 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# An older wheel is better than the newest source, which would need a compiler. Python compiles the
+# few modules that are used sooner than pip compiles them all.
+INSTALL := install --quiet --prefer-binary --no-compile
 
 .PHONY: demo test test-heavy lint
 
@@ -8,7 +11,7 @@ demo: $(VENV)/.local
 	$(BIN)/logitext classify examples/forum.lt examples/messages.csv --model local:quick
 
 test: $(VENV)/.dev
-	$(BIN)/pytest --ignore tests/heavy
+	$(BIN)/pytest --ignore tests/heavy --numprocesses auto --maxprocesses 4 --dist loadfile
 
 # The tests that need large installs: Chromium, Ray, PyTorch and the quick judge.
 test-heavy: $(VENV)/.dev $(VENV)/.reference $(VENV)/.ray
@@ -21,7 +24,7 @@ lint: $(VENV)/.dev
 
 # Each of these files records that the extra of its name is installed.
 $(VENV)/.%: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable ".[$*]"
+	$(BIN)/pip $(INSTALL) --editable ".[$*]"
 	@touch $@
 
 $(BIN)/pip:

@@ -87,5 +87,5 @@ def needs_extra(extra: str, purpose: str) -> Iterator[None]:
     except ModuleNotFoundError as error:
         raise MissingExtra(
             f"{purpose} needs the `{extra}` extra (`{error.name}` is missing); install it with: "
-            f'{shlex.quote(sys.executable)} -m pip install "logitext[{extra}]"'
+            f'{shlex.quote(sys.executable)} -m pip install --prefer-binary "logitext[{extra}]"'
         ) from error

@@ -13,6 +13,9 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # The other cores have workers of their own.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 
 @pytest.fixture(autouse=True, scope="session")
 def private_environment(tmp_path_factory):

@@ -139,7 +139,7 @@ def test_a_missing_extra_gives_the_command_that_installs_it():
         "logitext.cli.main(['check', 'examples/forum.lt', '--set', 'M=hello'])"
     )
 
-    assert output.endswith('-m pip install "logitext[local]"\n')
+    assert output.endswith('-m pip install --prefer-binary "logitext[local]"\n')
     assert "Traceback" not in output
 
 

@@ -95,7 +95,7 @@ def classify(
 
 def _kind_of_job(ray: bool, actors: int | None) -> Callable[..., TableJob]:
     if ray:
-        from logitext.cluster.tables import RayTableJob
+        from logitext.cluster.inputs import RayTableJob
 
         return partial(RayTableJob, actors=actors)
     if actors:

@@ -3,7 +3,7 @@
 from logitext.errors import needs_extra
 
 with needs_extra("ray", "classifying on Ray"):
-    from logitext.cluster.datasets import DatasetClassification
+    from logitext.cluster.inputs import DatasetClassification
     from logitext.cluster.starting import local_cluster
 
 __all__ = ["DatasetClassification", "local_cluster"]

@@ -2,24 +2,33 @@
 
 import os
 import pickle
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
+from contextlib import aclosing
+from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 import ray
 from ray.data import ActorPoolStrategy, Dataset
+from ray.data.exceptions import UserCodeException
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from logitext.classifying.classify import check_given_to_all
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import Options, Run, require_number
 from logitext.classifying.verdict import Findings, Verdict
-from logitext.cluster.ledger import Ledger
-from logitext.cluster.worker import Read, Worker, Write
+from logitext.cluster.ledger import Ledger, SharedRun
+from logitext.concurrency.synchronous import Loop
 from logitext.errors import InputError, LogitextError
 from logitext.language.document import Document, Value
 from logitext.logic.theory import theory_of
 from logitext.models.budget import Usage
 from logitext.models.store import store_folder
+
+Read = Callable[[pa.Table], Iterable[Mapping[str, object]]]
+"""Takes the messages out of a batch."""
+Write = Callable[[pa.Table, list[Verdict], Judge], pa.Table]
+"""Makes the batch that an actor hands back."""
 
 _LEAST_BATCH = 256
 _WIDTHS_A_BATCH = 4
@@ -29,7 +38,7 @@ _LEDGER_CALLS = 100_000
 
 
 class RayJob:
-    """Making one checks the options and needs no cluster. Its limits span all that it runs."""
+    """A classification on Ray, under one set of limits. Making one needs no cluster yet."""
 
     def __init__(
         self, doc: Document, given: Mapping[str, Value], options: Options, actors: int | None
@@ -63,7 +72,7 @@ class RayJob:
         return usage
 
     def apply(self, dataset: Dataset, read: Read, write: Write) -> Dataset:
-        """A lazy dataset of what `write` makes of each batch, in order."""
+        """Return a lazy dataset of what `write` makes of each batch, in order."""
         self._ledger = self._ledger or self._open_ledger()
         cpus = int(ray.cluster_resources().get("CPU", 0))
         actors = self._actors or max(1, cpus - 1)
@@ -80,7 +89,7 @@ class RayJob:
         )
 
     def verdicts(self, dataset: Dataset, read: Read) -> Generator[list[Verdict]]:
-        """Bring the verdicts to this process, in runs and in order."""
+        """Yield the verdicts in this process, in batches and in order."""
         theory, thresholds = theory_of(self.doc), self._tuning.thresholds
         packed = self.apply(dataset, read, _pack)
         try:
@@ -104,7 +113,7 @@ class RayJob:
 
 
 def ordered(dataset: Dataset) -> Dataset:
-    """A copy that keeps its rows in order and our errors as they are."""
+    """Return a copy that keeps its rows in order and our errors as they are."""
     dataset = Dataset.copy(dataset, _deep_copy=True)
     dataset.context.execution_options.preserve_order = True
     dataset.context.raise_original_map_exception = True
@@ -112,7 +121,60 @@ def ordered(dataset: Dataset) -> Dataset:
 
 
 def _pack(batch: pa.Table, verdicts: list[Verdict], judge: Judge) -> pa.Table:
-    """A verdict holds formulas, which do not survive pickling; what it is made from does."""
+    """Return what the verdicts are made from, since their formulas do not survive pickling."""
     fields = ("values", "probabilities", "judges", "causes", "void")
     plain = [{name: getattr(each.findings, name) for name in fields} for each in verdicts]
     return pa.table({"found": [pickle.dumps((plain, judge.model.revision()))]})
+
+
+@dataclass
+class Worker:
+    """What each actor runs: one judge, kept from batch to batch.
+
+    Its run is never closed: Ray ends the process, and answers are stored as they arrive.
+    """
+
+    _doc: Document
+    _given: Mapping[str, Value]
+    _options: Options
+    _ledger: Any
+    _read: Read
+    _write: Write
+
+    def __post_init__(self) -> None:
+        self._loop = Loop().__enter__()
+        self._opened: tuple[SharedRun, Judge] | None = None
+
+    def __call__(self, batch: pa.Table) -> pa.Table:
+        try:
+            return self._loop.run(self._classify(batch))
+        except LogitextError as error:
+            raise _as_users_error(error) from None
+        except ray.exceptions.RayActorError:
+            lost = LogitextError("the actor that kept the job's budget has died; run the job again")
+            raise _as_users_error(lost) from None
+        except Exception as error:
+            raise UserCodeException(f"{type(error).__name__}: {error}") from error
+
+    async def _classify(self, batch: pa.Table) -> pa.Table:
+        # Not in `__init__`, where Ray would report a bad store as the death of an actor.
+        run, judge = self._opened = self._opened or await self._open()
+        try:
+            async with aclosing(judge.verdicts(self._read(batch), self._given)) as runs:
+                verdicts = [verdict async for ready in runs for verdict in ready]
+        finally:
+            await run.report()
+        return self._write(batch, verdicts, judge)
+
+    async def _open(self) -> tuple[SharedRun, Judge]:
+        actor = ray.get_runtime_context().get_actor_id()  # It is the same after a restart.
+        elapsed = await self._ledger.join.remote(actor)
+        run = await SharedRun(self._options, self._ledger, actor, elapsed).__aenter__()
+        return run, Judge(self._doc, run)
+
+
+def _as_users_error(error: LogitextError) -> Exception:
+    """Return the same error, marked so that Ray does not take it for a bug of its own."""
+    kind = type(error)
+    marked: Exception = type(kind.__name__, (kind, UserCodeException), {})(*error.args)
+    return marked

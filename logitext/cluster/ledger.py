@@ -15,7 +15,7 @@ from typing import Any
 from logitext.classifying.run import Options, Run
 from logitext.models.budget import BudgetSpent, Meter, Usage
 
-_PATIENCE = 150
+_SECONDS_UNTIL_LOST = 150
 """Seconds with no request ending, after which those in flight count as lost. It is above the
 default `request_timeout`, and matters only if an actor dies and Ray cannot restart it."""
 
@@ -62,7 +62,7 @@ class Ledger:
         self._reported.include(batch)
 
     async def usage(self) -> Usage:
-        """The meter also knows of the requests of an actor that did not live to report them."""
+        """Return the job's usage. Under a budget it includes the requests of actors that died."""
         reported, metered = self._reported, self._meter.usage
         if not self._is_budgeted:
             return reported
@@ -76,10 +76,10 @@ class Ledger:
     async def _admit(self, most_tokens: int) -> None:
         while True:
             try:
-                async with asyncio.timeout(_PATIENCE):
+                async with asyncio.timeout(_SECONDS_UNTIL_LOST):
                     return await self._meter.admit(most_tokens)
             except TimeoutError:
-                if time.monotonic() - self._last_settled >= _PATIENCE:
+                if time.monotonic() - self._last_settled >= _SECONDS_UNTIL_LOST:
                     for held in self._held.values():
                         self._write_off(held)
 
@@ -92,17 +92,17 @@ class Ledger:
 class SharedRun(Run):
     """One actor's part in a job, under the limits of the whole."""
 
-    def __init__(self, options: Options, ledger: Any, actor: str, head_start: float) -> None:
+    def __init__(self, options: Options, ledger: Any, actor: str, already_elapsed: float) -> None:
         super().__init__(options)
         self._ledger = ledger
-        self._head_start = head_start
+        self._already_elapsed = already_elapsed
         if (self.meter.max_requests, self.meter.max_tokens) != (None, None):
             self.meter = _SharedMeter(ledger, actor)
             self.usage = self.meter.usage
 
     @property
     def elapsed(self) -> float:
-        return self._head_start + super().elapsed
+        return self._already_elapsed + super().elapsed
 
     async def report(self) -> None:
         """Move what has been used since the last report to the ledger."""

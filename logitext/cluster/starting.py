@@ -41,7 +41,7 @@ def local_cluster(cpus: int | None = None) -> Iterator[None]:
 
 @contextmanager
 def cluster_for_command() -> Iterator[None]:
-    """The cluster at `RAY_ADDRESS`, else a local one. The command does its own reporting."""
+    """Join the cluster at `RAY_ADDRESS`, or else start a local one, with Ray's own output off."""
     address = os.environ.get("RAY_ADDRESS", "")
     with (
         warnings.catch_warnings(),

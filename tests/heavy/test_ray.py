@@ -256,7 +256,7 @@ def test_a_missing_extra_gives_the_command_that_installs_it():
     )
 
     assert result.returncode == 2
-    assert result.stderr.endswith(b'-m pip install "logitext[ray]"\n')
+    assert result.stderr.endswith(b'-m pip install --prefer-binary "logitext[ray]"\n')
 
 
 def test_the_example_in_the_docs_runs(tmp_path, monkeypatch):

@@ -388,7 +388,7 @@ def test_a_missing_extra_gives_the_command_that_installs_it(tmp_path):
         [sys.executable, "-c", script, "serve", write(tmp_path)], capture_output=True, text=True
     )
 
-    assert done.stderr.endswith('-m pip install "logitext[server]"\n')
+    assert done.stderr.endswith('-m pip install --prefer-binary "logitext[server]"\n')
 
 
 def test_the_command_serves_until_interrupted_and_logs_no_message(tmp_path, monkeypatch):

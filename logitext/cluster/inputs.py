@@ -1,10 +1,17 @@
-"""Classify a Ray dataset."""
+"""Classify a Ray dataset, or a file, on Ray."""
 
-from collections.abc import Iterator, Mapping
+import asyncio
+import pickle
+from collections import deque
+from collections.abc import AsyncGenerator, Iterator, Mapping
+from contextlib import closing
+from copy import copy
+from dataclasses import dataclass
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 
 import pyarrow as pa
+import ray
 from ray.data import Dataset
 
 from logitext.classifying.judging import Judge
@@ -12,6 +19,8 @@ from logitext.classifying.run import Options
 from logitext.classifying.values import check_given
 from logitext.classifying.verdict import Verdict
 from logitext.cluster.job import RayJob, ordered
+from logitext.cluster.starting import cluster_for_command
+from logitext.jobs.table import Batch, TableJob
 from logitext.language.document import Document
 from logitext.models.budget import Usage
 from logitext.reports.results import ResultColumns
@@ -51,7 +60,7 @@ class DatasetClassification:
         return self._job.usage()
 
     def to_dataset(self) -> Dataset:
-        """The data with the result columns added. Like any dataset, it runs when it is consumed."""
+        """Return the data with the result columns. Like any dataset, it runs when consumed."""
         return self._job.apply(self._dataset, self._read, self._write)
 
 
@@ -67,3 +76,46 @@ def _beside(
         cells = pa.array([row[name] for row in rows], pa.type_for_alias(kind))
         batch = batch.append_column(name, cells)
     return batch
+
+
+@dataclass(eq=False)
+class RayTableJob(TableJob):
+    """A file is read and written here, so no cell is retyped. Actors get only the messages.
+
+    Meanwhile the rows wait in Ray's object store, which spills to disk.
+    """
+
+    actors: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._job = RayJob(self.doc, self.given, self.options, self.actors)
+        # The audit trail asks this model for its revision, which a server tells only the actors.
+        self._model = copy(self._model)
+        self._model.revision = lambda: self._job.revision  # type: ignore[method-assign]
+
+    async def batches(self) -> AsyncGenerator[Batch]:
+        with cluster_for_command():
+            waiting, blocks = deque[ray.ObjectRef](), []
+            source = iter(self.table)
+            while rows := list(islice(source, self._job.batch_size)):
+                messages = [pickle.dumps(self._source.message(row.cells)) for row in rows]
+                blocks.append(ray.put(pa.table({"message": messages})))
+                waiting.append(ray.put(rows))
+                await asyncio.sleep(0)  # Ctrl-C takes effect here
+            if not blocks:
+                return
+            try:
+                with closing(self._job.verdicts(ray.data.from_arrow_refs(blocks), _read)) as runs:
+                    for verdicts in runs:
+                        while len(rows) < len(verdicts):
+                            rows += ray.get(waiting.popleft())
+                        yield list(zip(rows, verdicts, strict=False))
+                        del rows[: len(verdicts)]
+                        await asyncio.sleep(0)
+            finally:
+                self._run.usage = self._job.usage()
+
+
+def _read(batch: pa.Table) -> Iterator[dict[str, object]]:
+    return map(pickle.loads, batch["message"].to_pylist())
