@@ -17,11 +17,10 @@ from logitext.language.choices import (
 )
 from logitext.language.diagnostics import Mistake, closest, listed
 from logitext.language.doubt import DEFAULT_CONFIDENCE
-from logitext.language.exact import ExactTest, plain_form
+from logitext.language.exact import ExactTest, Pattern, Regex, WordList, plain_form
 from logitext.language.formulas import TRUE, Formula, all_of, any_of, constant, variable
 from logitext.language.numbers import MAX_CONDITIONS, Sum, Term, exactly
 from logitext.language.observations import Observations
-from logitext.language.patterns import Pattern, Regex, WordList, compiled
 from logitext.language.syntax import Node
 from logitext.language.temporal import MAX_WINDOW, Branching, Future, Memory, Past, remember
 
@@ -147,16 +146,11 @@ class Interpreter:
         if node.kind != "pattern":
             hint = 'write `r"pattern"`, or name a file of words: `use "words.txt" as words`'
             raise Mistake(node.span, "this is neither a pattern nor a word list", hint)
-        written = plain_form(node.children[0].text)
         try:
-            search = compiled(written[2:-1]).search
+            return Regex.read(plain_form(node.children[0].text))
         except InputError as error:
-            hint = r"RE2 has no lookaround and no backreferences, and writes `\u00e9` as `\x{e9}`"
-            raise Mistake(node.span, f"this pattern cannot be read: {error}", hint) from None
-        if search("") and (match := search("\1")) and not match[0]:
-            hint = "look for a stray `|`, or a `*` or `?` that leaves nothing to match"
-            raise Mistake(node.span, "this pattern matches every text", hint)
-        return Regex(written[2:-1], written)
+            message, _, hint = str(error).rpartition("; ")
+            raise Mistake(node.span, message, hint) from None
 
     def _unsure(self, call: Node, node: Node, level: Node | None = None) -> Formula:
         confidence = None if self._for_goal else DEFAULT_CONFIDENCE

@@ -3,10 +3,10 @@
 from logitext.language.choices import Choice
 from logitext.language.diagnostics import DocumentError, Mistake, Source, Span, closest, listed
 from logitext.language.document import Document, Goal
+from logitext.language.exact import WordList
 from logitext.language.expressions import Interpreter, Meaning, Text
 from logitext.language.formulas import variable
 from logitext.language.observations import Observations
-from logitext.language.patterns import WordList
 from logitext.language.scanner import Kind, Piece
 from logitext.language.syntax import Node, parse_piece
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field, replace
 from logitext.errors import InputError
 from logitext.language.clauses import ListClause
 from logitext.language.diagnostics import Diagnostic, Mistake, Source, listed
+from logitext.language.exact import WordList
 from logitext.language.outline import Declaration, Definition, Outline
-from logitext.language.patterns import WordList
 from logitext.language.syntax import Node
 
 MAX_FILES = 100
@@ -86,13 +86,17 @@ class Project:
             hint = "name a file in the policy's folder or below it"
             raise Mistake(path.span, str(error), hint) from None
         self.used[user.outline.source, path.text[1:-1]] = source
-        if path.text[1:-1].lower().endswith(".txt"):
+        if (file := path.text[1:-1].lower()).endswith((".txt", ".csv")):
             if len(self.word_lists) >= MAX_FILES:
                 raise Mistake(path.span, f"more than {MAX_FILES} word lists are used", "merge some")
             if not source.text.strip():
                 hint = "write a word or a phrase a line; a list with none needs a `# comment`"
                 raise Mistake(path.span, "this file is empty", hint)
-            self.word_lists[name] = WordList.read(name, source.text)
+            try:
+                words = WordList.read(name, source.text, is_csv=file.endswith(".csv"))
+            except InputError as error:
+                raise Mistake(path.span, *str(error).split("; ")) from None
+            self.word_lists[name] = words
             return
         if source in users:
             hint = "move what they share to a third file"

@@ -75,8 +75,8 @@ def _inside(
     def fetch(user: Source, written: str) -> Source:
         if folder is None:
             raise InputError("a policy that is not in a file needs a `folder` to use others from")
-        if not written.isprintable() or not written.lower().endswith((".lt", ".txt")):
-            raise InputError("only an `.lt` file can be used, or a `.txt` file of words")
+        if not written.isprintable() or not written.lower().endswith((".lt", ".txt", ".csv")):
+            raise InputError("only an `.lt` file can be used, or a `.txt` or `.csv` of words")
         path = Path(os.path.realpath((user.path.parent if user.path else folder) / written))
         if not path.is_relative_to(folder.resolve()):
             raise InputError("this path leads out of the policy's folder")

@@ -8,7 +8,7 @@ from logitext.language.choices import Choice, Order, option_of
 from logitext.language.clauses import Clause, ListClause
 from logitext.language.diagnostics import MOST_SHOWN, Diagnostic, Mistake, Span, closest
 from logitext.language.document import NLTC, Document, Goal, Rule, Type, option_name
-from logitext.language.exact import FUNCTIONS
+from logitext.language.exact import FUNCTIONS, WordList
 from logitext.language.expansions import Expansions
 from logitext.language.expressions import (
     CONSTANTS,
@@ -24,7 +24,6 @@ from logitext.language.linking import Project
 from logitext.language.numbers import Sum, amount_of
 from logitext.language.observations import Observations, tally
 from logitext.language.outline import Definition, Equation
-from logitext.language.patterns import WordList
 from logitext.language.syntax import Node
 from logitext.language.temporal import Memory
 

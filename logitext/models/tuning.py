@@ -13,9 +13,8 @@ from typing import Self
 from logitext.errors import InputError, StaleTuning
 from logitext.language.diagnostics import listed
 from logitext.language.document import NLTC, Document
-from logitext.language.exact import ExactTest
+from logitext.language.exact import ExactTest, WordList
 from logitext.language.formulas import Comparison, Formula, Gate
-from logitext.language.patterns import WordList
 from logitext.models.interface import Model
 from logitext.models.learnt.encodings import ENCODINGS
 from logitext.models.learnt.heads import Guarantee, Learnt

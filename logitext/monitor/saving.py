@@ -22,8 +22,8 @@ from logitext.errors import InputError
 from logitext.files import replace_file, writing_to
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document
+from logitext.language.exact import WordList
 from logitext.language.formulas import Comparison, Formula, Gate
-from logitext.language.patterns import WordList
 from logitext.models.sealing import seal, unseal
 from logitext.models.store import digest
 from logitext.monitor.machine import Bits, EarlierValue, MemoryReason, State

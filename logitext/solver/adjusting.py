@@ -7,9 +7,8 @@ import random
 from collections.abc import Callable, Mapping
 from itertools import cycle
 
-from logitext.language.exact import ExactTest, plain_form
+from logitext.language.exact import ExactTest, Pattern, plain_form
 from logitext.language.formulas import FALSE, TRUE, Scalar, all_of, variable
-from logitext.language.patterns import Pattern
 from logitext.logic.examples import plain_case
 from logitext.logic.space import Space
 from logitext.solver.candidates import Candidate

@@ -1,28 +1,18 @@
 """Make up a short string that a pattern matches."""
 
 import random
-import re
 import string
 from contextlib import suppress
 from functools import cache
 from itertools import cycle, islice
 
 from logitext.errors import InputError
-from logitext.language.patterns import Pattern, WordList, compiled
+from logitext.language.exact import PIECE, Pattern, WordList, compiled
 from logitext.solver.contacts import with_reserved_contacts
 
 _TRIES = 20
 _LONGEST = 10_000
 _WORDS = ("example", "offers", "today", "online", "hello", "market", "details", "store")
-# RE2's syntax, as far as it takes to tell groups, counts and single characters apart.
-_PIECE = re.compile(
-    r"""(?P<flags>\(\?[\w-]+\))
-    | (?: (?P<open>\((?:\?P?<\w+>|\?[\w-]*:)?) | (?P<bar>\|) | \\Q(?P<quoted>.*?)(?:\\E|\Z) )
-    | (?: (?P<close>\))
-        | (?P<single>\[\^?\]?(?:\[:\^?\w+:\]|\\.|[^\]])*\]|\\[pPx]\{[^}]*\}|\\[pP].|\\x..|\\.|.) )
-      (?: (?P<repeat>[*+?]|\{(?P<least>\d+)(?:,\d*)?\}) \?? )?""",
-    re.VERBOSE | re.DOTALL,
-)
 
 
 def sample(pattern: Pattern, chance: random.Random, *, short: bool = False) -> str:
@@ -41,7 +31,7 @@ def sample(pattern: Pattern, chance: random.Random, *, short: bool = False) -> s
 def _spell(source: str, chance: random.Random, short: bool, *, is_plain: bool) -> str:
     """A guess, as it takes no account of anchors. A plain one prefers words to spaces and signs."""
     groups = [[""]]  # For each open group, its alternatives so far.
-    for piece in _PIECE.finditer(source):
+    for piece in PIECE.finditer(source):
         least = int(piece["least"] or 1)
         if piece["repeat"] in ("*", "?"):
             least = chance.randrange(2)

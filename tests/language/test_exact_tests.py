@@ -2,11 +2,15 @@
 
 import pickle
 import random
+import re
+from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import logitext as lt
-from logitext.language.patterns import Regex
+from logitext.language.exact import Regex
 from logitext.solver.samples import sample
 from tests.policies import Recorder, perfect_model, policy, says, source
 
@@ -34,6 +38,14 @@ def with_words(tmp_path, words, code="x = count(M, words)\ny = a and x > 0", enc
         ("count(M, r'\\pL+')", "größer кот 12", 2),
         ('matches(M, r"(?m)café$")', "cafe\u0301\r\nbar", True),
         ('matches(M, r"cafe\u0301")', "café", True),
+        (r'count(M, r"\bcafé\b")', "café, cafés et un café", 2),
+        (r'count(M, r"(?i)\bдурак\b")', "Дурак! дураки\nдурак", 2),
+        (r'matches(M, r"\bass\b")', "éass", False),
+        (r'count(M, r"\b(现金|cash)\b")', "给现金吧cash❤️cash", 3),
+        (r'matches(M, r"free\smoney")', "free\xa0money", True),
+        (r'count(M, r"\w+")', "größer किताब", 2),
+        (r'count(M, r"[^\W\d]")', "é ٣ ж!", 2),
+        (r'matches(M, r"\d{3}")', "٣٤٥", True),
         ("length(M)", "e\u0301\r\n😀", 3),
         ("length(M)", "a\ud83d", 2),
     ],
@@ -92,6 +104,70 @@ def test_a_word_list_finds_whole_words_however_they_are_typed(tmp_path, text, fo
     (verdict,) = lt.classify(doc, [text], model=perfect_model())
 
     assert verdict["x"] == found
+
+
+@pytest.mark.parametrize(
+    ("entry", "text", "found"),
+    [
+        ("won", "I won't. You won!", 1),
+        ("won't", "I WON’T", 1),
+        ("bitcoin", "bitcoin's rise", 1),
+        ("kırmızı", "KIRMIZI Kırmızı", 2),
+        ("istanbul", "İstanbul, İSTANBUL'da", 2),
+        ("sik", "sık sık", 0),
+        ("μαλάκας", "ΜΑΛΑΚΑΣ", 1),
+        ("año", "ano", 0),
+        ("ゲーム", "新しいｹﾞｰﾑです", 1),
+        ("ｹﾞｰﾑ", "ゲーム", 1),
+    ],
+)
+def test_a_word_list_knows_the_words_and_capitals_of_other_languages(tmp_path, entry, text, found):
+    assert with_words(tmp_path, entry).tests["x"].of(text) == found
+
+
+@pytest.mark.parametrize("name", ["words.txt", "words.csv"])
+@pytest.mark.parametrize(
+    "saved",
+    [
+        'cash,\r\n"buy now, pay later",\r\n,\r\n',
+        "cash;;\nbuy now, pay later;;\n",
+        'id,Word,why\n1,cash,money\n2,"buy now, pay later",credit\n',
+        "cash\nbuy now, pay later\n",
+    ],
+)
+def test_a_word_list_may_be_a_spreadsheets_csv(tmp_path, name, saved):
+    (tmp_path / name).write_text(saved)
+    doc = lt.parse(source("", f'use "{name}" as w\nx = count(M, w)\ny = x > 0'), folder=tmp_path)
+
+    assert value_of("", "A word: cash or buy now, pay later", doc) == 2
+
+
+def test_a_word_list_of_several_columns_is_refused(tmp_path):
+    with pytest.raises(lt.DocumentError, match="several columns"):
+        with_words(tmp_path, "cash,money\ngift card,money\n")
+
+
+@pytest.mark.parametrize("between", [" ", "\xa0", ","])
+def test_the_example_counts_each_link(between):
+    doc = lt.load(Path(__file__).parents[2] / "examples" / "promotions.lt")
+    text = between.join(["http://a.example/x", "HTTPS://b.example", "https://c.example"])
+
+    assert doc.tests["links"].of(text) == 3
+
+
+@given(st.text("aé1ж_ .<>0\n", max_size=12), st.integers(0, 2**32))
+def test_a_pattern_finds_what_pythons_own_does(text, seed):
+    pieces = [r"\b", r"\B", "a", "é+", r"\w+", r"\W", r"[^a]", ".", r"\s", "(ж|1)", "^", "$", "0"]
+    chance = random.Random(seed)
+    pattern = chance.choice(["(?m)", "(?ms)"]) + "".join(chance.choices(pieces, k=3)) + r"(\b.|_)"
+
+    found = list(Regex(pattern, "").places(text))
+
+    assert found == [match.span() for match in re.finditer(pattern, text)]
+
+
+def test_word_boundaries_in_any_script_take_linear_time():
+    assert value_of(r'matches(M, r"\b(é+)+\b$")', "é" * 300_000 + "!") is False
 
 
 @pytest.mark.parametrize("unseen", "\u200b\u034f\ufe0e\u2060\U000e0041\U000e0100")
@@ -252,6 +328,10 @@ def test_a_sample_is_nobodys_address_unless_the_pattern_insists():
         ('x = matches(M, r"(a")', "this pattern cannot be read: missing )"),
         ('x = matches(M, r"(a)\\1")', "no backreferences"),
         ('x = matches(M, r"free|win|")', "this pattern matches every text"),
+        ('x = matches(M, r"a{,3}b")', "takes `{,3}` for plain text"),
+        ('x = matches(M, r"[:alpha:]")', "write `[[:alpha:]]`"),
+        ('x = matches(M, r"[❤️👍]")', "an emoji of several characters"),
+        ('x = matches(M, r"a\\r\\nb")', "is never found"),
         ('x = matches(M, "free")', 'write `r"pattern"`'),
         ('x = matches(a, r"b")', "`a` is not a text"),
         ('x = r"b"', "a pattern cannot stand here"),

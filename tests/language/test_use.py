@@ -76,7 +76,7 @@ def test_a_mistake_points_into_the_file_that_has_it(load):
     [
         ("../outside.lt", "leads out of"),
         ("link.lt", "leads out of"),
-        ("shared/notes.csv", "only an `.lt` file"),
+        ("shared/notes.json", "only an `.lt` file"),
         ("shared/missing.lt", "No such file"),
         ("main.lt", "use each other"),
     ],

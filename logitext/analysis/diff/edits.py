@@ -8,7 +8,7 @@ from logitext.analysis.diff.report import Edit
 from logitext.classifying.explanation import show
 from logitext.language.diagnostics import listed
 from logitext.language.document import NLTC, Document, option_name
-from logitext.language.patterns import WordList
+from logitext.language.exact import WordList
 
 _MOST_ENTRIES = 10
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from logitext.analysis.diff.matching import former, translated
 from logitext.language.document import NLTC, Document, Rule, Value
+from logitext.language.exact import WordList
 from logitext.language.formulas import Formula, Gate, all_of, any_of, variable
 from logitext.language.numbers import amount_of, exactly
-from logitext.language.patterns import WordList
 from logitext.logic.sat import is_score
 
 _MOST_LISTED = 50
