@@ -25,9 +25,8 @@ MODEL = "simulated"
 
 
 def logitext(workload: Workload, url: str) -> Run:
-    import aiohttp  # noqa: F401  Logitext would import it on first use, inside the timing.
-
     import logitext as lt
+    import logitext.models.remote.transport  # Logitext would import it on first use, while timed.
 
     document = lt.parse(workload["source"])
     model = lt.OpenAIModel(MODEL, base_url=url)
