@@ -4,6 +4,7 @@ import glob
 import io
 import json
 import os
+import re
 import secrets
 import shutil
 import stat
@@ -17,6 +18,16 @@ from typing import BinaryIO, Literal, NamedTuple
 from logitext.errors import InputError
 
 _PACKAGE = Path(__file__).parent
+_NOT_TEXT = {
+    rb"%PDF-\d": "a PDF file",
+    rb"PK\x03\x04.*word/": "a Word file",
+    rb"PK\x03\x04.*xl/": "an Excel workbook",
+    rb"PK\x03\x04": "a Word, OpenDocument or zip file",
+    rb"\xd0\xcf\x11\xe0": "a Word, Excel or Outlook file",
+    rb"\{\\rtf1": "a rich text (RTF) file",
+    rb"\x89PNG|\xff\xd8\xff": "an image",
+}
+"""Files that people take for text, by their first bytes."""
 _ABANDONED_SECONDS = 600
 """A hidden copy lasts only while it is saved, so one this old was left by a killed process."""
 
@@ -33,10 +44,18 @@ def encoding_of(start: bytes, named: str | None = None) -> str:
     return named if named and declared == "utf-8" else declared
 
 
+def require_text(start: bytes, name: str = "this") -> None:
+    """Raise if a file's first bytes show that it is a document of another kind."""
+    for signature, kind in _NOT_TEXT.items():
+        if re.match(signature, start, re.DOTALL):
+            raise InputError(f"{name} is {kind}, not plain text; export or copy its text first")
+
+
 def read_text(path: Path, limit: int, name: str | None = None) -> str:
     """Return at most `limit` characters, with their line ends and any UTF-8 byte-order mark."""
     try:
         with path.open("rb") as file:
+            require_text(file.peek(), str(name or path))
             encoding = encoding_of(file.peek(4)).removesuffix("-sig")
             with io.TextIOWrapper(file, encoding, newline="") as text:
                 return text.read(limit)

@@ -3,7 +3,9 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
+from typing import Any
 
 from logitext.errors import InputError
 from logitext.tables.rows import MESSAGE_COLUMN, Row
@@ -71,10 +73,19 @@ def _values(text: str, line: int) -> Iterator[object]:
 
 def _row(value: object, line: int) -> Row:
     if isinstance(value, dict):
-        return Row(line, value)
+        return Row(line, _from_meta(value) if "thread_path" in value else value)
     if isinstance(value, str):
         return Row(line, {MESSAGE_COLUMN: value})
     raise InputError(f'line {line}: expected an object, such as {{"text": "hello"}}, or a string')
+
+
+def _from_meta(value: Any) -> Any:
+    """Messenger's and Instagram's exports write each byte of UTF-8 as a character of its own."""
+    if isinstance(value, dict):
+        return {key: _from_meta(inner) for key, inner in value.items()}
+    with suppress(UnicodeError):
+        value = value.encode("latin-1").decode() if isinstance(value, str) else value
+    return list(map(_from_meta, value)) if isinstance(value, list) else value
 
 
 def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:

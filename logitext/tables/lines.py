@@ -1,4 +1,4 @@
-"""Stream the lines of a text file, a gzip file or standard input."""
+"""Stream the lines of a text file, a gzip file or standard input, and take each as a message."""
 
 import gzip
 import io
@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from logitext.errors import Advice, InputError, SettingNeeded
-from logitext.files import encoding_of
+from logitext.files import encoding_of, require_text
+from logitext.tables.rows import LOOK_AHEAD, MESSAGE_COLUMN, Row
 
 # Text shrinks to a tenth or so. A line or a JSON array is held whole, so more could fill memory.
 _MOST_EXPANSION = 200
@@ -18,6 +19,20 @@ _ALWAYS_UNPACKED = 2**26
 _ENDS_WITHIN_A_LETTER = ("unexpected end of data", "truncated data")
 # Read a byte at a time, UTF-16 has a control character beside each letter.
 _MISREAD_UTF_16 = re.compile(r"(?:[\0-\x08][^\0-\x08]){3}")
+
+MAILBOX_SEPARATOR = re.compile(r"From \S* +(Mon|Tue|Wed|Thu|Fri|Sat|Sun),? ")
+FIRST_LINE_OF_MAIL = re.compile(
+    rf"""{MAILBOX_SEPARATOR.pattern}|(?ix:
+        (return-path|received|delivered-to|mime-version|message-id|content-type|(x|arc|dkim)-[\w-]+):
+        | (from|to): [^\n]* @[\w.-]+>? \r?$ | date:\ \w{{3}},\ +\d+\ \w{{3}}\ \d{{4}} )""",
+    re.MULTILINE,
+)
+_NOT_A_MESSAGE = {
+    re.compile(r"(?i)(mime-version|content-transfer-encoding): *[\w.-]+\s*$"): "mail (.eml)",
+    re.compile(r"(?i)\s*<(!doctype\s|\?xml\s|html[\s>])[^<]*$"): "HTML or XML",
+    re.compile(r"[\d:.,]{9,12} --> [\d:.,]{9,12}"): "subtitles",
+}
+_DATE_AND_TIME = re.compile(r"\W{0,3}\d{1,4}[./-] ?\d\d?[./-] ?\d{1,4}\W{0,2}[ T]\d\d?[:.]\d\d")
 
 
 class _BoundedGzipFile(gzip.GzipFile):
@@ -40,8 +55,12 @@ def read_lines(path: Path | None, encoding: str | None, *, growing: bool = False
     with _standard_input() if path is None else path.open("rb") as file:
         try:
             unpacked = _unpacked(file, path)
-            encoding = encoding_of(unpacked.peek(4), encoding)
-            with io.TextIOWrapper(unpacked, encoding, newline="") as text:
+            require_text(start := unpacked.peek(4096))
+            encoding = encoding_of(start, encoding)
+            # Each part of a mail names its own encoding, so its bytes must get through.
+            is_mail = FIRST_LINE_OF_MAIL.match(start.decode("latin-1"))
+            errors = "surrogateescape" if is_mail else "strict"
+            with io.TextIOWrapper(unpacked, encoding, errors, newline="") as text:
                 for number, line in enumerate(text, 1):
                     if "\0" in line and (
                         _MISREAD_UTF_16.search(line)
@@ -65,6 +84,35 @@ def read_lines(path: Path | None, encoding: str | None, *, growing: bool = False
                 f"not {str(encoding).removesuffix('-sig').upper()} text; save it as UTF-8",
                 Advice("encoding", "NAME (Excel often writes cp1252)"),
             ) from None
+
+
+def as_messages(lines: Iterator[str], *, is_guess: bool) -> Iterator[Row]:
+    """A row for each line. If this format `is_guess`, a file plainly of another is refused."""
+    dated, undated = [], []
+    for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
+        for sign, kind in _NOT_A_MESSAGE.items() if is_guess and number < LOOK_AHEAD else ():
+            if sign.match(line):
+                raise _not_lines(f"line {number} shows that the file is {kind}")
+        # Only in a file that starts with a date does a line without one go on with a message.
+        if is_guess and (dated or not undated) and _DATE_AND_TIME.match(line):
+            dated = [*dated[:1], number]
+        else:
+            undated = undated or [number]
+        if len(dated) > 1 and undated:
+            raise _not_lines(
+                f"line {undated[0]} has no date and time as the others do, so the file is a chat "
+                "export whose messages run over several lines"
+            )
+        yield Row(number, {MESSAGE_COLUMN: line.rstrip("\r\n")})
+
+
+def _not_lines(cause: str) -> SettingNeeded:
+    return SettingNeeded(
+        f"{cause}, and not one message a line; convert it to CSV or JSON Lines",
+        Advice("format", "lines to judge each line alone"),
+    )
 
 
 def _unpacked(file: Any, path: Path | None) -> Any:

@@ -18,7 +18,7 @@ from logitext.tables.columns import is_metadata, listed_messages
 from logitext.tables.delimited import SEPARATORS, read_delimited, split
 from logitext.tables.fields import sample_of, unnest
 from logitext.tables.json_lines import closes_json, read_json, starts_json
-from logitext.tables.lines import read_lines
+from logitext.tables.lines import FIRST_LINE_OF_MAIL, as_messages, read_lines
 from logitext.tables.rows import (
     LOOK_AHEAD,
     MESSAGE_COLUMN,
@@ -30,13 +30,14 @@ from logitext.tables.rows import (
     is_message_name,
 )
 
-FORMATS = ("csv", "tsv", "jsonl", "xlsx", "parquet", "lines")
+FORMATS = ("csv", "tsv", "jsonl", "xlsx", "parquet", "mail", "lines")
 
 _FORMAT_BY_ENDING = {
     **dict.fromkeys([".csv", ".tsv", ".tab"], "csv"),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "jsonl"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "xlsx"),
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
+    **dict.fromkeys([".eml", ".mbox", ".mbx"], "mail"),
 }
 # At most four words, without the colons and marks of a line of chat.
 _NAME = re.compile(r"\s*([^\s:!?<\[]+(\s+|$)){0,4}|Unnamed: \d+")
@@ -164,7 +165,7 @@ def _finished(lines: Iterator[str], leave: Callable[[str], None]) -> Iterator[st
 def _read_text(
     lines: Iterator[str], format: str | None, is_known: grid.IsKnown, notify: Notify
 ) -> Contents:
-    if format is None:
+    if is_guess := format is None:
         head = []
         for line in lines:
             head.append(line)
@@ -178,13 +179,12 @@ def _read_text(
         lines = chain(head, lines)
     if format == "jsonl":
         return Contents([], read_json(lines))
+    if format == "mail":
+        from logitext.tables.mail import read_mail
+
+        return read_mail(lines)
     if format == "lines":
-        rows = (
-            Row(number, {MESSAGE_COLUMN: line.rstrip("\r\n")})
-            for number, line in enumerate(lines, 1)
-            if line.strip()
-        )
-        return Contents([MESSAGE_COLUMN], rows)
+        return Contents([MESSAGE_COLUMN], as_messages(lines, is_guess=is_guess))
     return read_delimited(lines, is_known, notify)
 
 
@@ -192,6 +192,8 @@ def _format_of(first_line: str, is_known: grid.IsKnown) -> str:
     line = first_line.strip()
     if starts_json(line):
         return "jsonl"
+    if FIRST_LINE_OF_MAIL.match(line):
+        return "mail"
 
     def is_header(separator: str) -> bool:
         """A sentence can end in ", text" too, so the other cells must read like names."""
