@@ -13,9 +13,9 @@ demo: $(VENV)/.local
 test: $(VENV)/.dev
 	$(BIN)/pytest --ignore tests/heavy --numprocesses auto --maxprocesses 4 --dist loadfile
 
-# The tests that need large installs: Chromium, Ray, PyTorch and the quick judge.
-test-heavy: $(VENV)/.dev $(VENV)/.reference $(VENV)/.ray
-	$(BIN)/pytest tests/heavy
+# The tests that need large installs: Chromium, Ray, PyTorch, LiteLLM and the quick judge.
+test-heavy: $(VENV)/.dev $(VENV)/.reference $(VENV)/.ray $(VENV)/gateways/.installed
+	LOGITEXT_TEST_GATEWAYS=$(VENV)/gateways $(BIN)/pytest tests/heavy
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -25,6 +25,12 @@ lint: $(VENV)/.dev
 # Each of these files records that the extra of its name is installed.
 $(VENV)/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip $(INSTALL) --editable ".[$*]"
+	@touch $@
+
+# LiteLLM pins its own versions of our dependencies, so it gets an environment of its own.
+$(VENV)/gateways/.installed: | $(BIN)/pip
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --no-compile "litellm[proxy]==1.108.36" openai-agents==0.30.0
 	@touch $@
 
 $(BIN)/pip:

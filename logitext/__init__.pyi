@@ -39,7 +39,7 @@ from .models.remote import OpenAIModel
 from .models.tuning import Tuning
 from .monitor.monitor import Monitor
 from .monitor.suites import Conversation
-from .monitor.turn import Turn
+from .monitor.turns import Turn
 from .reports.diagram import draw
 from .reports.suites.variants import variants
 from .solver.coverage.cover import Cover

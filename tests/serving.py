@@ -26,10 +26,10 @@ def judge(question):
 def serving(paths, model=None, **settings):
     """Yields a client for it."""
     model = model or lt.FunctionModel(judge, perfect_writer(), name="words", concurrency=8)
-    options = {name: settings.pop(name) for name in ["max_requests"] if name in settings}
+    options = {name: settings.pop(name) for name in ("max_requests", "cache") if name in settings}
     # A server that a whole module shares starts before a test has its private environment.
     store = tempfile.TemporaryDirectory()
-    app = create_app(paths, Settings(**settings), model=model, cache=store.name, **options)
+    app = create_app(paths, Settings(**settings), model=model, **{"cache": store.name} | options)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", access_log=False))
     with store, socket.create_server(("127.0.0.1", 0)) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"

@@ -10,12 +10,12 @@ from statistics import fmean
 from logitext.analysis.scores import Scores
 from logitext.classifying.classify import check_given_to_all
 from logitext.classifying.explanation import show
-from logitext.classifying.judging import Judge
 from logitext.classifying.labelled import Labelled, LabelledRow
 from logitext.classifying.run import Run
 from logitext.classifying.verdict import Verdict
 from logitext.language.document import Document, Value
 from logitext.models.budget import Usage
+from logitext.monitor.turns import judge_class
 
 Progress = Callable[[int], object]
 """Is told how many more rows have been judged."""
@@ -118,7 +118,7 @@ async def assess(
 ) -> Assessment:
     """In a run that has been entered."""
     check_given_to_all(doc, given)
-    batches = Judge(doc, run).verdicts([row.message for row in labelled.rows], given)
+    batches = judge_class(doc)(doc, run).verdicts([row.message for row in labelled.rows], given)
     return compare(doc, labelled, await collect(batches, progress), run)
 
 

@@ -8,6 +8,7 @@ from logitext.classifying.classify import Classification, MessageLike
 from logitext.classifying.run import Options, Run
 from logitext.errors import InputError
 from logitext.language.document import Document
+from logitext.monitor.turns import judge_class
 from logitext.tables.messages import read_records
 
 if TYPE_CHECKING:
@@ -60,8 +61,9 @@ def classify(
 ) -> "Classification | DatasetClassification":
     """Iterate over a verdict for each message, in order, asking only the leaves that matter.
 
-    A message is a text, or a mapping from variables to values. `given` holds values for all of
-    them; a leaf that is given is not judged.
+    A message is a text, a mapping from variables to values, or a chat in OpenAI's format, which
+    gets the verdict of its last turn. `given` holds values for all of them; a leaf that is given is
+    not judged.
 
     `columns` maps variables to columns or to paths, as in `{"M": "data.text"}`. For a pandas
     DataFrame or Series, `.to_frame()` on the result gives the data back with the verdicts beside
@@ -97,4 +99,7 @@ def aclassify(
 
         if is_frame(messages):
             return FrameClassification(doc, messages, columns, given, Run(options))
-    return Classification(doc, read_records(doc, messages, columns, given), given, Run(options))
+    rows = read_records(doc, messages, columns, given)
+    if isinstance(messages, list) and messages and isinstance(messages[0], str):
+        doc.require_timeless("classifying texts")
+    return Classification(doc, rows, given, Run(options), judge_class(doc))

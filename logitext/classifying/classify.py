@@ -4,6 +4,7 @@ from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Mapping
 from contextlib import aclosing
 from functools import partial
 
+from logitext.classifying.chats import Chat
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import Run
 from logitext.classifying.values import can_be_given, check_given, require_stream
@@ -14,8 +15,8 @@ from logitext.language.document import Document, Value
 from logitext.logic.conflicts import find_conflict
 from logitext.models.budget import Usage
 
-MessageLike = str | Mapping[str, object] | None
-"""A message as a caller gives it: its text, or its values by name."""
+MessageLike = str | Mapping[str, object] | Chat | None
+"""A message as a caller gives it: its text, its values by name, or a chat that ends with it."""
 
 
 def check_given_to_all(doc: Document, given: Mapping[str, Value]) -> None:
@@ -40,17 +41,19 @@ class Classification(Stream[Verdict]):
         messages: Iterable[MessageLike] | AsyncIterable[MessageLike],
         given: Mapping[str, object] | None,
         run: Run,
+        judge: type[Judge] = Judge,
     ) -> None:
         self._given = check_given(doc, given)
-        doc.require_timeless("classifying")
+        if judge is Judge:
+            doc.require_timeless("classifying")
         doc.require_outputs()
         require_stream("messages", messages)
         check_given_to_all(doc, self._given)
         self.doc = doc
         self.model = run.model_for(doc)
         self.usage = run.usage
-        self._run, self._messages = run, messages
-        super().__init__(_batches(doc, messages, self._given, run))
+        self._run, self._messages, self._judge = run, messages, judge
+        super().__init__(_batches(doc, messages, self._given, run, judge))
 
     async def estimate(self) -> Usage:
         """Return the most that classifying the messages would use, and make no request.
@@ -59,7 +62,7 @@ class Classification(Stream[Verdict]):
         """
         async with self._run as run:
             answers_of = partial(run.dry_answers_of, estimate=run.usage)
-            judge = Judge(self.doc, run, answers_of=answers_of)
+            judge = self._judge(self.doc, run, answers_of=answers_of)
             async for _ in judge.verdicts(self._messages, self._given):
                 pass
         return self.usage
@@ -70,7 +73,8 @@ async def _batches(
     messages: Iterable[MessageLike] | AsyncIterable[MessageLike],
     given: Mapping[str, Value],
     run: Run,
+    judge: type[Judge],
 ) -> AsyncGenerator[list[Verdict]]:
-    async with run, aclosing(Judge(doc, run).verdicts(messages, given)) as runs:
+    async with run, aclosing(judge(doc, run).verdicts(messages, given)) as runs:
         async for verdicts in runs:
             yield verdicts

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from logitext.classifying.chats import PREVIOUS, Blank, find_turn
 from logitext.errors import Advice, InputError, SettingNeeded
 from logitext.language.choices import Order, option_key
 from logitext.language.diagnostics import closest, listed
@@ -14,6 +15,7 @@ from logitext.language.exact import most_counted, plain_form
 from logitext.language.formulas import TRUE, Formula, Scalar
 from logitext.language.notation import read_numeral, readings
 from logitext.language.numbers import as_quantity, exactly
+from logitext.models.interface import Unknown
 
 # Above any context window of today, and small enough to refuse before it is copied into a prompt.
 MAX_TEXT = 5_000_000
@@ -67,13 +69,20 @@ def _by_key(options: Order) -> dict[str, str]:
 def read_message(
     doc: Document, row: object, given: Mapping[str, Value], *, defaults: bool = True
 ) -> Message:
-    """A text, or a mapping whose other keys are ignored. A bad value spoils only its own row."""
+    """A text, a chat's last turn, or a mapping whose other keys are ignored.
+
+    A bad value spoils only its own row.
+    """
+    if not isinstance(row, str) and (found := find_turn(doc, row, given)):
+        others, variable, turn = found
+        row = others | turn.values(doc, variable)
     if isinstance(row, str) or not hasattr(row, "keys"):
         unfilled = [name for name in doc.texts if name not in given]
         if not unfilled:
             raise InputError("no text variable is left for the message, so give it as a mapping")
         if len(unfilled) > 1:
-            raise InputError(f"this document takes each message as a mapping of {listed(unfilled)}")
+            shape = "a chat, or " * (PREVIOUS in unfilled) + f"a mapping of {listed(unfilled)}"
+            raise InputError(f"this document takes each message as {shape}")
         row = {unfilled[0]: row}
     cells: dict[str, object] = {**row, **given}  # type: ignore[dict-item]
     for key, name in variables_named(doc, tuple(cells)).items():
@@ -87,6 +96,10 @@ def read_message(
             message.faults[name] = f"`{name}` {fault}"
         else:
             message.texts[name] = str(text)
+    if blank := {name for name in doc.texts if isinstance(cells.get(name), Blank)}:
+        for name, leaf in doc.leaves.items():
+            if leaf.type == "bool" and leaf.texts and blank.issuperset(leaf.texts):
+                message.values[name] = False
     for name, cell in cells.items():
         if (name in doc.leaves or name in doc.inputs) and not _is_blank(cell):
             if (value := read_scalar(doc, name, cell)) is None:
@@ -227,6 +240,8 @@ def _ambiguity(cell: object) -> str:
 
 
 def _fault_of_text(text: object) -> str | None:
+    if isinstance(text, Blank | Unknown):
+        return text.cause if isinstance(text, Unknown) else None
     if not isinstance(text, str):
         return "is missing" if _is_blank(text) else f"is of type {type(text).__name__}, not text"
     if len(text) > MAX_TEXT:

@@ -71,6 +71,10 @@ def classify(
     """
     begin = _kind_of_job(ray, actors)
     table = reader.open(file, doc)
+    if doc.memories and not ray:
+        from logitext.jobs.monitoring import MonitorJob, record_column
+
+        begin = partial(MonitorJob, key=key) if (key := record_column(table)) else begin
     for target in (output, review):
         output_format(target or "-")  # A bad ending is refused even by a dry run.
     job = begin(doc, table, reader.chosen, given, options, note)

@@ -50,6 +50,15 @@ from logitext.cli.options import POSITIVE, model_options
     help="Set one of OpenAI's categories, as in hate=hateful or violence=action/remove.",
 )
 @click.option(
+    "--shadow",
+    "shadows",
+    multiple=True,
+    metavar="[POLICY=]FILE",
+    help="Also judge under this candidate, on spare capacity, and count what it would change.",
+)
+@click.option("--decision-log", type=OUTPUT, help="Add each decision's audit record to this file.")
+@click.option("--log-messages", is_flag=True, help="Keep the messages in the decision log too.")
+@click.option(
     "--max-body", type=POSITIVE, default=2**20, metavar="BYTES", help="A larger request gets a 413."
 )
 @click.option(
@@ -69,6 +78,7 @@ def serve(policies: tuple[Path, ...], options: Options, **choices: Any) -> None:
     \b
       logitext serve forum.lt --messages messages.csv
       logitext serve forum.lt hate.lt --port 9000 --flag action=remove
+      logitext serve assistant.lt --shadow draft.lt --decision-log decisions.jsonl
     """
     from logitext import server
 

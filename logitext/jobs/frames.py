@@ -10,6 +10,7 @@ from logitext.classifying.run import Run
 from logitext.classifying.values import check_given
 from logitext.errors import InputError
 from logitext.language.document import Document
+from logitext.monitor.turns import judge_class
 from logitext.reports.results import ResultColumns
 from logitext.tables.columns import chosen_columns
 from logitext.tables.fields import sample_of
@@ -46,7 +47,8 @@ class FrameClassification(Classification):
         sample = sample_of(rows, wanted_columns(doc, chosen))
         source = MessageColumns(doc, self._names, sample, chosen, given)
         used = source.used(self._names)
-        super().__init__(doc, map(source.message, self._rows(data, used)), given, run)
+        messages = map(source.message, self._rows(data, used))
+        super().__init__(doc, messages, given, run, judge_class(doc))
 
     def to_frame(self) -> pd.DataFrame:
         """A copy of the data with the result columns added. An unknown output is `pd.NA`."""

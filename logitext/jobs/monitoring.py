@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from dateutil.parser import parse as parse_date
 
+from logitext.classifying.chats import TurnText
 from logitext.errors import InputError
 from logitext.jobs.table import TableJob
 from logitext.language.diagnostics import listed
@@ -23,7 +24,7 @@ from logitext.monitor.turns import Turn
 from logitext.reports.results import TurnColumns
 from logitext.tables.cells import as_json, as_text, printable
 from logitext.tables.columns import match_columns
-from logitext.tables.fields import value_at
+from logitext.tables.fields import TurnCells, joined, value_at
 from logitext.tables.reading import Table
 from logitext.tables.rows import ErrorCell, Notify, Row, fold
 
@@ -49,7 +50,11 @@ class Bookmark(NamedTuple):
     def after(self, row: Row, event: _Event, order: Iterable[str]) -> "Bookmark":
         """The bookmark one row later. The message's values are hashed in this order."""
         key, message = event
-        hashed = as_json([key, {name: message[name] for name in order if name in message}])
+        values = {name: message[name] for name in order if name in message}
+        for name, value in values.items():
+            if isinstance(value, TurnText):  # Saved bookmarks have only a turn's content.
+                values[name] = joined(value.turn.get("content"))
+        hashed = as_json([key, values])
         first_row = self.first_row or digest(as_json(dict(row.cells)))
         return Bookmark(first_row, digest(self.all_rows, hashed))
 
@@ -102,7 +107,10 @@ class MonitorJob(TableJob):
         if not self.doc.outputs:
             raise InputError(f"{self.doc.source.name} has no clause or definition to monitor")
         self.key = _key_column(self.table, self.key, self.notify)
+        self._is_keyed_by_record = self.key == record_column(self.table)
         super().__post_init__()
+        if self._source.has_chats and not record_column(self.table):
+            raise InputError("a monitor takes a row for each turn; name no column of whole chats")
         self.monitor = Monitor(self.doc, given=self.given, **self.options)
         self._model = self.monitor.model
         self._is_pipe = self.table.size is None
@@ -202,6 +210,12 @@ class MonitorJob(TableJob):
 
     def _next_event(self, row: Row) -> _Event:
         event = self._event(row)
+        if (
+            self._is_keyed_by_record
+            and isinstance(row.cells, TurnCells)
+            and not row.cells.text.place
+        ):
+            self.monitor.forget(event[0])  # A saved state may have another file's record.
         if self.state and not self._is_pipe:
             self._bookmark = self._bookmark.after(row, event, self._order)
         if self._times and self._is_pipe:
@@ -216,6 +230,11 @@ class MonitorJob(TableJob):
         return None if isinstance(cell, ErrorCell) else as_text(cell).strip()
 
 
+def record_column(table: Table) -> str | None:
+    """The column that numbers the chats, if each record of the file is a whole chat."""
+    return table.columns[0] if table.sample and isinstance(table.sample[0], TurnCells) else None
+
+
 def _key_column(table: Table, chosen: str | None, notify: Notify) -> str | None:
     """`None` if all rows are one conversation. To guess that would mix up strangers' messages."""
     if not table.columns:
@@ -226,6 +245,8 @@ def _key_column(table: Table, chosen: str | None, notify: Notify) -> str | None:
         notify("there is only one column, so all its messages are one conversation")
         return None
     likely = [column for column in table.columns if _KEY_NAME.fullmatch(_last_step(column))]
+    if not likely and (record := record_column(table)):
+        return record
     if len(likely) != 1:
         raise InputError(
             "cannot tell which column names the conversation; pass --key COLUMN, choosing from "

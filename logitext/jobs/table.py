@@ -21,6 +21,7 @@ from logitext.classifying.verdict import Verdict
 from logitext.jobs.pipes import arriving
 from logitext.language.document import Document, Value
 from logitext.models.budget import Usage
+from logitext.monitor.turns import judge_class
 from logitext.reports.results import AuditTrail, ResultColumns, beside
 from logitext.reports.review import ReviewFile
 from logitext.tables.messages import MessageColumns
@@ -80,7 +81,8 @@ class TableJob:
 
     async def estimate(self) -> Usage:
         messages = (self._source.message(row.cells) for row in self.table)
-        return await Classification(self.doc, messages, self.given, self._run).estimate()
+        judge = judge_class(self.doc)
+        return await Classification(self.doc, messages, self.given, self._run, judge).estimate()
 
     @contextmanager
     def results_file(self, target: str) -> Iterator[Sink]:
@@ -115,7 +117,9 @@ class TableJob:
 
     def _verdicts(self) -> AsyncGenerator[Sequence[Verdict]]:
         messages = self._taken(self.table, lambda row: self._source.message(row.cells))
-        return Classification(self.doc, messages, self.given, self._run).batches
+        return Classification(
+            self.doc, messages, self.given, self._run, judge_class(self.doc)
+        ).batches
 
     def _taken(
         self, rows: Iterable[Row], read: Callable[[Row], _T]

@@ -2,19 +2,27 @@
 
 import asyncio
 from collections.abc import Coroutine, Iterable, Mapping
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
+from logitext.classifying.chats import TurnText, find_turn
 from logitext.classifying.explanation import show_values
-from logitext.classifying.judging import Judge
+from logitext.classifying.judging import Judge, Place
+from logitext.classifying.labelled import LabelledRow
 from logitext.classifying.run import Run
 from logitext.classifying.values import Message, read_message
 from logitext.classifying.verdict import Findings, Verdict, weakest
-from logitext.language.document import Value
+from logitext.errors import InputError
+from logitext.language.document import Document, Value
 from logitext.language.formulas import TRUE, Scalar
+from logitext.models.tuning import Tuning
 from logitext.monitor.machine import EarlierValue, Machine, State
 
 Key = str | int | None
+
+# Stored answers never wait, so a long chat would otherwise keep the event loop to itself.
+_TURNS_AT_A_TIME = 16
 
 
 class Turn(Verdict):
@@ -116,11 +124,12 @@ class ConversationJudge:
             nothing = Findings(void="the message names no conversation")
             return Turn(machine, nothing, conversation, machine.start), None, machine.start
         message = read_message(machine.doc, row, self._given)
-        begun = None
+        begun: Coroutine[Any, Any, Verdict] | None = None
         if not pending.waiting:
-            begun = self._judge.start(self._with_memory(message, pending.state))
-            if isinstance(begun, Verdict):
-                return self._end(conversation, pending, begun)
+            started = self._judge.start(_with_memory(self._machine, message, pending.state))
+            if isinstance(started, Verdict):
+                return self._end(conversation, pending, started)
+            begun = started
         pending.waiting += 1
         return self._in_turn(conversation, pending, message, begun)
 
@@ -133,28 +142,95 @@ class ConversationJudge:
     ) -> Judged:
         try:
             async with pending.order:
-                work = begun or self._judge.verdict(self._with_memory(message, pending.state))
+                work = begun or self._judge.verdict(
+                    _with_memory(self._machine, message, pending.state)
+                )
                 return self._end(conversation, pending, await work)
         finally:
             pending.waiting -= 1
 
-    def _with_memory(self, message: Message, state: State) -> Message:
-        machine = self._machine
-        values, doubtful, granted = machine.known_memory(state.possible)
-        message.granted = granted if message.granted is TRUE else granted & message.granted
-        message.values.update(values)
-        for bit in doubtful:
-            place = machine.owner[bit]
-            unknown = (each for each in state.reasons[place].earlier if each.value is None)
-            message.faults[bit] = (
-                f"`{machine.words[place]}` is in doubt ({show_earlier(unknown) or 'from earlier'})"
-            )
-        return message
-
     def _end(self, conversation: Key, pending: PendingConversation, verdict: Verdict) -> Judged:
-        machine, found, before = self._machine, verdict.findings, pending.state
-        values = found.values
-        if found.void:  # its values contradict the logic, so it might have been anything
-            values = {a: values[a] if a in machine.owner else None for a in machine.doc.atoms}
-        pending.state = machine.advance(before, values, found.confidence)
-        return Turn(machine, found, conversation, before), pending, pending.state
+        before, pending.state = pending.state, _after(self._machine, pending.state, verdict)
+        return Turn(self._machine, verdict.findings, conversation, before), pending, pending.state
+
+
+class ChatJudge(Judge):
+    """Gives a whole chat the verdict that a monitor gives its last turn, and keeps no state.
+
+    The earlier turns are judged again each time, which asks nothing if their answers are stored.
+    """
+
+    def __init__(
+        self, doc: Document, run: Run, tuning: Tuning | None = None, **options: Any
+    ) -> None:
+        self._machine = machine = Machine(doc)
+        tuning = tuning or run.tuning_for(doc)
+        super().__init__(machine.doc, run, tuning, machine.next_bits, **options)
+
+    async def verdict(
+        self,
+        row: object,
+        given: Mapping[str, Value] | None = None,
+        *,
+        lazy: bool = True,
+        place: Place | None = None,
+    ) -> Verdict:
+        if isinstance(row, Message):  # It has its memory already.
+            return await super().verdict(row, lazy=lazy, place=place)
+        machine, state = self._machine, await self._state_before(row, given or {}, place)
+        message = _with_memory(machine, read_message(self.doc, row, given or {}), state)
+        verdict = await super().verdict(message, lazy=lazy, place=place)
+        return Turn(machine, verdict.findings, None, state)
+
+    async def with_memory(self, row: LabelledRow, given: Mapping[str, Value]) -> LabelledRow:
+        """The row as `Document.for_one_message` takes it, with its memory among its inputs."""
+        state = await self._state_before(row.message, given, None)
+        bits = self._machine.known_memory(state.possible).values
+        return replace(row, message={**row.message, **bits})
+
+    async def _state_before(
+        self, row: object, given: Mapping[str, Value], place: Place | None
+    ) -> State:
+        doc, machine = self.doc, self._machine
+        found = find_turn(doc, row, given)
+        if found is None or (chat := found[2].chat) is None:
+            raise InputError(
+                f"`{machine.words[0]}` in {doc.source.name} is about a conversation; send the chat "
+                "so far as a list of OpenAI messages, or use `logitext monitor` or `lt.Monitor`"
+            )
+        others, variable, last = found
+        # Inputs hold for the whole chat. A clause's value is about its last turn alone.
+        inputs, state = {n: v for n, v in others.items() if n not in doc.leaves}, machine.start
+        for at in range(last.place):
+            message = read_message(doc, inputs | {variable: TurnText.of(chat, at)}, given)
+            verdict = await super().verdict(_with_memory(machine, message, state), place=place)
+            state = _after(machine, state, verdict)
+            if state.turns % _TURNS_AT_A_TIME == 0:
+                await asyncio.sleep(0)
+        return state
+
+
+def judge_class(doc: Document) -> type[Judge]:
+    """What judges rows that do not depend on each other: messages, or whole chats."""
+    return ChatJudge if isinstance(doc, Document) and doc.memories else Judge
+
+
+def _with_memory(machine: Machine, message: Message, state: State) -> Message:
+    values, doubtful, granted = machine.known_memory(state.possible)
+    message.granted = granted if message.granted is TRUE else granted & message.granted
+    message.values.update(values)
+    for bit in doubtful:
+        place = machine.owner[bit]
+        unknown = (each for each in state.reasons[place].earlier if each.value is None)
+        message.faults[bit] = (
+            f"`{machine.words[place]}` is in doubt ({show_earlier(unknown) or 'from earlier'})"
+        )
+    return message
+
+
+def _after(machine: Machine, before: State, verdict: Verdict) -> State:
+    found = verdict.findings
+    values = found.values
+    if found.void:  # its values contradict the logic, so it might have been anything
+        values = {a: values[a] if a in machine.owner else None for a in machine.doc.atoms}
+    return machine.advance(before, values, found.confidence)

@@ -18,9 +18,9 @@ from fastapi.staticfiles import StaticFiles
 
 from logitext.classifying.run import Options
 from logitext.errors import InputError
+from logitext.server.decisions import Decider, Timing
 from logitext.server.guard import Guard
 from logitext.server.judging_queue import JudgingQueue
-from logitext.server.metrics import Metrics, Timing
 from logitext.server.policies import Policies
 from logitext.server.problems import EXPECTED, FAILURES, respond
 from logitext.server.routes import routes
@@ -44,19 +44,24 @@ def create_app(
     if options.get("timeout") is not None:
         raise InputError("a server has no time limit; `Settings(timeout=...)` limits each request")
     settings = settings or Settings()
+    if settings.shadows and (options.get("max_requests") or options.get("max_tokens")):
+        raise InputError("a shadow would spend the live policies' budget; leave out one of them")
     queue = JudgingQueue(options, settings)
     policies = Policies(map(Path, paths), queue.model, options.get("tuning"), settings)
-    metrics = Metrics(policies, queue)
+    decider = Decider(policies, queue, settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         async with aclosing(queue):
-            await queue.prepare(policy.version for policy in policies)
-            watching = asyncio.create_task(policies.watch())
+            await queue.prepare(policy.version for policy in policies.with_shadows())
+            shadows = (decider.run_shadows() for _ in range(queue.spare_width))
+            tasks = list(map(asyncio.create_task, [policies.watch(), *shadows]))
             try:
                 yield
             finally:
-                watching.cancel()
+                for task in tasks:
+                    task.cancel()
+                await asyncio.wait(tasks)
 
     app = FastAPI(
         title="Logitext",
@@ -70,10 +75,10 @@ def create_app(
     )
     app.state.policies = policies
     app.add_middleware(Guard, settings, queue.capacity)
-    app.add_middleware(Timing, metrics)
+    app.add_middleware(Timing, decider.metrics)
     # The guard checks the token. This only gives the API page a place to enter it.
     bearer = [Depends(HTTPBearer(auto_error=False))] if settings.token else []
-    app.include_router(routes(policies, queue, metrics), dependencies=bearer)
+    app.include_router(routes(policies, queue, decider), dependencies=bearer)
     if settings.has_workbench:
         workspaces = Workspaces(policies, settings)
         app.include_router(policy_routes(workspaces, queue, settings))

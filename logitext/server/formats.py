@@ -1,10 +1,11 @@
-"""The bodies of requests and replies: our own, and those of OpenAI's moderations."""
+"""The bodies of requests and replies: our own, OpenAI's moderations and LiteLLM's guardrail."""
 
-import secrets
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Literal, Self
+from textwrap import shorten
+from typing import Annotated, Any, Literal, NamedTuple, Self, cast
 
 from pydantic import (
+    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -13,18 +14,63 @@ from pydantic import (
     StrictInt,
     ValidationError,
     ValidatorFunctionWrapHandler,
-    field_validator,
+    WrapValidator,
 )
 
+from logitext.classifying.chats import CONTENT_FIELDS, ROLE, Blank, Chat, is_turn, role_of
+from logitext.classifying.classify import MessageLike
+from logitext.classifying.explanation import show, show_values
 from logitext.classifying.verdict import Verdict
 from logitext.language.document import Value
 from logitext.language.formulas import Scalar
+from logitext.monitor.turns import Turn
 from logitext.reports.results import AuditTrail
-from logitext.server.policies import Categories
+from logitext.server.policies import PolicyVersion
 from logitext.server.problems import Code, Problem
 
+_LONGEST_QUOTE = 300
+
+
+class Decision(NamedTuple):
+    """One policy's verdict on one message of a request."""
+
+    reply_id: str
+    place: int
+    """Of the message in its request, from 0."""
+    message: MessageLike
+    policy: str
+    version: PolicyVersion
+    verdict: Verdict
+    trail: AuditTrail
+
+    @property
+    def flagging(self) -> list[str]:
+        """The outputs whose values flag the message."""
+        return [name for name, flags in self.version.flags.items() if self.verdict[name] in flags]
+
+
+def _or_else(advice: str) -> WrapValidator:
+    """A union's own error would describe only its first member."""
+
+    def check(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+        try:
+            return validate(value)
+        except ValidationError:
+            raise ValueError(advice) from None
+
+    return WrapValidator(check)
+
+
+def _require_turn(turn: dict[str, Any]) -> dict[str, Any]:
+    if not is_turn(turn):
+        raise ValueError("a chat's message has a `role` and a `content`")
+    return turn
+
+
+ChatMessage = Annotated[dict[str, Any], AfterValidator(_require_turn)]
 Values = dict[str, StrictBool | StrictInt | StrictFloat | str | None]
 Given = Annotated[Values, Field(description="Inputs, texts or clauses, for all the messages.")]
+PolicyNames = Annotated[str | None, Field(description="One, or several with commas between them.")]
 
 
 class ClassifyRequest(BaseModel):
@@ -32,9 +78,18 @@ class ClassifyRequest(BaseModel):
         extra="forbid", json_schema_extra={"examples": [{"messages": ["Bike for sale."]}]}
     )
 
-    policy: str | None = Field(None, description="By default, the first.")
-    messages: list[str | Values] = Field(description="Each a text, or values by variable.")
+    policy: PolicyNames = None
+    messages: Annotated[
+        list[ChatMessage] | list[str | Values | list[ChatMessage]],
+        _or_else("send a chat, or a list of texts, of values by variable or of chats"),
+    ]
     given: Given = {}
+
+    def rows(self) -> Sequence[MessageLike]:
+        """A chat is one message to judge: its last."""
+        if self.messages and all(map(is_turn, self.messages)):
+            return [cast(Chat, self.messages)]
+        return self.messages
 
 
 class Outcome(BaseModel):
@@ -54,24 +109,36 @@ class Outcome(BaseModel):
 
 
 class Classified(BaseModel):
+    index: int = Field(description="The message's place in the request, from 0.")
+    policy: str
     outputs: dict[str, Outcome]
+    earlier: dict[str, list[dict[str, Scalar | None]]] = Field(
+        description="For each output, what its reason rests on in the earlier turns of a chat."
+    )
     unknown: Mapping[str, str] = Field(description="Each clause or input without a value, and why.")
     unasked: tuple[str, ...] = Field(description="The clauses that no output needed.")
     audit: dict[str, object] = Field(description="The policy's hash, the model, its answers.")
 
     @classmethod
-    def of(cls, verdict: Verdict, trail: AuditTrail) -> Self:
+    def of(cls, decision: Decision) -> Self:
+        verdict, earlier = decision.verdict, {}
+        if isinstance(verdict, Turn):
+            earlier = {name: [each._asdict() for each in verdict.earlier(name)] for name in verdict}
         return cls(
+            index=decision.place,
+            policy=decision.policy,
             outputs={name: Outcome.of(verdict, name) for name in verdict},
+            earlier=earlier,
             unknown=verdict.unknown,
             unasked=verdict.unasked,
-            audit=trail.of(verdict),
+            audit=decision.trail.of(verdict),
         )
 
 
 class Classifications(BaseModel):
+    id: str
     policy: str
-    results: list[Classified]
+    results: list[Classified] = Field(description="For each message, one for each policy.")
 
 
 class TextPart(BaseModel):
@@ -85,26 +152,49 @@ class ModerationRequest(BaseModel):
         extra="forbid", json_schema_extra={"examples": [{"input": "Bike for sale."}]}
     )
 
-    input: str | list[str] | list[TextPart] = Field(
-        description="A message, several messages, or the parts of one."
-    )
-    model: str | None = Field(None, description="The policy; by default, the first.")
+    input: Annotated[
+        str | list[str] | list[TextPart] | list[ChatMessage],
+        _or_else("send a text, a list of texts, text parts or a chat; no images"),
+    ]
+    model: PolicyNames = None
     given: Given = {}
 
-    @field_validator("input", mode="wrap")
-    @classmethod
-    def _explain(cls, value: object, validate: ValidatorFunctionWrapHandler) -> object:
-        try:
-            return validate(value)
-        except ValidationError:
-            raise ValueError("send a text, a list of texts, or text parts; no images") from None
+    def rows(self) -> Sequence[MessageLike]:
+        items = [self.input] if isinstance(self.input, str) else self.input
+        if any(isinstance(each, dict) for each in items):
+            return [cast(Chat, items)]
+        texts = [each for each in items if isinstance(each, str)]
+        if parts := [each.text for each in items if isinstance(each, TextPart)]:
+            texts = ["\n".join(parts)]
+        return [text if text.strip() else Blank(text) for text in texts]
 
-    def messages(self) -> list[str]:
-        if isinstance(self.input, str):
-            return [self.input]
-        if parts := [part.text for part in self.input if isinstance(part, TextPart)]:
-            return ["\n".join(parts)]
-        return [text for text in self.input if isinstance(text, str)]
+
+class Reason(BaseModel):
+    """Why one output of one policy flags a message."""
+
+    policy: str
+    output: str
+    value: Value
+    because: dict[str, Scalar] = Field(description="A minimal set of values that forces it.")
+    text: str = Field(description="The clauses that hold, in the policy's words.")
+
+    @classmethod
+    def of(cls, decision: Decision, output: str) -> Self:
+        verdict, doc = decision.verdict, decision.version.doc
+        because = verdict.reason(output)
+        holding: list[tuple[str, str, object]] = [
+            ("", name, value) for name, value in because.items()
+        ]
+        if isinstance(verdict, Turn):
+            holding += [(f"in message {at}, ", n, v) for at, n, v in verdict.earlier(output)]
+        quotes = [
+            where + shorten(doc.words_of(name), _LONGEST_QUOTE, placeholder=" …")
+            for where, name, value in holding
+            if value is True and name in doc.leaves
+        ]
+        text = "; ".join(quotes) or show_values(because) or "the logic alone"
+        policy, value = decision.policy, cast(Value, verdict[output])
+        return cls(policy=policy, output=output, value=value, because=because, text=text)
 
 
 class Moderation(BaseModel):
@@ -112,43 +202,118 @@ class Moderation(BaseModel):
     categories: dict[str, bool] = Field(description="OpenAI's, and each value that flags.")
     category_scores: dict[str, float] = Field(description="The probability of each category.")
     category_applied_input_types: dict[str, list[Literal["text"]]]
+    reasons: list[Reason]
 
     @classmethod
-    def of(cls, verdict: Verdict, categories: Categories) -> Self:
-        chances = {output: verdict.scores(output) for output in verdict}
-        holds, scores = dict.fromkeys(categories, False), dict.fromkeys(categories, 0.0)
-        for name, values in categories.items():
-            for output, value in values:
-                is_met, chance = verdict[output] == value, chances[output]
-                holds[name] |= is_met
-                # Clients need a float, so without a confidence the score is 1 or 0.
-                scores[name] = max(scores[name], chance[value] if chance else float(is_met))
+    def of(cls, decisions: Sequence[Decision]) -> Self:
+        """One message's decisions. A category holds if it does under any of their policies."""
+        holds, scores, applied = dict[str, bool](), dict[str, float](), set()
+        for decision in decisions:
+            verdict, categories = decision.verdict, decision.version.categories
+            chances = {output: verdict.scores(output) for output in verdict}
+            holds = dict.fromkeys(categories, False) | holds
+            scores = dict.fromkeys(categories, 0.0) | scores
+            for name, values in categories.items():
+                for output, value in values:
+                    is_met, chance = verdict[output] == value, chances[output]
+                    holds[name] |= is_met
+                    # Clients need a float, so without a confidence the score is 1 or 0.
+                    scores[name] = max(scores[name], chance[value] if chance else float(is_met))
+                    applied.add(name)
         return cls(
             flagged=any(holds.values()),
             categories=holds,
             category_scores=scores,
-            category_applied_input_types={
-                name: ["text"] if values else [] for name, values in categories.items()
-            },
+            category_applied_input_types={n: ["text"] if n in applied else [] for n in holds},
+            reasons=[Reason.of(each, output) for each in decisions for output in each.flagging],
         )
 
 
 class Moderations(BaseModel):
     id: str
     model: str
+    policies: dict[str, str] = Field(description="The hash of each policy's version.")
     results: list[Moderation]
 
 
-def moderations(policy: str, verdicts: Sequence[Verdict], categories: Categories) -> Moderations:
-    results = [Moderation.of(each, categories) if each.known else None for each in verdicts]
-    if undecided := [place for place, result in enumerate(results) if result is None]:
-        first = undecided[0]
+def moderation_results(by_message: Sequence[Sequence[Decision]]) -> list[Moderation]:
+    """OpenAI's format cannot say "unknown", so an undecided message raises a `Problem`."""
+    causes = dict(enumerate(map(_why_undecided, by_message)))
+    results = [None if causes[at] else Moderation.of(each) for at, each in enumerate(by_message)]
+    if undecided := [place for place, cause in causes.items() if cause]:
         raise Problem(
             Code.UNDECIDED,
-            f"input {first} is undecided: {verdicts[first].cause()}",
+            f"input {undecided[0]} is undecided: {causes[undecided[0]]}",
             param="input",
-            undecided=[{"index": place, "cause": verdicts[place].cause()} for place in undecided],
+            id=by_message[0][0].reply_id,
+            undecided=[{"index": place, "cause": causes[place]} for place in undecided],
             results=[result and result.model_dump() for result in results],
         )
-    decided = list(filter(None, results))
-    return Moderations(id=f"modr-{secrets.token_hex(12)}", model=policy, results=decided)
+    return list(filter(None, results))
+
+
+def _why_undecided(decisions: Sequence[Decision]) -> str | None:
+    unknown = (each.verdict for each in decisions if not each.verdict.known)
+    return next((verdict.cause() or "no cause is known" for verdict in unknown), None)
+
+
+class GuardrailParameters(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    policy: PolicyNames = None
+    given: Given = {}
+
+
+class GuardrailRequest(BaseModel):
+    """What LiteLLM's generic guardrail sends, before or after it calls a model."""
+
+    input_type: Literal["request", "response"]
+    litellm_call_id: str | None = None
+    structured_messages: list[dict[str, Any]] | None = None
+    texts: list[str] | None = None
+    images: list[str] | None = None
+    tool_calls: list[dict[str, Any]] | None = None
+    additional_provider_specific_params: GuardrailParameters | None = None
+
+    def history(self) -> Chat:
+        """A request's chat. Its sender may not give inputs, so other fields are dropped."""
+        fields = (ROLE, *CONTENT_FIELDS)
+        return [
+            {name: each.get(name) for name in fields} for each in self.structured_messages or ()
+        ]
+
+    def new_turns(self, history: Chat) -> list[MessageLike]:
+        """The messages to decide on, each with the chat before it."""
+        if self.input_type == "request" and history:
+            roles = list(map(role_of, history))
+            # The turns up to the latest reply were decided on earlier calls.
+            start = max((at + 1 for at, r in enumerate(roles[:-1]) if r == "assistant"), default=0)
+            places = (at for at in range(start, len(roles)) if roles[at] != "system")
+            return [history[: at + 1] for at in places]
+        # Each text of a response is another choice of reply.
+        turns: list[dict[str, object]] = [{"content": text} for text in self.texts or ()]
+        if self.tool_calls:
+            turns.append(
+                {**(turns.pop() if len(turns) == 1 else {}), "tool_calls": self.tool_calls}
+            )
+        if self.images:
+            turns.append({"content": [{"type": "image_url"}]})
+        role = "user" if self.input_type == "request" else "assistant"
+        return [[*history, {ROLE: role, **turn}] for turn in turns]
+
+
+class GuardrailReply(BaseModel):
+    action: Literal["NONE", "BLOCKED"]
+    blocked_reason: str | None = None
+
+    @classmethod
+    def of(cls, decisions: Sequence[Decision]) -> Self:
+        """It blocks what is flagged, and also what is undecided."""
+        reasons = (Reason.of(each, output) for each in decisions for output in each.flagging)
+        why = [f"{r.policy} ({r.output}={show(r.value)}): {r.text}" for r in reasons]
+        if not why and (cause := _why_undecided(decisions)):
+            why = [f"undecided: {cause}"]
+        if not why:
+            return cls(action="NONE")
+        words = ". ".join(dict.fromkeys(why))
+        return cls(action="BLOCKED", blocked_reason=f"{words} [{decisions[0].reply_id}]")

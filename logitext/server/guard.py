@@ -104,8 +104,9 @@ class Guard:
     def _check_caller(self, request: Request) -> None:
         if (token := self._settings.token) is not None:
             scheme, _, offered = request.headers.get("authorization", "").partition(" ")
-            is_right = secrets.compare_digest(offered.encode(), token.encode())
-            if scheme.lower() != "bearer" or not is_right:
+            if scheme.lower() != "bearer":
+                offered = request.headers.get("x-api-key", "")  # as LiteLLM sends it
+            if not secrets.compare_digest(offered.encode(), token.encode()):
                 message = "send the server's token, as `Authorization: Bearer TOKEN`"
                 raise Problem(Code.BAD_TOKEN, message)
         # Someone else's ASGI server may have bound the app more widely than the settings say.

@@ -10,14 +10,18 @@ from weakref import WeakKeyDictionary
 from logitext.classifying.classify import MessageLike, check_given_to_all
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import Options, Run
-from logitext.classifying.values import Message, check_given, read_message
+from logitext.classifying.values import Message, check_given, read_message, unknown_variable
 from logitext.classifying.verdict import Verdict
-from logitext.errors import ModelError
-from logitext.models.interface import Model
-from logitext.models.priority import BACKGROUND, current_rank
+from logitext.concurrency.pipeline import together
+from logitext.errors import InputError, ModelError
+from logitext.language.document import Document, Value
+from logitext.models.interface import Answer, Model, Question
+from logitext.models.priority import BACKGROUND, low_priority, rank_for, ranked
+from logitext.monitor.turns import judge_class
 from logitext.server.policies import PolicyVersion
 from logitext.server.problems import Code, Problem
 from logitext.server.settings import Settings
+from logitext.tables.messages import read_records
 
 _log = logging.getLogger(__name__)
 
@@ -25,11 +29,25 @@ _SHORTEST_QUEUE = 64
 _SECONDS_BETWEEN_LOOKS = 0.05
 
 
+class _RankedRun(Run):
+    """Tells the embedded model to take questions about short texts first."""
+
+    async def judge(self, model: Model, questions: Sequence[Question]) -> Sequence[Answer]:
+        sizes = (sum(map(len, question.texts.values())) for question in questions)
+        with ranked(rank_for(max(sizes, default=0))):
+            return await super().judge(model, questions)
+
+
+def given_for(doc: Document, given: Mapping[str, object]) -> dict[str, Value]:
+    """Those of a request's values that are for this one of its policies."""
+    return check_given(doc, {name: value for name, value in given.items() if name in doc.variables})
+
+
 class JudgingQueue:
     """A run ends for good when its model fails. A server must not, so it then begins another."""
 
     def __init__(self, options: Options, settings: Settings) -> None:
-        self._run = Run(options)
+        self._run: Run = _RankedRun(options)
         self.model = self._run.model
         self.options: Options = {**options, "model": self.model}
         self.meter = self._run.meter
@@ -39,7 +57,10 @@ class JudgingQueue:
         self.is_failing = False
         """The model has failed, and has not answered since."""
         self._timeout = settings.timeout
-        self._spare_place = asyncio.Lock()
+        self._places: dict[tuple[Model, float], asyncio.Semaphore] = {}
+        """Each rank has its own, so that long messages cannot take them all."""
+        self.spare_width = max(1, self.model.judging_width // 4)
+        self._spare_places = asyncio.Semaphore(self.spare_width)
         self._judges: WeakKeyDictionary[PolicyVersion, Judge] = WeakKeyDictionary()
         self._users: Counter[Run] = Counter()
 
@@ -60,53 +81,92 @@ class JudgingQueue:
         given: Mapping[str, object] | None = None,
         *,
         lazy: bool = True,
-    ) -> list[Verdict]:
-        doc = version.doc
-        if values := check_given(doc, given):
-            check_given_to_all(doc, values)
-        async with self._admitted(len(rows)) as run:
-            if version not in self._judges:
-                self._judges[version] = Judge(doc, run, version.tuning)
-            judge = self._judges[version]
-            messages = [read_message(doc, row, values) for row in rows]
-            try:
-                async with asyncio.timeout(self._timeout), asyncio.TaskGroup() as group:
-                    verdicts = [group.create_task(self._finish(judge, m, lazy)) for m in messages]
-            except TimeoutError:
-                raise Problem(Code.TIMEOUT, f"no verdict within {self._timeout:g} s") from None
-            except ExceptionGroup as failures:
-                raise failures.exceptions[0] from None
-        return [verdict.result() for verdict in verdicts]
+    ) -> Sequence[Verdict]:
+        (verdicts,) = await self.judge_all([version], rows, given or {}, lazy=lazy)
+        return verdicts
 
-    async def _finish(self, judge: Judge, message: Message, lazy: bool) -> Verdict:
-        asked = set()
+    async def judge_all(
+        self,
+        versions: Sequence[PolicyVersion],
+        rows: Sequence[MessageLike],
+        given: Mapping[str, object],
+        *,
+        lazy: bool = True,
+    ) -> Sequence[Sequence[Verdict]]:
+        """The rows' verdicts under each version. A question that they share is asked once."""
+        for name in given:
+            if not any(name in version.doc.variables for version in versions):
+                raise InputError(unknown_variable(versions[0].doc, name))
+        if len(rows) > self.capacity:
+            raise Problem(Code.TOO_LARGE, f"send at most {self.capacity:,} messages at a time")
+        if self.in_hand + len(rows) > self.capacity:
+            raise Problem(Code.BUSY, "the queue is full; try again shortly")
+        self.in_hand += len(rows)
+        try:
+            async with self._current_run() as run, asyncio.timeout(self._timeout):
+                return await together([self._verdicts(run, v, rows, given, lazy) for v in versions])
+        except TimeoutError:
+            raise Problem(Code.TIMEOUT, f"no verdict within {self._timeout:g} s") from None
+        finally:
+            self.in_hand -= len(rows)
 
-        def place(model: Model) -> AbstractAsyncContextManager[object]:
-            asked.add(model)
-            places = judge.run.places(model)
-            return self._when_idle(places) if current_rank.get() == BACKGROUND else places
-
-        verdict = await judge.verdict(message, lazy=lazy, place=place)
-        if verdict.known and judge.model.tiers[-1].model in asked:
-            self.is_failing = False
+    async def judge_when_idle(
+        self, version: PolicyVersion, row: MessageLike, given: Mapping[str, object]
+    ) -> Verdict:
+        """The verdict, reached with spare capacity alone and with no place in the queue."""
+        async with self._current_run() as run:
+            with low_priority():
+                (verdict,) = await self._verdicts(run, version, [row], given, lazy=True)
         return verdict
 
+    async def _verdicts(
+        self,
+        run: Run,
+        version: PolicyVersion,
+        rows: Sequence[MessageLike],
+        given: Mapping[str, object],
+        lazy: bool,
+    ) -> Sequence[Verdict]:
+        doc = version.doc
+        if values := given_for(doc, given):
+            check_given_to_all(doc, values)
+        judge = self._judges.get(version)
+        if judge is None or judge.run is not run:
+            judge = self._judges[version] = judge_class(doc)(doc, run, version.tuning)
+
+        async def verdict_on(row: object, message: Message) -> Verdict:
+            rank, asked = rank_for(sum(map(len, message.texts.values()))), set[Model]()
+
+            def place(model: Model) -> AbstractAsyncContextManager[object]:
+                asked.add(model)
+                if rank == BACKGROUND:
+                    return self._when_idle()
+                return self._places.setdefault(
+                    (model, rank), asyncio.Semaphore(model.judging_width)
+                )
+
+            whole = row if doc.memories else message
+            verdict = await judge.verdict(whole, values, lazy=lazy, place=place)
+            if verdict.known and judge.model.tiers[-1].model in asked:
+                self.is_failing = False
+            return verdict
+
+        read = [
+            (row, read_message(doc, row, values)) for row in read_records(doc, rows, None, values)
+        ]
+        return await together([verdict_on(*each) for each in read])
+
     @asynccontextmanager
-    async def _when_idle(self, places: asyncio.Semaphore) -> AsyncIterator[None]:
-        """Admit one message at a time, behind all others, and without taking a place of theirs."""
-        async with self._spare_place:
-            while places.locked():
+    async def _when_idle(self) -> AsyncIterator[None]:
+        """Admit a few messages at a time, behind all others and without taking their places."""
+        async with self._spare_places:
+            while any(places.locked() for places in self._places.values()):
                 await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
             yield
 
     @asynccontextmanager
-    async def _admitted(self, messages: int) -> AsyncIterator[Run]:
-        if messages > self.capacity:
-            raise Problem(Code.TOO_LARGE, f"send at most {self.capacity:,} messages at a time")
-        if self.in_hand + messages > self.capacity:
-            raise Problem(Code.BUSY, "the queue is full; try again shortly")
+    async def _current_run(self) -> AsyncIterator[Run]:
         run = self._run
-        self.in_hand += messages
         self._users[run] += 1
         try:
             yield run
@@ -115,7 +175,6 @@ class JudgingQueue:
                 self._begin_again()
             raise
         finally:
-            self.in_hand -= messages
             self._users[run] -= 1
             if run is not self._run and not self._users[run]:
                 del self._users[run]
@@ -126,6 +185,6 @@ class JudgingQueue:
             # Not its words: a provider's error can quote the text that it was sent.
             _log.error("the model failed; the replies with status 503 say why")
         self.is_failing = True
-        self._run = Run(self.options)
+        self._run = _RankedRun(self.options)
         self._run.meter, self._run.usage = self.meter, self.meter.usage  # one budget for its life
-        self._judges.clear()
+        self._places = {}

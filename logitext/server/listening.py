@@ -91,7 +91,7 @@ def _listen(settings: Settings) -> socket.socket:
 
 
 def _announce(app: FastAPI, settings: Settings, port: int) -> None:
-    for policy in app.state.policies:
+    for policy in app.state.policies.with_shadows():
         policy.announce()
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     _log.info("serving on http://%s:%d", host, port)

@@ -84,6 +84,7 @@ class Policy:
     def draft(self, text: str) -> PolicyVersion:
         """What would be served if this text were saved."""
         doc = parse(text, name=self.path.name, folder=self.path.parent)
+        doc.require_timeless("the workbench")
         # It has been given the old text of its own file; once saved, it would use itself.
         if any(source.path == self.path.resolve() for source in doc.used.values()):
             raise InputError(
@@ -97,6 +98,8 @@ class Policy:
     def announce(self) -> None:
         when = " or ".join(spelt(self.version.flags))
         _log.info("`%s` flags a message when %s", self.name, when)
+        if notice := _learnt_notice(self.version.tuning):
+            _log.warning("`%s` %s", self.name, notice)
 
     async def look(self) -> None:
         """Reload once the files have stopped changing: half of a policy may be a valid one."""
@@ -131,7 +134,6 @@ class Policy:
         return output in self._first_outputs or output in doc.outputs
 
     def _version(self, doc: Document, before: Document | None) -> PolicyVersion:
-        doc.require_timeless("the server")
         doc.require_outputs()  # An emptied file is a valid document, and would flag nothing.
         check_given_to_all(doc, {})  # Contradictory constraints would leave all undecided.
         flags = flags_of(doc, self.flag_choices(doc), before)
@@ -153,6 +155,10 @@ class Policies:
         self.unserved = partial(Policy, model=model, tuning=tuning, settings=settings)
         for path in paths:
             self.add(self.unserved(path), load(path))
+        self.shadows = dict(map(self._shadow, settings.shadows))
+        """By the name of its live policy."""
+        if len(self.shadows) < len(settings.shadows):
+            raise InputError("a policy can have only one shadow")
         if not self._by_name:
             if settings.has_local_workbench:  # It can start one.
                 return
@@ -165,6 +171,22 @@ class Policies:
 
     def __iter__(self) -> Iterator[Policy]:
         return iter(list(self._by_name.values()))
+
+    def with_shadows(self) -> list[Policy]:
+        return [*self, *self.shadows.values()]
+
+    def _shadow(self, choice: str) -> tuple[str, Policy]:
+        name, _, file = choice.partition("=")
+        if name not in self._by_name:
+            if len(self._by_name) != 1:
+                raise InputError(f"--shadow takes POLICY=FILE, for one of {listed(self._by_name)}")
+            name, file = next(iter(self._by_name)), choice
+        shadow = self.unserved(Path(file))
+        if not shadow.tuning_file.exists():  # It would get this tuning on replacing the live file.
+            shadow = self.unserved(Path(file), tuning=self._by_name[name].tuning_choice())
+        shadow.name = f"{name} (shadow)"
+        shadow.start(load(file))
+        return name, shadow
 
     def add(self, policy: Policy, doc: Document) -> None:
         if policy.name in self._by_name:
@@ -182,11 +204,30 @@ class Policies:
             return next(iter(self))
         raise Problem(Code.NO_POLICY, f"no such policy; this server has {listed(self._by_name)}")
 
+    def versions(self, names: str | None) -> dict[str, PolicyVersion]:
+        """The current version of each policy in a list with commas."""
+        several = names and names not in self._by_name
+        chosen = map(self.named, map(str.strip, str(names).split(",")) if several else [names])
+        return {policy.name: policy.version for policy in chosen}
+
     async def watch(self) -> None:
         while True:
-            for policy in self:
+            for policy in self.with_shadows():
                 await policy.look()
             await asyncio.sleep(_SECONDS_BETWEEN_LOOKS)
+
+
+def _learnt_notice(tuning: Tuning) -> str | None:
+    """What a learnt judge in front of the full one may miss, if there is one."""
+    if not (tuning.learnt and tuning.learnt.region):
+        return None
+    claims = tuning.guarantee.claims if tuning.guarantee else ()
+    misses = [f"{1 - each.share:.0%} of {each.output}={show(each.value)}" for each in claims]
+    risk = f"up to {' and '.join(misses)}" if misses else "an unmeasured share of the verdicts"
+    return (
+        f"has a learnt judge in front, which settles messages without the full judge and may miss "
+        f"{risk}, or more in messages unlike those it learnt from; --no-tuning turns it off"
+    )
 
 
 def _contents(version: PolicyVersion) -> object:

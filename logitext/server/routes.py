@@ -1,29 +1,40 @@
 """The endpoints for programs."""
 
+from collections.abc import Mapping
+from itertools import chain
 from typing import Literal
 
+from cachetools import TTLCache
 from fastapi import APIRouter, Depends, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field
 
 from logitext.analysis.flags import Flags
-from logitext.classifying.values import check_given
+from logitext.classifying.chats import Chat, reads_history
 from logitext.language.document import Value
-from logitext.reports.results import AuditTrail
+from logitext.server.decisions import Decider
 from logitext.server.formats import (
     Classifications,
     Classified,
     ClassifyRequest,
+    GuardrailParameters,
+    GuardrailReply,
+    GuardrailRequest,
     ModerationRequest,
     Moderations,
-    moderations,
+    moderation_results,
 )
 from logitext.server.guard import while_connected
 from logitext.server.judging_queue import JudgingQueue
-from logitext.server.metrics import Metrics
-from logitext.server.policies import Policies, Policy
+from logitext.server.policies import Policies, Policy, PolicyVersion
 from logitext.server.problems import NAMING_A_POLICY, Code, Problem
-from logitext.tables.messages import read_records
+
+_CHAT_SECONDS = 600  # LiteLLM's usual time limit for a model's reply
+_CHAT_CHARACTERS = 1 << 27
+_NO_HISTORY = (
+    "undecided: the policy reads earlier turns, but this server has not seen the request; run the "
+    "guardrail in both `pre_call` and `post_call` mode, against the same server"
+)
 
 
 class ServedPolicy(BaseModel):
@@ -50,34 +61,49 @@ class Health(BaseModel):
     problems: list[str]
 
 
-def routes(policies: Policies, queue: JudgingQueue, metrics: Metrics) -> APIRouter:
+def routes(policies: Policies, queue: JudgingQueue, decider: Decider) -> APIRouter:
     router = APIRouter()
+    # LiteLLM sends a response without the chat that it answers, so that is kept from the request.
+    chats = TTLCache[str, Chat](_CHAT_CHARACTERS, _CHAT_SECONDS, getsizeof=lambda c: len(repr(c)))
 
     @router.post("/v1/moderations", dependencies=[Depends(_refuse_a_query)])
     async def moderate(request: ModerationRequest, http: Request) -> Moderations:
         """Moderate in OpenAI's format. An undecided message is an error with status 422."""
-        policy = policies.named(request.model)
-        version = policy.version
-        verdicts = await while_connected(
-            http, queue.judge(version, request.messages(), request.given)
+        versions = policies.versions(request.model)
+        work = decider.decide(versions, request.rows(), request.given)
+        reply_id, decisions = await while_connected(http, work)
+        return Moderations(
+            id=reply_id,
+            model=",".join(versions),
+            policies={name: f"sha256:{each.doc.digest}" for name, each in versions.items()},
+            results=moderation_results(decisions),
         )
-        metrics.count(policy.name, verdicts)
-        return moderations(policy.name, verdicts, version.categories)
 
     @router.post("/v1/classify", dependencies=[Depends(_refuse_a_query)])
     async def classify(request: ClassifyRequest, http: Request) -> Classifications:
         """Classify with reasons. An undecided output is `null`, with its cause."""
-        policy = policies.named(request.policy)
-        version = policy.version
-        messages = list(read_records(version.doc, request.messages, given=request.given))
-        verdicts = await while_connected(http, queue.judge(version, messages, request.given))
-        metrics.count(policy.name, verdicts)
-        given = check_given(version.doc, request.given)
-        values = {name: value for name, value in given.items() if name not in version.doc.texts}
-        trail = AuditTrail(version.doc, version.tuning.judge_within(queue.model), values)
-        trail.stamp()
-        results = [Classified.of(verdict, trail) for verdict in verdicts]
-        return Classifications(policy=policy.name, results=results)
+        versions = policies.versions(request.policy)
+        work = decider.decide(versions, request.rows(), request.given)
+        reply_id, decisions = await while_connected(http, work)
+        results = list(map(Classified.of, chain(*decisions)))
+        return Classifications(id=reply_id, policy=",".join(versions), results=results)
+
+    @router.post("/beta/litellm_basic_guardrail_api", dependencies=[Depends(_refuse_a_query)])
+    async def guardrail(request: GuardrailRequest, http: Request) -> GuardrailReply:
+        """Decide for LiteLLM's generic guardrail, by default under every policy."""
+        chosen = request.additional_provider_specific_params or GuardrailParameters()
+        every = {policy.name: policy.version for policy in policies}
+        versions = every if every and not chosen.policy else policies.versions(chosen.policy)
+        call = request.litellm_call_id or ""
+        history = request.history() if request.input_type == "request" else chats.get(call)
+        if request.input_type == "request" and call and _need_history(every):
+            chats[call] = history or []
+        if history is None and _need_history(versions):
+            return GuardrailReply(action="BLOCKED", blocked_reason=_NO_HISTORY)
+        rows = request.new_turns(history or [])
+        work = decider.decide(versions, rows, chosen.given, litellm_call_id=call)
+        _, decisions = await while_connected(http, work)
+        return GuardrailReply.of([*chain(*decisions)])
 
     @router.get("/v1/models")
     async def list_policies() -> PolicyList:
@@ -99,7 +125,7 @@ def routes(policies: Policies, queue: JudgingQueue, metrics: Metrics) -> APIRout
     @router.get("/metrics", response_class=Response)
     async def prometheus() -> Response:
         """Report metrics in Prometheus's text format."""
-        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+        return Response(generate_latest(decider.metrics.registry), media_type=CONTENT_TYPE_LATEST)
 
     return router
 
@@ -109,6 +135,10 @@ async def _refuse_a_query(http: Request) -> None:
     for name in http.query_params:
         message = f"the URL takes no parameters; in the body, {NAMING_A_POLICY}"
         raise Problem(Code.BAD_REQUEST, message, param=name)
+
+
+def _need_history(versions: Mapping[str, PolicyVersion]) -> bool:
+    return any(reads_history(version.doc) for version in versions.values())
 
 
 def _served(policy: Policy) -> ServedPolicy:

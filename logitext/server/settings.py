@@ -28,6 +28,12 @@ class Settings:
     """What makes a message `flagged`, each as `OUTPUT=VALUE`."""
     categories: Sequence[str] = ()
     """What sets OpenAI's categories, each as `CATEGORY=OUTPUT` or `CATEGORY=OUTPUT/OPTION`."""
+    shadows: Sequence[str] = ()
+    """Candidates to judge beside the live policies, each as `FILE` or `POLICY=FILE`."""
+    decision_log: Path | None = None
+    """A file that gains a line of JSON for each decision."""
+    log_messages: bool = False
+    """Those lines hold the messages too."""
     max_body: int = 2**20
     max_queue: int | None = None
     """The most messages in hand; by default, twice what keeps the model busy."""
@@ -39,9 +45,11 @@ class Settings:
         require_number("timeout", self.timeout, least=0, whole=False)
         if self.max_queue is not None:
             require_number("max_queue", self.max_queue, least=1)
-        for name in ("allowed_hosts", "flags", "categories"):
+        for name in ("allowed_hosts", "flags", "categories", "shadows"):
             if isinstance(getattr(self, name), str):
                 raise InputError(f"`{name}` is a list: put a single one in brackets")
+        if self.log_messages and not self.decision_log:
+            raise InputError("--log-messages needs --decision-log")
         if self.token is None and not self.is_private:
             raise InputError(
                 "other machines could reach this server, so it needs a token: set "

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 
+from logitext.classifying.chats import as_chat
 from logitext.errors import Advice, InputError, SettingNeeded
 from logitext.tables.cells import as_text, printable
 from logitext.tables.fields import Field, fields_of, value_at
@@ -75,6 +76,16 @@ def refuse_twins(variable: str, path: str, columns: Collection[str]) -> None:
         raise SettingNeeded(f"two columns could be `{variable}`", advice)
 
 
+def chat_column(
+    columns: Collection[str], sample: Sequence[Mapping[str, object]], texts: Collection[str] = ()
+) -> str | None:
+    """The one column that holds whole chats, unless another is named as the message."""
+    chats = [column for column in columns if any(as_chat(cells.get(column)) for cells in sample)]
+    others = (column for column in columns if column not in chats)
+    is_alone = not any(column in texts or is_message_name(column) for column in others)
+    return chats[0] if len(chats) == 1 and is_alone else None
+
+
 def listed_messages(
     records: Sequence[Mapping[str, object]], names: Collection[str], chosen: Collection[str]
 ) -> str | None:
@@ -82,12 +93,15 @@ def listed_messages(
 
     `names` are the columns that are wanted, and `chosen` those that the user named for texts.
     """
-    fields = fields_of(dict.fromkeys(key for record in records for key in record), records)
+    columns = dict.fromkeys(key for record in records for key in record)
+    fields = fields_of(columns, records)
     found = [each for each in fields if each.in_list and each.path in names and each.parent]
     if not found and chosen:
         found = [each for each in fields if any(map(each.is_named, chosen))]
     elif not found:
         named = [f for f in fields if any(map(f.is_named, names)) and _holds_prose(f)]
+        if not named and (chat := chat_column(columns, records)):
+            return f"{chat}.content"
         found = named or [each for each in [_message_field(fields)] if each]
     return found[0].path if found and all(each.in_list for each in found) else None
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import count
 
+from logitext.classifying.chats import TurnText, as_chat
 from logitext.language.notation import decimal_mark
 from logitext.tables.cells import as_text
 from logitext.tables.rows import LOOK_AHEAD, Row, fold, is_blank, is_message_name, unused_name
@@ -155,15 +156,29 @@ def texts_within(cells: Mapping[str, object]) -> Iterator[str]:
         waiting += value.values() if isinstance(value, Mapping) else _items(value) or ()
 
 
+class TurnCells(dict[str, object]):
+    """The cells of a row that is one turn of a chat in OpenAI's format."""
+
+    text: TurnText
+    path: str
+    """That of the turn's content."""
+
+
 def unnest(records: Iterable[Row], path: str) -> Iterator[Row]:
     """A row for each item of the lists that `path` leads through, with its cells named by path.
 
     Each row repeats what surrounds its item, other lists aside, and the number of its `record`.
     """
-    numbers = count(1)
+    numbers, (parent, _, last) = count(1), path.rpartition(".")
     for number, record in enumerate(records, 1):
-        for cells in _unnested(record.cells, path.split("."), ""):
-            yield Row(next(numbers), {unused_name("record", cells.__contains__): number, **cells})
+        rows = list(_unnested(record.cells, path.split("."), ""))
+        chat = as_chat(value_at(record.cells, parent)) if last == "content" else None
+        for place, cells in enumerate(rows):
+            cells = {unused_name("record", cells.__contains__): number, **cells}
+            if chat and len(chat) == len(rows):
+                cells = TurnCells(cells)
+                cells.text, cells.path = TurnText.of(chat, place), path
+            yield Row(next(numbers), cells)
 
 
 def _unnested(value: object, steps: Sequence[str], path: str) -> Iterator[dict[str, object]]:

@@ -19,7 +19,7 @@ from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value
 from logitext.tables.cells import as_text, defused, printable
 from logitext.tables.columns import chosen_columns, match_columns
-from logitext.tables.fields import joined, sample_of, value_at
+from logitext.tables.fields import TurnCells, joined, sample_of, value_at
 from logitext.tables.messages import (
     MessageColumns,
     chosen_texts,
@@ -123,7 +123,6 @@ def read_labelled(
     def refuse(bad: BadLabel) -> None:
         raise InputError(f"{table.name}, {bad}")
 
-    doc.require_timeless("comparing verdicts with labels")
     if not table.sample:
         raise InputError(f"{table.name}: there are no rows")
     own = result_columns(doc, table.columns)
@@ -136,8 +135,10 @@ def read_labelled(
         notify(f"reading the labels of `{output}` from the column `{column}`{whose}")
     others = [each for each in table.columns if each not in {*own, *by_output.values()}]
     source = MessageColumns(doc, others, table.sample, columns, given, notify)
+    if not source.has_chats:
+        doc.require_timeless("comparing a table's verdicts with labels")
     missing = [name for name in doc.texts if name not in (*source.texts, *given)]
-    if missing and by_output:
+    if missing and by_output and not source.has_chats:
         raise InputError(f"{table.name}: there are labels, but no column for {listed(missing)}")
     from_workbench = is_label_file(doc, table.columns)
     is_ours = own or from_workbench or {"leaves", "covers"} <= set(table.columns)
@@ -153,12 +154,16 @@ def read_labelled(
         found = source.message(cells)
         return found | {name: as_judged(found[name]) for name in source.texts if was_defused}
 
+    # A label beside a chat's messages is that of its last turn.
+    within = f"{(table.nested or '').rpartition('.')[0]}."
+    by_turn = {name: column for name, column in by_output.items() if column.startswith(within)}
     on_bad = on_bad_label or refuse
     rows, corrections, skipped = [], [], 0
     for row in table:
-        if (found := labels_in(doc, row, by_output, on_bad, meanings)) or optional:
+        own_labels = by_turn if _is_followed(row) else by_output
+        if (found := labels_in(doc, row, own_labels, on_bad, meanings)) or optional:
             rows.append(LabelledRow(row.line, message(row.cells), found))
-        else:
+        elif not _is_followed(row):
             skipped += 1
         if found := labels_in(doc, row, by_clause, on_bad):
             corrections.append(LabelledRow(row.line, message(row.cells), found))
@@ -166,6 +171,12 @@ def read_labelled(
         raise InputError(f"{table.name}: no row has a label under {listed(by_output.values())}")
     outputs = tuple(name for name in by_output if any(name in row.labels for row in rows))
     return Labelled(rows, outputs, skipped, corrections)
+
+
+def _is_followed(row: Row) -> bool:
+    """Whether it is a chat's turn, and not the last."""
+    text = row.cells.text if isinstance(row.cells, TurnCells) else None
+    return text is not None and text.place + 1 < len(text.chat or ())
 
 
 def labelled_from(

@@ -7,6 +7,7 @@ from numbers import Number
 from pathlib import Path
 from typing import Any
 
+from logitext.classifying.chats import PREVIOUS, ROLE, TurnText, as_chat, is_turn, turn_variable
 from logitext.classifying.explanation import show
 from logitext.classifying.values import (
     can_be_given,
@@ -20,8 +21,8 @@ from logitext.errors import Advice, InputError, SettingNeeded
 from logitext.language.document import Document
 from logitext.language.notation import NumberCell, decimal_mark
 from logitext.tables.cells import as_text, printable
-from logitext.tables.columns import chosen_columns, match_columns, refuse_twins
-from logitext.tables.fields import joined, paths_in, sample_of, texts_within, value_at
+from logitext.tables.columns import chat_column, chosen_columns, match_columns, refuse_twins
+from logitext.tables.fields import TurnCells, joined, paths_in, sample_of, texts_within, value_at
 from logitext.tables.reading import Table, read_table
 from logitext.tables.rows import ErrorCell, Notify, fold, ignore, is_blank
 
@@ -55,6 +56,16 @@ class MessageColumns:
                 raise InputError(f"`{name}` follows from other values, so no column can give it")
             if name in given:
                 raise InputError(f"`{name}` is given both a value and a column; leave one out")
+        turns = next((cells for cells in sample if isinstance(cells, TurnCells)), None)
+        if not chosen_texts(doc, chosen) and (
+            chat := turns.path if turns else chat_column(columns, sample, doc.texts)
+        ):
+            chosen = {turn_variable(doc, given): chat, **chosen}
+        paths = chosen_texts(doc, chosen)
+        is_whole = any(as_chat(value_at(cells, path)) for path in paths for cells in sample)
+        self.has_chats = is_whole or turns is not None
+        if self.has_chats:  # These need no column.
+            given = [*given, *({PREVIOUS, *[ROLE] * is_whole} - chosen.keys())]
         texts = [name for name in doc.texts if name not in given]
         self._doc = doc
         # A stream that ends before its first row has no columns, and that is no mistake.
@@ -87,7 +98,7 @@ class MessageColumns:
             if not is_blank(cell := value_at(cells, path)):
                 message[name] = cell
         for name in self.texts:
-            cell = message[name] = joined(message[name])
+            cell = message[name] = _text_at(cells, self.by_variable[name], message[name])
             if isinstance(cell, ErrorCell):
                 message[name] = None
             elif not isinstance(cell, str) and isinstance(cell, _TYPED_BY_A_SPREADSHEET):
@@ -151,6 +162,19 @@ class MessageColumns:
         return self.by_variable.get(name, path).rpartition(".")[0] == path.rpartition(".")[0]
 
 
+def _text_at(cells: Mapping[str, object], path: str, value: object) -> object:
+    """The text in a cell. That of a chat's turn includes its tool calls."""
+    parent, _, last = path.rpartition(".")
+    if isinstance(cells, TurnCells) and path == cells.path:
+        return cells.text
+    if isinstance(value, str) and not isinstance(cells.get("tool_calls"), list):
+        return value
+    if chat := as_chat(value):
+        return TurnText.of(chat)
+    turn: Any = value_at(cells, parent) if parent else cells
+    return TurnText.of([turn], alone=True) if last == "content" and is_turn(turn) else joined(value)
+
+
 def wanted_columns(doc: Document, chosen: Mapping[str, str]) -> list[str]:
     """The names by which a reader can recognise the header of a table for this document."""
     return [*doc.texts, *doc.inputs, *chosen.values()]
@@ -192,6 +216,8 @@ def read_records(
                 raise InputError(f"with `columns`, a message is a mapping, not a {kind}")
             return record
         cells = _with_named_cells(record)
+        if columns is None and is_turn(cells):
+            return cells
         if columns is None and variables.issuperset(cells) and not doc.sums:
             earlier[:] = earlier or [cells]
             return cells

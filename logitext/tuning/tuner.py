@@ -17,6 +17,7 @@ from logitext.classifying.labelled import Labelled, LabelledRow
 from logitext.classifying.run import Run, require_number
 from logitext.classifying.values import Message
 from logitext.classifying.verdict import Verdict
+from logitext.concurrency.pipeline import together
 from logitext.errors import InputError, ModelError, needs_extra
 from logitext.language.document import Document, Value
 from logitext.models.budget import Usage
@@ -26,6 +27,7 @@ from logitext.models.local import LocalModel
 from logitext.models.store import digest
 from logitext.models.tuning import Tuning
 from logitext.models.tuning_file import file_beside, write_tuning
+from logitext.monitor.turns import ChatJudge
 from logitext.tuning.sampling import LEAST_MESSAGES, draw, rare_values, write_examples
 from logitext.tuning.trials import CutShort, Trials
 
@@ -107,7 +109,8 @@ async def tune(
     corrections: Sequence[LabelledRow] = (),
     unlabelled: Unlabelled | None = None,
 ) -> Tuned:
-    doc.require_timeless("tuning")
+    if unlabelled:
+        doc.require_timeless("learning from unlabelled messages")
     doc.require_outputs()
     check_given_to_all(doc, given)
     if labelled:
@@ -120,6 +123,10 @@ async def tune(
         raise InputError("the learnt judge cannot teach itself; name the full judge as the model")
     target = _target(doc, run, save)
     async with run:
+        if doc.memories and labelled:
+            judge = ChatJudge(doc, run)
+            rows = await together([judge.with_memory(row, given) for row in labelled.rows])
+            doc, labelled = doc.for_one_message(), replace(labelled, rows=rows)
         trials = Trials(doc, given, run, progress or (lambda *_: None))
         search = _Search(trials, labelled or Labelled([], (), 0), corrections)
         try:

@@ -92,11 +92,8 @@ def test_an_undecided_message_is_an_error_that_keeps_the_other_results(official)
         official.moderations.create(input=["threat", "???", ""])
 
     assert raised.value.code == "undecided"
-    assert raised.value.body["undecided"] == [
-        {"index": 1, "cause": "the judge gave no answer"},
-        {"index": 2, "cause": "`M` is empty"},
-    ]
-    assert [r and r["flagged"] for r in raised.value.body["results"]] == [True, None, None]
+    assert raised.value.body["undecided"] == [{"index": 1, "cause": "the judge gave no answer"}]
+    assert [r and r["flagged"] for r in raised.value.body["results"]] == [True, None, False]
 
 
 def test_classify_gives_reasons_and_unknowns(client):
@@ -360,10 +357,10 @@ def test_an_edit_of_a_used_file_or_a_new_tuning_reloads_too(tmp_path):
         (FORUM, [str(ANOTHER_FORUM)], "two policies would be served as `forum`"),
         (FORUM.replace("if rude", "if rood"), [], "unknown variable `rood`"),
         (source("rude", "rude == True\nnot rude"), [], "not rude"),
-        (source("rude", "again = rude and previously(rude)"), [], "logitext monitor"),
+        (FORUM, ["--log-messages"], "needs --decision-log"),
         ("Only prose.", [], "no clause or definition"),
     ],
-    ids=["host", "proxy", "option", "output", "twice", "broken", "conflict", "temporal", "prose"],
+    ids=["host", "proxy", "option", "output", "twice", "broken", "conflict", "log", "prose"],
 )
 def test_the_command_refuses_to_start_with_the_cause(tmp_path, text, arguments, words):
     result = CliRunner().invoke(main, ["serve", str(write(tmp_path, text)), *arguments])

@@ -96,7 +96,7 @@ CLEAR = {
         {
             "model": "gpt",
             "messages": [
-                {"role": "user", "content": [{"type": "text", "text": A}, {"type": "image_url"}]},
+                {"role": "user", "content": [{"type": "text", "text": A}]},
                 {"role": "assistant", "content": B},
             ],
         },
