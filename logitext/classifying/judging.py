@@ -268,7 +268,11 @@ class _Judging:
         judge, model = self._judge, rules.tier.model
         if self._lazy and (rules.answers.is_dry or model.asks_all_at_once(self._message.texts)):
             for group in judge.planner.askable(judge.pursued, self._sure, self.found.granted):
-                self._read_group(group)  # This only notes what else is missing.
+                # Reading only notes what else is missing.
+                if leaf := group.lone_leaf:
+                    self._read_leaf(leaf, (), Findings())
+                else:
+                    self._read_group(group)
         missing, self._missing = self._missing, []
         for owner in self._consulted:
             own = [((self._texts(r.source[1]), r.key), r) for each, r in missing if each is owner]

@@ -10,9 +10,10 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple, Protocol
 
 from logitext.language.document import Document, Provision, Type
@@ -52,7 +53,9 @@ class Question:
 
     def about(self, texts: Sequence[str]) -> "Question":
         """Return the same question about other texts, one for each of its variables."""
-        return replace(self, texts=dict(zip(self.texts, texts, strict=True)))
+        # `dataclasses.replace` takes twice as long, and this runs for each clause of each row.
+        name, clause, variables, *rest = _fields_of(self)
+        return Question(name, clause, dict(zip(variables, texts, strict=True)), *rest)
 
     def key(self, number_reading: str = "") -> str:
         """Return a hash of all that the judge is shown but the texts.
@@ -68,6 +71,9 @@ class Question:
         if self.provision:
             shown += [self.provision, self.provisions]
         return digest(_digest_of_prose(self.context), json.dumps(shown))[:16]
+
+
+_fields_of = attrgetter(*Question.__match_args__)
 
 
 _digest_of_prose = lru_cache(maxsize=16)(digest)

@@ -18,7 +18,6 @@ the secret. A text written from the policy alone has a secret that anyone can wo
 """
 
 import hashlib
-import json
 import os
 import sqlite3
 import time
@@ -30,6 +29,7 @@ from typing import Any
 
 import diskcache
 import platformdirs
+from pydantic_core import from_json, to_json
 
 from logitext.errors import StoreError
 from logitext.models.invisible import visible
@@ -42,13 +42,13 @@ _DATED = ("a:", "d:", "w:")
 
 
 def digest(*parts: str) -> str:
-    """A hash that differs for any other parts, or the same characters cut elsewhere."""
+    """Return a hash that differs for any other parts, or the same characters cut elsewhere."""
     joined = b"\xff".join([part.encode(errors="surrogatepass") for part in parts])
     return hashlib.blake2b(joined, digest_size=16).hexdigest()
 
 
 def written_entry(secret: str, content: Mapping[str, Any]) -> dict[str, object]:
-    """The hashes of the texts stay outside the seal, for `Store.forget` to find."""
+    """Return the sealed texts, with their hashes outside for `Store.forget` to find."""
     return {"hashes": [*map(digest, content["texts"].values())], "sealed": seal(secret, content)}
 
 
@@ -121,7 +121,7 @@ class Store:
         self._cache.close()
 
     def read(self, key: str) -> Any:
-        """What is stored under a key, or `None`."""
+        """Return what is stored under a key, or `None`."""
         try:
             return _decode(self._cache.get(key))[1]
         except sqlite3.Error as error:
@@ -145,7 +145,7 @@ class Store:
         return Summary(records, answers, written, self._cache.volume(), oldest, newest)
 
     def erase_all(self) -> int:
-        """Each way of erasing returns how many records and written texts went."""
+        """Return how many records and written texts went, as each way of erasing does."""
         return self._erase(lambda key, date, content: True)
 
     def erase_before(self, moment: float) -> int:
@@ -168,12 +168,12 @@ class Store:
                 if content is not None:
                     yield key, date, content
 
-    def _erase(self, doomed: Callable[[str, float, Any], bool]) -> int:
+    def _erase(self, should_go: Callable[[str, float, Any], bool]) -> int:
         erased = 0
         with self._reporting():
             with self._cache.transact(retry=True):
                 for key, date, content in self._entries():
-                    if doomed(key, date, content):
+                    if should_go(key, date, content):
                         self._cache.delete(key)
                         erased += key.startswith(_DATED)
             self._rebuild()
@@ -216,13 +216,13 @@ class Store:
 
 
 def _encode(date: float, content: object) -> str:
-    return json.dumps([date, content], separators=(",", ":"))
+    return to_json([date, content]).decode()
 
 
 def _decode(value: object) -> tuple[float, Any]:
-    """A value that we did not write counts as missing, and is asked for again."""
+    """Return the date and the content. A value that we did not write counts as missing."""
     try:
-        date, content = json.loads(value) if isinstance(value, str) else (0, None)
+        date, content = from_json(value) if isinstance(value, str) else (0, None)
     except (ValueError, TypeError):
         return 0, None
     return date, content

@@ -6,10 +6,8 @@ works all of this out anew each time, which doubles the processor time of a mess
 """
 
 import asyncio
-import json
 import os
-from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, closing
 from typing import Any
 from urllib.parse import urlsplit
 from urllib.request import getproxies, proxy_bypass
@@ -17,7 +15,7 @@ from urllib.request import getproxies, proxy_bypass
 import aiohttp
 import httpx2
 import openai
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 
 from logitext.errors import ModelError
 from logitext.models.budget import Meter
@@ -61,7 +59,7 @@ class Transport:
 
     async def post(self, route: str, body: Body) -> dict[str, Any]:
         """Return the JSON of a successful reply, or raise `RequestFailure` or `BudgetSpent`."""
-        payload = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode()
+        payload = to_json(body)
         # No token is shorter than a byte, and the JSON outweighs what a chat template adds.
         most_tokens = len(payload) + output_cap(body)
         await self._meter.admit(most_tokens)
@@ -87,11 +85,11 @@ class Transport:
             "POST", url, headers=headers, content=payload, extensions=_TIME_TO_CONNECT
         )
         try:
-            async with (
-                _deadline(self._timeout),
-                aclosing(await self._http.send(request, stream=True)) as response,
-            ):
-                return response, await _read(response)
+            async with asyncio.timeout(None) as timeout:
+                with closing(_Deadline(timeout, self._timeout)):
+                    response = await self._http.send(request, stream=True)
+                    async with aclosing(response):
+                        return response, await _read(response)
         except TimeoutError:
             kind, cause = FailureKind.SLOW, f"no complete reply within {self._timeout:g} s"
         except (httpx2.HTTPError, aiohttp.ClientError, OSError, ValueError) as error:
@@ -157,29 +155,26 @@ def _network_failure(error: Exception) -> tuple[FailureKind, str]:
     return FailureKind.FLAKY, "the connection to the server was lost"
 
 
-@asynccontextmanager
-async def _deadline(seconds: float) -> AsyncIterator[None]:
-    """Like `asyncio.timeout`, but a standstill of the loop, however long, counts as one step.
+class _Deadline:
+    """Expires a timeout after so many seconds, of which a standstill of the loop counts little.
 
     The loop stands still while the caller works on a verdict. A reply that came in the meantime
     is paid for, and was not late.
     """
-    loop = asyncio.get_running_loop()
-    timer: asyncio.TimerHandle
 
-    def step(left: int) -> None:
-        nonlocal timer
+    def __init__(self, timeout: asyncio.Timeout, seconds: float) -> None:
+        self._timeout, self._seconds_a_step = timeout, seconds / _DEADLINE_STEPS
+        self._step(_DEADLINE_STEPS)
+
+    def close(self) -> None:
+        self._timer.cancel()
+
+    def _step(self, left: int) -> None:
+        loop = asyncio.get_running_loop()
         if left:
-            timer = loop.call_later(seconds / _DEADLINE_STEPS, step, left - 1)
+            self._timer = loop.call_later(self._seconds_a_step, self._step, left - 1)
         else:
-            timeout.reschedule(loop.time())
-
-    async with asyncio.timeout(None) as timeout:
-        timer = loop.call_later(seconds / _DEADLINE_STEPS, step, _DEADLINE_STEPS - 1)
-        try:
-            yield
-        finally:
-            timer.cancel()
+            self._timeout.reschedule(loop.time())
 
 
 async def _read(response: httpx2.Response) -> Any:
