@@ -16,7 +16,7 @@ import logitext as lt
 from eval.results import Record
 from eval.rows import ROOT, digest
 from eval.settings import Settings
-from eval.tables import groups
+from eval.tables import groups, median_and_range
 
 OURS = "Now"
 _WORKLOADS = Path(__file__).with_name("workloads.py")
@@ -75,9 +75,7 @@ def side_by_side(rows: pd.DataFrame, titles: dict[str, str]) -> Iterator[dict[st
     for task in filter(by_task.__contains__, titles):
         line: dict[str, object] = {"Processor seconds": titles[task]}
         for checkout, own in groups(by_task[task], "method").items():
-            low, high = own["seconds"].min(), own["seconds"].max()
-            spread = f" ({low:.3g} to {high:.3g})" if len(own) > 1 else ""
-            line[checkout] = f"{own['seconds'].median():.3g}{spread}"
+            line[checkout] = median_and_range(own["seconds"])
             if checkout == OURS:
                 line["Peak MB"] = f"{own['megabytes'].max():,.0f}"
         yield line

@@ -9,6 +9,7 @@ import pandas as pd
 
 from eval.intervals import Estimate, mean
 from eval.rows import digest
+from eval.tasks import TASKS
 
 Score = Callable[[pd.DataFrame], Estimate]
 
@@ -52,6 +53,36 @@ def score_lines(rows: pd.DataFrame, score: Score, title: str) -> list[dict[str, 
     if len(lines) > 1:
         lines.append({title: "**Mean**", **mean_over_tasks(rows, score)})
     return lines
+
+
+def suite_lines(rows: pd.DataFrame, score: Score, title: str) -> list[dict[str, object]]:
+    """Return a line for each of the paper's suites, with each method's mean over its tasks."""
+    suites = groups(rows.assign(suite=[TASKS[task].suite for task in rows["task"]]), "suite")
+    return [
+        {title: suite, "Tasks": own["task"].nunique()}
+        | {"Rows": len(own.drop_duplicates(["task", "row"])), **mean_over_tasks(own, score)}
+        for suite, own in suites.items()
+    ]
+
+
+def by_task_and_method(rows: pd.DataFrame, score: Score) -> pd.DataFrame:
+    """Return the scores with a column for each method, and the tasks' names cut for a plot."""
+    scores = {
+        method: {_short(task): score(its).value for task, its in groups(own, "task").items()}
+        for method, own in groups(rows, "method").items()
+    }
+    return pd.DataFrame(scores)
+
+
+def _short(task: str) -> str:
+    return task.split("_")[0] if task.startswith("task") else "_".join(task.split("_")[-2:])
+
+
+def median_and_range(values: "pd.Series[float]") -> str:
+    """Return the median, and the range too if there are several values."""
+    rounded = (float(f"{each:.3g}") for each in values.quantile([0, 0.5, 1]))
+    low, median, high = (f"{each:,g}" for each in rounded)
+    return median if len(values) == 1 else f"{median} ({low} to {high})"
 
 
 def processors(rows: pd.DataFrame) -> str:

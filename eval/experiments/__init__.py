@@ -7,10 +7,16 @@ from eval.experiments import (
     as_written,
     clauses,
     costs,
+    gaps,
+    learning,
     misjudged,
     reasons,
+    simulated,
     steering,
     streams,
+    tcg,
+    te,
+    tig,
     tuned,
 )
 from eval.results import Results
@@ -34,5 +40,11 @@ EXPERIMENTS: dict[str, Experiment] = {
     "clauses": clauses,
     "streams": streams,
     "misjudged": misjudged,
+    "learning": learning,
+    "te": te,
+    "tig": tig,
+    "tcg": tcg,
+    "gaps": gaps,
+    "simulated": simulated,
     "costs": costs,
 }
