@@ -6,6 +6,7 @@ Jeffreys' prior adds half a row to each outcome, so an interval keeps its width 
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -94,6 +95,7 @@ def _count(rows: pd.DataFrame, holds: "pd.Series[bool]", outcome: str) -> Estima
     return Estimate(total(rows, holds).draws + prior)
 
 
+@lru_cache(maxsize=2048)
 def _gamma(name: object, shape: float, first: float) -> Draws:
     # `RandomState` gives the same numbers in every version of numpy, and so the same docs.
     generator = np.random.RandomState(number_of(name) % 2**32)

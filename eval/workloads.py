@@ -5,10 +5,13 @@ prepares itself and returns the work to time, with the number of units that the 
 """
 
 import json
+import random
 import resource
 import runpy
+import string
 import sys
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -16,6 +19,8 @@ from pathlib import Path
 import logitext as lt
 
 Timed = tuple[Callable[[], object], int]
+
+_SHARE_TRUE = 0.2
 
 
 def messages(policy: str, texts: list[str], model: str) -> Timed:
@@ -48,9 +53,61 @@ def command(arguments: list[str], files: dict[str, str], statuses: list[int]) ->
     return run, 1
 
 
+def stored(policy: str, count: int) -> Timed:
+    """Classify messages that all differ, with every answer already in the store."""
+    doc, generator = lt.parse(policy), random.Random(0)
+    model = lt.FunctionModel(
+        lambda _: (generator.random() + _is_true(generator)) / 2, name="random"
+    )
+    texts = [f"Message {number}, about as long as a post on a forum." for number in range(count)]
+    deque(lt.classify(doc, texts, model=model), maxlen=0)
+
+    def classify() -> None:
+        if not all(each.known for each in lt.classify(doc, texts, model=model, max_requests=0)):
+            raise SystemExit("an answer was not in the store")
+
+    return classify, 1
+
+
+def monitor(policy: str, count: int) -> Timed:
+    """Follow conversations of ten turns, all at once. Every text is new."""
+    doc, generator = lt.parse(policy), random.Random(0)
+    model = lt.FunctionModel(lambda question: 0.9 if question.name in question.texts["M"] else 0.1)
+    texts = (" ".join(name for name in doc.leaves if _is_true(generator)) for _ in range(count))
+    events = [
+        (f"chat-{number % (count // 10)}", {"M": f"{text} {number}", "verified": False})
+        for number, text in enumerate(texts)
+    ]
+    return lambda: deque(lt.Monitor(doc, model=model).watch(events), maxlen=0), 1
+
+
+def cover(policy: str) -> Timed:
+    """Write a whole MC/DC suite with a writer that never misses."""
+    doc, generator = lt.parse(policy), random.Random(0)
+
+    def write(brief: lt.Brief) -> str:
+        filler = "".join(generator.choices(string.ascii_lowercase + "    ", k=80))
+        return f"Note {filler} {' '.join(filter(brief.wanted.get, brief.wanted))} ."
+
+    model = lt.FunctionModel(lambda question: f" {question.name} " in question.texts["M"], write)
+
+    def run() -> None:
+        suite = lt.check(doc, None, "mcdc", model=model, cache=False, max_requests=10**9)
+        deque(suite, maxlen=0)
+        if not suite.report.complete:
+            raise SystemExit(str(suite.report))
+
+    return run, 1
+
+
+def _is_true(generator: random.Random) -> bool:
+    return generator.random() < _SHARE_TRUE
+
+
 def main() -> None:
-    work, units = globals()[sys.argv[1]](**json.load(sys.stdin))
-    started = 0.0 if sys.argv[0] == "logitext" else time.process_time()
+    workload = globals()[sys.argv[1]]
+    work, units = workload(**json.load(sys.stdin))
+    started = 0.0 if workload is command else time.process_time()
     work()
     seconds = (time.process_time() - started) / units
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

@@ -12,6 +12,7 @@ from eval.experiments import (
     misjudged,
     reasons,
     simulated,
+    speed,
     steering,
     streams,
     tcg,
@@ -47,4 +48,5 @@ EXPERIMENTS: dict[str, Experiment] = {
     "gaps": gaps,
     "simulated": simulated,
     "costs": costs,
+    "speed": speed,
 }

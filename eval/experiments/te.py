@@ -54,8 +54,9 @@ def report(results: Results) -> Iterator[Part]:
     scores = by_task_and_method(rows, balanced_accuracy)
     if {LOGITEXT, FEW_SHOT} <= set(scores):
         both, paper = scores[[LOGITEXT, FEW_SHOT]].dropna(), pd.read_csv(_PAPER)
+        ahead = (both[LOGITEXT] > both[FEW_SHOT]).sum()
         yield (
-            f"Logitext is ahead of the few-shot prompt on {(both[LOGITEXT] > both[FEW_SHOT]).sum()} "
+            f"Logitext is ahead of the few-shot prompt on {ahead} "
             f"of {len(both)} tasks. In the paper it is ahead on "
             f"{(paper['logitext'] > paper[FEW_SHOT]).sum()} of {len(paper)}."
         )

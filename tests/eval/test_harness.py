@@ -145,3 +145,14 @@ def test_a_local_prompt_follows_its_examples_and_writes():
 
     assert after("Yes") > 0 > after("No")
     assert len(prompter.replies("", ["Greet me."], [1, 2], '"', 4)) == 2
+
+
+def test_another_checkout_is_timed_with_its_own_code(bench, tmp_path):
+    (package := tmp_path / "broken" / "logitext").mkdir(parents=True)
+    (package / "__init__.py").write_text("raise SystemExit('this is the other checkout')")
+
+    with pytest.raises(lt.InputError, match="this is the other checkout"):
+        bench.run("speed", task=["cover-20"], rows=1, against=[package.parent])
+
+    (ours,) = bench.saved("speed").itertuples()
+    assert (ours.method, ours.seconds > 0, ours.megabytes > 1) == ("Now", True, True)

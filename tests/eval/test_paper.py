@@ -14,8 +14,8 @@ from tests.eval.conftest import write_rows
 
 RELIGION = TASKS["religion"]
 LEAVES = list(RELIGION.doc.leaves)
-# Five clauses make a message religious, unless the sixth holds.
-POSSIBLE = 2**5 - 1
+# Either of two practices with anything else, or else any of three faiths with no exclamation.
+POSSIBLE = 3 * 2**4 + 7
 
 
 def code_word(leaf):
@@ -75,7 +75,7 @@ def test_te_shows_examples_of_both_labels_and_gives_both_gaps(bench, options):
     assert "on 1 of 1 tasks. In the paper it is ahead on 7 of 10." in page
     assert max(options["prompter"].asked, key=len)[1::2] == ["Yes", "No", "Yes", "No"]
     assert "| religion | 6 | 0.50 (" in gaps
-    assert f"| 1 of {POSSIBLE} | 96.77% |" in gaps
+    assert f"| 1 of {POSSIBLE} | 98.18% |" in gaps
 
 
 def test_every_task_has_ten_targets_that_its_logic_allows():
@@ -103,7 +103,7 @@ def test_tcg_covers_every_assignment_and_splits_its_time(bench, options, tmp_pat
 
     saved = bench.saved("tcg", **options).set_index("method")
     assert saved["found"].tolist() == [POSSIBLE] * 3
-    assert saved["confirmed_in_full"].tolist() == [2**4 - 1] * 3
+    assert saved["confirmed_in_full"].tolist() == [3 * 2**3 + 3] * 3
     assert saved["texts"]["algorithm-2"] == POSSIBLE < saved["texts"]["direct"]
     assert (saved[["writing", "judging", "solver"]] > 0).all(axis=None)
 
