@@ -50,7 +50,7 @@ def combine(function: Callable[..., Draws], *estimates: Estimate) -> Estimate:
 
 
 def mean(estimates: Iterable[Estimate]) -> Estimate:
-    return Estimate(np.mean([each.draws for each in estimates], axis=0))
+    return Estimate(np.stack([each.draws for each in estimates]).mean(axis=0))
 
 
 def total(rows: pd.DataFrame, values: "pd.Series[Any]") -> Estimate:

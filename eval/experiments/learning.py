@@ -137,8 +137,8 @@ def report(results: Results) -> Iterator[Part]:
         lines.append(
             {"Balanced accuracy": _TITLES[method], **scores, "Mean": means.get(method, "")}
         )
-    if LEARNT not in set(own["method"]):
-        lines.append({"Balanced accuracy": _TITLES[LEARNT], "Mean": "not run"})
+    missing = [title for name, title in _TITLES.items() if name not in set(rows["method"])]
+    lines += [{"Balanced accuracy": title, "Mean": "not run"} for title in missing]
     yield table([*lines, *_speed_ups(rows)])
     yield processors(rows)
 

@@ -68,7 +68,8 @@ def report(results: Results) -> Iterator[Part]:
     ]
     totals = {"Total": "confirmed", "With every clause confirmed": "confirmed_in_full"}
     for words, column in totals.items():
-        lines.append({title: words} | rows.groupby("method")[column].sum().to_dict())
+        sums = {name: own[column].sum() for name, own in groups(rows, "method").items()}
+        lines.append({title: words, **sums})
     yield table(lines)
     yield processors(rows)
     if len(ours := rows[rows["method"] == LOGITEXT]):

@@ -71,8 +71,9 @@ def report(results: Results) -> Iterator[Part]:
     title = f"Targets met in {rows['allowance'].max():.0f} s"
     confirmed = {name: share(own, own["confirmed"]) for name, own in by_method.items()}
     seconds = {name: f"{own['seconds'].mean():.1f}" for name, own in by_method.items()}
-    totals = [{title: "All, and confirmed", **confirmed}, {title: "Seconds a target", **seconds}]
-    yield table([*suite_lines(rows, _met, title), *totals])
+    lines = suite_lines(rows, _met, title)
+    lines += [{title: "All, and confirmed", **confirmed}, {title: "Seconds a target", **seconds}]
+    yield table(lines)
     yield processors(rows)
     rounds = pd.RangeIndex(1, ROUNDS + 1, name="round")
     shares = {

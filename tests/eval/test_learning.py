@@ -10,7 +10,8 @@ def test_a_learnt_judge_stands_beside_the_untuned_one_and_the_release(bench, dat
     who = ("Anna", "My uncle", "The neighbours", "Our teacher", "A friend", "The driver")
     what = ("won a big cash prize", "missed the bus", "baked some bread", "fed the cat")
     when = ("today", "last night", "on Monday", "at noon", "again", "this spring", "in May")
-    texts = [" ".join(words) for words in itertools.product(who, what, when)]
+    where = ("in town", "at home", "by the sea")
+    texts = [" ".join(words) for words in itertools.product(who, what, where, when)]
     rows = [{"id": text, "text": text, "label": "prize" in text} for text in texts]
     write_rows(data / "streams/smishing.jsonl", rows)
     teacher = lt.FunctionModel(
