@@ -13,7 +13,7 @@ from logitext.errors import InputError
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value
 from logitext.language.outline import Equation, Outline
-from logitext.logic.sat import satisfiable
+from logitext.logic.cases import can_hold
 
 Flags = Mapping[str, tuple[Value, ...]]
 
@@ -67,7 +67,7 @@ def _by_name(doc: Document, name: str) -> tuple[Value, ...]:
     def is_usual(value: Value) -> bool:
         when = doc.formula(name, value)
         clauses = (n for n in when.names if n in doc.observed and n not in doc.quantities)
-        return satisfiable(when.given(dict.fromkeys(clauses, False)))
+        return can_hold(when.given(dict.fromkeys(clauses, False)))
 
     if name not in doc.choices:
         if is_usual(False) and not is_harmless(name):

@@ -63,8 +63,8 @@ class Comparisons:
             options = (equals(quantity, option) for option in quantity.options)
             wishes += islice((each for each in options if (each, False) not in asked), 1)
         solver = Solver(all_of(c if value else ~c for c, value in asked))
-        granted = solver.grant((), wishes) or []
-        kept = [wish for wish, is_granted in zip(wishes, granted, strict=False) if is_granted]
+        held = solver.prefer((), wishes) or []
+        kept = [wish for wish, is_kept in zip(wishes, held, strict=False) if is_kept]
         return solver.example(kept, quantities) or solver.example((), quantities)
 
 

@@ -10,19 +10,17 @@ from functools import lru_cache
 from typing import TypeVar
 
 from logitext.language.formulas import (
+    FALSE,
     TRUE,
     Formula,
-    Gate,
     Not,
     Scalar,
     all_of,
     conjuncts,
     helpful_values,
-    variable,
 )
 from logitext.logic.deadline import check_time
 from logitext.logic.sat import satisfiable
-from logitext.logic.sensitivity import sensitivity_of
 
 _T = TypeVar("_T")
 _Value = TypeVar("_Value", bound=Scalar)
@@ -60,48 +58,30 @@ def case(formula: Formula, name: str, value: bool) -> Formula:
     return formula.given({name: value})
 
 
+@lru_cache(maxsize=1 << 14)
+def can_hold(formula: Formula) -> bool:
+    """Whether it is satisfiable, for the code that classifies, which should not have to load Z3.
+
+    Most policies read each clause once, or always to the same effect, which leaves no search.
+    """
+    if formula is FALSE:
+        return False
+    if any(part.is_tree for part in disjuncts(formula)):
+        return True
+    rest = formula.given(helpful_values(formula))
+    return rest is not FALSE and (rest.is_tree or satisfiable(formula))
+
+
 def forced(formula: Formula, assuming: Formula = TRUE) -> bool | None:
     """Its value, if that is the same wherever `assuming` holds."""
-    if not satisfiable(assuming & formula):
+    if not can_hold(assuming & formula):
         return False
-    return None if satisfiable(assuming & ~formula) else True
-
-
-def depends_on(formula: Formula, name: str, assuming: Formula = TRUE) -> bool:
-    """Whether changing this variable alone can change the formula."""
-    if name not in _names(formula):
-        return False
-    if formula.reads_once and assuming is TRUE:
-        return True
-    if assuming is TRUE and (gate := _plain_score(formula)):
-        return _can_tip(gate, name)
-    if assuming is TRUE and (condition := sensitivity_of(formula).condition(variable(name))):
-        return satisfiable(condition)
-    return satisfiable(assuming & (formula ^ formula.renamed({name: f"{name}'"})))
+    return None if can_hold(assuming & ~formula) else True
 
 
 @lru_cache(maxsize=16)
-def _names(formula: Formula) -> frozenset[str]:
+def name_set(formula: Formula) -> frozenset[str]:
     return frozenset(formula.names)
-
-
-def _plain_score(formula: Formula) -> Gate | None:
-    """The gate, if the formula is a weighted sum of different variables against a small bound."""
-    if not isinstance(gate := ~formula if isinstance(formula, Not) else formula, Gate):
-        return None
-    is_flat = all(len(term.names) == 1 for term in gate.terms)
-    return gate if is_flat and gate.is_tree and gate.bound < 1 << 16 else None
-
-
-def _can_tip(gate: Gate, name: str) -> bool:
-    """Whether the others can add up to just short of the bound. Bit n stands for a sum of n."""
-    sums, own = 1, 0
-    for weight, term in zip(gate.weights, gate.terms, strict=True):
-        if name in term.names:
-            own = max(own, weight)
-        elif weight < gate.bound:
-            sums = (sums | sums << weight) % (1 << gate.bound)
-    return sums >> max(0, gate.bound - own) != 0
 
 
 def essential(formula: Formula, values: Mapping[str, _Value]) -> dict[str, _Value]:
@@ -114,16 +94,16 @@ def essential(formula: Formula, values: Mapping[str, _Value]) -> dict[str, _Valu
 
 def _ruling_out(formula: Formula, values: dict[str, _Value]) -> dict[str, _Value]:
     """Each half is sifted with the other's values filled in, so the formulas keep shrinking."""
-    values = {name: value for name, value in values.items() if name in _names(formula)}
+    values = {name: value for name, value in values.items() if name in name_set(formula)}
     if len(values) < 2:
-        return values if values and satisfiable(formula) else {}
+        return values if values and can_hold(formula) else {}
     if len(values) < len(formula.names):  # One that has no value and pulls one way may go that way.
         pure = helpful_values(formula)
         formula = formula.given({name: pure[name] for name in pure.keys() - values.keys()})
     formula = all_of(
         part
         for part in independent_parts(formula)
-        if not values.keys().isdisjoint(part.names) or not satisfiable(part)
+        if not values.keys().isdisjoint(part.names) or not can_hold(part)
     )
     items, half = list(values.items()), len(values) // 2
     earlier, later = dict(items[:half]), dict(items[half:])
@@ -162,7 +142,7 @@ def ways(formula: Formula) -> Iterator[dict[str, bool]]:
     pending: list[tuple[Formula, dict[str, bool]]] = [(formula, {})]
     while pending:
         rest, values = pending.pop()
-        if not satisfiable(rest):
+        if not can_hold(rest):
             continue
         if rest is TRUE:
             yield values
@@ -175,7 +155,7 @@ def count_ways(formula: Formula) -> int:
     """How many partial assignments `ways` yields, without listing them."""
 
     def step(rest: Formula) -> Recursion[int]:
-        if rest is TRUE or not satisfiable(rest):
+        if rest is TRUE or not can_hold(rest):
             return int(rest is TRUE)
         name = rest.names[0]
         return (yield case(rest, name, True)) + (yield case(rest, name, False))

@@ -23,7 +23,7 @@ from logitext.language.formulas import (
     disjuncts,
 )
 from logitext.logic.cases import Recursion, TooHard, case, independent_parts, recurse
-from logitext.logic.sat import satisfiable
+from logitext.logic.cases import can_hold
 
 _Number = TypeVar("_Number", float, Fraction)
 
@@ -69,7 +69,7 @@ class ModelCounter:
 
         def place(rest: Formula) -> Recursion[int]:
             if tossed.isdisjoint(rest.names):
-                return int(satisfiable(rest) if rest.names else rest is TRUE)
+                return int(can_hold(rest) if rest.names else rest is TRUE)
             self._effort -= len(rest.nodes)
             if self._effort < 0:
                 raise TooHard

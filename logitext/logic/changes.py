@@ -9,8 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from logitext.language.formulas import Formula, conjuncts
-from logitext.logic.cases import Recursion, TooHard, case, independent_parts, recurse
-from logitext.logic.sat import satisfiable
+from logitext.logic.cases import Recursion, TooHard, can_hold, case, independent_parts, recurse
 
 # In parts of formulas looked at: about a second. Other messages wait while this search runs.
 _MOST_EFFORT = 400_000
@@ -40,7 +39,7 @@ def cheapest_change(
         nonlocal effort
         if (effort := effort + len(rest.nodes)) > _MOST_EFFORT:
             raise TooHard
-        if satisfiable(rest.given(values)):
+        if can_hold(rest.given(values)):
             return Change()
         if len(parts := independent_parts(rest)) > 1:
             total = Change()
@@ -63,7 +62,7 @@ def cheapest_change(
 def _to_branch_on(formula: Formula, values: Mapping[str, bool]) -> str | None:
     """Of the variables in what is broken, the one that is likeliest to split the rest apart."""
     terms = conjuncts(formula)
-    broken = [term for term in terms if not satisfiable(term.given(values))]
+    broken = [term for term in terms if not can_hold(term.given(values))]
     lone = [term for term in broken if len(term.names) == 1]  # there is no choice about these
     uses = Counter(name for term in terms for name in term.names)
     names = (name for term in lone or broken or terms for name in term.names if name in values)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from logitext.language.diagnostics import Span
 from logitext.language.document import Document, Value
 from logitext.language.formulas import TRUE, Formula, Scalar, all_of, at_least, variable
+from logitext.logic.cases import can_hold
 from logitext.logic.sat import Solver, satisfiable
 
 # Past this, a conflict with no spare member is good enough.
@@ -33,7 +34,7 @@ def find_conflict(
     demands = {name: doc.claim(name, value) for name, value in given.items()}
     findings = {name: doc.claim(name, value) for name, value in judged.items()}
     stated = [*demands.values(), *(rule.formula for rule in doc.constraints)]
-    if satisfiable(doc.expand(all_of(stated)).given(judged)):
+    if can_hold(doc.expand(all_of(stated)).given(judged)):
         return None
 
     lines = statements(doc)
@@ -67,11 +68,11 @@ def smallest_conflict(formulas: Sequence[Formula]) -> list[Formula]:
     left_out = {formula: variable(str(number)) for number, formula in enumerate(formulas)}
     for _ in range(_MOST_PROPOSALS):
         fewer = at_least(len(left_out) - len(best) + 1, ((1, out) for out in left_out.values()))
-        spared = proposer.grant([fewer], list(left_out.values()))
+        spared = proposer.prefer([fewer], list(left_out.values()))
         if spared is None:
             break
         proposal = [f for f, is_spared in zip(left_out, spared, strict=True) if not is_spared]
-        held = solver.grant(proposal, formulas)
+        held = solver.prefer(proposal, formulas)
         if held is None:
             best = proposal
         else:

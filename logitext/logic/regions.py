@@ -8,26 +8,25 @@ import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import islice
 from typing import Generic, TypeVar
 
 from logitext.language.document import Document, Value
 from logitext.language.formulas import (
+    FALSE,
     TRUE,
     Formula,
     all_of,
     any_of,
     conjuncts,
-    disjuncts,
     literal,
     variable,
 )
 from logitext.logic.arithmetic import Comparisons
 from logitext.logic.cases import TooHard, case
 from logitext.logic.chances import ModelCounter
-from logitext.logic.premises import PremiseSet
-from logitext.logic.sat import Solver, satisfiable
+from logitext.logic.sat import Solver
 
 # In parts of formulas visited, so that it is repeatable: about a second's worth.
 _COUNTING_EFFORT = 300_000
@@ -97,17 +96,13 @@ def _walk(
     verdicts: Mapping[_V, Formula], space: Formula
 ) -> Iterator[tuple[_V, dict[str, bool]] | None]:
     """The paths, and a `None` wherever one forks."""
-    premises = None if space is TRUE else PremiseSet(space)
+    solver, labels = Solver(space), list(verdicts)
     whole = [*verdicts.values(), ~any_of(verdicts.values())]
-    labels = list(verdicts)
 
     def possible(left: Mapping[int, Formula], values: Mapping[str, bool]) -> dict[int, Formula]:
-        if premises is None:
-            return {at: rest for at, rest in left.items() if satisfiable(rest)}
-        held, before = [literal(name, value) for name, value in values.items()], {*premises.added}
-        premises.remove(*before.difference(held))
-        premises.add(*(each for each in held if each not in before))
-        return {at: rest for at, rest in left.items() if premises.allow([rest])}
+        held = [literal(name, value) for name, value in values.items()]
+        open_ = (at for at, rest in left.items() if rest is not FALSE)
+        return {at: left[at] for at in open_ if solver.allows([whole[at], *held])}
 
     pending = [(possible(dict(enumerate(whole)), {}), dict[str, bool]())]
     while pending:
@@ -204,7 +199,7 @@ class Cases:
                 bodies[name] = rule.formula.replace(bodies)
         opened = {v: self._comparisons.abstract(f.replace(bodies)) for v, f in verdicts.items()}
         kept = dict.fromkeys(n for f in opened.values() for n in f.names if n in closed)
-        return opened, all_of(_tie(variable(n), self._over_atoms(variable(n))) for n in kept)
+        return opened, all_of(~(variable(n) ^ self._over_atoms(variable(n))) for n in kept)
 
     def _region(self, verdict: _V, values: Mapping[str, bool]) -> Region[_V]:
         atoms = {name: value for name, value in values.items() if name not in self.doc.definitions}
@@ -232,14 +227,6 @@ class Cases:
             return " ".join(equation[1].split())
         joint = "; and " if len(conjuncts(rule.formula)) > 1 else "; or "
         return joint.join(self._words(item) or item for item in rule.formula.names)
-
-
-@lru_cache(maxsize=256)
-def _tie(name: Formula, meaning: Formula) -> Formula:
-    """That they are equal, in small parts, so that a change to one term disturbs little."""
-    if len(conjuncts(meaning)) > 1:
-        return all_of([name | ~meaning, *(~name | term for term in meaning.terms)])
-    return all_of([~name | meaning, *(name | ~term for term in disjuncts(meaning))])
 
 
 def _first(most: int, items: Iterable[_V]) -> list[_V]:

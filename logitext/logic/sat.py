@@ -4,8 +4,7 @@ Z3's objects may not be used from two threads, so there is one context behind on
 """
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from ctypes import c_int
 from decimal import Decimal
 from functools import cache, lru_cache
@@ -15,7 +14,6 @@ from weakref import WeakKeyDictionary
 
 from logitext.errors import LogitextError
 from logitext.language.formulas import (
-    FALSE,
     Comparison,
     Equality,
     Formula,
@@ -24,9 +22,6 @@ from logitext.language.formulas import (
     Quantity,
     Scalar,
     Variable,
-    all_of,
-    disjuncts,
-    helpful_values,
 )
 from logitext.logic.deadline import check_time
 
@@ -43,27 +38,24 @@ _terms: WeakKeyDictionary[Formula, Any] = WeakKeyDictionary()
 
 @lru_cache(maxsize=1 << 14)
 def satisfiable(formula: Formula) -> bool:
-    # Most policies read each clause once, and then there is nothing to search for.
-    if formula is FALSE:
-        return False
-    if any(part.is_tree for part in disjuncts(formula)):
-        return True
-    # Nor is there if the rules agree about the clauses that they share, as with an exception.
-    rest = formula.given(helpful_values(formula))
-    return rest is not FALSE and (rest.is_tree or Solver(formula).allows(()))
+    return Solver(formula).allows(())
 
 
 class Solver:
-    """Many questions about one formula."""
+    """An incremental solver: formulas are required for good, or assumed for one question."""
 
     def __init__(self, formula: Formula) -> None:
         with _lock:
             z3, context = _z3()
             self._solver = z3.SimpleSolver(ctx=context)
-            self._solver.set(ctrl_c=False, rlimit=_MOST_EFFORT, max_conflicts=_FEW_CONFLICTS)
+            self._solver.set(
+                ctrl_c=False, relevancy=0, rlimit=_MOST_EFFORT, max_conflicts=_FEW_CONFLICTS
+            )
         # A variable that is freed and made again would be a new one to Z3.
         self._kept: list[Formula] = []
         self._summed: set[Gate] = set()
+        self._literals: dict[Formula, Any] = {}
+        self._by_literal: dict[int, Formula] = {}
         self.require(formula)
 
     def require(self, formula: Formula) -> None:
@@ -77,28 +69,23 @@ class Solver:
                 raise LogitextError("the document's logic is too hard for Z3 to decide")
             return answer
 
-    def grant(self, required: Iterable[Formula], wishes: Sequence[Formula]) -> list[bool] | None:
-        """Which wishes hold when each is granted, in order, if those before it leave room.
+    def prefer(self, required: Iterable[Formula], wishes: Sequence[Formula]) -> list[bool] | None:
+        """Which wishes hold, when each in turn is kept if those before it leave room.
 
         The answer does not depend on Z3's own choices, so it is the same in every run. It is
         `None` if what is `required` cannot hold.
         """
-        granted: list[bool] = []
-        with self._for_now():
-            self.require(all_of(required))
-            if not self.allows(()):
-                return None
-            batches = [wishes] if wishes else []
-            while batches:
-                batch = batches.pop()
-                if self.allows(batch):
-                    self.require(all_of(batch))
-                    granted += [True] * len(batch)
-                elif len(batch) == 1:
-                    granted.append(False)
-                else:
-                    batches += [batch[len(batch) // 2 :], batch[: len(batch) // 2]]
-        return granted
+        held, kept = list(required), list[bool]()
+        while len(kept) <= len(wishes):
+            run = list(wishes[len(kept) :])
+            # Cut the run short of the last wish in each conflict, until what is left can hold.
+            while (core := self._core([*held, *run])) is not None:
+                if core.isdisjoint(run):
+                    return None
+                del run[max(map(run.index, core.intersection(run))) :]
+            held += run
+            kept += [*[True] * len(run), False]
+        return kept[:-1]
 
     def example(
         self, assumed: Sequence[Formula], quantities: Sequence[Quantity]
@@ -131,26 +118,26 @@ class Solver:
                     core = other
         return kept
 
-    @contextmanager
-    def _for_now(self) -> Iterator[None]:
-        """What is required meanwhile is taken back. Z3 would redo an assumption at each check."""
-        with _lock:
-            kept, summed = list(self._kept), set(self._summed)
-            self._solver.push()
-        try:
-            yield
-        finally:
-            with _lock:
-                self._solver.pop()
-                self._kept, self._summed = kept, summed
-
     def _core(self, assumed: Sequence[Formula]) -> set[Formula] | None:
         """Some that cannot hold together, or `None` if they all can."""
         with _lock:
             if self.allows(assumed):
                 return None
-            in_core = {term.get_id() for term in self._solver.unsat_core()}
-            return {formula for formula in assumed if _term(formula).get_id() in in_core}
+            z3, context = _z3()
+            core = self._solver.unsat_core()
+            terms = (z3.Z3_ast_vector_get(context.ref(), core.vector, n) for n in range(len(core)))
+            return {self._by_literal[term.value] for term in terms}
+
+    def _literal(self, formula: Formula) -> Any:
+        """A variable that switches the formula on, which spares Z3 reading it at every question."""
+        z3, context = _z3()
+        term = _term(formula)
+        if not isinstance(~formula if isinstance(formula, Not) else formula, Variable):
+            switch = z3.FreshBool(ctx=context)
+            self._solver.assert_exprs(z3.Implies(switch, term))  # This also keeps it alive.
+            term = switch
+        self._literals[formula], self._by_literal[term.ast.value] = term.ast, formula
+        return term.ast
 
     def _decide(self, assumed: Sequence[Formula], *more: Any) -> bool | None:
         """`None` if Z3 gives up.
@@ -159,7 +146,8 @@ class Solver:
         every subset. Arithmetic sees that at once and is slow at the rest, so it comes second.
         """
         check_time()
-        terms = [*map(_term, assumed), *more]
+        terms = [self._literals.get(each) or self._literal(each) for each in assumed]
+        terms += [term.ast for term in more]
         if (answer := self._check(terms)) is not None:
             return answer
         nodes = (node for formula in (*self._kept, *assumed) for node in formula.nodes)
@@ -180,7 +168,7 @@ class Solver:
         z3, context = _z3()
         # The C call, because the wrapper's checks cost several times the solving.
         answer = z3.Z3_solver_check_assumptions(
-            context.ref(), self._solver.solver, len(terms), _array(terms)
+            context.ref(), self._solver.solver, len(terms), (z3.Ast * len(terms))(*terms)
         )
         return None if answer == z3.Z3_L_UNDEF else bool(answer == z3.Z3_L_TRUE)
 
@@ -259,4 +247,4 @@ def _value(quantity: Quantity, number: Any, places: int) -> Scalar:
 
 def _array(terms: list[Any]) -> Any:
     z3, _ = _z3()
-    return (z3.Ast * len(terms))(*(term.as_ast() for term in terms))
+    return (z3.Ast * len(terms))(*[term.ast for term in terms])

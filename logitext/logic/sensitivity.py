@@ -1,24 +1,57 @@
-"""When does a variable decide a formula? For one that is read once, the answer is short.
+"""Whether a variable can still change a formula, which classifying asks before it judges a leaf.
 
-Every gate above it must pass a change on, so the gate's other terms must be neutral. A variable
-that is read only there can always help, and drops out. What is left is about the shared parts.
+For a variable that is read once, every gate above it must pass a change on, so the gate's other
+terms must be neutral. That condition is mostly simple enough to spare classifying from loading Z3.
 """
 
 from collections import Counter
-from collections.abc import Callable
 from functools import lru_cache
 
-from logitext.language.formulas import TRUE, Formula, Gate, Not, Variable, all_of, any_of
+from logitext.language.formulas import TRUE, Formula, Gate, Not, Variable, all_of, any_of, variable
+from logitext.logic.cases import can_hold, name_set
 from logitext.logic.sat import is_score
 
-Ways = tuple[Formula, Formula]
+_Ways = tuple[Formula, Formula]
 """When a part can be made false, and when true."""
 
 
-class Sensitivity:
-    def __init__(
-        self, formula: Formula, of_variable: Callable[[Formula], Ways] = lambda _: (TRUE, TRUE)
-    ) -> None:
+def depends_on(formula: Formula, name: str, assuming: Formula = TRUE) -> bool:
+    """Whether changing this variable alone can change the formula."""
+    if name not in name_set(formula):
+        return False
+    if formula.reads_once and assuming is TRUE:
+        return True
+    if assuming is TRUE and (gate := _plain_score(formula)):
+        return _can_tip(gate, name)
+    if assuming is TRUE and (condition := _sensitivity(formula).condition(variable(name))):
+        return can_hold(condition)
+    if variable(name) not in formula.nodes:  # It is a number.
+        return can_hold(assuming & (formula ^ formula.renamed({name: f"{name}'"})))
+    # With the variable gone, Z3 can see that the other weights of a score have a common factor.
+    return can_hold(assuming & (formula.given({name: True}) ^ formula.given({name: False})))
+
+
+def _plain_score(formula: Formula) -> Gate | None:
+    """The gate, if the formula is a weighted sum of different variables against a small bound."""
+    if not isinstance(gate := ~formula if isinstance(formula, Not) else formula, Gate):
+        return None
+    is_flat = all(len(term.names) == 1 for term in gate.terms)
+    return gate if is_flat and gate.is_tree and gate.bound < 1 << 16 else None
+
+
+def _can_tip(gate: Gate, name: str) -> bool:
+    """Whether the others can add up to just short of the bound. Bit n stands for a sum of n."""
+    sums, own = 1, 0
+    for weight, term in zip(gate.weights, gate.terms, strict=True):
+        if name in term.names:
+            own = max(own, weight)
+        elif weight < gate.bound:
+            sums = (sums | sums << weight) % (1 << gate.bound)
+    return sums >> max(0, gate.bound - own) != 0
+
+
+class _Sensitivity:
+    def __init__(self, formula: Formula) -> None:
         readers = Counter(term for node in formula.nodes for term in node.terms)
         self._reader: dict[Formula, Formula | None] = {formula: None}
         """Of each part that is read once, and only through `and`, `or` and `not`."""
@@ -26,11 +59,11 @@ class Sensitivity:
             if node in self._reader and not is_score(node):
                 self._reader.update((term, node) for term in node.terms if readers[term] == 1)
 
-        self._can_be: dict[Formula, Ways] = {}
+        self._can_be: dict[Formula, _Ways] = {}
         self._neutral: dict[Formula, Counter[Formula]] = {}
         for node in reversed(self._reader):
             if isinstance(node, Variable):
-                self._can_be[node] = of_variable(node)
+                self._can_be[node] = TRUE, TRUE
             elif isinstance(node, Not):
                 self._can_be[node] = self.ways(node.terms[0])[::-1]
             elif isinstance(node, Gate) and node.terms and not is_score(node):
@@ -51,8 +84,8 @@ class Sensitivity:
             part = reader
         return all_of(needs)
 
-    def ways(self, part: Formula) -> Ways:
+    def ways(self, part: Formula) -> _Ways:
         return self._can_be.get(part) or (~part, part)
 
 
-sensitivity_of = lru_cache(maxsize=16)(Sensitivity)
+_sensitivity = lru_cache(maxsize=16)(_Sensitivity)

@@ -144,7 +144,7 @@ class Space:
     def nearest(
         self, solver: Solver, required: Sequence[Formula], wishes: Sequence[Formula], near: int
     ) -> int | None:
-        granted = solver.grant(required, [*wishes, *self.literals(self.full(near))])
+        granted = solver.prefer(required, [*wishes, *self.literals(self.full(near))])
         if granted is None:
             return None
         kept = zip(self.bit.values(), granted[len(wishes) :], strict=True)

@@ -11,10 +11,10 @@ from typing import cast
 
 from logitext.language.document import Document, Value
 from logitext.language.formulas import FALSE, TRUE, Formula, Scalar, Values, all_of, parts_of
-from logitext.logic.cases import depends_on
+from logitext.logic.cases import can_hold
 from logitext.logic.filling import Filling
 from logitext.logic.groups import Group, find_groups
-from logitext.logic.sat import satisfiable
+from logitext.logic.sensitivity import depends_on
 
 _UNASKED = object()
 # A remembered set takes a word an atom, so this bounds the memory at a few dozen megabytes.
@@ -72,7 +72,7 @@ class Outlook:
         return tuple(dict.fromkeys(filter(None, map(self.group_to_ask, alone))))
 
     def _can_hold(self, formula: Formula) -> bool:
-        return formula is not FALSE if self._reads_once else satisfiable(self.assuming & formula)
+        return formula is not FALSE if self._reads_once else can_hold(self.assuming & formula)
 
 
 class Theory:
@@ -151,4 +151,4 @@ def theory_of(doc: Document) -> Theory:
 
 @lru_cache(maxsize=1 << 14)
 def allows(constraint: Formula, values: tuple[tuple[str, Scalar | None], ...]) -> bool:
-    return satisfiable(constraint.given(dict(values)))
+    return can_hold(constraint.given(dict(values)))

@@ -141,9 +141,9 @@ class ScriptPlanner:
         return self._nearest([~held.pop(feature)], list(held.values()))
 
     def _nearest(self, required: list[Formula], wishes: list[Formula]) -> Step | None:
-        if (granted := self._solver.grant(required, wishes)) is None:
+        if (granted := self._solver.prefer(required, wishes)) is None:
             return None
-        kept = (wish for wish, is_granted in zip(wishes, granted, strict=True) if is_granted)
+        kept = (wish for wish, is_kept in zip(wishes, granted, strict=True) if is_kept)
         values = example(self._doc, all_of([*required, *kept]))
         return None if values is None else self._step(values)
 

@@ -107,6 +107,16 @@ def test_regions_past_the_limit_are_summed_up_exactly():
     assert "regions past the limit" in lt.draw(found)
 
 
+@pytest.mark.parametrize("size", [20, 100])
+def test_the_regions_of_a_long_rule_that_is_reviewed_when_unsure_are_counted(size):
+    leaves = [f"c{n}" for n in range(size)]
+    action = '"review" if unsure(spam) else "remove" if spam else "allow"'
+
+    found = lt.regions(policy(leaves, f"spam = {' or '.join(leaves)}\naction = {action}"))
+
+    assert found.counts == {"review": 3**size - 1, "remove": 4**size - 3**size, "allow": 1}
+
+
 def test_regions_that_are_too_entangled_to_count_are_still_listed():
     rng, leaves = random.Random(0), [f"c{n}" for n in range(150)]
     rules = [" and ".join(rng.sample(leaves, 3)) for _ in range(150)]

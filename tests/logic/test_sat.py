@@ -3,11 +3,17 @@ import random
 from itertools import combinations, product
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import logitext as lt
 from logitext.language.formulas import TRUE, all_of, literal, variable
-from logitext.logic.sat import Solver
-from tests.policies import perfect_model, policy
+from logitext.language.goals import read_goal
+from logitext.logic.cases import can_hold
+from logitext.logic.proofs import decisive
+from logitext.logic.sat import Solver, satisfiable
+from logitext.logic.sensitivity import depends_on
+from tests.policies import expression, perfect_model, policy
 
 
 def test_a_solver_knows_a_variable_that_nothing_else_kept():
@@ -65,3 +71,60 @@ def test_blame_falls_on_the_earliest_conflict_whatever_z3_has_solved_before(seed
                 expected = rest
 
         assert solver.blame(assumed) == expected
+
+
+COUNTS = 'i = count(M, r"i")\nj = count(M, r"j")'
+DOC = policy("a b c d e", COUNTS, "n:int, x:real, t:Literal['p', 'q', 'r']")
+TERMS = [*"abcde", "(n > 2)", "(n < 4)", "(n == 3)", "(x > 1)", "(x <= 1)", "(x + n < 3)"]
+TERMS += ['(t == "p")', '(t == "q")', '(t == "r")', "(2 * i + 3 * j == 1)", "(i > j)"]
+seeds = st.integers(0, 2**32).map(random.Random)
+
+
+def formula(rng, size):
+    return read_goal(DOC, expression(rng, TERMS, size)).formula
+
+
+@given(seeds)
+def test_one_solver_answers_many_questions_as_a_new_one_answers_each(rng):
+    solver, held = Solver(TRUE), []
+    for _ in range(8):
+        if rng.random() < 0.3:
+            held.append(formula(rng, rng.randint(1, 3)))
+            solver.require(held[-1])
+        asked = [formula(rng, rng.randint(1, 3)) for _ in range(2)]
+
+        assert solver.allows(asked) == satisfiable(all_of([*asked, *held]))
+
+
+@given(seeds)
+def test_each_wish_is_kept_if_those_before_it_leave_room(rng):
+    required, *wishes = (formula(rng, rng.randint(1, 2)) for _ in range(8))
+    held, kept = required, []
+    for wish in wishes:
+        kept.append(satisfiable(held & wish))
+        held &= wish if kept[-1] else TRUE
+
+    assert Solver(TRUE).prefer([required], wishes) == (kept if satisfiable(required) else None)
+
+
+@given(seeds)
+def test_what_classifying_settles_without_z3_is_what_z3_says(rng):
+    asked = formula(rng, rng.randint(1, 8))
+
+    assert can_hold(asked) == satisfiable(asked)
+    for name in "an":
+        assert depends_on(asked, name) == satisfiable(asked ^ asked.renamed({name: "other"}))
+
+
+@given(seeds)
+def test_the_decisive_values_are_those_left_when_each_is_let_go_from_the_last(rng):
+    values = {name: rng.random() < 0.5 for name in "abcde"} | {"n": rng.randint(2, 4), "x": 1}
+    values |= {"t": rng.choice("pqr"), "i": rng.randint(0, 1), "j": 0}
+    true = formula(rng, 10)
+    true = true if satisfiable(true.given(values)) else ~true
+    kept = dict(values)
+    for name in reversed(values):
+        fewer = {other: value for other, value in kept.items() if other != name}
+        kept = kept if satisfiable(~true.given(fewer)) else fewer
+
+    assert decisive(true, values) == kept

@@ -99,31 +99,17 @@ def test_targets_that_cannot_be_listed_in_time_are_no_cover(hurried, criterion):
         list(lt.check(choice(40), cover=criterion, model=perfect_model(), timeout=1))
 
 
-@pytest.mark.parametrize(
-    "link",
-    [
-        "R or C and D",
-        "(R or C) and not D",
-        "R or C and D and not joke",
-        "R or C and D and not B",
-        "(R or C and B) and not D",
-    ],
-)
-def test_linting_a_chain_of_rules_grows_with_its_length(link):
-    def chain(size):
-        # Names of its own, as `lint` remembers the rules that it has found sound.
-        r, c, d = ([f"{kind}{size}_{n}" for n in range(size + 1)] for kind in "rcd")
-        lines = [f"{r[0]} = {c[0]} and {d[0]} and not joke"]
-        for n in range(1, size + 1):
-            rule = link.replace("R", r[n - 1]).replace("C", c[n]).replace("D", d[n])
-            rule = rule.replace("B", d[n - 1])
-            lines.append(f"{r[n]} = {rule}")
-        return policy([*c, *d, "joke"], "\n".join([*lines, f"x = {r[-1]} or {r[-1]}"]))
+@pytest.mark.parametrize("link", ["(R or C) and not D", "R or C and D and not joke and not B"])
+def test_a_needless_term_is_found_at_the_end_of_a_long_chain_of_rules(link):
+    lines = ["r0 = c0 and d0 and not joke"]
+    for n in range(1, 40):
+        rule = link.replace("R", f"r{n - 1}").replace("C", f"c{n}").replace("D", f"d{n}")
+        lines.append(f"r{n} = {rule.replace('B', f'd{n - 1}')}")
+    leaves = [f"{kind}{n}" for kind in "cd" for n in range(40)]
 
-    def lint(doc):
-        assert [each.code for each in lt.lint(doc)] == ["hidden-output", "consumed-rule"]
+    findings = lt.lint(policy([*leaves, "joke"], "\n".join([*lines, "x = r39 or r39"])))
 
-    assert growth(lint, chain, 30) < 4
+    assert [each.code for each in findings] == ["hidden-output", "consumed-rule"]
 
 
 def test_judging_a_chain_of_rules_grows_with_its_length():

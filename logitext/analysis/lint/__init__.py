@@ -6,10 +6,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
-from logitext.analysis.lint import goals, harmless, influence, outputs, terms, wording
+from logitext.analysis.lint import harmless, influence, outputs, terms, wording
 from logitext.analysis.lint.context import LintContext
-from logitext.analysis.lint.findings import Finding, LintReport, finding
-from logitext.analysis.lint.silencing import sift
+from logitext.analysis.lint.findings import Finding, LintReport, finding, sift
 from logitext.classifying.run import Options, Run
 from logitext.errors import InputError
 from logitext.language.diagnostics import Span
@@ -76,7 +75,7 @@ def lint_resolved(
         *context.blocked(),
         *contradictions,
         *(each for check in (*_CHECKS, *more) for each in check(context)),
-        *goals.unproved(doc, context),
+        *outputs.unproved(doc),
         *context.undecided,
     ]
     return sift(dict.fromkeys(found), doc.source)

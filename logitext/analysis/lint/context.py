@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TypeVar
 
-from logitext.analysis.lint.abridging import abridged
 from logitext.analysis.lint.findings import Finding, finding
 from logitext.language.diagnostics import Span, listed
 from logitext.language.document import Document, Value
@@ -21,7 +20,6 @@ from logitext.logic.conversations import (
     within_limit,
 )
 from logitext.logic.examples import Undecided
-from logitext.logic.premises import PremiseSet
 from logitext.logic.sat import Solver, satisfiable
 
 _T = TypeVar("_T")
@@ -37,34 +35,25 @@ class LintContext:
         self.doc = doc
         self.constraints = doc.allowed
         self.updates = updates_of(doc)
-        self.places = {name: place for place, name in enumerate(doc.atoms)}
         loaded = set(doc.variables)
         own = resolver.project.main.definitions
         self.definitions: dict[str, Definition] = {n: own[n] for n in own if n in loaded}
         """Those of the main file that have a meaning. A used file is linted by itself."""
         self._blocked = {name: own[name] for name in own if name not in loaded}
         self._at_first = [literal(bit, False) for bit in self.updates]
-        self.premises = PremiseSet(self.constraints)
-        """What `possible` takes for granted. A check removes what it adds."""
-        self.premises.add(*self._at_first)
+        self._solver = Solver(self.constraints)
         self.undecided: list[Finding] = []
-        self.abridged = abridged(doc, resolver.reads, [self.constraints, *self.updates.values()])
-        """For questions about one definition. A question about several must expand them."""
 
     def can_be(self, name: str, value: Value) -> bool:
-        formula = self.doc.claim(name, value).replace(self.abridged)
-        return self.possible([formula], self.definitions[name].span)
+        return self.possible([self.doc.formula(name, value)], self.definitions[name].span)
 
     def possible(self, formulas: Sequence[Formula], about: Span) -> bool:
         """Whether these can hold together at some message. In doubt they can, with a note."""
-        if (at_first := self.premises.allow(formulas)) or not self.updates:
+        if (at_first := self._solver.allows([*formulas, *self._at_first])) or not self.updates:
             return at_first
-        self.premises.remove(*self._at_first)
-        later = self.premises.allow(formulas) and self.reachable(
-            all_of([*formulas, *self.premises.added]), self.updates, self.constraints, about
+        return self._solver.allows(formulas) and self.reachable(
+            all_of(formulas), self.updates, self.constraints, about
         )
-        self.premises.add(*self._at_first)
-        return later
 
     def constraints_on(self, names: Iterable[str]) -> Formula:
         """Those that are linked to any of these atoms."""
@@ -99,8 +88,7 @@ class LintContext:
 
     def culprits(self, formulas: Sequence[Formula]) -> Sequence[Formula]:
         """Of formulas that are not `possible`, few that are still not."""
-        names = (name for formula in formulas for name in formula.names)
-        return _culprits(self.constraints_on(names), tuple(formulas))
+        return formulas if self._solver.allows(formulas) else self._solver.blame(formulas)
 
     def blocked(self) -> Iterator[Finding]:
         loaded, mistakes = set(self.doc.variables), self.resolver.diagnostics
@@ -127,12 +115,3 @@ class LintContext:
     @cached_property
     def _linked(self) -> dict[str, Formula]:
         return {name: part for part in independent_parts(self.constraints) for name in part.names}
-
-
-@lru_cache(maxsize=256)
-def _culprits(constraints: Formula, formulas: tuple[Formula, ...]) -> Sequence[Formula]:
-    solver = _solver(constraints)
-    return formulas if solver.allows(formulas) else solver.blame(formulas)
-
-
-_solver = lru_cache(maxsize=1)(Solver)

@@ -1,18 +1,17 @@
-"""Rules that always or never fire, outputs that overlap, and outputs by accident."""
+"""Rules that always or never fire, outputs that overlap or are accidental, and broken goals."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache, partial
-from itertools import islice
+from functools import partial
 
 from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, finding
 from logitext.analysis.outputs import hidden_outputs, how_to_list, why_hidden
 from logitext.analysis.prove import describe
 from logitext.language.diagnostics import Span
-from logitext.language.document import Goal, option_name
+from logitext.language.document import Document, Goal, option_name
 from logitext.language.formulas import Formula, Scalar, any_of
 from logitext.language.outline import Equation
-from logitext.logic.examples import plain_case
+from logitext.logic.examples import Undecided, plain_case
 from logitext.logic.proofs import decisive, grounds, refute
 
 
@@ -79,12 +78,9 @@ def overlaps(context: LintContext) -> Iterator[Finding]:
     names = list(rules)
     for place, name in enumerate(names[1:], 1):
         span, own = context.definitions[name].span, rules[name]
-        if not context.possible([own, rules[names[0]]], span) and not context.possible(
-            [own, any_of(rules[n] for n in names[:place])], span
-        ):
+        if not context.possible([own, any_of(rules[n] for n in names[:place])], span):
             continue
-        earlier = islice(names, place)
-        other = next((n for n in earlier if context.possible([own, rules[n]], span)), None)
+        other = next((n for n in names[:place] if context.possible([own, rules[n]], span)), None)
         if other is None:
             continue
         if shown := context.attempt(partial(_witness, context, own & rules[other], span), span):
@@ -104,13 +100,19 @@ def _witness(context: LintContext, formula: Formula, span: Span) -> Sequence[Map
     if context.updates:
         shown = refute(context.doc, Goal(~formula, span, {}, {}))
         return shown.needed if shown else ()
-    names = tuple(sorted(formula.names, key=context.places.__getitem__))
-    return [dict(_decisive_case(formula, context.constraints_on(formula.names), names))]
+    values = plain_case(formula & context.constraints_on(formula.names)) or {}
+    return [decisive(formula, {n: values[n] for n in context.doc.atoms if n in formula.names})]
 
 
-@lru_cache(maxsize=256)
-def _decisive_case(
-    formula: Formula, constraints: Formula, names: tuple[str, ...]
-) -> Mapping[str, Scalar]:
-    values = plain_case(formula & constraints) or {}
-    return decisive(formula, {name: values[name] for name in names})
+def unproved(doc: Document) -> Iterator[Finding]:
+    """A finding for each `assert` line that is not proved."""
+    for goal in doc.goals:
+        try:
+            refutation = refute(doc, goal)
+        except Undecided as cause:
+            yield finding("undetermined", goal.span, "this goal is undetermined", str(cause))
+            continue
+        if refutation:
+            steps = refutation.needed
+            hint = f"it fails for {describe(steps)}" if steps else "no single conversation shows it"
+            yield finding("goal-refuted", goal.span, "this goal does not hold", hint, witness=steps)

@@ -5,9 +5,7 @@ cannot then take the value that would make a difference, it is needless.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
-from typing import get_args
+from typing import NamedTuple, get_args
 
 from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, finding
@@ -21,88 +19,56 @@ from logitext.language.temporal import Past
 _MOST_QUOTED = 4
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class _Condition:
+class _Condition(NamedTuple):
     node: Node
     formula: Formula
-    """Abridged: that the node is true, or that it is false."""
+    """That the node is true, or that it is false."""
 
 
 def needless_terms(context: LintContext) -> Iterator[Finding]:
     doc = context.doc
-    # After an edit, a rule that was sound is not checked again unless the edit reaches it.
-    sound = _sound_rules(
-        context.constraints, *context.updates.items(), *doc.orders.values(), *doc.tests
-    )
-    were_sound = set(sound)
-    sound.clear()
     for name, definition in context.definitions.items():
-        if not isinstance(definition, Equation):
-            continue
-        rule = (definition.statement.text, *_meanings(context, context.resolver.reads[name]))
-        found: list[Finding] = []
         # In a rule that is constant every part is needless, and that is reported once.
-        is_boolean = name not in doc.sums and name not in doc.choices
-        values = (True, False) if is_boolean else ()
-        if rule not in were_sound and all(context.can_be(name, value) for value in values):
-            found += _TermVisitor(context, name).visit(definition.statement.children[1], False)
-        if not found and not context.undecided:
-            sound.add(rule)
-        yield from found
-
-
-@lru_cache(maxsize=8)
-def _sound_rules(*setting: object) -> set[object]:
-    """Those without a finding, in the last document that had this setting."""
-    return set()
-
-
-def _meanings(context: LintContext, names: list[str]) -> Iterator[object]:
-    doc, short = context.doc, context.abridged
-    for name in names:
-        if number := doc.sums.get(name):
-            yield number, *(when.replace(short) for when in number.conditions)
-        else:
-            values = doc.choices.get(name, [True])
-            yield tuple((value, doc.claim(name, value).replace(short)) for value in values)
+        values = () if name in doc.sums or name in doc.choices else (True, False)
+        if isinstance(definition, Equation) and all(context.can_be(name, v) for v in values):
+            yield from _TermVisitor(context, name).visit(
+                definition.statement.children[1], [], False
+            )
 
 
 class _TermVisitor:
+    """Visits each part of a rule with the conditions, `given`, under which that part has a say."""
+
     def __init__(self, context: LintContext, name: str) -> None:
         self._context = context
         self._name = name
-        self._given: dict[_Condition, bool] = {}
-        """When the part being visited has a say: those marked true, which are also premises."""
 
-    def visit(self, node: Node, excepts: bool) -> Iterator[Finding]:
+    def visit(self, node: Node, given: list[_Condition], excepts: bool) -> Iterator[Finding]:
         """`excepts` is whether the node is under a `not`."""
         kind, parts = _shape(node)
         if kind in ("conjunction", "disjunction"):
-            yield from self._junction(parts, kind == "conjunction", excepts)
+            yield from self._junction(parts, given, kind == "conjunction", excepts)
         elif kind == "conditional":
-            yield from self._ladder(parts, excepts)
+            yield from self._ladder(parts, given, excepts)
         elif kind in (*get_args(Past), "unsure"):
-            # What is remembered or doubted has a say whatever holds now.
-            given = self._assumed()
-            self._assume(given, False)
-            for part in parts:
-                yield from self.visit(part, False)
-            self._assume(given)
+            for part in parts:  # What is remembered or doubted has a say whatever holds now.
+                yield from self.visit(part, [], False)
         else:
             for part in parts:
-                yield from self.visit(part, excepts != (kind == "negation"))
+                yield from self.visit(part, given, excepts != (kind == "negation"))
 
-    def _junction(self, parts: Sequence[Node], needs_all: bool, excepts: bool) -> Iterator[Finding]:
+    def _junction(
+        self, parts: Sequence[Node], given: list[_Condition], needs_all: bool, excepts: bool
+    ) -> Iterator[Finding]:
         neutral = [self._being(part, needs_all) for part in parts]
-        self._assume(neutral)
         # From the end, and each needless part is dropped: of two equal ones, the first stays.
-        for term in neutral[::-1]:
-            self._assume([term], False)
-            kind, inner = _shape(term.node)
-            if self._context.possible([~term.formula], term.node.span):
-                yield from self.visit(term.node, excepts)
-                self._assume([term])
+        for place, term in reversed(list(enumerate(neutral))):
+            others = [*given, *neutral[:place], *neutral[place + 1 :]]
+            if self._is_possible(term.node, ~term.formula, others):
+                yield from self.visit(term.node, others, excepts)
                 continue
+            del neutral[place]
+            kind, inner = _shape(term.node)
             if needs_all and kind == "negation" and not excepts:
                 code, message = "dead-exception", f"the exception {_quote(inner[0])} never applies"
             elif needs_all:
@@ -111,61 +77,45 @@ class _TermVisitor:
                 code, message = "dead-exception", f"the exception {_quote(term.node)} adds no case"
             else:
                 code, message = "consumed-rule", f"{_quote(term.node)} adds no case"
-            yield self._report(code, message, term.node, ~term.formula)
-        self._forget(neutral)
+            yield self._report(code, message, _Condition(term.node, ~term.formula), others)
 
-    def _ladder(self, parts: Sequence[Node], excepts: bool) -> Iterator[Finding]:
-        passed: list[_Condition] = []
+    def _ladder(
+        self, parts: Sequence[Node], given: list[_Condition], excepts: bool
+    ) -> Iterator[Finding]:
         for value, condition in zip(parts[:-1:2], parts[1::2], strict=True):
-            taken = self._being(condition, True)
-            if not self._context.possible([taken.formula], condition.span):
+            taken, passed = self._being(condition, True), self._being(condition, False)
+            if not self._is_possible(*taken, given):
                 message = f"the branch for {_quote(condition)} is never taken"
-                yield self._report("consumed-rule", message, condition, taken.formula)
+                yield self._report("consumed-rule", message, taken, given)
                 continue
-            if not self._context.possible([~taken.formula], condition.span):
+            if not self._is_possible(*passed, given):
                 message = f"no branch after the one for {_quote(condition)} is ever taken"
-                yield self._report("consumed-rule", message, condition, ~taken.formula)
-                break
-            yield from self.visit(condition, False)
-            self._assume([taken])
-            yield from self.visit(value, excepts)
-            self._forget([taken])
-            passed.append(_Condition(condition, ~taken.formula))
-            self._assume(passed[-1:])
-        else:
-            yield from self.visit(parts[-1], excepts)
-        self._forget(passed)
+                yield self._report("consumed-rule", message, passed, given)
+                return
+            yield from self.visit(condition, given, False)
+            yield from self.visit(value, [*given, taken], excepts)
+            given = [*given, passed]
+        yield from self.visit(parts[-1], given, excepts)
 
-    def _assume(self, conditions: list[_Condition], holds: bool = True) -> None:
-        premises = self._context.premises
-        for each in conditions:
-            if self._given.get(each, False) != holds:
-                (premises.add if holds else premises.remove)(each.formula)
-            self._given[each] = holds
-
-    def _forget(self, conditions: list[_Condition]) -> None:
-        self._assume(conditions, False)
-        for each in conditions:
-            del self._given[each]
-
-    def _assumed(self) -> list[_Condition]:
-        return [each for each, holds in self._given.items() if holds]
+    def _is_possible(self, node: Node, formula: Formula, given: list[_Condition]) -> bool:
+        return self._context.possible([formula, *(each.formula for each in given)], node.span)
 
     def _being(self, node: Node, value: bool) -> _Condition:
         meaning = self._context.resolver.meaning_of(node)
         assert isinstance(meaning, Formula)  # or the definition would not have loaded
-        formula = meaning.replace(self._context.abridged)
+        formula = self._context.doc.expand(meaning)
         return _Condition(node, formula if value else ~formula)
 
-    def _report(self, code: str, message: str, node: Node, formula: Formula) -> Finding:
-        nodes = {each.formula: each.node for each in self._assumed()}
-        causes = [nodes[f] for f in self._context.culprits([formula, *nodes]) if f in nodes]
-        quoted = listed((each.span.words for each in causes), _MOST_QUOTED)
-        cause = f"it is settled by {quoted}" if causes else "it has only one possible value"
-        hint = f"{cause}; remove it, or mend the rule"
-        lines = [each.span for each in causes]
-        message = f"{message} in `{self._name}`"
-        return finding(code, node.span, message, hint, name=self._name, lines=lines)
+    def _report(
+        self, code: str, message: str, impossible: _Condition, given: list[_Condition]
+    ) -> Finding:
+        nodes = {each.formula: each.node for each in given}
+        culprits = self._context.culprits([impossible.formula, *nodes])
+        lines = [nodes[formula].span for formula in culprits if formula in nodes]
+        quoted = listed((span.words for span in lines), _MOST_QUOTED)
+        cause = f"it is settled by {quoted}" if lines else "it has only one possible value"
+        hint, message = f"{cause}; remove it, or mend the rule", f"{message} in `{self._name}`"
+        return finding(code, impossible.node.span, message, hint, name=self._name, lines=lines)
 
 
 def _shape(node: Node) -> tuple[str, Sequence[Node]]:

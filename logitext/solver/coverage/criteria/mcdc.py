@@ -62,7 +62,7 @@ class _Pairing:
         if self.linked == self.bit or not space.allows(assignment):
             return None
         same = [~(variable(name) ^ primed) for name, primed in self.primed.items()]
-        kept = self.solver.grant(space.literals(space.full(assignment)), same)
+        kept = self.solver.prefer(space.literals(space.full(assignment)), same)
         if kept is None:
             return None
         return assignment ^ space.mask(n for n, k in zip(self.primed, kept, strict=True) if not k)

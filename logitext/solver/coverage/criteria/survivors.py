@@ -84,7 +84,7 @@ class McdcAndSurvivors(Mcdc):
         bounds: tuple[Formula, ...] = ()
         if space.quantities:
             own = Comparisons([formula])
-            granted = Solver(formula).grant((), [~each for each in own.by_name.values()]) or []
+            granted = Solver(formula).prefer((), [~each for each in own.by_name.values()]) or []
             cell = {name: not is_false for name, is_false in zip(own.by_name, granted, strict=True)}
             numbers = own.numbers(cell, space.quantities)
             beyond = (each for each in own.by_name.items() if each[0] not in space.bit)
