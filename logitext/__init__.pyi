@@ -1,11 +1,10 @@
 from .analysis.annotate.drafting import Draft, aannotate, annotate
-from .analysis.diff.compare import adiff, diff
+from .analysis.diff import adiff, diff
 from .analysis.diff.report import Diff
 from .analysis.lint import lint
 from .analysis.lint.findings import Finding, LintReport
 from .analysis.prove import Proof, aprove, prove
-from .analysis.regions.decompose import aregions, regions
-from .analysis.regions.report import Regions
+from .analysis.regions import Regions, aregions, regions
 from .analysis.rewording import Rewording, Rewordings
 from .analysis.testing import Assessment
 from .api.checking import acheck, check

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 import logitext as lt
-from logitext.analysis.diff.compare import LIMIT
+from logitext.analysis.diff import LIMIT
 from logitext.analysis.diff.replay import RowPair, for_each_version
 from logitext.analysis.diff.report import Diff
 from logitext.classifying.run import Options

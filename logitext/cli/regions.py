@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import logitext as lt
-from logitext.analysis.regions.decompose import LIMIT
+from logitext.analysis.regions import LIMIT
 from logitext.classifying.run import Options
 from logitext.cli import Exit
 from logitext.cli.files import OUTPUT, load_policy

@@ -1,11 +1,15 @@
-"""Treat comparisons as Booleans of their own, and find numbers that give them chosen values."""
+"""Treat comparisons as Booleans of their own, and find plain values that satisfy a formula.
+
+In a plain case little is true, and the numbers are on a boundary.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
 from functools import cached_property
 from itertools import islice, pairwise
 
-from logitext.errors import InputError
+from logitext.errors import InputError, LogitextError
+from logitext.language.document import Document
 from logitext.language.formulas import (
     Comparison,
     Equality,
@@ -104,3 +108,36 @@ def _on_the_boundary(comparison: Comparison, value: bool) -> Formula:
     if value == comparison.strict:
         edge += step if value else -step
     return reaches(factors, edge, False) & ~reaches(factors, edge, True)
+
+
+class Undecided(LogitextError):
+    """A question about the logic that we can answer neither way. The message says why."""
+
+
+def example(doc: Document, formula: Formula) -> dict[str, Scalar] | None:
+    """A value for every atom, such that the constraints and this formula over atoms hold."""
+    values = plain_case(formula & doc.allowed, doc.quantities.values())
+    return None if values is None else dict.fromkeys(doc.atoms, False) | values
+
+
+def plain_case(formula: Formula, more: Iterable[Quantity] = ()) -> dict[str, Scalar] | None:
+    """Values that satisfy it, for its own variables and for any `more` numbers."""
+    solver, comparisons = Solver(formula), Comparisons([formula])
+    if (cell := _least(solver, comparisons.by_name)) is None:
+        return None
+    own = (quantity for each in comparisons.by_name.values() for quantity, _ in each.factors)
+    numbers: dict[str, Scalar] = {}
+    if quantities := tuple(dict.fromkeys([*more, *own])):
+        found = comparisons.numbers(cell, quantities) or solver.example((), quantities)
+        if found is None:
+            raise Undecided("the only cases need a fraction that no decimal spells")
+        numbers, solver = found, Solver(formula.given(found))
+    truths = {name: variable(name) for name in formula.names if name not in numbers}
+    return numbers | (_least(solver, truths) or {})
+
+
+def _least(solver: Solver, formulas: Mapping[str, Formula]) -> dict[str, bool] | None:
+    """Their values. Later ones are made false first, so that an example uses the first clauses."""
+    names = list(formulas)[::-1]
+    falses = solver.prefer((), [~formulas[name] for name in names])
+    return None if falses is None else {n: not each for n, each in zip(names, falses, strict=True)}

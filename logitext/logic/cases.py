@@ -13,10 +13,10 @@ from logitext.language.formulas import (
     FALSE,
     TRUE,
     Formula,
-    Not,
     Scalar,
     all_of,
     conjuncts,
+    disjuncts,
     helpful_values,
 )
 from logitext.logic.deadline import check_time

@@ -22,8 +22,7 @@ from logitext.language.formulas import (
     conjuncts,
     disjuncts,
 )
-from logitext.logic.cases import Recursion, TooHard, case, independent_parts, recurse
-from logitext.logic.cases import can_hold
+from logitext.logic.cases import Recursion, TooHard, can_hold, case, independent_parts, recurse
 
 _Number = TypeVar("_Number", float, Fraction)
 

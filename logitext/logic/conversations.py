@@ -12,10 +12,9 @@ from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.language.formulas import FALSE, TRUE, Formula, Scalar, all_of, having
 from logitext.language.temporal import Memory
-from logitext.logic.arithmetic import Comparisons
+from logitext.logic.arithmetic import Comparisons, Undecided, example, plain_case
 from logitext.logic.cases import TooHard, independent_parts
 from logitext.logic.diagrams import EMPTY, FULL, Diagrams
-from logitext.logic.examples import Undecided, example, plain_case
 from logitext.logic.sat import satisfiable
 
 # Operations on diagrams: a few seconds' worth. Unlike a time limit, it is repeatable.

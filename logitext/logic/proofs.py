@@ -4,12 +4,14 @@ Clauses count as independent unless a constraint links them. So a proof holds wh
 says, while a counterexample may be one that no real message fits.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 from logitext.language.diagnostics import Span
 from logitext.language.document import Document, Goal
-from logitext.language.formulas import Formula, Scalar
+from logitext.language.formulas import FALSE, Formula, Scalar, conjuncts, literal, variable
+from logitext.language.temporal import Branching
+from logitext.logic.arithmetic import Undecided
 from logitext.logic.cases import essential, independent_parts
 from logitext.logic.conflicts import statements
 from logitext.logic.conversations import (
@@ -21,8 +23,7 @@ from logitext.logic.conversations import (
     updates_of,
     within_limit,
 )
-from logitext.logic.examples import Undecided
-from logitext.logic.futures import Futures
+from logitext.logic.diagrams import EMPTY
 from logitext.logic.sat import Solver, satisfiable
 
 
@@ -99,3 +100,63 @@ def _lines_read(doc: Document, goal: Goal) -> set[Span]:
     read.update(sources((rule.formula for rule in rules), meanings))
     rules += [rule for name, rule in doc.definitions.items() if name in read]
     return {rule.span for rule in rules}
+
+
+class Futures:
+    """Decides goals about what can still happen: CTL, by fixed points over a monitor's moments."""
+
+    def __init__(self, machine: SymbolicMachine, branchings: Mapping[str, Branching]) -> None:
+        """The operands are over atoms and earlier operators, and the machine was made for them."""
+        self._machine = machine
+        self._branchings = branchings
+        for name, branching in branchings.items():
+            machine.variables[name] = self._where(branching)
+
+    def refutation(self, goal: Formula) -> list[Formula] | None:
+        """`None` if it holds; else the messages that show why not, where some conversation can.
+
+        A goal made of operators alone is about whole conversations: `A` is all of them and `E` is
+        some. Any other must hold at every message.
+        """
+        machine = self._machine
+        if not self._branchings.keys() >= set(goal.names):
+            return machine.path_to(machine.moments(~goal))
+        truths = {name: self._at_the_start(name) for name in goal.names}
+        broken = [part for part in conjuncts(goal) if part.given(truths) is FALSE]
+        if not broken:
+            return None
+        for name, truth in truths.items():
+            operator, (first, *_) = self._branchings[name].operator, self._branchings[name].operands
+            if literal(name, not truth) in broken and operator == ("EF" if truth else "AG"):
+                return machine.path_to(machine.moments(first if truth else ~first))
+        return []
+
+    def _at_the_start(self, name: str) -> bool:
+        machine = self._machine
+        some = self._branchings[name].operator.startswith("E")
+        telling = machine.moments(variable(name) if some else ~variable(name))
+        return (machine.sets.both(machine.start, telling) != EMPTY) == some
+
+    def _where(self, branching: Branching) -> int:
+        machine, sets = self._machine, self._machine.sets
+        *first, last = map(machine.moments, branching.operands)
+        step = machine.before if branching.operator.startswith("E") else self._only_before
+        match branching.operator[1]:
+            case "X":
+                return step(last)
+            case "G":
+                return _fixed_point(lambda held: sets.both(last, step(held)), last)
+        meanwhile = first[0] if first else machine.allowed
+        return _fixed_point(lambda held: sets.union(last, sets.both(meanwhile, step(held))), last)
+
+    def _only_before(self, moments: int) -> int:
+        """The moments that only these can follow."""
+        machine, without = self._machine, self._machine.sets.either
+        others = without(moments, EMPTY, machine.allowed)
+        return without(machine.before(others), EMPTY, machine.allowed)
+
+
+def _fixed_point(step: Callable[[int], int], held: int) -> int:
+    while (following := step(held)) != held:
+        held = following
+    return held

@@ -22,6 +22,7 @@ from logitext.language.formulas import (
     Quantity,
     Scalar,
     Variable,
+    variable,
 )
 from logitext.logic.deadline import check_time
 
@@ -129,13 +130,11 @@ class Solver:
             return {self._by_literal[term.value] for term in terms}
 
     def _literal(self, formula: Formula) -> Any:
-        """A variable that switches the formula on, which spares Z3 reading it at every question."""
-        z3, context = _z3()
+        """A variable that switches the formula on, so that Z3 reads the formula only once."""
         term = _term(formula)
         if not isinstance(~formula if isinstance(formula, Not) else formula, Variable):
-            switch = z3.FreshBool(ctx=context)
-            self._solver.assert_exprs(z3.Implies(switch, term))  # This also keeps it alive.
-            term = switch
+            self.require(~(switch := variable(f"switch {len(self._literals)}")) | formula)
+            term = _term(switch)
         self._literals[formula], self._by_literal[term.ast.value] = term.ast, formula
         return term.ast
 
@@ -150,7 +149,7 @@ class Solver:
         terms += [term.ast for term in more]
         if (answer := self._check(terms)) is not None:
             return answer
-        nodes = (node for formula in (*self._kept, *assumed) for node in formula.nodes)
+        nodes = (node for formula in self._kept for node in formula.nodes)
         for node in nodes:
             if is_score(node) and node not in self._summed:
                 self._summed.add(node)

@@ -13,9 +13,9 @@ from logitext.classifying.run import Run
 from logitext.errors import Unsatisfiable
 from logitext.language.document import Document, Rule, Value
 from logitext.language.formulas import TRUE, Comparison, Formula, Scalar, all_of, at_least, variable
+from logitext.logic.arithmetic import Undecided, example
 from logitext.logic.conflicts import find_conflict
 from logitext.logic.conversations import shortest_conversation, sources, updates_of
-from logitext.logic.examples import Undecided, example
 from logitext.logic.sat import Solver
 from logitext.models.interface import Unknown
 from logitext.monitor.machine import Machine

@@ -9,7 +9,7 @@ from itertools import cycle
 
 from logitext.language.exact import ExactTest, Pattern, plain_form
 from logitext.language.formulas import FALSE, TRUE, Scalar, all_of, variable
-from logitext.logic.examples import plain_case
+from logitext.logic.arithmetic import plain_case
 from logitext.logic.space import Space
 from logitext.solver.candidates import Candidate
 from logitext.solver.samples import sample

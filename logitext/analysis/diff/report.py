@@ -3,35 +3,15 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from textwrap import wrap
-from typing import Any, Literal
+from typing import Any
 
+from logitext.analysis.diff.edits import Edit, ServingChange
 from logitext.analysis.diff.outputs import OutputChange
 from logitext.analysis.diff.replay import Replay, Replayed, flips_of
-from logitext.analysis.diff.serving import ServingChange
-from logitext.analysis.regions.report import amount, legend, quoted, region_lines, region_record
+from logitext.analysis.regions import amount, legend, quoted, region_lines, region_record
 from logitext.classifying.explanation import show, show_values
 from logitext.language.diagnostics import listed
 from logitext.models.budget import Usage
-
-
-@dataclass(frozen=True, slots=True)
-class Edit:
-    part: Literal["clause", "test", "input", "default", "text", "constraint", "output", "option"]
-    kind: Literal["added", "removed", "renamed", "reworded"]
-    name: str
-    old: str | None = None
-    """What it said, or for one that is renamed, what it was called."""
-    new: str | None = None
-
-    def __str__(self) -> str:
-        if self.kind == "renamed":
-            return f"renamed {self.part} {self.old} to {self.name}"
-        if self.part == "default":
-            return f"a message that lacks {self.name} now takes it as {self.new}, not {self.old}"
-        heading = f"{self.kind} {self.part} {self.name}"
-        if self.kind == "reworded":
-            return f"{heading}\n  - {self.old}\n  + {self.new}"
-        return f"{heading}: {words}" if (words := self.old or self.new) else heading
 
 
 @dataclass(frozen=True, slots=True)

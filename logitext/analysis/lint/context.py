@@ -11,6 +11,7 @@ from logitext.language.document import Document, Value
 from logitext.language.formulas import Formula, all_of, literal
 from logitext.language.outline import Definition, Equation
 from logitext.language.resolver import Resolver
+from logitext.logic.arithmetic import Undecided
 from logitext.logic.cases import independent_parts
 from logitext.logic.conversations import (
     MOST_STEPS,
@@ -19,7 +20,6 @@ from logitext.logic.conversations import (
     updates_of,
     within_limit,
 )
-from logitext.logic.examples import Undecided
 from logitext.logic.sat import Solver, satisfiable
 
 _T = TypeVar("_T")

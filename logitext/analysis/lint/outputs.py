@@ -11,7 +11,7 @@ from logitext.language.diagnostics import Span
 from logitext.language.document import Document, Goal, option_name
 from logitext.language.formulas import Formula, Scalar, any_of
 from logitext.language.outline import Equation
-from logitext.logic.examples import Undecided, plain_case
+from logitext.logic.arithmetic import Undecided, plain_case
 from logitext.logic.proofs import decisive, grounds, refute
 
 

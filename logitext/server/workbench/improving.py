@@ -7,7 +7,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Mapping
 
-from logitext.analysis.diff.compare import diff
+from logitext.analysis.diff import diff
 from logitext.analysis.diff.replay import flips_of, replay
 from logitext.analysis.rewording import reword
 from logitext.analysis.scores import Scores

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.encoders import jsonable_encoder
 from pydantic import BaseModel, Field
 
-from logitext.analysis.diff.compare import diff
+from logitext.analysis.diff import diff
 from logitext.classifying.run import Options
 from logitext.errors import LogitextError
 from logitext.language.document import Document

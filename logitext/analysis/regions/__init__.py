@@ -1,1 +1,0 @@
-"""Decompose an output into regions, and write a message for each."""
