@@ -26,6 +26,6 @@ def test_a_learnt_judge_stands_beside_the_untuned_one_and_the_release(bench, dat
     assert "| With a learnt judge and no labels | 1.00 |" in page
     assert "| Times as fast, with no labels | " in page
     assert "on other rows | 10.9 |" in page
-    weights = bench.saved("learning", **options)["weight"]
-    assert weights.tolist() == [1] * 12
+    weights = bench.saved("learning", **options).groupby("label")["weight"].max()
+    assert weights[True] == 1 < weights[False]
     assert len(list(bench.results().settings.work.glob("*.tuning.json"))) == 1
