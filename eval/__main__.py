@@ -62,6 +62,11 @@ def main() -> None:
 @click.option("--block", type=_COUNT, default=Settings.block, help="Rows before the next's turn.")
 @click.option("--seconds", type=click.FloatRange(min=0), help="The time that a search may take.")
 @click.option("--against", type=_FOLDER, multiple=True, help="Another checkout to time.")
+@click.option(
+    "--peers",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A Python that has the rivals of `race`.",
+)
 @click.option("--again", is_flag=True, help="Measure rows that already have a result.")
 @click.option("--work", type=_NEW_FOLDER, default=Settings.work, help="For drafts and the store.")
 @_results

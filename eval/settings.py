@@ -26,6 +26,7 @@ class Settings:
     block: int = 25
     seconds: float | None = None
     against: Sequence[Path] = ()
+    peers: Path | None = None
     again: bool = False
 
     @property

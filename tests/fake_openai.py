@@ -151,14 +151,14 @@ class FakeOpenAI:
         if isinstance(reply, web.StreamResponse):
             return reply
         if reply is None:
-            reply = self._answer(call)
+            reply = self.answer(call)
         elif isinstance(reply, str):
             reply = completion(call, call.with_check_code(reply))
         if usage := reply.get("usage"):
             self.tokens += usage["total_tokens"]
         return web.json_response(reply)
 
-    def _answer(self, call: Call) -> dict[str, Any]:
+    def answer(self, call: Call) -> dict[str, Any]:
         if call.is_writing:
             return completion(call, json.dumps({"messages": list(self.write(call))}))
         text = call.text

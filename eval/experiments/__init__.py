@@ -10,6 +10,7 @@ from eval.experiments import (
     gaps,
     learning,
     misjudged,
+    race,
     reasons,
     simulated,
     speed,
@@ -49,4 +50,5 @@ EXPERIMENTS: dict[str, Experiment] = {
     "simulated": simulated,
     "costs": costs,
     "speed": speed,
+    "race": race,
 }

@@ -1,1 +1,1 @@
-"""The parts of `eval.remote_speed` that run in processes of their own."""
+"""The parts of the `race` experiment that run in processes of their own."""

@@ -1,4 +1,4 @@
-"""Each way of classifying the workload. Usage: contenders.py NAME WORKLOAD URL MESSAGES.
+"""Each way of classifying the workload. Usage: contenders.py NAME WORKLOAD URL.
 
 One process runs one contender, with an empty working folder for its cache, and prints its times
 and its number of wrong answers as JSON. Imports and set-up are not timed.
@@ -120,15 +120,15 @@ CONTENDERS: dict[str, Callable[[Workload, str], Run]] = {
 
 
 def main() -> None:
-    name, path, url, messages = sys.argv[1:]
+    name, path, url = sys.argv[1:]
     workload = json.loads(Path(path).read_text())
     run = CONTENDERS[name](workload, url)
     wall, processor = time.perf_counter(), time.process_time()
-    wrong = run(workload["rows"][: int(messages)])
+    wrong = run(workload["rows"])
     seconds, cpu_seconds = time.perf_counter() - wall, time.process_time() - processor
     package = {"lotus": "lotus-ai"}.get(name, name.partition("-")[0])
-    result = {"seconds": seconds, "cpu_seconds": cpu_seconds, "wrong": wrong}
-    print(json.dumps({**result, "version": version(package)}))
+    result = {"wall_seconds": seconds, "seconds": cpu_seconds, "wrong": wrong}
+    print(json.dumps({**result, "release": version(package)}))
 
 
 if __name__ == "__main__":

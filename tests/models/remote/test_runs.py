@@ -1,5 +1,6 @@
 """Whole runs through the public interface, against a server that misbehaves."""
 
+import asyncio
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -167,8 +168,21 @@ def test_a_failure_with_one_text_affects_that_row_alone(
     assert len(server.calls) == 10
 
 
+def held_until(server: FakeOpenAI, at_once: int) -> Fault:
+    """Answer only once so many requests have been open together, however slowly they come."""
+
+    async def hold(call: Call, _: object) -> Reply:
+        async with asyncio.timeout(20):
+            while server.peak < at_once:
+                await asyncio.sleep(0.01)
+        return server.answer(call)
+
+    return hold
+
+
 def test_concurrency_rises_to_its_ceiling_and_no_further(server: FakeOpenAI) -> None:
     server.latency = 0.2
+    server.intercept = lambda call: held_until(server, 48) if row_of(call) >= 100 else None
 
     classify(server.model(concurrency=48), posts(200))
 
@@ -183,7 +197,7 @@ def test_the_servers_limit_is_found_and_remembered(server: FakeOpenAI) -> None:
     assert server.turned_away < 80
 
     server.turned_away, server.peak = 0, 0
-    server.latency = 0.2
+    server.intercept = lambda _: held_until(server, 10)
     assert classify(model, posts(10)) == truth(10)
     assert (server.turned_away, server.peak) == (0, 10)
 
