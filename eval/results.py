@@ -15,7 +15,7 @@ from eval.settings import Settings
 
 Record = dict[str, Any]
 
-WITHOUT_A_MODEL = frozenset({"simulated", "speed", "race", "load"})
+WITHOUT_A_MODEL = frozenset({"simulated", "speed", "race", "load", "fairness"})
 """The experiments whose models are simulated, whatever `--model` is."""
 _SERIES = ("split", "task", "method")
 

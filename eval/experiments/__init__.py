@@ -7,6 +7,7 @@ from eval.experiments import (
     as_written,
     clauses,
     costs,
+    fairness,
     gaps,
     learning,
     misjudged,
@@ -49,6 +50,7 @@ EXPERIMENTS: dict[str, Experiment] = {
     "gaps": gaps,
     "simulated": simulated,
     "costs": costs,
+    "fairness": fairness,
     "speed": speed,
     "race": race,
 }

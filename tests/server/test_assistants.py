@@ -5,12 +5,16 @@ import json
 import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import logitext as lt
+from logitext.models.learnt.heads import Claim
 from logitext.server import Settings, create_app
+from logitext.server.policies import Policy
 from tests.histories import LEAVES, formula, trace
 from tests.policies import Recorder, says, source
 from tests.server.test_server import metric
@@ -222,6 +226,24 @@ def test_a_decision_that_cannot_be_logged_is_not_handed_out(tmp_path):
         (tmp_path / "log").mkdir()
 
         assert code(moderate(client, "hi")) == (503, "unavailable")
+
+
+@pytest.mark.parametrize(
+    ("claims", "words"),
+    [((Claim("action", "remove", 0.93, 100, 2),), "up to 7% of action=remove"), ((), "unmeasured")],
+)
+def test_start_up_says_what_a_learnt_judge_may_miss(tmp_path, caplog, claims, words):
+    policy = Policy(write(tmp_path), lt.FunctionModel(judge), None, Settings())
+    policy.start(lt.load(policy.path))
+    policy.announce()
+    assert "learnt" not in caplog.text
+    learnt = SimpleNamespace(region=True, guarantee=SimpleNamespace(claims=claims))
+    policy.version = replace(policy.version, tuning=lt.Tuning(learnt=learnt))
+
+    policy.announce()
+
+    assert "has a learnt judge in front" in caplog.text
+    assert words in caplog.text
 
 
 def test_an_empty_text_has_no_clause_and_leaves_its_batch_alone(tmp_path):

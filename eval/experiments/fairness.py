@@ -1,14 +1,12 @@
-"""Time short messages beside long ones and beside a shadow: `python -m eval.server_fairness`.
+"""Time short messages beside long ones and beside a shadow.
 
-The server and its scheduler are real. By default the embedded model is simulated: it sleeps for
+The server and its scheduler are real. The embedded model is simulated: it sleeps for
 each token, reads a text in slices, and stops when it is told to, as the real network does. Short
 messages arrive after random pauses, so that they meet the other work at every stage of it.
 """
 
-import argparse
 import asyncio
 import itertools
-import json
 import multiprocessing
 import random
 import re
@@ -18,23 +16,31 @@ import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
 import httpx2
 
 import logitext as lt
+from eval.methods import LOGITEXT
+from eval.results import Record, Results
+from eval.rows import ROOT, Row
+from eval.running import Method, Series
+from eval.settings import Settings
+from eval.tables import Part, table
 from logitext.models.budget import Meter
 from logitext.models.interface import Question
 from logitext.models.local.batching import Batcher
 from logitext.models.local.network import Stop
-from logitext.server import Settings, serve
 
-POLICY = Path(__file__).parent.parent / "examples" / "forum.lt"
+POLICY = ROOT / "examples" / "forum.lt"
 SHORT = "Bike for sale, hardly used, ask me more. No {:05}"
 LONG = "No {:05}. " + "The river walk is open again, and the path has been mended. " * 50
 NEW_CLAUSE = '\nWe review posts where {{let rumour = [[it spreads a rumour]] where "it" is M}}.\n'
 SECONDS_A_TOKEN = 0.004
+_SHORT_MESSAGES = 100
+_LOADS = {"idle": "nothing", "long": "a stream of 3,000-character messages", "shadow": "a shadow"}
 _SLICE_TOKENS, _QUESTION_TOKENS, _CHARACTERS_A_TOKEN = 64, 10, 4
 
 
@@ -74,13 +80,15 @@ class SimulatedLocalModel(lt.FunctionModel):
 
 
 @contextmanager
-def _server(model: str | None, **settings: Any) -> Iterator[str]:
+def _server(shadows: Sequence[str]) -> Iterator[str]:
+    from logitext import server
+
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     with tempfile.TemporaryDirectory() as store:
-        options = {"model": model or SimulatedLocalModel(), "cache": store}
-        arguments = [POLICY], Settings(port=port, **settings)
-        process = multiprocessing.Process(target=serve, args=arguments, kwargs=options)
+        options = {"model": SimulatedLocalModel(), "cache": store}
+        arguments = [POLICY], server.Settings(port=port, shadows=shadows)
+        process = multiprocessing.Process(target=server.serve, args=arguments, kwargs=options)
         process.start()
         try:
             url = f"http://127.0.0.1:{port}"
@@ -95,7 +103,7 @@ def _server(model: str | None, **settings: Any) -> Iterator[str]:
             process.join()
 
 
-async def _time(url: str, count: int, *, long_streams: int = 0) -> dict[str, float]:
+async def _time(url: str, *, long_streams: int) -> Record:
     """Return the short messages' times in milliseconds, and how much other work was done."""
     rng, numbers = random.Random(0), itertools.count()
     short, long = list[float](), list[float]()
@@ -116,12 +124,12 @@ async def _time(url: str, count: int, *, long_streams: int = 0) -> dict[str, flo
     ):
         await send(SHORT, warming := list[float]())
         streams = [group.create_task(stream()) for _ in range(long_streams)]
-        for _ in range(count):
+        for _ in range(_SHORT_MESSAGES):
             await asyncio.sleep(rng.expovariate(1000 / warming[0] / 2))
             await send(SHORT, short)
         for task in streams:
             task.cancel()
-        shadowed = re.findall(r'result="same"} (\S+)', (await client.get("/metrics")).text)
+        shadowed = re.findall(r'_total.*result="same"} (\S+)', (await client.get("/metrics")).text)
     return {
         "short_median_ms": round(statistics.median(short), 1),
         "short_p95_ms": round(statistics.quantiles(short, n=20)[-1], 1),
@@ -131,27 +139,27 @@ async def _time(url: str, count: int, *, long_streams: int = 0) -> dict[str, flo
     }
 
 
-def measure(count: int = 100, model: str | None = None) -> Iterator[dict[str, object]]:
-    """Yield a record for the idle server, for one with long messages, and for one with a shadow."""
+def series(settings: Settings) -> Iterator[Series]:
+    for load in settings.tasks(_LOADS):
+        prepare = partial(Method, partial(_measure, load), version=f"{SECONDS_A_TOKEN} s a token")
+        yield Series(load, LOGITEXT, [Row("run", "", False)], prepare)
+
+
+def _measure(load: str, _: Row) -> Record:
     with tempfile.TemporaryDirectory() as folder:
-        draft = Path(folder, "draft.lt")
-        draft.write_text(
-            POLICY.read_text().replace("or advert", "or advert or rumour") + NEW_CLAUSE
-        )
-        loads = [("idle", 0, {}), ("long", 1, {}), ("shadow", 0, {"shadows": [str(draft)]})]
-        for load, long_streams, settings in loads:
-            with _server(model, **settings) as url:
-                times = asyncio.run(_time(url, count, long_streams=long_streams))
-            yield {"model": model or "simulated", "load": load, **times}
+        draft, text = Path(folder, "draft.lt"), POLICY.read_text()
+        draft.write_text(text.replace("or advert", "or advert or rumour") + NEW_CLAUSE)
+        with _server([str(draft)] * (load == "shadow")) as url:
+            return asyncio.run(_time(url, long_streams=load == "long"))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--count", type=int, default=100, help="short messages under each load")
-    parser.add_argument("--model", help="a real model, such as local, in place of the simulated")
-    for record in measure(**vars(parser.parse_args())):
-        print(json.dumps(record), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def report(results: Results) -> Iterator[Part]:
+    yield table(
+        {
+            "Beside (simulated model)": _LOADS[row["task"]],
+            "Short messages, median": f"{row['short_median_ms']:.0f} ms",
+            "95th percentile": f"{row['short_p95_ms']:.0f} ms",
+            "Long or shadow verdicts meanwhile": f"{row['long_answered'] + row['shadowed']:.0f}",
+        }
+        for row in results.frame("fairness").to_dict("records")
+    )
