@@ -13,7 +13,7 @@ from .api.scoring import areword, atest, atune, reword, test, tune
 from .classifying.classify import Classification
 from .classifying.explanation import explain
 from .classifying.teaching import teaching_order
-from .classifying.verdict import Verdict
+from .classifying.verdict import Passage, Verdict
 from .errors import (
     IncompleteCover,
     InputError,
@@ -73,6 +73,7 @@ __all__ = [
     "Monitor",
     "NoValue",
     "OpenAIModel",
+    "Passage",
     "Proof",
     "Question",
     "Reading",

@@ -30,6 +30,7 @@ def classify(
     *,
     columns: Mapping[str, object] | None = None,
     given: Mapping[str, object] | None = None,
+    evidence: bool = False,
     **options: Unpack[Options],
 ) -> "FrameClassification": ...
 @overload
@@ -48,6 +49,7 @@ def classify(
     messages: Iterable[MessageLike],
     *,
     given: Mapping[str, object] | None = None,
+    evidence: bool = False,
     **options: Unpack[Options],
 ) -> Classification: ...
 def classify(
@@ -56,6 +58,7 @@ def classify(
     *,
     columns: Mapping[str, object] | None = None,
     given: Mapping[str, object] | None = None,
+    evidence: bool = False,
     actors: int | None = None,
     **options: Unpack[Options],
 ) -> "Classification | DatasetClassification":
@@ -63,7 +66,7 @@ def classify(
 
     A message is a text, a mapping from variables to values, or a chat in OpenAI's format, which
     gets the verdict of its last turn. `given` holds values for all of them; a leaf that is given is
-    not judged.
+    not judged. With `evidence`, a verdict's `.evidence()` has the sentences that carry its reason.
 
     `columns` maps variables to columns or to paths, as in `{"M": "data.text"}`. For a pandas
     DataFrame or Series, `.to_frame()` on the result gives the data back with the verdicts beside
@@ -72,10 +75,12 @@ def classify(
     if _is_ray_dataset(messages):
         from logitext.cluster import DatasetClassification
 
+        if evidence:
+            raise InputError("`evidence` is not found on Ray; ask for it of the flagged rows")
         return DatasetClassification(doc, messages, columns, given, actors, options)
     if actors is not None:
         raise InputError("`actors` is for a Ray dataset")
-    return aclassify(doc, messages, columns=columns, given=given, **options)
+    return aclassify(doc, messages, columns=columns, given=given, evidence=evidence, **options)
 
 
 def _is_ray_dataset(messages: object) -> bool:
@@ -88,6 +93,7 @@ def aclassify(
     *,
     columns: Mapping[str, object] | None = None,
     given: Mapping[str, object] | None = None,
+    evidence: bool = False,
     **options: Unpack[Options],
 ) -> Classification:
     """`classify` for `async for`. The messages may arrive asynchronously too."""
@@ -98,8 +104,10 @@ def aclassify(
         from logitext.jobs.frames import FrameClassification, is_frame
 
         if is_frame(messages):
-            return FrameClassification(doc, messages, columns, given, Run(options))
+            return FrameClassification(
+                doc, messages, columns, given, Run(options), evidence=evidence
+            )
     rows = read_records(doc, messages, columns, given)
     if isinstance(messages, list) and messages and isinstance(messages[0], str):
         doc.require_timeless("classifying texts")
-    return Classification(doc, rows, given, Run(options), judge_class(doc))
+    return Classification(doc, rows, given, Run(options), judge_class(doc), evidence=evidence)

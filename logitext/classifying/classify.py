@@ -5,6 +5,7 @@ from contextlib import aclosing
 from functools import partial
 
 from logitext.classifying.chats import Chat
+from logitext.classifying.evidence import verdicts_with_evidence
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import Run
 from logitext.classifying.values import can_be_given, check_given, require_stream
@@ -42,6 +43,8 @@ class Classification(Stream[Verdict]):
         given: Mapping[str, object] | None,
         run: Run,
         judge: type[Judge] = Judge,
+        *,
+        evidence: bool = False,
     ) -> None:
         self._given = check_given(doc, given)
         if judge is Judge:
@@ -53,7 +56,7 @@ class Classification(Stream[Verdict]):
         self.model = run.model_for(doc)
         self.usage = run.usage
         self._run, self._messages, self._judge = run, messages, judge
-        super().__init__(_batches(doc, messages, self._given, run, judge))
+        super().__init__(_batches(doc, messages, self._given, run, judge, evidence))
 
     async def estimate(self) -> Usage:
         """Return the most that classifying the messages would use, and make no request.
@@ -74,7 +77,9 @@ async def _batches(
     given: Mapping[str, Value],
     run: Run,
     judge: type[Judge],
+    evidence: bool,
 ) -> AsyncGenerator[list[Verdict]]:
-    async with run, aclosing(judge(doc, run).verdicts(messages, given)) as runs:
+    verdicts_of = verdicts_with_evidence if evidence else judge.verdicts
+    async with run, aclosing(verdicts_of(judge(doc, run), messages, given)) as runs:
         async for verdicts in runs:
             yield verdicts

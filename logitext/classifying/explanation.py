@@ -37,7 +37,13 @@ def _explain(verdict: Verdict, name: str) -> str:
     sure = "the judge gave no confidence" if confidence is None else f"confidence {confidence:.2f}"
     lines = [f"{name}: {show(verdict[name])} ({sure})"]
     if reason := verdict.reason(name):
-        lines += ["  because", *_rows(verdict, reason)]
+        lines.append("  because")
+        evidence = verdict.findings.evidence or {}
+        for clause, row in zip(reason, _rows(verdict, reason), strict=True):
+            lines += [
+                row,
+                *(f'      "{" ".join(p.words.split())}"' for p in evidence.get(clause, ())),
+            ]
     else:
         lines.append("  by the logic alone")
     if history := verdict.history(name):

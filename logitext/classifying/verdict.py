@@ -4,6 +4,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from math import prod
+from typing import NamedTuple
 
 from logitext.classifying.values import unknown_variable
 from logitext.errors import InputError, NoValue
@@ -25,6 +26,15 @@ class NoSuchValue(NoValue, KeyError):
     __str__ = NoValue.__str__  # a KeyError would show its message in quotes
 
 
+class Passage(NamedTuple):
+    """One or more sentences of a message: `words` is `text[start:end]` of the text `variable`."""
+
+    variable: str
+    start: int
+    end: int
+    words: str
+
+
 @dataclass(slots=True)
 class Findings:
     values: dict[str, Scalar | None] = field(default_factory=dict)
@@ -37,6 +47,8 @@ class Findings:
     """Why nothing can be said at all."""
     granted: Formula = TRUE
     """What is known of atoms that have no value: in a conversation, its possible states."""
+    evidence: Mapping[str, list[Passage]] | None = None
+    """`None` unless it was asked for."""
 
     def probability(self, leaf: str) -> float | None:
         """`None` if the last judge answered without one."""
@@ -178,6 +190,12 @@ class Verdict(Mapping[str, Value | None]):
         name = self._named(name)
         value = self[name]
         return {} if value is None else dict(self._reason(name, value))
+
+    def evidence(self, name: str | None = None) -> dict[str, list[Passage]]:
+        """Return the passages that carry each clause of the reason. A false clause has none."""
+        if (found := self._found.evidence) is None:
+            raise NoValue("no evidence was sought; pass `evidence=True`")
+        return {each: found[each] for each in self.reason(name) if each in found}
 
     def reason_avoiding(self, name: str, doubted: Container[str]) -> dict[str, Scalar]:
         """Another such set, with as few of these leaves as it can do with."""

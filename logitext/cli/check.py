@@ -7,7 +7,13 @@ import click
 import logitext as lt
 from logitext.classifying.run import Options, Run
 from logitext.cli import Exit
-from logitext.cli.options import json_option, model_options, policy_options, search_options
+from logitext.cli.options import (
+    evidence_option,
+    json_option,
+    model_options,
+    policy_options,
+    search_options,
+)
 from logitext.cli.printing import print_lines, report_usage
 from logitext.language.document import Document, Value
 from logitext.reports.results import AuditTrail, result_record
@@ -19,9 +25,16 @@ _EXITS = {"sat": Exit.DONE, "unsat": Exit.NO}
 @policy_options
 @search_options
 @json_option
+@evidence_option
 @model_options(writes=True)
 def check(
-    doc: Document, given: dict[str, Value], style: str, rounds: int, as_json: bool, options: Options
+    doc: Document,
+    given: dict[str, Value],
+    style: str,
+    rounds: int,
+    as_json: bool,
+    evidence: bool,
+    options: Options,
 ) -> None:
     """Say why a message gets its verdict, or write a message that gets one.
 
@@ -31,7 +44,7 @@ def check(
       logitext check forum.lt --set M="Pay me or I post your photos."
       logitext check forum.lt --set action=remove
     """
-    result = lt.check(doc, given, rounds=rounds, style=style, **options)
+    result = lt.check(doc, given, rounds=rounds, style=style, evidence=evidence, **options)
     if as_json:
         values = {name: value for name, value in given.items() if name not in doc.texts}
         trail = AuditTrail(doc, Run(options).model_for(doc), values)

@@ -15,6 +15,7 @@ from logitext.cli.delivery import deliver, open_sinks, report
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
 from logitext.cli.options import (
     POSITIVE,
+    evidence_option,
     json_option,
     model_options,
     policy_options,
@@ -34,6 +35,7 @@ from logitext.tables.writing import output_format
 @click.argument("file", type=FILE_OR_STDIN)
 @results_option
 @json_option
+@evidence_option
 @click.option("--review", type=OUTPUT, help="Write the unknown and least sure rows here too.")
 @click.option("--review-size", type=POSITIVE, default=200, help="The most rows to review.")
 @click.option("--dry-run", is_flag=True, help="Estimate requests and tokens, and ask nothing.")
@@ -51,6 +53,7 @@ def classify(
     file: str,
     output: str | None,
     as_json: bool,
+    evidence: bool,
     review: Path | None,
     review_size: int,
     dry_run: bool,
@@ -69,6 +72,8 @@ def classify(
       logitext classify forum.lt export.xlsx --column M=body -o verdicts.xlsx
       tail -f chat.log | logitext classify forum.lt - --json
     """
+    if evidence and (ray or dry_run):
+        raise InputError("--evidence cannot be used with --ray or --dry-run")
     begin = _kind_of_job(ray, actors)
     table = reader.open(file, doc)
     if doc.memories and not ray:
@@ -77,7 +82,7 @@ def classify(
         begin = partial(MonitorJob, key=key) if (key := record_column(table)) else begin
     for target in (output, review):
         output_format(target or "-")  # A bad ending is refused even by a dry run.
-    job = begin(doc, table, reader.chosen, given, options, note)
+    job = begin(doc, table, reader.chosen, given, options, note, evidence=evidence)
     if dry_run:
         _estimate(job, as_json)
         return

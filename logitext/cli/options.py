@@ -20,6 +20,9 @@ from logitext.models.naming import resolve_model
 POSITIVE = click.IntRange(min=1)
 
 policy_argument = click.argument("policy", type=FILE)
+evidence_option = click.option(
+    "--evidence", is_flag=True, help="Find the sentences that carry each clause of a reason."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
 results_option = click.option(
     "-o", "--output", type=OUTPUT_OR_STDOUT, help="Write .csv, .tsv, .jsonl, .json or .xlsx."

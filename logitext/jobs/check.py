@@ -38,6 +38,8 @@ class CheckOptions(Options, total=False):
     """
     strength: int
     """How many leaves a `pairwise` cover combines, if not two."""
+    evidence: bool
+    """Whether to find the sentences that carry each clause of a reason. It is not for a cover."""
 
 
 def begin_check(
@@ -50,6 +52,8 @@ def begin_check(
     rounds, strength = options.pop("rounds", DEFAULT_ROUNDS), options.pop("strength", None)
     style, examples = _voice(options.pop("style", ""), options.pop("examples", ()))
     own_messages = options.pop("seed_with", None)
+    if (evidence := options.pop("evidence", False)) and cover:
+        raise InputError("`evidence` is for one message, and not for a cover")
     require_number("rounds", rounds, least=1)
     if strength is not None and cover != "pairwise":
         raise InputError("`strength` is for the criterion `pairwise`")
@@ -72,7 +76,7 @@ def begin_check(
         return Cover(ConversationCoverer(query, run))
     if cover:
         return Cover(MessageCoverer(query, run, _criterion(cover, strength), own_messages or ()))
-    return check(query, run)
+    return check(query, run, evidence=evidence)
 
 
 def _criterion(cover: bool | str, strength: int | None) -> Callable[[Candidates], Criterion]:

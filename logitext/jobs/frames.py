@@ -33,6 +33,8 @@ class FrameClassification(Classification):
         columns: Mapping[str, object] | None,
         given: Mapping[str, object] | None,
         run: Run,
+        *,
+        evidence: bool = False,
     ) -> None:
         given = check_given(doc, given)
         chosen = chosen_columns(columns)
@@ -40,7 +42,7 @@ class FrameClassification(Classification):
             data = data.to_frame(MESSAGE_COLUMN if data.name is None else data.name)
             unfilled = [name for name in doc.texts if name not in given]
             chosen = chosen or dict.fromkeys(unfilled[:1], str(data.columns[0]))
-        self._frame = data
+        self._frame, self._evidence = data, evidence
         self._names = distinct_names([str(column) for column in data.columns])
         # Only a number's notation calls for a look at every row.
         rows = self._rows(data if doc.sums else data.head(LOOK_AHEAD), self._names)
@@ -48,11 +50,11 @@ class FrameClassification(Classification):
         source = MessageColumns(doc, self._names, sample, chosen, given)
         used = source.used(self._names)
         messages = map(source.message, self._rows(data, used))
-        super().__init__(doc, messages, given, run, judge_class(doc))
+        super().__init__(doc, messages, given, run, judge_class(doc), evidence=evidence)
 
     def to_frame(self) -> pd.DataFrame:
         """A copy of the data with the result columns added. An unknown output is `pd.NA`."""
-        columns = ResultColumns(self.doc, self._names)
+        columns = ResultColumns(self.doc, self._names, evidence=self._evidence)
         rows = [columns.cells(verdict) for verdict in self]
         if len(rows) != len(self._frame):
             raise InputError("some verdicts were already taken; call `classify` again")

@@ -11,7 +11,7 @@ from collections.abc import (
     Sequence,
 )
 from contextlib import aclosing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -51,6 +51,7 @@ class TableJob:
     notify: Notify
     key: str | None = None
     """A column that identifies a row, and holds no variable."""
+    evidence: bool = field(default=False, kw_only=True)
 
     _layout = ResultColumns
 
@@ -87,7 +88,7 @@ class TableJob:
     @contextmanager
     def results_file(self, target: str) -> Iterator[Sink]:
         """Every row with its results. In JSON, reasons are objects and there is an audit trail."""
-        columns = self._layout(self.doc, self.table.columns, self.notify)
+        columns = self._layout(self.doc, self.table.columns, self.notify, self.evidence)
         audit = columns.add("audit") if output_format(target) in ("json", "jsonl") else None
         trail = AuditTrail(self.doc, self._model, self.given)
 
@@ -106,7 +107,7 @@ class TableJob:
     @contextmanager
     def review_file(self, target: Path, size: int) -> Iterator[Sink]:
         """The `size` least sure rows, with columns for a person's labels."""
-        review = ReviewFile(target, self.doc, self.table.columns, size, self.notify)
+        review = ReviewFile(target, self.doc, self.table.columns, size, self.notify, self.evidence)
 
         def offer(batch: Batch) -> None:
             for row, verdict in batch:
@@ -118,7 +119,7 @@ class TableJob:
     def _verdicts(self) -> AsyncGenerator[Sequence[Verdict]]:
         messages = self._taken(self.table, lambda row: self._source.message(row.cells))
         return Classification(
-            self.doc, messages, self.given, self._run, judge_class(self.doc)
+            self.doc, messages, self.given, self._run, judge_class(self.doc), evidence=self.evidence
         ).batches
 
     def _taken(

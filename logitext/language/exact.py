@@ -220,7 +220,7 @@ def _tagged(text: str) -> str:
     tags, for the sake of `^` and `$`.
     """
     parts = [""]
-    for match in _unicode(_PATTERN_WORD).finditer(text):
+    for match in unicode_pattern(_PATTERN_WORD).finditer(text):
         if match[1]:
             parts.append(f"{'<' if parts[-1].endswith('1') else '0'}{'><'.join(match[1])}1")
         else:
@@ -241,7 +241,8 @@ def _places_among_tags(pattern: Any, tagged: str) -> Iterator[Place]:
 
 
 @cache
-def _unicode(pattern: str) -> Any:
+def unicode_pattern(pattern: str) -> Any:
+    """One of our own patterns, compiled with Unicode's properties at hand."""
     import regex
 
     return regex.compile(pattern, regex.VERSION1)
@@ -249,10 +250,10 @@ def _unicode(pattern: str) -> Any:
 
 def _words(text: str) -> Iterator[tuple[str, Place]]:
     """Each word, and each sign outside a word, in one form however it is typed."""
-    for match in _unicode(_LISTED_WORD).finditer(text):
+    for match in unicode_pattern(_LISTED_WORD).finditer(text):
         word = match[0]
         if not word.isascii():
-            word = _unicode(r"[\p{DI}\u2800]").sub("", word)
+            word = unicode_pattern(r"[\p{DI}\u2800]").sub("", word)
             word = unicodedata.normalize("NFKC", word).replace("’", "'")
         if word:
             yield word.casefold(), match.span()
@@ -262,7 +263,7 @@ def _as_in_capitals(word: str) -> str:
     """The word without what capitals do not show: Greek accents, and the Turkish dot on `i`."""
     if word.isascii():
         return word
-    lost = _unicode(r"(?<=\p{Greek}\p{M}*)\p{M}|(?<=i)\u0307")
+    lost = unicode_pattern(r"(?<=\p{Greek}\p{M}*)\p{M}|(?<=i)\u0307")
     return str(lost.sub("", unicodedata.normalize("NFD", word))).replace("ı", "i")
 
 

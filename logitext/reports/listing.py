@@ -50,6 +50,11 @@ class Listing:
                     because += f"; {history}"
             yield self._line(line, message, self._verdict(name, show(value)), sure, because)
             line = message = ""
+            for clause, found in (
+                verdict.evidence(name).items() if verdict.findings.evidence else ()
+            ):
+                indent = " " * (self._line_width + 4)
+                yield from (printable(f'{indent}{clause}: "{each.words}"') for each in found)
 
     def _verdict(self, name: str, value: str) -> str:
         return f"{name}: {value}" if self._named else value

@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import cast
 
 from logitext.classifying.explanation import show_values
@@ -21,7 +22,9 @@ _DIGITS = 4
 class ResultColumns:
     """The user's columns, then ours under names that are not theirs."""
 
-    def __init__(self, doc: Document, theirs: Sequence[str], notify: Notify = ignore) -> None:
+    def __init__(
+        self, doc: Document, theirs: Sequence[str], notify: Notify = ignore, evidence: bool = False
+    ) -> None:
         self._taken = set(map(fold, theirs))
         self._notify = notify
         self.by_output = {
@@ -29,8 +32,9 @@ class ResultColumns:
             for name in doc.outputs
         }
         """The columns of each output's value, confidence and reason."""
+        self._evidence = {name: self.add(f"{name}_evidence") for name in doc.outputs if evidence}
         self.cause = self.add("unknown_cause")
-        self.ours = [*(name for names in self.by_output.values() for name in names), self.cause]
+        self.ours = [*chain(*self.by_output.values()), *self._evidence.values(), self.cause]
         self.all = [*theirs, *self.ours]
         self.types = dict.fromkeys(self.ours, "string")
         """As pandas and Arrow both name them. Unknown rows would give them nothing to go by."""
@@ -58,6 +62,10 @@ class ResultColumns:
                 leaves, sureness = verdict.reason(name), verdict.confidence(name)
                 cells[confidence] = sureness and round(sureness, _DIGITS)
                 cells[reason] = leaves if for_json else show_values(leaves)
+        for name, column in self._evidence.items():
+            found = evidence_record(verdict, name)
+            quotes = (f'{clause}: "{words}"' for clause in found for words in found[clause])
+            cells[column] = found if for_json else "\n".join(quotes)
         cells[self.cause] = None if verdict.known else verdict.cause()
         return cells
 
@@ -65,8 +73,10 @@ class ResultColumns:
 class TurnColumns(ResultColumns):
     """For a conversation's messages: also the turn, and the earlier turns that matter."""
 
-    def __init__(self, doc: Document, theirs: Sequence[str], notify: Notify = ignore) -> None:
-        super().__init__(doc, theirs, notify)
+    def __init__(
+        self, doc: Document, theirs: Sequence[str], notify: Notify = ignore, evidence: bool = False
+    ) -> None:
+        super().__init__(doc, theirs, notify, evidence)
         self._number = self.add("message_number")
         self._earlier = {name: self.add(f"{name}_earlier") for name in doc.outputs}
         self.all = [*theirs, self._number, *self.ours, *self._earlier.values()]
@@ -109,12 +119,18 @@ class AuditTrail:
         }
 
 
+def evidence_record(verdict: Verdict, name: str) -> dict[str, list[str]]:
+    """The sentences that carry each clause of an output's reason."""
+    return {clause: [p.words for p in found] for clause, found in verdict.evidence(name).items()}
+
+
 def result_record(result: Result, trail: AuditTrail) -> dict[str, object]:
     """The outcome of `check`, as JSON."""
     record: dict[str, object] = {"status": result.status, "values": dict(result), "why": result.why}
     trail.stamp()
     if (verdict := result.verdict) is None:
         return record
+    has_evidence = verdict.findings.evidence is not None
     return record | {
         "outputs": {
             name: {
@@ -123,6 +139,7 @@ def result_record(result: Result, trail: AuditTrail) -> dict[str, object]:
                 "reason": verdict.reason(name),
                 "flip": verdict.flip(name),
             }
+            | ({"evidence": evidence_record(verdict, name)} if has_evidence else {})
             for name, value in verdict.items()
         },
         "unknown": verdict.unknown,

@@ -54,11 +54,19 @@ class ReviewFile:
     """The queue as a file of labels. What was typed into it before stays in it."""
 
     def __init__(
-        self, path: Path, doc: Document, theirs: Sequence[str], size: int, notify: Notify
+        self,
+        path: Path,
+        doc: Document,
+        theirs: Sequence[str],
+        size: int,
+        notify: Notify,
+        evidence: bool = False,
     ) -> None:
         self.queue = ReviewQueue(size)
         self._file, self._notify = LabelFile(path, follow_links=True), notify
-        self._columns = ResultColumns(doc, theirs)
+        self._columns = ResultColumns(doc, theirs, evidence=evidence)
+        self._evidence = {f"{name}_evidence" for name in doc.outputs}
+        """The columns that one run may have and the next not."""
         names = ["label"] if len(doc.outputs) == 1 else [f"{name}_label" for name in doc.outputs]
         self._labels = list(map(self._columns.add, names))
         # The input may have a column for labels of its own, and a person may type into either.
@@ -106,9 +114,9 @@ class ReviewFile:
     def _typed(self) -> tuple[list[str], list[Cells]]:
         """The columns that are a person's to fill, and the rows in which any is filled."""
         columns, cause = self._file.columns, self._columns.cause
-        fits = {*self._columns.ours, *self._labels} <= set(columns)
+        fits = {*self._columns.ours, *self._labels} <= {*columns, *self._evidence}
         if fits:
-            added = [name for name in columns if name not in self._columns.all]
+            added = [name for name in columns if name not in (*self._columns.all, *self._evidence)]
             typed = list(dict.fromkeys([*self._their_labels, *self._labels, *added]))
         else:  # In a review for other outputs, the labels follow the results.
             typed = columns[columns.index(cause) + 1 :] if cause in columns[:-1] else columns

@@ -14,6 +14,8 @@ from contextlib import aclosing, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
+from logitext.classifying.evidence import find_evidence
+from logitext.classifying.judging import Judge
 from logitext.classifying.run import Run
 from logitext.concurrency.pipeline import together
 from logitext.language.document import Document, Value
@@ -52,12 +54,16 @@ class Query:
     """Its texts become tests, so an independent judge confirms them by default."""
 
 
-async def check(query: Query, run: Run) -> Result:
+async def check(query: Query, run: Run, *, evidence: bool = False) -> Result:
     """One full assignment that extends the given one, or the reason that there is none."""
     async with run:
         if all(name in query.given for name in query.doc.texts):
-            return await judge_all(query.doc, query.given, run)
-        return await write_one(query, run)
+            result = await judge_all(query.doc, query.given, run)
+        else:
+            result = await write_one(query, run)
+        if evidence and result.verdict:
+            await find_evidence(Judge(query.doc, run), result.texts, result.verdict)
+        return result
 
 
 async def write_one(query: Query, run: Run) -> Result:

@@ -297,6 +297,7 @@ def result_columns(doc: Document, columns: Sequence[str]) -> list[str]:
         sureness, reasons = (_series(f"{output}_{x}", columns) for x in ("confidence", "reason"))
         if runs := max(len(sureness), len(reasons) if _series(UNKNOWN_CAUSE, columns) else 0):
             own += [*_series(output, columns)[-runs:], *sureness[-runs:], *reasons[-runs:]]
+            own += _series(f"{output}_evidence", columns)[-runs:]
     return own
 
 

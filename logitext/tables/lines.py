@@ -88,7 +88,7 @@ def read_lines(path: Path | None, encoding: str | None, *, growing: bool = False
 
 def as_messages(lines: Iterator[str], *, is_guess: bool) -> Iterator[Row]:
     """A row for each line. If this format `is_guess`, a file plainly of another is refused."""
-    dated, undated = [], []
+    dated, undated = list[int](), list[int]()
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
