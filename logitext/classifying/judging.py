@@ -10,6 +10,7 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable, Mapping
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from copy import copy
+from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -54,10 +55,17 @@ class _TierRules(dict[tuple[str, tuple[bool, ...]], _Rule]):
 
     def __init__(self, tier: Tier, name: str, judge: "Judge", answers: Answers) -> None:
         self.tier, self.name, self.answers = tier, name, answers
+        self._leaves = judge.doc.leaves.values()
         self._thresholds, model = judge.tuning.thresholds, tier.model
         self._questions = Questions(
             judge.doc, reads_prose=model.reads_prose, number_reading=model.number_reading
         )
+
+    @cached_property
+    def of_lone_leaves(self) -> dict[str, tuple[tuple[str, ...], str, float, float, float]]:
+        """The texts, key, threshold and doubt of each, in the form that is quickest to read."""
+        rules = {leaf.name: self[leaf.name, ()] for leaf in self._leaves if not leaf.conditions}
+        return {n: (r.source[1], r.key, r.threshold, *r.doubt) for n, r in rules.items()}
 
     def __missing__(self, asked: tuple[str, tuple[bool, ...]]) -> _Rule:
         key, question = self._questions[asked]
@@ -236,10 +244,14 @@ class _Judging:
         """
         step, sure, found, judge_name = self.next_step(rules), self._sure, self.found, rules.name
         values, probabilities, judges = found.values, found.probabilities, found.judges
-        while (leaf := step.leaf) and len(self._consulted) == 1:
-            name = leaf.name
-            source, key, _, threshold, (low, high) = rules[name, ()]
-            own = (self._known.get(source) or self._recall(source)).get(key)
+        if len(self._consulted) > 1:
+            return step
+        rule_of, read = rules.of_lone_leaves, None
+        while leaf := step.leaf:
+            texts, key, threshold, low, high = rule_of[name := leaf.name]
+            if texts != read:
+                known, read = self._recall((rules.answers, texts)), texts
+            own = known.get(key)
             if type(own) is not float or not 0.0 < own < 1.0:
                 break
             probabilities[name] = probability = (

@@ -8,7 +8,7 @@ a row's reason would then depend on its company.
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import islice, repeat
+from itertools import repeat
 from math import inf
 
 from logitext.language.formulas import Formula, Gate, Scalar, Values, parts_of
@@ -53,6 +53,7 @@ class Planner:
         most = _REMEMBERED_VALUES // (len(doc.atoms) + 8)
         self._best = lru_cache(most)(self._find_best)
         self._step = lru_cache(most)(lambda *state: Step(self._next_groups(*state)))
+        self._estimates = lru_cache(most // 64 + 1)(self._estimates_of)
         self._links = 0
 
     def step(self, pursued: tuple[str, ...] | None, sure: Values, granted: Formula) -> Step:
@@ -88,7 +89,12 @@ class Planner:
             outlook = theory.outlook(names, sure, granted)
             if pursued is None or not outlook.undecided:
                 return outlook.groups_to_ask if outlook.undecided else ()
-            return outlook.unavoidable or self._best(outlook, 1 + len(sure) // _KNOWN_A_GROUP)
+            count = 1 + len(sure) // _KNOWN_A_GROUP
+            return (
+                outlook.unavoidable
+                if len(outlook.unavoidable) >= count
+                else self._best(outlook, count)
+            )
 
         unjudged = (group for group in theory.groups if not sure.keys() >= group.leaf_names)
         queue = list(unjudged if pursued is None else groups_for(pursued))
@@ -127,16 +133,24 @@ class Planner:
         return list(doubtful)
 
     def _find_best(self, outlook: Outlook, count: int) -> Sequence[Group]:
-        groups = (g for formula in outlook.undecided for g in self._best_first(formula, outlook))
-        return tuple(dict.fromkeys(islice(groups, count)))
+        chosen = dict.fromkeys(outlook.unavoidable)
+        for formula in outlook.undecided:
+            for group in self._best_first(formula, outlook):
+                chosen[group] = None
+                if len(chosen) >= count:
+                    return tuple(chosen)
+        return tuple(chosen)
 
     @cached_property
     def _untouched(self) -> "_Estimates":
         """An answer changes few parts of a long policy, so the rest are estimated only once."""
         return _Estimates().extended(self._whole, self._costs)
 
+    def _estimates_of(self, formula: Formula) -> "_Estimates":
+        return self._untouched.extended([formula], self._costs)
+
     def _best_first(self, formula: Formula, outlook: Outlook) -> Iterator[Group]:
-        estimates = self._untouched.extended([formula], self._costs)
+        estimates = self._estimates(formula)
         # A part is passed over once so many groups are chosen, as they will probably spare it.
         pending, visited, chosen = [(formula, inf)], set(), 0
         while pending:

@@ -7,11 +7,13 @@ from itertools import pairwise
 
 from logitext.errors import InputError
 from logitext.language.choices import (
+    LONG_LADDER,
     Choice,
     Order,
     at_or_above,
     fitting_orders,
     highest,
+    long_ladder,
     merged,
     stepped,
 )
@@ -203,18 +205,22 @@ class Interpreter:
 
     def _ladder(self, conditions: Sequence[Node], values: Sequence[Node]) -> Meaning:
         """The first value whose condition holds, or else the last one."""
-        arms: list[tuple[Formula, Meaning]] = []
-        reached = TRUE
-        for condition, value in zip([*map(self.truth, conditions), TRUE], values, strict=True):
+        truths, meanings = [*map(self.truth, conditions), TRUE], list[Meaning]()
+        for value in values:
             meaning = self.meaning(value)
             if isinstance(meaning, Text):
                 raise _wrong_type(value, meaning, "true or false, a choice or a number")
-            if arms and describe(meaning) != describe(arms[0][1]):
-                message = f"this is {describe(meaning)}, but the first is {describe(arms[0][1])}"
+            if meanings and describe(meaning) != describe(meanings[0]):
+                message = f"this is {describe(meaning)}, but the first is {describe(meanings[0])}"
                 raise Mistake(value.span, message, "give every branch the same type")
+            meanings.append(meaning)
+        if len(options := [each for each in meanings if isinstance(each, Choice)]) > LONG_LADDER:
+            return long_ladder(truths, options)
+
+        arms, reached = [], TRUE
+        for condition, meaning in zip(truths, meanings, strict=True):
             arms.append((reached & condition, meaning))
             reached &= ~condition
-
         if choices := [(taken, each) for taken, each in arms if isinstance(each, Choice)]:
             cases = ((o, taken & when) for taken, c in choices for o, when in c.options.items())
             return merged(cases, fitting_orders([choice for _, choice in choices]))

@@ -3,22 +3,33 @@
 A value of `None` is unknown: it was sought and not found. A leaf with no entry is still unasked.
 """
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
-from itertools import compress, repeat
-from operator import is_not
-from typing import cast
+from itertools import repeat
+from typing import Any
 
 from logitext.language.document import Document, Value
-from logitext.language.formulas import FALSE, TRUE, Formula, Scalar, Values, all_of, parts_of
+from logitext.language.formulas import (
+    FALSE,
+    TRUE,
+    Formula,
+    Scalar,
+    Values,
+    all_of,
+    filling_in,
+    parts_of,
+    rebuild,
+)
 from logitext.logic.cases import can_hold
-from logitext.logic.filling import Filling
 from logitext.logic.groups import Group, find_groups
 from logitext.logic.sensitivity import depends_on
 
 _UNASKED = object()
 # A remembered set takes a word an atom, so this bounds the memory at a few dozen megabytes.
 _REMEMBERED_VALUES = 1 << 19
+# With a value for one part in this many, visiting every part is as quick as finding some.
+_PARTS_A_VALUE = 8
 
 
 class Outlook:
@@ -82,10 +93,10 @@ class Theory:
         self.group_of = {name: group for group in self.groups for name in group.atoms}
         self.constraints = doc.allowed
         self._constrained = [group for group in self.groups if group.constraint is not TRUE]
-        self._not_leaves = [atom for atom in doc.atoms if atom not in doc.leaves]
         remember = lru_cache(maxsize=_REMEMBERED_VALUES // (len(doc.atoms) + 8))
         self._by_values = remember(self._outlook_of_values)
         self._by_formulas = remember(self._outlook_of_formulas)
+        self._rests = remember(self._rests_of)
         self._filling = remember(self._filling_of)
         self.claim = remember(self._claim)
 
@@ -105,22 +116,26 @@ class Theory:
         formula = self.doc.formula(name, value)
         return formula, ~formula
 
-    def _filling_of(self, names: tuple[str, ...]) -> Filling:
-        return Filling(self.doc.formula(n, option) for n in names for option in self.doc.options(n))
+    def _filling_of(self, names: tuple[str, ...]) -> "_Filling":
+        return _Filling(
+            self.doc.formula(n, option) for n in names for option in self.doc.options(n)
+        )
+
+    def _rests_of(
+        self, names: tuple[str, ...], known: tuple[Scalar | None, ...]
+    ) -> tuple[tuple[Formula, ...], Iterable[str]]:
+        """Return what is left of each option's formula, and the atoms in those."""
+        values = {atom: v for atom, v in zip(self.doc.atoms, known, strict=True) if v is not None}
+        cases = tuple(self._filling(names).given(values))
+        return cases, _atoms_in(cases)
 
     def _outlook_of_values(
-        self, names: tuple[str, ...], known: tuple[object, ...], granted: Formula
+        self, names: tuple[str, ...], known: tuple[Any, ...], granted: Formula
     ) -> Outlook:
-        asked = compress(
-            zip(self.doc.atoms, known, strict=True), map(is_not, known, repeat(_UNASKED))
-        )
-        values = cast(Values, dict(asked))
-        cases = tuple(self._filling(names).given(values))
+        values = {a: v for a, v in zip(self.doc.atoms, known, strict=True) if v is not _UNASKED}
+        cases, left = self._rests(names, tuple(map(values.get, self.doc.atoms)))
         # An atom of a judged group is left only if it was sought in vain, or is not given.
-        lacking = {atom for atom in (*values, *self._not_leaves) if values.get(atom) is None}
-        stuck = {
-            self.group_of[atom] for atom in _atoms_in(cases if lacking else ()) if atom in lacking
-        }
+        stuck = {self.group_of[a] for a in left if a in values or a not in self.doc.leaves}
         judged = frozenset(group for group in stuck if values.keys() >= group.leaf_names)
         rules = (
             g.constraint.given(values) for g in (self._constrained if judged else ()) if g in judged
@@ -138,6 +153,40 @@ class Theory:
         whens, reads_once = iter(cases), self._filling(names).reads_once
         options = {name: {o: next(whens) for o in self.doc.options(name)} for name in names}
         return Outlook(options, assuming, self.group_of, judged, reads_once=reads_once)
+
+
+class _Filling:
+    """Fills values into some formulas again and again, at a cost that follows the values."""
+
+    def __init__(self, formulas: Iterable[Formula]) -> None:
+        self._formulas = list(formulas)
+        self._parts = parts_of(self._formulas)
+        self.reads_once = all(formula.reads_once for formula in self._formulas)
+        """Each of them does, and then so does whatever is left of it."""
+
+    def given(self, values: Values) -> list[Formula]:
+        has_few = len(values) * _PARTS_A_VALUE < len(self._parts)
+        rests = rebuild(self._above(values) if has_few else self._parts, filling_in(values))
+        return [rests.get(formula, formula) for formula in self._formulas]
+
+    def _above(self, names: Iterable[str]) -> Sequence[Formula]:
+        """The parts that read any of these, each after its terms."""
+        readers, parts = self._readers, self._parts
+        pending, places = [place for name in names for place in readers.get(name, ())], set()
+        while pending:
+            if (place := pending.pop()) not in places:
+                places.add(place)
+                pending += readers.get(parts[place], ())
+        return [parts[place] for place in sorted(places)]
+
+    @cached_property
+    def _readers(self) -> dict[Formula | str, list[int]]:
+        """The places of the parts that directly read each part and each variable."""
+        readers: defaultdict[Formula | str, list[int]] = defaultdict(list)
+        for place, part in enumerate(self._parts):
+            for read in part.reads or part.terms:
+                readers[read].append(place)
+        return readers
 
 
 def _atoms_in(formulas: Iterable[Formula]) -> Iterable[str]:
