@@ -12,7 +12,7 @@ from .api.classifying import aclassify, classify
 from .api.scoring import areword, atest, atune, reword, test, tune
 from .classifying.classify import Classification
 from .classifying.explanation import explain
-from .classifying.teaching import teaching_order
+from .classifying.labelled import teaching_order
 from .classifying.verdict import Passage, Verdict
 from .errors import (
     IncompleteCover,

@@ -10,7 +10,7 @@ from logitext.classifying.judging import Judge
 from logitext.classifying.run import Run
 from logitext.classifying.values import can_be_given, check_given, require_stream
 from logitext.classifying.verdict import Verdict
-from logitext.concurrency.streams import Stream
+from logitext.concurrency.synchronous import Stream
 from logitext.errors import InputError
 from logitext.language.document import Document, Value
 from logitext.logic.conflicts import find_conflict

@@ -33,7 +33,7 @@ def explain(verdict: Verdict, name: str | None = None) -> str:
 def _explain(verdict: Verdict, name: str) -> str:
     if verdict[name] is None:
         return f"{name}: unknown, because {verdict.cause(name)}"
-    confidence = verdict.confidence(name)
+    confidence = verdict.shown_confidence(name)
     sure = "the judge gave no confidence" if confidence is None else f"confidence {confidence:.2f}"
     lines = [f"{name}: {show(verdict[name])} ({sure})"]
     if reason := verdict.reason(name):

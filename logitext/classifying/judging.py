@@ -268,13 +268,13 @@ class _Judging:
     def _recall(self, source: tuple[Answers, tuple[str, ...]]) -> dict[str, Answer]:
         """Return a judge's answers about some of the message's texts, read once for the row."""
         if source not in self._known:
-            answers, texts = source[0], self._texts(source[1])
-            self._known[source] = answers.known(texts) if all(texts) else {}
+            answers, variables = source
+            has_texts = all(map(self._message.texts.__contains__, variables))
+            self._known[source] = answers.known(self._texts(variables)) if has_texts else {}
         return self._known[source]
 
     def _texts(self, variables: tuple[str, ...]) -> Texts:
-        """Return those texts, with an empty one for any that the message lacks."""
-        return tuple([self._message.texts.get(name, "") for name in variables])
+        return tuple(map(self._message.texts.__getitem__, variables))
 
     async def _ask_missing(self, rules: _TierRules) -> None:
         judge, model = self._judge, rules.tier.model
@@ -434,8 +434,10 @@ class _Judging:
             found.forget([name])
             if found.values[leaf] is None:
                 found.fail(name, found.causes.get(leaf, ""))
-            elif (confidence := found.confidence(leaf)) is None:
-                found.fail(name, f"`unsure` needs a probability for `{leaf}`; the judge gave none")
+            elif found.is_plain(leaf) or (confidence := found.confidence(leaf)) is None:
+                found.fail(
+                    name, f"the judge gave no probability for `{leaf}`, as `unsure` needs"
+                )
             else:
                 found.values[name] = confidence < least
             self._sure[name] = None if self._sure[leaf] is None else found.values[name]

@@ -37,6 +37,8 @@ class Passage(NamedTuple):
 
 @dataclass(slots=True)
 class Findings:
+    """All that is known of one message's atoms. A verdict is worked out from it on demand."""
+
     values: dict[str, Scalar | None] = field(default_factory=dict)
     """Of leaves and inputs. `None` is unknown; an unasked leaf has no entry."""
     probabilities: dict[str, float] = field(default_factory=dict)
@@ -51,18 +53,22 @@ class Findings:
     """`None` unless it was asked for."""
 
     def probability(self, leaf: str) -> float | None:
-        """`None` if the last judge answered without one."""
+        """Return it, or `None` if the last judge answered without one."""
         probability = self.probabilities[leaf]
         is_stated = 0 < probability < 1 or [*self.judges[leaf].values()][-1] is not None
         return probability if is_stated else None
 
     def confidence(self, atom: str) -> float | None:
-        """How sure the judge was of the value that an atom now has. A given value is certain."""
+        """Return how sure the judge was of an atom's value. A given value is certain."""
         if atom not in self.probabilities:
             return 1.0
         if (probability := self.probability(atom)) is None:
             return None
         return 1 - probability if self.values[atom] is False else probability
+
+    def is_plain(self, leaf: str) -> bool:
+        """Return whether the last judge of a leaf gave only a yes or a no."""
+        return isinstance([0.0, *self.judges.get(leaf, {}).values()][-1], bool | None)
 
     def fail(self, name: str, cause: str) -> None:
         self.values[name] = None
@@ -82,7 +88,7 @@ class Findings:
 
 
 def weakest(confidences: Iterable[float | None]) -> float | None:
-    """The least of them, which is missing if any is."""
+    """Return the least of them, which is missing if any is."""
     least = 1.0
     for confidence in confidences:
         if confidence is None:
@@ -186,7 +192,7 @@ class Verdict(Mapping[str, Value | None]):
         }
 
     def reason(self, name: str | None = None) -> dict[str, Scalar]:
-        """A minimal set of leaf and input values that forces this one; empty if it is unknown."""
+        """Return a minimal set of leaf and input values that forces this one, if it is known."""
         name = self._named(name)
         value = self[name]
         return {} if value is None else dict(self._reason(name, value))
@@ -198,7 +204,7 @@ class Verdict(Mapping[str, Value | None]):
         return {each: found[each] for each in self.reason(name) if each in found}
 
     def reason_avoiding(self, name: str, doubted: Container[str]) -> dict[str, Scalar]:
-        """Another such set, with as few of these leaves as it can do with."""
+        """Return another such set, with as few of these leaves as it can do with."""
         if not doubted or (value := self[name]) is None:
             return self.reason(name)
 
@@ -208,32 +214,47 @@ class Verdict(Mapping[str, Value | None]):
         return reason(self._theory.claim(name, value)[0], self._found.values, sureness, self._rules)
 
     def history(self, name: str | None = None) -> str:
-        """In words, the earlier messages that the reason rests on. A lone message has none."""
+        """Return, in words, the earlier messages that the reason rests on."""
         return ""
 
     def confidence(self, name: str | None = None) -> float | None:
-        """The probability that this value is right: that the judged leaves' true values force it.
+        """Return the probability that the judged leaves' true values force this value.
 
-        It is `None` if the value is unknown, or rests on an answer that came with no probability.
+        Statements count as independent. A policy's items and exceptions come from one reading of
+        it, so they err together, and count as the least sure of those in the reason. It is `None`
+        if the value is unknown, or rests on an answer that came with no probability.
         """
         name = self._named(name)
         if (value := self[name]) is None:
             return None
-        reason, found = self._reason(name, value), self._found
+        reason, found, doc = self._reason(name, value), self._found, self.doc
         # Only an answer of exactly 0 or 1 can have come with no probability.
         is_graded = _EXTREMES.isdisjoint(found.probabilities.values())
         if not is_graded and None in map(found.confidence, reason):
             return None
+        provisions = self._theory.provisions
+        together = min(map(self._sureness, provisions.intersection(reason)), default=1.0)
         _, another = self._theory.claim(name, value)
-        if (otherwise := self._chance(another)) is None:
+        if (otherwise := self._chance(another, certain=provisions)) is None:
             # The reason alone forces the value, so this can only understate it.
-            return prod(map(self._sureness, reason))
-        if numbers := self._theory.doc.quantities:
-            return (1 - otherwise) * prod(self._sureness(n) for n in reason if n in numbers)
-        return 1 - otherwise
+            return together * prod(self._sureness(n) for n in reason if n not in provisions)
+        numbers = prod(map(self._sureness, filter(doc.quantities.__contains__, reason)))
+        return (1 - otherwise) * together * numbers
+
+    def shown_confidence(self, name: str | None = None) -> float | None:
+        """Return the confidence as it is shown to people, which is one half for any close call.
+
+        Many doubts that count as independent multiply to less than that. But every clause has its
+        likelier value, and if the clauses err together, the verdict is right more often than not.
+        """
+        confidence = self.confidence(name)
+        return None if confidence is None else max(confidence, 0.5)
 
     def scores(self, name: str | None = None) -> dict[Value, float] | None:
-        """The probability of each value of a Boolean or a choice. They sum to one."""
+        """Return the probability of each value of a Boolean or a choice. They sum to one.
+
+        No other value gets more than the verdict's own, for the reason in `shown_confidence`.
+        """
         name = self._named(name)
         if name in self.doc.sums or (confidence := self.confidence(name)) is None:
             return None
@@ -243,10 +264,12 @@ class Verdict(Mapping[str, Value | None]):
         }
         total = sum(others.values())
         shares = {o: each / total if total else 1 / len(others) for o, each in others.items()}
-        return {o: (1 - confidence) * shares[o] if o in shares else confidence for o in options}
+        rival = max(shares.values(), default=0)
+        own = max(confidence, rival / (1 + rival))
+        return {o: (1 - own) * shares[o] if o in shares else own for o in options}
 
     def cause(self, name: str | None = None) -> str | None:
-        """Why a variable is unknown, or any output if none is named; `None` if it is known."""
+        """Return why a variable is unknown, or any output if none is named, or else `None`."""
         unknown = [n for n in (self if name is None else [name]) if self[n] is None]
         if not unknown or self._found.void:
             return self._found.void if unknown else None
@@ -258,7 +281,7 @@ class Verdict(Mapping[str, Value | None]):
         return "; ".join(dict.fromkeys(c for atom, c in causes.items() if atom in needed))
 
     def flip(self, name: str | None = None) -> dict[str, bool] | None:
-        """The fewest judged leaves to change for another value, the least sure ones first.
+        """Return the fewest judged leaves to change for another value, the least sure ones first.
 
         A number that was read appears as the comparison that it would have to change. It also
         gives the values that unasked and unknown leaves would then need. It is `None` if the
@@ -302,13 +325,15 @@ class Verdict(Mapping[str, Value | None]):
             self._reasons[name] = reason(claim, self._found.values, self._sureness, self._rules)
         return self._reasons[name]
 
-    def _chance(self, formula: Formula) -> float | None:
-        """The probability that the judged leaves allow it, given that they meet the constraints."""
+    def _chance(self, formula: Formula, certain: Container[str] = ()) -> float | None:
+        """Return how likely the judged leaves are to allow it, given the constraints."""
         rules, chance_of = self._rules, self._found.probabilities.get
         values = self._values_in(formula, rules)
         # A plain yes or no that a constraint overturned is as good as given.
         tossed = {
-            n: p for n in values if 0 < (p := chance_of(n, 0)) < 1 and type(values[n]) is bool
+            name: p
+            for name, value in values.items()
+            if 0 < (p := chance_of(name, 0)) < 1 and type(value) is bool and name not in certain
         }
         if len(tossed) < len(values):
             fixed = {name: value for name, value in values.items() if name not in tossed}
@@ -319,7 +344,7 @@ class Verdict(Mapping[str, Value | None]):
         return min(both / allowed, 1.0) if allowed and both is not None else None
 
     def _values_in(self, *formulas: Formula) -> dict[str, Scalar | None]:
-        """One output of many reads few of the values."""
+        """Return the values that these read, which for one output of many are few."""
         values = self._found.values
         return {n: values[n] for formula in formulas for n in formula.names if n in values}
 
@@ -335,7 +360,7 @@ class Verdict(Mapping[str, Value | None]):
         return number
 
     def _sureness(self, atom: str) -> float:
-        """For ranking leaves, where a missing confidence counts as an even chance."""
+        """Return the confidence for ranking leaves, where a missing one is an even chance."""
         confidence = self._found.confidence(atom)
         return 0.5 if confidence is None else confidence
 

@@ -214,7 +214,7 @@ def _record(doc: Document, result: Assessment) -> dict[str, object]:
                 "output": row.output,
                 "label": row.label,
                 "verdict": row.verdict[row.output],
-                "confidence": row.verdict.confidence(row.output),
+                "confidence": row.verdict.shown_confidence(row.output),
                 "reason": row.verdict.reason(row.output),
                 "cause": row.verdict.cause(row.output),
             }

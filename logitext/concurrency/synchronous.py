@@ -1,4 +1,4 @@
-"""Run the asynchronous core from ordinary code.
+"""Run the asynchronous core from ordinary code, or stream its results to either kind of caller.
 
 It runs on a private event loop in the caller's own thread, so that the caller's iterators and
 functions stay on that thread. Only where the thread already runs a loop, as in Jupyter, does it
@@ -6,9 +6,17 @@ move to another.
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
+from collections.abc import (
+    AsyncGenerator,
+    AsyncIterator,
+    Awaitable,
+    Callable,
+    Generator,
+    Iterable,
+    Iterator,
+)
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import aclosing, closing, suppress
 from functools import wraps
 from typing import ParamSpec, Self, TypeVar
 
@@ -98,3 +106,65 @@ def _is_inside_a_loop() -> bool:
     except RuntimeError:
         return False
     return True
+
+
+# A loop holds its tasks only weakly.
+_pumps: set[asyncio.Task[None]] = set()
+
+
+class Stream(Iterator[_T], AsyncIterator[_T]):
+    """The source must not refer to the stream, so that dropping the stream closes it at once."""
+
+    def __init__(self, batches: AsyncGenerator[list[_T]]) -> None:
+        self.batches = batches
+        """The same items in runs, for a caller that closes them itself."""
+        self._synchronous = _synchronous(batches)
+        self._asynchronous = detached(batches)
+
+    def __next__(self) -> _T:
+        return next(self._synchronous)
+
+    async def __anext__(self) -> _T:
+        return await anext(self._asynchronous)
+
+    def close(self) -> None:
+        """Stop early, and cancel what is in flight."""
+        self._synchronous.close()
+
+    async def aclose(self) -> None:
+        await self._asynchronous.aclose()
+
+
+def _synchronous(batches: AsyncGenerator[Iterable[_T]]) -> Generator[_T]:
+    with closing(iterate(batches)) as each:
+        for batch in each:
+            yield from batch
+
+
+async def detached(batches: AsyncGenerator[Iterable[_T]]) -> AsyncGenerator[_T]:
+    """Run the source in a task of its own, a batch at a time as they are wanted.
+
+    A loop that ends closes all unfinished generators at once, which nested ones do not survive. But
+    it first cancels its tasks, and that closes them in order.
+    """
+    wanted, ready = asyncio.Queue[None](), asyncio.Queue[Iterable[_T] | None]()
+
+    async def pump() -> None:
+        async with aclosing(batches):
+            async for batch in batches:
+                ready.put_nowait(batch)
+                await wanted.get()
+
+    task = asyncio.create_task(pump())
+    _pumps.add(task)
+    task.add_done_callback(_pumps.discard)
+    task.add_done_callback(lambda _: ready.put_nowait(None))
+    try:
+        while (batch := await ready.get()) is not None:
+            for item in batch:
+                yield item
+            wanted.put_nowait(None)
+        await task
+    finally:
+        if task.cancel():
+            await asyncio.wait([task])

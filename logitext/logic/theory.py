@@ -92,6 +92,7 @@ class Theory:
         self.groups = find_groups(doc)
         self.group_of = {name: group for group in self.groups for name in group.atoms}
         self.constraints = doc.allowed
+        self.provisions = frozenset(name for name, leaf in doc.leaves.items() if leaf.provision)
         self._constrained = [group for group in self.groups if group.constraint is not TRUE]
         remember = lru_cache(maxsize=_REMEMBERED_VALUES // (len(doc.atoms) + 8))
         self._by_values = remember(self._outlook_of_values)

@@ -133,7 +133,10 @@ class Reading:
 
 
 Answer = float | Reading | Unknown
-"""The probability that a clause holds. `Model.exact` says what 0 and 1 mean."""
+"""The probability that a clause holds. `Model.exact` says what 0 and 1 mean.
+
+A `bool` is a certain answer from a judge that cannot be unsure.
+"""
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,8 +28,7 @@ from logitext.classifying.classify import MessageLike, check_given_to_all
 from logitext.classifying.run import Options, Run
 from logitext.classifying.values import check_given, is_missing, require_stream
 from logitext.concurrency.pipeline import in_order
-from logitext.concurrency.streams import detached
-from logitext.concurrency.synchronous import Loop, next_of
+from logitext.concurrency.synchronous import Loop, detached, next_of
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.models.budget import Usage

@@ -43,7 +43,7 @@ class Listing:
             if value is None:
                 sure, because = "", verdict.cause(name) or ""
             else:
-                confidence = verdict.confidence(name)
+                confidence = verdict.shown_confidence(name)
                 sure = "" if confidence is None else f"{confidence:.2f}"
                 because = show_values(verdict.reason(name)) or "the logic alone"
                 if history := verdict.history(name):

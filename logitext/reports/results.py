@@ -59,7 +59,7 @@ class ResultColumns:
             if verdict[name] is None:
                 cells[confidence] = cells[reason] = None
             else:
-                leaves, sureness = verdict.reason(name), verdict.confidence(name)
+                leaves, sureness = verdict.reason(name), verdict.shown_confidence(name)
                 cells[confidence] = sureness and round(sureness, _DIGITS)
                 cells[reason] = leaves if for_json else show_values(leaves)
         for name, column in self._evidence.items():
@@ -135,7 +135,7 @@ def result_record(result: Result, trail: AuditTrail) -> dict[str, object]:
         "outputs": {
             name: {
                 "value": value,
-                "confidence": verdict.confidence(name),
+                "confidence": verdict.shown_confidence(name),
                 "reason": verdict.reason(name),
                 "flip": verdict.flip(name),
             }

@@ -9,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 
 from logitext.classifying.explanation import show_values
-from logitext.classifying.teaching import doubt, teaching_order
+from logitext.classifying.labelled import doubt, teaching_order
 from logitext.classifying.verdict import Verdict
 from logitext.errors import InputError
 from logitext.language.diagnostics import listed

@@ -102,7 +102,7 @@ class Outcome(BaseModel):
     def of(cls, verdict: Verdict, name: str) -> Self:
         return cls(
             value=verdict[name],
-            confidence=verdict.confidence(name),
+            confidence=verdict.shown_confidence(name),
             reason=verdict.reason(name),
             cause=verdict.cause(name),
         )

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import logitext as lt
+from logitext.language.formulas import parts_of
 from tests.fake_openai import FakeOpenAI
 from tests.policies import Recorder, perfect_model, policy, says, source
 
@@ -336,3 +337,63 @@ def test_a_long_policy_is_not_asked_what_one_likely_no_would_spare():
     (verdict,) = verdicts(policy(leaves, f"x = {' or '.join(pairs)}"), ["hi"], lambda _: 0.1)
 
     assert (verdict["x"], len(verdict.atoms)) == (False, 50)
+
+
+def drafted(items, exceptions):
+    lines = [f"- {{{{item {name} = [[Posts about {name}]]}}}}" for name in items]
+    lines += [f"- {{{{exception {name} = [[Unless {name}]]}}}}" for name in exceptions]
+    logic = f"flagged = ({' or '.join(items)}) and not ({' or '.join(exceptions)})"
+    return lt.parse("\n".join(["```(M:str)```", *lines, "```", logic, "```"]))
+
+
+@pytest.mark.parametrize(
+    ("chances", "expected"), [({}, (False, 0.6)), ({"i9": 0.9, "e0": 0.2}, (True, 0.8))]
+)
+def test_a_policys_items_err_together_so_its_length_lowers_no_confidence(chances, expected):
+    doc = drafted([f"i{n}" for n in range(30)], ["e0", "e1"])
+
+    (verdict,) = verdicts(doc, ["hi"], lambda q: chances.get(q.name, 0.1 if q.name < "i" else 0.4))
+
+    assert (verdict["flagged"], verdict.confidence()) == pytest.approx(expected)
+
+
+def test_no_verdict_is_shown_as_if_its_opposite_were_likelier():
+    (verdict,) = verdicts(policy("a b c d", "x = a or b or c or d"), ["hi"], lambda _: 0.4)
+
+    assert (verdict["x"], verdict.shown_confidence()) == (False, 0.5)
+    assert verdict.scores() == {True: 0.5, False: 0.5}
+    assert lt.explain(verdict).startswith("x: false (confidence 0.50)")
+
+
+def ladder(values):
+    branches = " ".join(f'"{value}" if c{n} else' for n, value in enumerate(values))
+    return policy([f"c{n}" for n in range(len(values))], f'x = {branches} "none"')
+
+
+@pytest.mark.parametrize("kinds", [3, 70])
+def test_a_long_ladder_takes_the_first_branch_that_holds(kinds):
+    values = [f"v{n % kinds}" for n in range(70)]
+    holding = [[], [69], [31, 32], [32, 64], [65, 3], [63]]
+
+    found = verdicts(ladder(values), [" ".join(["#", *(f"c{n}" for n in h)]) for h in holding])
+
+    assert [verdict["x"] for verdict in found] == [values[min(h)] if h else "none" for h in holding]
+
+
+def test_a_long_ladders_formulas_do_not_grow_with_its_square():
+    doc = ladder([f"v{n}" for n in range(500)])
+
+    parts = parts_of(doc.formula("x", option) for option in doc.options("x"))
+
+    assert sum(len(part.terms) for part in parts) < 500 * 30
+
+
+def test_the_store_says_once_that_the_judge_of_its_answers_is_gone():
+    earlier, model = (lt.FunctionModel(says, name=name) for name in ("earlier", "now"))
+    model.former_identities = (earlier.judge_identity(),)
+    list(lt.classify(POSTS, ["one", "two"], model=earlier))
+
+    with pytest.warns(lt.StaleTuning, match="that judge is gone") as notices:
+        assert all(each.known for each in lt.classify(POSTS, ["one", "two"], model=model))
+
+    assert len(notices) == 1

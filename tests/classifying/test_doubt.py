@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 import logitext as lt
+from tests.fake_openai import FakeOpenAI
 from tests.policies import Recorder, policy, says
 
 REVIEW = 'bad = a or b\naction = "review" if unsure(bad) else "remove" if bad else "allow"'
@@ -75,6 +76,15 @@ def test_a_clause_with_no_answer_is_unknown_and_not_merely_unsure():
     (verdict,) = lt.classify(policy("a b", REVIEW), ["hi"], model=model(lambda _: None))
 
     assert (verdict["action"], verdict.cause()) == (None, "the judge gave no answer")
+
+
+def test_with_a_plain_yes_or_no_the_doubt_is_unknown_and_says_why(tmp_path):
+    with FakeOpenAI(lambda clause, text: False) as server:
+        for judge in (server.model(), model(says, name="plain")) * 2:  # then from the store
+            (verdict,) = lt.classify(policy("a b", REVIEW), ["hi"], model=judge, cache=tmp_path)
+
+            assert verdict["action"] is None
+            assert "the judge gave no probability for `a`" in verdict.cause()
 
 
 def test_a_given_clause_is_not_in_doubt():

@@ -41,6 +41,7 @@ class LocalModel(Model):
             self._judge, self.quick = DEFAULT_JUDGE, LocalModel("quick")
             # The judge remembers the texts in hand, and long ones take much memory.
             self.judging_width, self.thorough = 12, True
+            self.former_identities = (f"local:{'@'.join(_GRANITE)} conversion 1 probe 2",)
         elif source == "quick":
             # It is often sure of a wrong yes, so no yes is beyond doubt.
             self._judge, self.doubt = QUICK_JUDGE, (0.02, 1.0)

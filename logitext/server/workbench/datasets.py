@@ -11,9 +11,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from logitext.classifying.judging import Judge
-from logitext.classifying.labelled import Labelled, LabelledRow
+from logitext.classifying.labelled import Labelled, LabelledRow, doubt
 from logitext.classifying.run import Options, Run
-from logitext.classifying.teaching import doubt
 from logitext.classifying.verdict import Verdict
 from logitext.errors import InputError, SettingNeeded
 from logitext.files import writing_to

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, StrictBool
 
 from logitext.analysis.testing import doubts
-from logitext.classifying.teaching import teaching_order
+from logitext.classifying.labelled import teaching_order
 from logitext.server.workbench.datasets import Dataset, Entry
 from logitext.server.workbench.previews import verdict_record
 from logitext.tables.cells import as_text

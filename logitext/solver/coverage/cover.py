@@ -9,7 +9,7 @@ from functools import cache, partial
 from typing import Any, Self
 
 from logitext.classifying.run import Run
-from logitext.concurrency.streams import Stream
+from logitext.concurrency.synchronous import Stream
 from logitext.errors import IncompleteCover, NoValue, Unsatisfiable
 from logitext.logic.deadline import OutOfTime, within
 from logitext.solver.candidates import Candidates
