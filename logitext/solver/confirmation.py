@@ -74,8 +74,9 @@ class Confirmer:
         second = await self._judge.in_full(Message(dict(texts), others))
         # A constraint may have overturned its answer to fit the others. The answer is what counts.
         said = {**second.atoms, **{name: not value for name, value in second.repaired.items()}}
-        for cause in second.unknown.values():
+        # A doubt is the first judge's own, and the second need not share it.
+        doubts = self._space.doc.doubts
+        for cause in (cause for name, cause in second.unknown.items() if name not in doubts):
             return Unknown(f"`{self.model.name}` could not confirm it: {cause}")
         differing = {n: v for n, v in said.items() if v is not None and v != verdict.atoms[n]}
-        # A doubt is the first judge's own, and the second need not share it.
-        return {name: v for name, v in differing.items() if name not in self._space.doc.doubts}
+        return {name: v for name, v in differing.items() if name not in doubts}
