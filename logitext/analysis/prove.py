@@ -13,7 +13,7 @@ from logitext.errors import InputError
 from logitext.language.diagnostics import Span
 from logitext.language.document import Document, Goal
 from logitext.language.formulas import Scalar
-from logitext.language.goals import read_goal
+from logitext.language.resolver import read_goal
 from logitext.logic.arithmetic import Undecided
 from logitext.logic.proofs import Refutation, grounds, refute
 from logitext.models.budget import Usage

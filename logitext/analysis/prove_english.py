@@ -15,7 +15,7 @@ from logitext.classifying.run import Run
 from logitext.errors import InputError
 from logitext.language.diagnostics import DocumentError
 from logitext.language.document import Document, Goal
-from logitext.language.goals import read_goal
+from logitext.language.resolver import read_goal
 from logitext.logic.cases import forced
 from logitext.models.interface import Unknown
 

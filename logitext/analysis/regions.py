@@ -15,7 +15,7 @@ from logitext.errors import InputError
 from logitext.language.diagnostics import Span, listed
 from logitext.language.document import Document, Rule, Value, option_name
 from logitext.language.formulas import TRUE, Formula
-from logitext.language.goals import read_goal
+from logitext.language.resolver import read_goal
 from logitext.logic.conflicts import find_conflict
 from logitext.logic.regions import Cases, Decomposition, Region, total
 from logitext.models.budget import Usage

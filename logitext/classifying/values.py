@@ -13,8 +13,7 @@ from logitext.language.diagnostics import closest, listed
 from logitext.language.document import Document, Value
 from logitext.language.exact import most_counted, plain_form
 from logitext.language.formulas import TRUE, Formula, Scalar
-from logitext.language.notation import read_numeral, readings
-from logitext.language.numbers import as_quantity, exactly
+from logitext.language.numbers import as_quantity, exactly, read_numeral, readings
 from logitext.models.interface import Unknown
 
 # Above any context window of today, and small enough to refuse before it is copied into a prompt.

@@ -13,7 +13,6 @@ import click
 from logitext.classifying.run import Options
 from logitext.cli import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
-from logitext.cli.labelled import label_option, named_labels
 from logitext.cli.options import (
     POSITIVE,
     json_option,
@@ -22,7 +21,7 @@ from logitext.cli.options import (
     search_options,
 )
 from logitext.cli.printing import ProgressBar, counted, note, print_lines, report_usage
-from logitext.cli.tables import TableReader, table_options
+from logitext.cli.tables import TableReader, label_option, named_labels, table_options
 from logitext.errors import InputError, LogitextError, NoValue, Unsatisfiable
 from logitext.jobs.check import CRITERIA, CheckOptions
 from logitext.jobs.cover import CoverJob

@@ -16,9 +16,9 @@ from logitext.classifying.explanation import show, show_values
 from logitext.classifying.run import Options, Run
 from logitext.cli import Exit
 from logitext.cli.files import FILE, FILE_OR_STDIN, OUTPUT
-from logitext.cli.labelled import FORMAT, PolicyToScore, scores_record, task_options
 from logitext.cli.options import json_option, model_options, read_pairs
 from logitext.cli.printing import ProgressBar, counted, note, print_table, report_usage
+from logitext.cli.tables import FORMAT, PolicyToScore, scores_record, task_options
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.reports.listing import fitted

@@ -11,12 +11,12 @@ from logitext.classifying.explanation import show
 from logitext.classifying.run import Options, Run
 from logitext.cli import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
-from logitext.cli.labelled import FORMAT, PolicyToScore, scores_record, task_options
 from logitext.cli.options import (
     json_option,
     model_options,
 )
 from logitext.cli.printing import ProgressBar, counted, note, print_lines, print_table, report_usage
+from logitext.cli.tables import FORMAT, PolicyToScore, scores_record, task_options
 from logitext.errors import InputError
 from logitext.models.learnt.heads import Guarantee
 from logitext.models.learnt.saving import guarantee_record

@@ -1,16 +1,19 @@
 """Judge the rows of a table, and send each verdict to the files that are to hold it."""
 
+import asyncio
+import threading
 from collections import deque
 from collections.abc import (
     AsyncGenerator,
     AsyncIterable,
+    AsyncIterator,
     Callable,
     Iterable,
     Iterator,
     Mapping,
     Sequence,
 )
-from contextlib import aclosing, contextmanager
+from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
@@ -18,7 +21,6 @@ from typing import TypeVar
 from logitext.classifying.classify import Classification
 from logitext.classifying.run import Options, Run
 from logitext.classifying.verdict import Verdict
-from logitext.jobs.pipes import arriving
 from logitext.language.document import Document, Value
 from logitext.models.budget import Usage
 from logitext.monitor.turns import judge_class
@@ -33,6 +35,8 @@ _T = TypeVar("_T")
 
 Batch = list[tuple[Row, Verdict]]
 Sink = Callable[[Batch], None]
+
+_READ_AHEAD = 1024
 
 
 @dataclass(eq=False)
@@ -132,3 +136,31 @@ class TableJob:
             return read(row)
 
         return arriving(map(take, rows)) if self.table.size is None else map(take, rows)
+
+
+async def arriving(items: Iterable[_T]) -> AsyncIterator[_T]:
+    """A pipe's items, read by a thread so that neither verdicts nor the exit wait for it."""
+    loop = asyncio.get_running_loop()
+    queue: asyncio.Queue[tuple[_T] | Exception | None] = asyncio.Queue()
+    room = threading.Semaphore(_READ_AHEAD)
+
+    def send(event: tuple[_T] | Exception | None) -> None:
+        room.acquire()
+        with suppress(RuntimeError):  # The run has ended, and its loop is closed.
+            loop.call_soon_threadsafe(queue.put_nowait, event)
+
+    def read() -> None:
+        try:
+            for item in items:
+                send((item,))
+        except Exception as error:
+            send(error)
+        else:
+            send(None)
+
+    threading.Thread(target=read, daemon=True).start()
+    while (event := await queue.get()) is not None:
+        room.release()
+        if isinstance(event, Exception):
+            raise event
+        yield event[0]

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from logitext.language.diagnostics import Mistake, Span
-from logitext.language.scanner import unescape
-from logitext.language.syntax import Node
+from logitext.language.syntax import Node, unescape
 
 # Lists multiply: three lists of twenty items would be 8,000 questions about every message.
 MAX_LEAVES_PER_CLAUSE = 2_000

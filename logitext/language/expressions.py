@@ -18,11 +18,10 @@ from logitext.language.choices import (
     stepped,
 )
 from logitext.language.diagnostics import Mistake, closest, listed
-from logitext.language.doubt import DEFAULT_CONFIDENCE
 from logitext.language.exact import ExactTest, Pattern, Regex, WordList, plain_form
 from logitext.language.formulas import TRUE, Formula, all_of, any_of, constant, variable
 from logitext.language.numbers import MAX_CONDITIONS, Sum, Term, exactly
-from logitext.language.observations import Observations
+from logitext.language.observations import DEFAULT_CONFIDENCE, Observations
 from logitext.language.syntax import Node
 from logitext.language.temporal import MAX_WINDOW, Branching, Future, Memory, Past, remember
 

@@ -1,16 +1,32 @@
-"""The atoms that calls bring into a document: exact tests on texts, and doubts about leaves."""
+"""The atoms that calls bring into a document: exact tests on texts, and doubts about leaves.
+
+Each leaf under `unsure(x)` gets one more atom, which says that the judge was unsure of it. `x` is
+unsure if other values for those leaves would change it, whichever other leaves were asked.
+"""
 
 import re
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from logitext.language.diagnostics import Mistake, Span
-from logitext.language.doubt import DEFAULT_CONFIDENCE, LeafDoubt, TooEntangled, unsure
 from logitext.language.exact import ExactTest
-from logitext.language.formulas import Formula, Quantity, variable
+from logitext.language.formulas import FALSE, TRUE, Formula, Quantity, any_of, polarities, variable
 from logitext.language.numbers import Sum, amount_of, exactly
 
 _BIT = re.compile(r"@\d+$")
+
+DEFAULT_CONFIDENCE = 0.8
+# In parts of formulas looked at: about a second's worth.
+_MOST_EFFORT = 300_000
+_MOST_SPLITS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class LeafDoubt:
+    """That the judge has less than this confidence in a leaf's value."""
+
+    leaf: str
+    confidence: float
 
 
 @dataclass
@@ -80,3 +96,44 @@ class Observations:
 
 def tally(name: str) -> Quantity:
     return Quantity(name, whole=True, natural=True)
+
+
+class TooEntangled(Exception):
+    """Too many leaves count both for and against a formula."""
+
+
+def unsure(cases: Sequence[Formula], doubts: Mapping[str, Formula]) -> Formula:
+    """None of the cases is sure to hold. `doubts` says, by leaf, when that is in doubt."""
+    for case in cases if len(cases) == 2 else ():
+        if case.reads:
+            return _doubt_of(case, doubts)
+    known: dict[Formula, Formula] = {}
+    effort = 0
+
+    def surely(formula: Formula, depth: int = 0) -> Formula:
+        nonlocal effort
+        if formula not in known:
+            effort += len(formula.nodes)
+            if effort > _MOST_EFFORT or depth > _MOST_SPLITS:
+                raise TooEntangled
+            helps, harms = polarities(formula)
+            judged = [node for node in formula.nodes if doubts.keys() & node.reads]
+            if both := next((node for node in judged if node in helps and node in harms), None):
+                sure = ~_doubt_of(both, doubts)
+                if_true, if_false = (formula.swapped({both: value}) for value in (TRUE, FALSE))
+                known[formula] = ((~both & sure) | surely(if_true, depth + 1)) & (
+                    (both & sure) | surely(if_false, depth + 1)
+                )
+            else:  # Each leaf pulls one way, so it is enough to take each at its worst.
+                worst = {
+                    n: n & ~_doubt_of(n, doubts) if n in helps else n | _doubt_of(n, doubts)
+                    for n in judged
+                }
+                known[formula] = formula.swapped(worst)
+        return known[formula]
+
+    return ~any_of(map(surely, cases))
+
+
+def _doubt_of(node: Formula, doubts: Mapping[str, Formula]) -> Formula:
+    return any_of(doubts.get(name, FALSE) for name in node.reads)

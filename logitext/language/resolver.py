@@ -1,4 +1,4 @@
-"""Resolve a project's names, check its types, and make the `Document`."""
+"""Resolve names and check types: of a project, to make its `Document`, or of a goal about one."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -6,10 +6,18 @@ from graphlib import CycleError, TopologicalSorter
 
 from logitext.language.choices import Choice, Order, option_of
 from logitext.language.clauses import Clause, ListClause
-from logitext.language.diagnostics import MOST_SHOWN, Diagnostic, Mistake, Span, closest
-from logitext.language.document import NLTC, Document, Goal, Rule, Type, option_name
+from logitext.language.diagnostics import (
+    MOST_SHOWN,
+    Diagnostic,
+    DocumentError,
+    Mistake,
+    Source,
+    Span,
+    closest,
+    listed,
+)
+from logitext.language.document import NLTC, Document, Expansions, Goal, Rule, Type, option_name
 from logitext.language.exact import FUNCTIONS, WordList
-from logitext.language.expansions import Expansions
 from logitext.language.expressions import (
     CONSTANTS,
     Interpreter,
@@ -19,12 +27,11 @@ from logitext.language.expressions import (
     no_such_option,
 )
 from logitext.language.formulas import FALSE, Formula, Quantity, all_of, any_of, variable
-from logitext.language.goals import goal_of
 from logitext.language.linking import Project
 from logitext.language.numbers import Sum, amount_of
 from logitext.language.observations import Observations, tally
 from logitext.language.outline import Definition, Equation
-from logitext.language.syntax import Node
+from logitext.language.syntax import Kind, Node, Piece, parse_piece
 from logitext.language.temporal import Memory
 
 # A clause is asked both ways for each of them that is unknown.
@@ -375,3 +382,41 @@ def _of_type(choice: Choice, order: Order, definition: Equation) -> Choice:
 
 def _plain(words: str) -> str:
     return words.casefold().rstrip(". ")
+
+
+def read_goal(doc: Document, text: str, *, name: str = "<goal>") -> Goal:
+    """Raises a `DocumentError` if the text is not a Boolean expression over these names."""
+
+    patterns = (test.pattern for test in doc.tests.values())
+    word_lists = {each.words: each for each in patterns if isinstance(each, WordList)}
+    observations = Observations(doc.expand, doc.leaves, {**doc.tests}, {**doc.doubts}, True)
+
+    def look_up(node: Node) -> Meaning | WordList:
+        if node.text in word_lists:
+            return word_lists[node.text]
+        if node.text not in doc.variables:
+            guess = closest(node.text, doc.variables)
+            hint = f"did you mean `{guess}`?" if guess else f"there are {listed(doc.variables, 40)}"
+            raise Mistake(node.span, f"unknown variable `{node.text}`", hint)
+        if options := doc.choices.get(node.text):
+            whens = {option: doc.claim(node.text, option) for option in options}
+            return Choice(whens, doc.orders.get(node.text, ()))
+        if node.text in doc.texts:
+            return Text(node.text)
+        return doc.sums.get(node.text, variable(node.text))
+
+    source = Source(name, text.strip())
+    try:
+        statement = parse_piece(Piece(Kind.STATEMENT, Span(source, 0, len(source.text))))
+        if statement.kind not in ("statement", "goal") or len(statement.children) > 1:
+            raise Mistake(statement.span, "this is not a claim", "compare with `==`, not `=`")
+        return goal_of(
+            statement, Interpreter(look_up, doc.orders.values(), observations, for_goal=True)
+        )
+    except Mistake as mistake:
+        raise DocumentError([mistake.diagnostic]) from None
+
+
+def goal_of(statement: Node, interpreter: Interpreter) -> Goal:
+    formula = interpreter.truth(statement.children[0])
+    return Goal(formula, statement.span, interpreter.memories, interpreter.branchings)

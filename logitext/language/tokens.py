@@ -14,8 +14,7 @@ from lark import Token, UnexpectedInput
 
 from logitext.language.diagnostics import Source
 from logitext.language.expressions import CONSTANTS
-from logitext.language.scanner import COMMENT, Kind, scan
-from logitext.language.syntax import parser
+from logitext.language.syntax import COMMENT, Kind, parser, scan
 
 Role = Literal[
     "keyword",

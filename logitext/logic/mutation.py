@@ -14,7 +14,6 @@ from operator import or_
 from typing import Generic, Protocol, TypeVar
 
 from logitext.language.document import Document
-from logitext.language.doubt import TooEntangled, unsure
 from logitext.language.formulas import (
     TRUE,
     Formula,
@@ -26,6 +25,7 @@ from logitext.language.formulas import (
     with_terms,
 )
 from logitext.language.mutants import Mutant, Mutator
+from logitext.language.observations import TooEntangled, unsure
 from logitext.logic.columns import combine, transposed
 from logitext.logic.deadline import OutOfTime, check_time, within
 from logitext.logic.sat import satisfiable

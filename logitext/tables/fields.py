@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from logitext.classifying.chats import TurnText, as_chat
-from logitext.language.notation import decimal_mark
+from logitext.language.numbers import decimal_mark
 from logitext.tables.cells import as_text
 from logitext.tables.rows import LOOK_AHEAD, Row, fold, is_blank, is_message_name, unused_name
 

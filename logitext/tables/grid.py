@@ -1,16 +1,190 @@
-"""Turn the cells of a CSV file or a sheet into named rows.
+"""Read CSV and TSV, and turn their cells or those of a sheet into named rows.
 
 People put titles above a table, leave rows empty and paste one export below another. None of that
-is data, and none of it may cost a row that is.
+is data, and none of it may cost a row that is. A row with two readings is refused.
 """
 
+import csv
+import re
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, islice
+from typing import NamedTuple
 
-from logitext.tables.rows import Contents, Notify, Row, fold, is_blank, unused_name
+from logitext.errors import InputError
+from logitext.tables.rows import LOOK_AHEAD, Contents, Notify, Row, fold, is_blank, unused_name
+
+SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
+
+# A file of one column has no separator, so its commas are text. No decoder yields this character.
+_NO_SEPARATOR = "\udfff"
+# Far beyond any message, yet it stops an unclosed quote from pulling a huge file into memory.
+_LONGEST_CELL = 2**26
+
+_NumberedCells = tuple[int, list[str]]
 
 Cells = Sequence[object]
 IsKnown = Callable[[str], bool]
 """Is this the name of a column that the caller is looking for?"""
+
+
+class _Header(NamedTuple):
+    """One way to read a header. The greatest is the likeliest."""
+
+    names: int
+    width: int
+    separator: str
+    at: int
+
+    @property
+    def splitter(self) -> str:
+        return self.separator if self.width > 1 else _NO_SEPARATOR
+
+
+def read_delimited(lines: Iterator[str], is_known: IsKnown, notify: Notify) -> Contents:
+    """Once a header names a known column, no line is read before its row is asked for."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
+    head = list(islice(lines, 1))
+    separators: Sequence[str] = list(SEPARATORS)
+    if head and (hint := re.fullmatch(r'"?sep=([^"\r\n ])"?[,;\s]*', head[0], re.IGNORECASE)):
+        separators, head = [hint[1]], ["\n"]
+    separator, at = _find_header(head, lines, separators, is_known)
+    note_titles([split(line, separator) for line in head[:at]], at + 1, notify)
+
+    # Spaces after separators are padding only if the header has them too.
+    padded = bool(head) and f"{separator} " in head[at]
+    records = _records(chain(head[at:], lines), at + 1, separator, padded)
+    _, header = next(records, (0, []))
+    return name_rows(header, _fitted(records, len(header), separator, notify), notify)
+
+
+def split(line: str, separator: str) -> list[str]:
+    """The cells of one line, read leniently: good for finding a header and for nothing else."""
+    return next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
+
+
+def _find_header(
+    head: list[str], lines: Iterator[str], separators: Sequence[str], is_known: IsKnown
+) -> tuple[str, int]:
+    """Move lines into `head` until the separator and the header's index are clear."""
+    while True:
+        found = _known_header(head, separators, is_known)
+        # A lone name or one with gaps may be a title, which the line below it will show.
+        if found and (
+            found.names == found.width > 1 or "".join(head[found.at + 1 : found.at + 2]).strip()
+        ):
+            return found.splitter, found.at
+        if len(head) == LOOK_AHEAD or (line := next(lines, None)) is None:
+            break
+        head.append(line)
+    (share, _), separator = max((_regularity(head, each), each) for each in separators)
+    if share <= 0.5:
+        if found:
+            return found.splitter, found.at
+        separator = _NO_SEPARATOR
+    return separator, likely_header([split(line, separator) for line in head])
+
+
+def _known_header(
+    head: Sequence[str], separators: Sequence[str], is_known: IsKnown
+) -> _Header | None:
+    found = []
+    for separator in separators:
+        table = [split(line, separator) for line in head]
+        if (at := known_header(table, is_known)) is not None:
+            found.append(_Header(filled(table[at]), len(table[at]), separator, at))
+    return max(found, default=None)
+
+
+def _regularity(head: Sequence[str], separator: str) -> tuple[float, int]:
+    """The share of rows that have the commonest width above one, and that width."""
+    lines = (line for line in head if len(line) < _LONGEST_CELL // LOOK_AHEAD)
+    records = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    widths = [len(cells) for cells in records if cells]
+    if len(head) == LOOK_AHEAD:
+        del widths[-1:]  # It may go on beyond the head.
+    commonest = Counter(width for width in widths if width > 1).most_common(1)
+    return next(((count / len(widths), width) for width, count in commonest), (0.0, 1))
+
+
+def _records(
+    lines: Iterator[str], line: int, separator: str, padded: bool
+) -> Iterator[_NumberedCells]:
+    """Each record with the number of its first line, starting with the header's on `line`."""
+    taken: list[str] = []
+    put_back: deque[str] = deque()
+
+    def feed() -> Iterator[str]:
+        while (text := put_back.popleft() if put_back else next(lines, None)) is not None:
+            taken.append(text)
+            yield text
+
+    def start_reader() -> Iterator[list[str]]:
+        return csv.reader(feed(), delimiter=separator, skipinitialspace=padded, strict=True)
+
+    def is_whole_tsv_row(text: str) -> bool:
+        return separator == "\t" and text.count("\t") + 1 == width
+
+    reader, width = start_reader(), 0
+    while True:
+        try:
+            cells = next(reader, None)
+        except csv.Error:
+            if sum(map(len, taken)) > _LONGEST_CELL:
+                raise InputError(
+                    f"line {line}: a cell is longer than {_LONGEST_CELL:,} characters; if it "
+                    "opens with a quote, close that quote"
+                ) from None
+            if not is_whole_tsv_row(taken[0]):
+                raise InputError(
+                    f"line {line}: a cell opens with a quote that does not close at the cell's "
+                    'end; put the whole cell in quotes and double each quote inside it ("")'
+                ) from None
+            # Many programs write TSV with no quoting at all, so this quote is part of the text.
+            cells = taken[0].rstrip("\r\n").split("\t")
+            put_back.extendleft(reversed(taken[1:]))
+            del taken[1:]
+            reader = start_reader()
+        if cells is None:
+            return
+        if len(taken) > 1 and all(map(is_whole_tsv_row, taken)):
+            raise InputError(
+                f"line {line}: the quotes here and on line {line + len(taken) - 1} may enclose one "
+                "cell or be text in separate rows; save the file as CSV or JSON Lines"
+            )
+        yield line, cells
+        width = width or len(cells)
+        line += len(taken)
+        taken.clear()
+
+
+def _fitted(
+    records: Iterator[_NumberedCells], width: int, separator: str, notify: Notify
+) -> Iterator[_NumberedCells]:
+    """Pass on the records, refusing any that has more cells than the header."""
+    records = (record for record in records if any(map(str.strip, record[1])))
+    first = list(islice(records, 1))
+    widest = width
+    if first and len(first[0][1]) > width:
+        # Some programs end every row but the header with a separator. If only some rows do,
+        # an unquoted separator has pushed an empty last cell out.
+        first += islice(records, LOOK_AHEAD)
+        if len(first) > 1 and all(cells[width:] == [""] for _, cells in first):
+            widest += 1
+    noted_short_row = False
+    for line, cells in chain(first, records):
+        if len(cells) > width and (len(cells) > widest or cells[-1]):
+            raise InputError(
+                f"line {line}: {len(cells)} cells, but the header has {width}; if a cell holds a "
+                f"{SEPARATORS.get(separator, separator)}, put that cell in double quotes"
+            )
+        if len(cells) < width and not noted_short_row:
+            noted_short_row = True
+            notify(
+                f"line {line} is the first with fewer cells than the header; if a cell holds a "
+                "line break, put that cell in double quotes"
+            )
+        yield line, cells
 
 
 def filled(cells: Cells) -> int:

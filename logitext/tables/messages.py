@@ -19,7 +19,7 @@ from logitext.classifying.values import (
 )
 from logitext.errors import Advice, InputError, SettingNeeded
 from logitext.language.document import Document
-from logitext.language.notation import NumberCell, decimal_mark
+from logitext.language.numbers import NumberCell, decimal_mark
 from logitext.tables.cells import as_text, printable
 from logitext.tables.columns import chat_column, chosen_columns, match_columns, refuse_twins
 from logitext.tables.fields import TurnCells, joined, paths_in, sample_of, texts_within, value_at

@@ -12,13 +12,12 @@ from itertools import chain, islice
 from pathlib import Path
 
 from logitext.errors import InputError, SettingNeeded
-from logitext.tables import grid
 from logitext.tables.cells import printable
 from logitext.tables.columns import is_metadata, listed_messages
-from logitext.tables.delimited import SEPARATORS, read_delimited, split
 from logitext.tables.fields import sample_of, unnest
-from logitext.tables.json_lines import closes_json, read_json, starts_json
+from logitext.tables.grid import SEPARATORS, IsKnown, read_delimited, split
 from logitext.tables.lines import FIRST_LINE_OF_MAIL, as_messages, read_lines
+from logitext.tables.objects import closes_json, read_json, read_parquet, starts_json
 from logitext.tables.rows import (
     LOOK_AHEAD,
     MESSAGE_COLUMN,
@@ -104,8 +103,6 @@ def read_table(
             kind = "a workbook" if format == "xlsx" else "Parquet"
             raise InputError(f"{kind} cannot be piped in; pass the name of its file")
         if format == "parquet":
-            from logitext.tables.parquet import read_parquet
-
             return Contents([], read_parquet(path))
         from logitext.tables.workbook import read_workbook
 
@@ -163,7 +160,7 @@ def _finished(lines: Iterator[str], leave: Callable[[str], None]) -> Iterator[st
 
 
 def _read_text(
-    lines: Iterator[str], format: str | None, is_known: grid.IsKnown, notify: Notify
+    lines: Iterator[str], format: str | None, is_known: IsKnown, notify: Notify
 ) -> Contents:
     if is_guess := format is None:
         head = []
@@ -188,7 +185,7 @@ def _read_text(
     return read_delimited(lines, is_known, notify)
 
 
-def _format_of(first_line: str, is_known: grid.IsKnown) -> str:
+def _format_of(first_line: str, is_known: IsKnown) -> str:
     line = first_line.strip()
     if starts_json(line):
         return "jsonl"

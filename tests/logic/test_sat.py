@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import logitext as lt
 from logitext.language.formulas import TRUE, all_of, literal, variable
-from logitext.language.goals import read_goal
+from logitext.language.resolver import read_goal
 from logitext.logic.cases import can_hold
 from logitext.logic.proofs import decisive
 from logitext.logic.sat import Solver, satisfiable

@@ -14,7 +14,7 @@ from itertools import accumulate
 
 from logitext.analysis.annotate.plan import Plan, Provision, with_all_within
 from logitext.language.diagnostics import Source
-from logitext.language.scanner import COMMENT, scan
+from logitext.language.syntax import COMMENT, scan
 
 _Insertion = tuple[int, str]
 

@@ -8,7 +8,7 @@ from itertools import filterfalse
 
 from logitext.language.diagnostics import MISTAKE, Diagnostic, Severity, Source, Span, closest
 from logitext.language.formulas import Scalar
-from logitext.language.scanner import Kind, scan
+from logitext.language.syntax import Kind, scan
 
 SEVERITIES: Mapping[str, Severity] = {
     MISTAKE: "error",

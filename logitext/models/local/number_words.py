@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 from babel import Locale
 from text_to_num import text2num
 
-from logitext.language.notation import readings
+from logitext.language.numbers import readings
 
 
 def _scales(powers: Mapping[int, str]) -> dict[str, Decimal]:

@@ -15,8 +15,7 @@ from markdown_it.tree import SyntaxTreeNode
 from logitext.analysis.annotate.markup import quotable
 from logitext.language.diagnostics import Source, Span
 from logitext.language.document import Document
-from logitext.language.scanner import COMMENT, Kind, Piece, scan, unescape
-from logitext.language.syntax import Node, parse_piece
+from logitext.language.syntax import COMMENT, Kind, Node, Piece, parse_piece, scan, unescape
 from logitext.language.tokens import runs
 
 Tree = str | dict[str, object]

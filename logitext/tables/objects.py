@@ -1,14 +1,19 @@
-"""Read JSON Lines, and the JSON array or indented objects that people pass in its place."""
+"""Read the formats whose rows are objects: JSON Lines, a JSON document, and Parquet."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, count
+from pathlib import Path
 from typing import Any
 
 from logitext.errors import InputError
+from logitext.tables.grid import distinct_names
 from logitext.tables.rows import MESSAGE_COLUMN, Row
+
+_BATCH_ROWS = 256
 
 
 def starts_json(line: str) -> bool:
@@ -101,3 +106,31 @@ _OPENS_DOCUMENT = re.compile(r'[\[{]|\[\s*\{\s*(".*)?|\{\s*".*[\[{]')
 _SPACE = re.compile(r"\s+")
 # Python writes a missing number as `NaN`, which is not JSON and must not reach our output.
 _DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=lambda _: None)
+
+
+def read_parquet(path: Path) -> Iterator[Row]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    numbers = count(1)
+    try:
+        with path.open("rb") as file, pq.ParquetFile(file) as table:
+            names = distinct_names(table.schema_arrow.names)
+            for batch in table.iter_batches(_BATCH_ROWS):
+                rows = batch.rename_columns(names).to_pylist(maps_as_pydicts="strict")
+                yield from (Row(next(numbers), _as_in_json(cells)) for cells in rows)
+    except (pa.ArrowException, KeyError, OverflowError, ValueError) as error:
+        raise InputError(f"cannot be read as Parquet ({error}); export it again") from None
+
+
+def _as_in_json(value: Any) -> Any:
+    match value:
+        case dict():
+            return {str(key): _as_in_json(inner) for key, inner in value.items()}
+        case list():
+            return list(map(_as_in_json, value))
+        case bytes():  # Older programs do not mark their strings as text.
+            return value.decode(errors="backslashreplace")
+        case float() if not math.isfinite(value):
+            return None
+    return value
