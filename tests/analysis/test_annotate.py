@@ -10,366 +10,321 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import logitext as lt
-from logitext.analysis.annotate import lessons
-from logitext.analysis.lint.harmless import MESSAGES
+from logitext.analysis.annotate import questions
 from logitext.cli import main
 from tests.fake_openai import FakeOpenAI
 from tests.policies import Recorder
 
-POLICY = "Hello.\n\nWe remove a post if it sells cats, unless\nit comes from a shelter.\n"
-REPLY = "banned: it sells cats\nallowed: it is from a shelter"
-REMOVED, FINE = "A message is removed if", "A message is fine if"
-ROLES = {"banned": "forbids", "allowed": "permits", "still banned": "limits"}
-RUDE, SPAM, JOKE = "it is rude", "it is spam", "it is a joke"
+POLICY = "Hello.\n\nNo selling cats, unless\nthey come from a shelter.\n"
 
 
-def reading(lesson, script):
-    """The reply to a lesson on a span, from lines such as `banned: it sells cats`."""
-    lines = re.findall(r"(?m)^(banned|allowed|still banned): (.*)", script)
-    if lessons.SORTING[0] in lesson:
-        roles = {ROLES[role] for role, _ in lines} or {"explains"}
-        return "both" if len(roles) > 1 else roles.pop()
-    is_allowed = lessons.PERMITTING[0] in lesson
-    opening = FINE if is_allowed else REMOVED
-    own = [words for role, words in lines if (role == "allowed") == is_allowed]
-    return "\n".join(f"{opening} {words}." for words in own) or lessons.NOTHING
+def answer(turns, **picks):
+    """Whatever says "fine" allows, whatever starts with "No" forbids, and the rest is neither."""
+    lesson = next(
+        n for n, v in vars(questions).items() if isinstance(v, tuple) and v[0] == turns[0]
+    )
+    if (pick := picks.get(lesson.lower())) is not None:
+        return pick(turns[-1]) if callable(pick) else pick
+    own = re.sub(r"^\(.*?\) |.* > ", "", turns[-1])
+    if lesson == "EXCUSING":
+        return "yes" if "fine" in own.lower() else "no"
+    if lesson not in ("HEADING", "PASSAGE"):
+        return "none"
+    if "fine" in own.lower():
+        return "allowed"
+    if re.search(r"\bNo\b", own):
+        return "Banned."
+    return "mixed" if lesson == "HEADING" and own != "Terms" else "purpose"
 
 
-def scripted(readings, holds=(), name=None, **picks):
-    """`readings` has the script of each span that holds a word, and `picks` any lesson's reply.
-
-    A clause holds of a message that states it, and of those that `holds` lists for it. The model
-    illustrates a clause by stating it.
-    """
-    picks = {"contrasting": ""} | picks
-
-    def chat(turns):
-        for lesson, reply in picks.items():
-            if turns[0] == getattr(lessons, lesson.upper())[0]:
-                return reply(turns[-1]) if callable(reply) else reply
-        if "Text: " not in turns[-1]:
-            return turns[-1]
-        span = turns[-1].rpartition("Text: ")[2]
-        return reading(turns[0], next((s for word, s in readings.items() if word in span), ""))
+def scripted(name=None, **picks):
+    """A provision holds of a message that has one of its longer, lower-case words."""
 
     def judge(question):
-        text = question.texts["M"]
-        stated = question.clause in text or text in dict(holds).get(question.clause, ())
-        return dict(question.examples).get(text, stated)
+        words = set(re.findall(r"\b[a-z]{4,}", question.clause)) - {"fine", "unless"}
+        return not words.isdisjoint(question.texts["M"].split())
 
-    return lt.FunctionModel(judge, chat=chat, name=name)
-
-
-def drafted(text, readings, holds=(), **picks):
-    return lt.annotate(text, model=scripted(readings, holds, **picks))
+    return lt.FunctionModel(judge, chat=lambda turns: answer(turns, **picks), name=name)
 
 
-def verdict(draft, *holding, output="flagged"):
-    (found,) = lt.classify(draft.doc, [", ".join(holding) or "Hi"], model=scripted({}))
-    return found[output]
+def drafted(text, **picks):
+    return lt.annotate(text, model=scripted(**picks))
 
 
-def clauses(draft):
-    return [leaf.clause for leaf in draft.doc.leaves.values()]
+def verdicts(draft, *messages, output="flagged"):
+    return [each[output] for each in lt.classify(draft.doc, messages, model=scripted())]
+
+
+def marked(draft):
+    """The words of each item, and after a plus sign, of each exception."""
+    leaves = draft.doc.leaves.values()
+    return ["+" * leaf.provision.is_exception + leaf.clause for leaf in leaves]
 
 
 def doubted(draft, words):
-    """The policy's words that the one such doubt points at."""
+    """The draft's words that the one such doubt points at."""
     (doubt,) = [each for each in draft.doubts if words in each.message]
     return draft.text[doubt.start : doubt.end]
 
 
 def prose(draft):
-    marked = re.sub(r"\r?\n```\(M:str\)(?:(?!```).)*```\s*\Z", "", draft.text, flags=re.DOTALL)
-    return re.sub(r" \{\{let \w+_\w+ = \[\[.*?\}\}", "", marked)
+    text = re.sub(r"\r?\n```\(M:str\)(?:(?!```).)*```\s*\Z", "", draft.text, flags=re.DOTALL)
+    return re.sub(r"\{\{(?:item|exception) \w+ = \[\[|\]\]\}\}", "", text)
 
 
-def shown(text):
-    chat = Recorder(lambda turns: "explains")
-    lt.annotate(text, model=lt.FunctionModel(chat=chat))
-    return [turns[-1].replace("\n", " / ") for turns in chat.calls]
+WRAPPED = """\
+Forum rules
+No post may do any of the things that are listed here, whoever wrote it and
+wherever it stands:
+(1) It sells goods to the members of this forum, or to their friends in
+Canada.
+
+2
+Forum rules
+
+(2) It insults a member, e.g.,
+a.“You are a fool”
+
+3
+Forum rules
+"""
 
 
 @pytest.mark.parametrize(
     ("text", "expected"),
     [
-        ("\ufeff---\r\npath: /no-spam\r\n---\r\nNo [ads](/a.b).", ["Text: No ads."]),
+        ("Ads: spam is unwelcome.", ["Ads: spam is unwelcome."]),
+        ("\ufeff---\r\npath: /No\r\n---\r\nHi. No [ads](/a.b).", ["No [ads](/a.b)."]),
         (
-            "# A\n## B\nNo **ads**.\n# C\nFine.",
-            ["Heading: A > B / Text: No ads.", "Heading: C / Text: Fine."],
+            "Hi.\n\nNo posts with:\n- ads\n- lies;\n\nThese are fine:\n* puns",
+            ["ads", "lies", "+puns"],
         ),
-        ("Excludes\nAds, e.g. Acme's.", ["Heading: Excludes / Text: Ads, e.g. Acme's."]),
+        ("No:\n• ads\n• lies", ["ads", "lies"]),
+        ("No:\nAds\nLies", ["Ads", "Lies"]),
+        ("> No ads\nor lies. Ever.", ["No ads or lies."]),
+        ("Hi. No “Hi. Buy it” ads.", ["No “Hi. Buy it” ads."]),
+        ("Hi. No ads.\n<!-- No lies. -->\n```json\nNo puns.\n```", ["No ads."]),
+        ("# Terms\n- No: not any\n# No\n- ads\n# Fine\n- puns", ["ads", "+puns"]),
+        ("No\n===\n- ads\n\nFine\n====\n- puns", ["ads", "+puns"]),
+        ("1. No\n(a) ads\n(b) lies\n2. Fine\n(a) puns", ["ads", "lies", "+puns"]),
+        ("Rules\n\n1. No ads.\n2. Puns are fine.\n3. We decide.", ["No ads.", "+Puns are fine."]),
+        ("No ads, but puns are fine.", ["No ads, but puns are fine."]),
+        ("Hi. No ads, but puns are fine.", ["No ads", "+but puns are fine."]),
+        ("No:\n- **Ads**: for goods:\n  - hats\n  - cats\n- lies", ["**Ads**: for goods", "lies"]),
+        ("- No:\n  - ads\n- Fine:\n  - puns", ["ads", "+puns"]),
+        ("# Terms\nHi.\n# No\nNo trade.\n\nA1.a Ads – “Buy ads now”\nOutput: NO", ["A1.a Ads"]),
         (
-            "No:\n- ads\n  - big",
-            ["Text: No:", "Before: No: / Text: ads", "Before: No: ads / Text: big"],
+            "# Terms\nHi.\n# No\n**A**: ads\n\n- hats\n\n**B**: b\n\n**C**: c",
+            ["**A**: ads", "**B**: b", "**C**: c"],
         ),
+        ("## No spam\nIt is dull.\n## No lies\nNo fibs.", ["No spam It is dull.", "No fibs."]),
+        ("| No | Fine |\n|---|---|\n| ads | puns |", ["ads", "+puns"]),
+        ("| Kind | OK |\n|---|---|\n| ads | No |\n| puns | Fine |", ["ads", "+puns"]),
+        ("Spam is bulk mail. Ham is not.", []),
         (
-            "No:\n• ads\n(b) lies",
-            ["Text: No:", "Before: No: / Text: ads", "Before: No: / Text: lies"],
+            WRAPPED,
+            [
+                "It sells goods to the members of this forum, or to their friends in Canada.",
+                "It insults a member",
+            ],
         ),
-        ("No:\nAds\nLies", ["Text: No:", "Before: No: / Text: Ads", "Before: No: / Text: Lies"]),
-        (
-            "> No ads\nor lies. Ever.",
-            ["Text: No ads or lies.", "Before: No ads or lies. / Text: Ever."],
-        ),
-        ("No “Hi. Buy it” ads.", ["Text: No “Hi. Buy it” ads."]),
-        ("| Rule | Why |\n|---|---|\n| Ads | Law |", ["Text: Ads | Law"]),
-        ("No ads.\n<!-- No lies. -->\n```\nx = 1\n```", ["Text: No ads."]),
     ],
 )
-def test_the_model_reads_each_span_with_its_context(text, expected):
-    assert shown(text) == expected
+def test_each_thing_that_the_author_lists_is_marked_in_its_own_words(text, expected):
+    draft = drafted(text)
+
+    assert marked(draft) == expected
+    assert prose(draft) == text
 
 
-def test_a_clause_stands_after_the_words_that_it_is_from():
-    draft = drafted(POLICY, {"cats": REPLY})
-
-    assert "shelter. {{let sells_cats = [[it sells cats]]}} {{let is_from_shelter" in draft.text
-    assert (prose(draft), draft.stopped) == (POLICY, None)
-    assert (doubted(draft, "neither"), draft.doubts[0].line) == ("Hello.", 1)
-
-
-def test_an_exception_excuses_only_the_rule_of_its_own_sentence():
+def test_a_policy_that_only_defines_its_subject_is_against_that():
     draft = drafted(
-        "No abuse, save in jest. No ads.",
-        {"abuse": f"banned: {RUDE}\nallowed: {JOKE}", "ads": f"banned: {SPAM}"},
+        "Spam is bulk mail. Thanks.", passage=lambda q: "definition" if "Spam" in q else "purpose"
     )
 
-    assert verdict(draft, RUDE)
-    assert not verdict(draft, RUDE, JOKE)
-    assert verdict(draft, SPAM, JOKE)
+    assert (marked(draft), draft.stopped) == (["Spam is bulk mail."], None)
 
 
-THREE = {"abuse": f"banned: {RUDE}", "ads": f"banned: {SPAM}", "Jests": f"allowed: {JOKE}"}
+def test_a_policy_with_no_rule_is_unfinished():
+    assert "no rule" in drafted("Hello. Goodbye.").stopped
+
+
+def test_questions_do_not_grow_with_the_entries_of_a_list():
+    def asked(count):
+        chat = Recorder(answer)
+        text = "No posts with:\n" + "".join(f"- thing {n}\n" for n in range(count))
+        assert len(lt.annotate(text, model=lt.FunctionModel(chat=chat)).doc.leaves) == count
+        return len(chat.calls)
+
+    assert asked(300) == asked(3) == 1
+
+
+def test_names_come_from_codes_titles_and_key_words():
+    draft = drafted(
+        'No:\n- X1.a Cold calls: "Buy our calls now"\n- **If**: a\n- It is for the cats'
+    )
+
+    assert list(draft.doc.leaves) == ["x1_a_cold_calls", "rule", "cats"]
+
+
+def test_deleting_an_item_is_deleting_its_line_and_its_name():
+    draft = drafted("No:\n- spam\n- lies\n\nFine:\n- jokes\n- news")
+
+    kept = "\n".join(line for line in draft.text.split("\n") if "spam" not in line)
+
+    found = lt.classify(lt.parse(kept), ["spam", "lies", "lies news"], model=scripted())
+    assert [each["flagged"] for each in found] == [False, True, False]
 
 
 @pytest.mark.parametrize(
-    ("text", "pick", "excused"),
+    ("text", "excused"),
     [
-        ("# A\nNo abuse.\n\nJests are fine.\n# B\nNo ads.", "all", [RUDE]),
-        ("# A\nNo abuse.\n# B\nNo ads.\n# Excludes\n- Jests", "all", [RUDE, SPAM]),
-        ("No abuse. No ads. Jests are fine.", "2", [SPAM]),
-        ("No abuse. No ads. Jests are fine.", "7", [RUDE, SPAM]),
-        ("No lies. No lies. No lies. No abuse. No ads. Jests.", "1, 2, 3", [RUDE, SPAM]),
-        ("- No abuse\n  - Jests are fine\n- No ads", "all", [RUDE]),
+        ("No abuse, unless in jest. No spam.", ["abuse"]),
+        ("No abuse. A jest is fine.\n\nNo spam.", ["abuse"]),
+        ("# A\nNo abuse.\n\nA jest is fine.\n# B\nNo spam.", ["abuse"]),
+        ("# A\nNo abuse.\n# B\nNo spam.\n# Fine\n- jest", ["abuse", "spam"]),
+        ("# A\n## No\n- abuse\n## Fine\n- jest\n# B\n## No\n- spam", ["abuse"]),
+        ("No abuse. No spam. A jest is fine.", ["abuse", "spam"]),
+        ("No:\n- abuse\n  - a jest is fine\n- spam", ["abuse"]),
+        ("No abuse. A jest is fine. No spam, though.", ["abuse"]),
+        ("| No | Fine |\n|---|---|\n| abuse | jest |\n| spam | news |", ["abuse"]),
     ],
 )
-def test_an_exception_reaches_the_nearest_rules_that_the_model_picks(text, pick, excused):
-    draft = drafted(text, THREE | {"lies": "banned: it lies"}, scoping=pick)
+def test_an_exception_has_the_scope_that_the_text_gives_it(text, excused):
+    draft = drafted(text)
 
-    assert [rule for rule in (RUDE, SPAM) if not verdict(draft, rule, JOKE)] == excused
-    assert not verdict(draft, JOKE)
-    assert doubted(draft, "excuses").startswith("Jests")
+    assert verdicts(draft, "abuse", "spam", "jest") == [True, True, False]
+    assert [rule for rule in ("abuse", "spam") if not verdicts(draft, f"{rule} jest")[0]] == excused
 
 
-def test_an_exception_can_have_an_exception():
-    draft = drafted(
-        "No abuse. Jests are fine. Not on kids.", THREE | {"kids": "still banned: it names a child"}
-    )
+@pytest.mark.parametrize(("reply", "flagged"), [("yes", True), ("no", False)])
+def test_an_exception_may_be_about_the_one_item_that_it_names(reply, flagged):
+    draft = drafted("No guns. No spam. Plastic guns are fine.", scope=reply)
 
-    assert not verdict(draft, RUDE, JOKE)
-    assert verdict(draft, RUDE, JOKE, "it names a child")
-    assert not verdict(draft, "it names a child")
+    assert verdicts(draft, "guns spam") == [flagged]
+
+
+def test_what_is_fine_unless_something_holds_is_flagged_if_it_does():
+    draft = drafted("Hi. Swearing is fine unless aimed at someone.")
+
+    assert verdicts(draft, "aimed", "hello") == [True, False]
 
 
 @pytest.mark.parametrize(("pick", "needed"), [("any", 1), ("2", 2), ("all", 3), ("3", 1)])
-def test_a_list_needs_as_many_items_as_its_lead_in_says(pick, needed):
-    signs = [RUDE, SPAM, JOKE]
-    readings = {
-        word: f"banned: {sign}" for word, sign in zip(("aa", "bb", "cc"), signs, strict=True)
-    }
+def test_a_list_needs_as_many_entries_as_its_lead_in_says(pick, needed):
+    signs = ["rude", "spam", "lies"]
 
-    draft = drafted("Two of these:\n- aa\n- bb\n- cc", readings, needing=pick)
+    draft = drafted("No post with two of these:\n- rude\n- spam\n- lies", needed=pick)
 
-    assert [verdict(draft, *signs[:n]) for n in range(4)] == [n >= needed for n in range(4)]
-
-
-@pytest.mark.parametrize("empty", ["This includes:", "We mean that."])
-def test_a_sentence_with_no_content_gives_no_rule(empty):
-    readings = {"adverts": f"banned: {SPAM}", empty: "banned: it includes adverts"}
-
-    assert clauses(drafted(f"No adverts. {empty}", readings)) == [SPAM]
+    assert verdicts(draft, *(" ".join(["hi", *signs[:n]]) for n in range(4))) == [
+        n >= needed for n in range(4)
+    ]
 
 
-def test_a_rule_can_need_two_clauses():
-    draft = drafted("No rude ads.", {"ads": f"banned: {RUDE} AND {SPAM}"})
+def test_an_exception_can_need_all_of_its_conditions():
+    draft = drafted("No spam.\n\nIt is fine if both hold:\n- short\n- asked", needed="2")
 
-    assert (verdict(draft, RUDE), verdict(draft, RUDE, SPAM)) == (False, True)
-
-
-@pytest.mark.parametrize(
-    ("pick", "exact"), [("links > 2", True), ("links > 5", False), ("none", False)]
-)
-def test_a_count_is_exact_if_its_number_is_the_policys(pick, exact):
-    draft = drafted("Two links at most.", {"links": "banned: it has over 2 links"}, counting=pick)
-
-    assert clauses(draft) == ([] if exact else ["it has over 2 links"])
-    assert verdict(draft, *["https://a.example "] * 3) == exact
-    assert not verdict(draft, *["https://a.example "] * 2)
+    assert verdicts(draft, "spam short", "spam short asked") == [True, False]
 
 
-def test_the_highest_tier_wins_and_the_lowest_excuses_nothing():
-    text = "# Grave (S2)\nNo abuse.\n# Mild (S1)\nNo ads.\n# Fine (S0)\nJests. Mock abuse."
-    grades = {"G": "high", "M": "Low.", "F": "none"}
-    misread = {"Mock": "banned: it teases"}
+@pytest.mark.parametrize("rule", ["No more than two links.", "Up to two links are fine."])
+def test_a_limit_is_an_exact_test(rule):
+    draft = drafted(f"No spam. {rule}", limit="links > 2")
 
-    draft = drafted(text, misread | THREE, grading=lambda title: grades[title[0]])
+    assert marked(draft) == ["No spam."]
+    assert verdicts(draft, *(f"{n * 'https://a.example '}" for n in (2, 3)), "spam") == [
+        False,
+        True,
+        True,
+    ]
 
-    cases = [[], [SPAM], [SPAM, RUDE], [SPAM, JOKE]]
-    assert [verdict(draft, *each, output="tier") for each in cases] == ["none", "S1", "S2", "S1"]
-    assert [verdict(draft, *each) for each in cases] == [False, True, True, True]
-    assert clauses(draft) == [RUDE, SPAM]
+
+def test_a_limit_that_the_policy_does_not_state_is_not_used():
+    assert marked(drafted("No more than two links.", limit="links > 5")) == [
+        "No more than two links."
+    ]
+
+
+def test_label_codes_are_tiers_and_the_highest_wins():
+    draft = drafted("# Fine (S0)\n- jest\n# No (S1)\n- spam\n# No (S2)\n- abuse")
+
+    found = verdicts(draft, "hi", "spam", "spam abuse", "abuse jest", output="tier")
+    assert found == ["none", "S1", "S2", "none"]
+
+
+def test_tiers_may_count_down():
+    text = "# No, Tier 1: grave\n- abuse\n# No, Tier 2: mild\n- spam"
+
+    draft = drafted(text, penalty=lambda title: "high" if "grave" in title else "low")
+
+    assert verdicts(draft, "spam abuse", output="tier") == ["Tier 1"]
+
+
+def test_actions_stay_apart():
+    text = "No, remove posts that are:\n- abuse\n\nNo, review posts that are:\n- spam"
+
+    draft = drafted(text, penalty=lambda words: words.split()[1])
+
+    assert verdicts(draft, "hi", "spam", "spam abuse", output="action") == [
+        "none",
+        "review",
+        "remove",
+    ]
+    assert verdicts(draft, "hi", "spam", "abuse") == [False, True, True]
 
 
 def test_headings_that_are_topics_give_no_tiers():
-    draft = drafted("# Tone\nNo abuse.\n# Trade\nNo ads.", THREE, grading="topic")
-
-    assert draft.doc.outputs == ("flagged",)
-
-
-def test_a_clause_that_flags_harmless_messages_is_left_out():
-    draft = drafted("No abuse. No ads.", THREE, {SPAM: MESSAGES[:3]})
-
-    assert (clauses(draft), draft.stopped) == ([RUDE], None)
-    assert doubted(draft, "flags 3 of 20") == "No ads."
-
-
-def test_a_draft_that_would_flag_everything_is_unfinished():
-    assert "no usable rule" in drafted("No ads.", THREE, {SPAM: MESSAGES}).stopped
-
-
-def test_a_draft_is_unfinished_if_its_mending_does_not_help():
-    text = "No abuse. No ads."
-    flags = {RUDE: MESSAGES[:2], SPAM: MESSAGES[2:4]}
-    judge = lt.FunctionModel(lambda question: question.texts["M"] in flags[question.clause])
-
-    draft = lt.annotate(text, model=judge, writer=scripted(THREE))
-
-    assert draft.stopped == "it flags 4 of 20 harmless messages"
-
-
-def test_a_clause_learns_the_few_messages_that_it_gets_wrong():
-    draft = drafted("No ads: “Buy my hats”", THREE, {SPAM: MESSAGES[:1]})
-
-    assert draft.doc.leaves["is_spam"].examples == ((MESSAGES[0], False), ("Buy my hats", True))
-    assert not [doubt for doubt in draft.doubts if "the draft" in doubt.message]
-
-
-def test_a_clause_is_worded_without_sight_of_its_example():
-    chat = Recorder(lambda _: f"{REMOVED} {SPAM}")
-
-    drafted("Ads - “Buy my hats”", THREE, sorting="forbids", forbidding=chat)
-
-    assert chat.calls == ["Text: Ads"]
-
-
-def test_an_example_that_cannot_be_mended_is_listed():
-    draft = drafted("No ads.\n\n- “Buy my hats”", THREE | {"hats": "banned: it sells hats"})
-
-    assert clauses(draft) == [SPAM]
-    assert doubted(draft, "misses the example") == "“Buy my hats”"
-
-
-@pytest.mark.parametrize(("voided", "left"), [([RUDE], [SPAM]), ([RUDE, SPAM], [])])
-def test_an_exception_is_taken_off_the_rules_that_it_would_void(voided, left):
-    draft = drafted("No abuse. No ads. Jests are fine.", THREE, {JOKE: voided}, scoping="all")
-
-    assert [rule for rule in (RUDE, SPAM) if not verdict(draft, rule, JOKE)] == left
-    assert doubted(draft, f'would excuse "{RUDE}"') == "Jests are fine."
-
-
-def test_an_exception_with_examples_excuses_only_the_rules_that_those_break():
-    draft = drafted(f"No abuse. No ads. Jests: “{RUDE}, {JOKE}”", THREE)
-
-    assert (verdict(draft, RUDE, JOKE), verdict(draft, SPAM, JOKE)) == (False, True)
-
-
-def test_an_exception_that_only_denies_something_is_left_out():
-    draft = drafted("No ads. Kind posts.", THREE | {"Kind": "allowed: it doesn't swear"})
-
-    assert (clauses(draft), doubted(draft, 'out "it does not swear"')) == ([SPAM], "Kind posts.")
-
-
-def test_a_disclaimer_after_a_written_breach_is_not_judged():
-    written = f'"{RUDE}" (Note: {JOKE}.)'
-
-    draft = drafted("No abuse. Jests are fine.", THREE, illustrating=written)
-
-    assert not verdict(draft, RUDE, JOKE)
-
-
-@pytest.mark.parametrize(("chance", "unlike"), [(0.3, False), (0.7, True), (0.99, False)])
-def test_a_clause_learns_a_near_miss_unless_the_judge_is_sure_of_it(chance, unlike):
-    near = "I hate ads."
-    judge = lt.FunctionModel(lambda question: chance if question.texts["M"] == near else 0.01)
-
-    draft = lt.annotate("No ads.", model=judge, writer=scripted(THREE, contrasting=near))
-
-    assert draft.doc.leaves["is_spam"].examples == ((near, False),) * unlike
-
-
-@pytest.mark.parametrize(("last", "expected"), [("enforces", [JOKE]), ("permits", [])])
-def test_an_item_read_as_background_takes_the_role_of_most_of_its_list(last, expected):
-    roles = {"No:": "introduces", "abuse": "forbids", "ads": "Forbids.", "puns": last}
-
-    draft = drafted(
-        "No:\n- abuse\n- ads\n- puns",
-        THREE | {"puns": f"banned: {JOKE}"},
-        sorting=lambda shown: roles[shown.rpartition("Text: ")[2]],
-    )
-
-    assert clauses(draft) == [RUDE, SPAM, *expected]
+    assert drafted("# Tone\nNo abuse.\n# Trade\nNo spam.").doc.outputs == ("flagged",)
 
 
 @pytest.mark.parametrize(
-    ("reply", "expected"),
+    ("example", "fault"),
     [
-        (f"{REMOVED} it's spam. Context is considered.", [SPAM]),
-        (f"- {REMOVED} it is spam", [SPAM]),
-        (f"{FINE} it is spam.", []),
-        ("An ad is not removed if it is spam.", []),
-        ("An ad is not allowed if it is spam.", [SPAM]),
-        (lessons.NOTHING, []),
+        ('# No\n- spam: "this is spam"\n# Fine\n- jest: "spam in jest"', None),
+        ('# No\n- spam: "buy my hats"\n# Fine\n- jest', "misses the example"),
+        ('# No\n- spam\n# Fine\n- jest: "this is spam"', "flags the allowed example"),
+        ('# No (S1)\n- spam\n# Terms\n- "buy my hats" -> `S1`', "misses the example"),
     ],
 )
-def test_a_rule_is_only_what_the_model_words_as_forbidden(reply, expected):
-    assert clauses(drafted("No ads.", THREE, forbidding=reply)) == expected
+def test_the_policys_examples_must_come_out_right_and_change_no_rule(example, fault):
+    draft = drafted(example)
+
+    assert marked(draft)[0] == "spam"
+    assert bool(draft.stopped) == bool(fault)
+    assert not fault or '"' in doubted(draft, fault)
 
 
-@pytest.mark.parametrize("faulty", ["Certainly!", f"{REMOVED} it is not without ads"])
-def test_a_faulty_reply_is_sent_back_once_and_then_doubted(faulty):
-    def draft_from(*replies):
-        left = iter(replies)
-        return drafted("No ads.", THREE, forbidding=lambda _: next(left))
+def test_many_examples_are_sampled_from_end_to_end():
+    judge = Recorder(lambda question: True)
+    text = "No:\n" + "".join(f'- thing {n}: "this is example {n}"\n' for n in range(120))
 
-    mended = draft_from(faulty, f"{REMOVED} {SPAM}")
+    lt.annotate(text, model=lt.FunctionModel(judge, chat=answer))
 
-    assert (clauses(mended), mended.doubts) == ([SPAM], ())
-    assert doubted(draft_from(faulty, faulty), "the model's reply") == "No ads."
+    assert {int(each.texts["M"].split()[-1]) for each in judge.calls} == set(range(0, 120, 10))
 
 
-def test_a_reply_cannot_add_markup():
-    draft = drafted("No ads.", {"ads": 'banned: it is]]}} ``` x = 1 <!-- "spam" \\'})
+def test_what_is_left_as_prose_is_listed():
+    draft = drafted(POLICY)
 
-    assert (len(clauses(draft)), draft.doc.outputs, prose(draft)) == (1, ("flagged",), "No ads.")
+    assert (doubted(draft, "left as prose"), draft.doubts[0].line) == ("Hello.", 1)
 
 
 def test_a_refusal_is_reported_and_the_model_is_not_asked_again():
-    draft = drafted("No ads.", {}, sorting=lt.Unknown("the model refused", refused=True))
+    draft = drafted("No ads. No lies.", passage=lt.Unknown("the model refused", refused=True))
 
-    assert (draft.stopped, draft.usage.requests) == ("the model refused", 1)
+    assert (draft.stopped, draft.usage.requests) == ("the model refused", 2)
     assert "# CHECK unfinished" in draft.text
 
 
 def test_a_draft_that_could_not_be_tried_is_unfinished():
-    draft = lt.annotate("No ads.", model=scripted(THREE), max_requests=2)
+    draft = lt.annotate('No spam: "this is spam"', model=scripted(), max_requests=0)
 
     assert "could not be tried" in draft.stopped
-    assert verdict(draft, SPAM)
+    assert verdicts(draft, "spam") == [True]
 
 
 def test_a_second_draft_asks_nothing_anew():
-    model, text = scripted(THREE, name="scripted"), "No abuse. No ads. Jests are fine."
+    model, text = scripted(name="scripted"), "No abuse. No ads. Jests are fine."
 
     first = lt.annotate(text, model=model)
     second = asyncio.run(lt.aannotate(text, model=model))
@@ -391,22 +346,22 @@ HAZARDS = [
 def test_any_text_gives_a_draft_that_loads_and_holds_every_character(noise, leading):
     text = f"{noise}\n\nHide it if it is rude." if leading else f"Hide it if it is rude. X{noise}"
 
-    draft = drafted(text, {"": f"banned: {RUDE}"})
+    draft = drafted(text, passage="banned")
 
     characters = iter(draft.text)
     assert all(character in characters for character in text)
-    assert (draft.doc.outputs, set(clauses(draft))) == (("flagged",), {RUDE})
+    assert "flagged" in draft.doc.outputs
 
 
 def test_what_looks_like_markup_stays_prose():
     text = "\ufeffNo {{name}} ads.\r\n\r\n```\r\nx = [[1]]\r\n```\r\n[[Wiki]] page.\r\n"
 
-    draft = drafted(text, THREE)
+    draft = drafted(text)
 
-    assert clauses(draft) == [SPAM]
-    assert "x = [[1]] ``` [[Wiki]]" in draft.doc.prose
+    assert marked(draft) == ["No {{name}} ads."]
+    assert "x = [[1]]\n```\n[[Wiki]]" in draft.doc.prose
     assert "\n" not in draft.text.replace("\r\n", "")
-    assert doubted(draft, "neither") == "\\[[Wiki\\]] page."
+    assert doubted(draft, "left as prose") == "\\[[Wiki\\]] page."
 
 
 @pytest.mark.parametrize(
@@ -417,9 +372,9 @@ def test_what_looks_like_markup_stays_prose():
     ],
 )
 def test_code_and_comments_give_no_rule(hazard):
-    draft = drafted(f"No ads.\n\n{hazard}\n", THREE)
+    draft = drafted(f"No ads.\n\n{hazard}\n")
 
-    assert (clauses(draft), draft.doc.outputs) == ([SPAM], ("flagged",))
+    assert (marked(draft), draft.doc.outputs) == (["No ads."], ("flagged",))
 
 
 @pytest.mark.parametrize(
@@ -440,11 +395,10 @@ def test_bad_input_is_refused(text, message):
 @pytest.fixture
 def command(tmp_path, monkeypatch):
     def read(call):
-        first, *others = call.body["messages"]
-        return reading(first["content"], REPLY) if len(others) > 1 else None
+        return answer([each["content"] for each in call.body["messages"]])
 
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "p.md").write_bytes(b"\xef\xbb\xbf" + POLICY[8:].replace("\n", "\r\n").encode())
+    (tmp_path / "p.md").write_bytes(b"\xef\xbb\xbf" + POLICY.replace("\n", "\r\n").encode())
     with FakeOpenAI(lambda clause, text: False, intercept=read) as server:
         model = ["--model", "openai:fake", "--base-url", server.url]
         yield lambda *arguments: CliRunner().invoke(main, ["annotate", *arguments, *model])
@@ -456,7 +410,7 @@ def test_the_command_saves_and_prints_the_same_bytes(command, tmp_path):
     saved = (tmp_path / "p.lt").read_bytes()
     assert saved == command("p.md").stdout_bytes == record["text"].encode()
     assert (
-        list(lt.load("p.lt").leaves) == list(record["leaves"]) == ["sells_cats", "is_from_shelter"]
+        list(lt.load("p.lt").leaves) == list(record["leaves"]) == ["selling_cats", "come_shelter"]
     )
 
 
@@ -487,30 +441,11 @@ def test_the_exit_status_tells_bad_input_from_an_unfinished_draft(
     assert (result.exit_code, message in result.stderr) == (status, True)
 
 
-def test_a_clause_that_is_copied_from_a_lesson_is_left_out_unless_the_policy_says_it():
-    copied = {"cats": "banned: it sells cats", "content": "banned: it contains pirated content"}
-
-    stray = drafted("Never sell cats. We may hide such content.", copied)
-    meant = drafted("Never sell cats. Never post pirated content.", copied)
-
-    assert clauses(stray) == ["it sells cats"]
-    assert doubted(stray, "from elsewhere") == "We may hide such content."
-    assert "it contains pirated content" in clauses(meant)
-
-
-def test_a_lead_in_whose_condition_is_its_list_is_no_rule():
-    readings = {"abusive": "banned: it is abusive", "cats": "banned: it sells cats"}
-
-    draft = drafted("It is abusive if it does the following:\n\n- Sells cats\n", readings)
-
-    assert clauses(draft) == ["it sells cats"]
-
-
 def test_drafting_reports_each_stage():
     steps = []
 
-    lt.annotate(POLICY, model=scripted({"cats": REPLY}), progress=lambda *step: steps.append(step))
+    lt.annotate(
+        'Hi. No spam: "this is spam"', model=scripted(), progress=lambda *s: steps.append(s)
+    )
 
-    assert steps[:3] == [("sorting the sentences", done, 2) for done in range(3)]
-    assert ("wording the clauses", 2, 2) in steps
-    assert steps[-1] == ("trying the draft: mended rules", 4, 5)
+    assert steps[-2:] == [("reading the policy", 2, 2), ("trying the policy's examples", 1, 1)]

@@ -1,16 +1,19 @@
 """From a policy's text to a draft that loads."""
 
+import re
+from collections.abc import Mapping
+from contextlib import aclosing
 from dataclasses import dataclass
+from textwrap import shorten
 from typing import Unpack
 
-from logitext.analysis.annotate.logic import code
+from logitext.analysis.annotate.logic import OUTPUT, Logic, label_of
 from logitext.analysis.annotate.markup import Doubt, mark_up, readable
-from logitext.analysis.annotate.plan import Plan
-from logitext.analysis.annotate.reading import read
-from logitext.analysis.annotate.spans import spans
-from logitext.analysis.annotate.structure import arrange
-from logitext.analysis.annotate.trial import Trial
+from logitext.analysis.annotate.outline import Block, Kind, outline
+from logitext.analysis.annotate.questions import Asker
+from logitext.analysis.annotate.reading import Reader, Role
 from logitext.analysis.stages import StageProgress
+from logitext.classifying.judging import Judge
 from logitext.classifying.run import Options, Run
 from logitext.concurrency.synchronous import blocking
 from logitext.errors import InputError
@@ -20,6 +23,9 @@ from logitext.models.budget import Usage
 
 # About forty pages: more than an author can check in one sitting.
 MAX_CHARACTERS = 100_000
+_MOST_EXAMPLES = 12
+_QUOTED_WIDTH = 60
+_LABELLED = re.compile(r'["“]([^"“”]+)["”]\W+(\w[\w.]*)\W*')
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,24 +43,32 @@ class Draft:
 async def aannotate(
     text: str, *, progress: StageProgress | None = None, **options: Unpack[Options]
 ) -> Draft:
-    """Draft the clauses and logic of a plain policy, and try them, without changing its prose.
+    """Mark the items and exceptions of a plain policy, and draft their logic. No word changes.
 
-    The writer reads the policy, and the judge tries the draft.
+    The writer reads the policy, and the judge tries the draft on the policy's own examples.
     """
     run = Run(options)
     _check(text)
-    plan, cut = Plan(text, progress or (lambda *_: None)), list(spans(readable(text)))
-    if not cut:
+    root = outline(readable(text))
+    if not any(block.kind is not Kind.SECTION and block.words for block in root.walk()):
         raise InputError("the policy has no prose to annotate")
+    asker = Asker(run, progress or (lambda *_: None))
+    reader = Reader(asker)
     async with run:
-        await arrange(plan, run, await read(plan, run, cut))
-        await Trial(plan, run).mend()
-    if not plan.rules:
-        plan.stop("it has no usable rule")
-    if plan.stopped:
-        plan.doubts.insert(0, (None, f"unfinished: {plan.stopped}"))
-    marked, doubts = mark_up(plan, plan.rules, code(plan))
-    return Draft(marked, parse(marked), tuple(doubts), plan.stopped, run.usage)
+        await reader.read(root)
+        logic = Logic(reader, asker)
+        code = await logic.code()
+        stopped = asker.failure
+        if not any(rule.role is Role.ITEM for rule in reader.rules):
+            stopped = stopped or "no rule was found in the policy"
+        if not stopped:
+            doc = parse(mark_up(text, logic.marked, code, [])[0])
+            stopped = await _try(doc, _sample(root, reader), reader, asker)
+    notes = [*reader.doubts, *_unmarked(root, reader)]
+    if stopped:
+        notes.insert(0, (None, f"unfinished: {stopped}"))
+    marked, doubts = mark_up(text, logic.marked, code, notes)
+    return Draft(marked, parse(marked), tuple(doubts), stopped, run.usage)
 
 
 annotate = blocking(aannotate)
@@ -67,3 +81,50 @@ def _check(text: str) -> None:
         raise InputError(
             f"the policy is longer than {MAX_CHARACTERS:,} characters; annotate it part by part"
         )
+
+
+def _unmarked(block: Block, reader: Reader) -> list[tuple[Block, str]]:
+    """A doubt for each largest part of the policy that has no provision, as it may hide a rule."""
+    rules = [part.block for rule in reader.rules for part in rule.parts or [rule]]
+    if block in rules or any(place is block for place, _ in reader.examples.values()):
+        return []
+    if block.parent and not any(block in rule.ancestors for rule in rules):
+        shown = next((each for each in block.walk() if each.words), block)
+        return [(shown, f"this {block.kind.name.lower()} was left as prose")]
+    if block.kind is Kind.TABLE:
+        return []
+    return [doubt for child in block.children for doubt in _unmarked(child, reader)]
+
+
+def _sample(root: Block, reader: Reader) -> dict[str, tuple[Block, Role]]:
+    """The policy's examples, or as many as are tried, evenly spread over the policy."""
+    examples = dict(reader.examples)
+    roles = {label_of(rule.block): rule.role for rule in reader.rules}
+    for block in root.walk():
+        if (found := _LABELLED.fullmatch(block.words)) and found[2] in roles:
+            examples[found[1]] = (block, roles[found[2]])
+    texts = sorted(examples, key=lambda text: examples[text][0].start)
+    count = min(len(texts), _MOST_EXAMPLES)
+    spread = (texts[place * len(texts) // count] for place in range(count))
+    return {text: examples[text] for text in spread}
+
+
+async def _try(
+    doc: Document, examples: Mapping[str, tuple[Block, Role]], reader: Reader, asker: Asker
+) -> str | None:
+    """Judge the examples, doubt each that comes out wrong, and return what is amiss."""
+    verdicts = []
+    async with aclosing(Judge(doc, asker.run).verdicts(list(examples), {})) as batches:
+        async for batch in batches:
+            verdicts += batch
+            asker.progress("trying the policy's examples", len(verdicts), len(examples))
+    wrong = 0
+    for (text, (block, role)), verdict in zip(examples.items(), verdicts, strict=True):
+        if verdict[OUTPUT] is None:
+            return f"it could not be tried, as {verdict.cause(OUTPUT)}"
+        if verdict[OUTPUT] != (role is Role.ITEM):
+            wrong += 1
+            fault = "flags the allowed" if verdict[OUTPUT] else "misses the"
+            shown = shorten(text, _QUOTED_WIDTH, placeholder="...")
+            reader.doubts.append((block, f'the draft {fault} example "{shown}"'))
+    return f"it is wrong on {wrong} of {len(examples)} of the policy's examples" if wrong else None

@@ -1,4 +1,4 @@
-"""Write a plan into its policy: each clause after its span, and the logic at the end.
+"""Write a draft: the policy with marks around its provisions, and the logic at the end.
 
 Nothing is ever replaced or deleted. What the language would mistake for markup is disarmed by
 insertions too: a backslash before double brackets, the tag `prose` on a code block, and an empty
@@ -7,12 +7,13 @@ comment between stray backticks.
 
 import re
 import textwrap
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
-from logitext.analysis.annotate.plan import Plan, Provision, with_all_within
+from logitext.analysis.annotate.outline import HIDDEN, Block
+from logitext.analysis.annotate.reading import Role, Rule
 from logitext.language.diagnostics import Source
 from logitext.language.syntax import COMMENT, scan
 
@@ -31,7 +32,9 @@ _MISTAKABLE = re.compile(f"{_FENCED}|{_TICKS}|{_BRACKETS}|{_TILDES}")
 _COMMENTS = re.compile(
     rf"{_FENCED}|{_TICKS}|\{{\{{[^\n{{}}\[\]]*\}}\}}|(?P<comment>{COMMENT.pattern})"
 )
-_HIDDEN = re.compile(r"<!--(?:(?!<!--)[\s\S])*?-->|(?ms:^~~~(?!~+$).*?^~~~)|\A\ufeff")
+_NOT_PROSE = re.compile(
+    rf"{COMMENT.pattern}|(?ms:^~~~(?!~+$).*?^~~~)|(?ms:\A\ufeff?---\s*^\w+:.*?^---)|\A\ufeff"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,24 +53,21 @@ class Doubt:
 
 
 def mark_up(
-    plan: Plan, provisions: Iterable[Provision], code: Sequence[str]
+    text: str, rules: Iterable[Rule], code: Sequence[str], notes: Sequence[tuple[Block | None, str]]
 ) -> tuple[str, list[Doubt]]:
     """The draft and its doubts. All its code is at the end, so every line keeps its number."""
-    text = plan.text
-    clauses = dict.fromkeys(each for each in with_all_within(provisions) if each.is_clause)
-    bindings = [(each.span.end, _binding(each)) for each in clauses]
-    # The sort is stable, so a span's clauses stay in their order.
-    insertions = sorted([*bindings, *_disarming(text)], key=lambda each: each[0])
+    marks = [mark for rule in sorted(rules, key=lambda r: r.block.start) for mark in _marks(rule)]
+    # The sort is stable, so a mark opens before the backslash of a bracket that it starts with.
+    insertions = sorted([*marks, *_disarming(text)], key=lambda each: each[0])
     offsets = [offset for offset, _ in insertions]
     added = [*accumulate((len(addition) for _, addition in insertions), initial=0)]
 
-    doubts = [Doubt(message) for span, message in plan.doubts if not span]
-    placed = [(span.start, span.end, message) for span, message in plan.doubts if span]
+    doubts = [Doubt(message) for block, message in notes if not block]
+    placed = [(block.start, block.end, message) for block, message in notes if block]
     for start, end, message in sorted(placed, key=lambda each: each[0]):
         line = len(re.findall(r"\r\n?|\n", text[:start])) + 1
-        doubts.append(
-            Doubt(message, line, *(at + added[bisect_left(offsets, at)] for at in (start, end)))
-        )
+        start += added[bisect_left(offsets, start)]
+        doubts.append(Doubt(message, line, start, end + added[bisect_right(offsets, end)]))
     pieces = zip([0, *offsets], insertions, strict=False)
     marked = "".join(text[done:offset] + addition for done, (offset, addition) in pieces)
     marked += text[max(offsets, default=0) :]
@@ -77,27 +77,23 @@ def mark_up(
     return marked + newline.join(block), doubts
 
 
-def quotable(words: str) -> str:
-    """Without what would end a clause or one of its examples."""
-    return " ".join(re.sub(r"[\[\]{}`~<>\\]", " ", re.sub('["“”]', "'", words)).split())
-
-
 def readable(text: str) -> str:
-    """The policy at the same offsets, with code and comments blanked and `\\n` for line ends."""
+    """The policy at the same offsets, with code and comments hidden and `\\n` for line ends."""
 
     def blank(found: re.Match[str]) -> str:
-        return re.sub(r"[^\r\n]", " ", found[0])
+        return re.sub(r"[^\r\n]", HIDDEN, found[0])
 
     shown = _without_commented_ticks(text)
     shown = _MISTAKABLE.sub(lambda found: blank(found) if found["fence"] else found[0], shown)
-    return _HIDDEN.sub(blank, shown).replace("\r\n", " \n").replace("\r", "\n")
+    return _NOT_PROSE.sub(blank, shown).replace("\r\n", " \n").replace("\r", "\n")
 
 
 def _comment(doubt: Doubt, draft: str) -> list[str]:
     """It quotes its line, which can then be found when an edit has changed the numbers."""
     place = ""
     if doubt.line is not None:
-        words = quotable(re.split(r"[\r\n]", draft[doubt.start : doubt.end])[0])
+        line = re.split(r"[\r\n]", draft[doubt.start : doubt.end])[0]
+        words = re.sub(r'\{\{\w+ \w+ = |[\[\]{}*"“”]', "", line)
         place = f'line {doubt.line}, "{"".join(textwrap.wrap(words, _MOST_QUOTED)[:1])}": '
     comment = _inert(f"CHECK {place}{doubt.message}")
     return textwrap.wrap(comment, _WIDTH, initial_indent="# ", subsequent_indent="#   ")
@@ -108,12 +104,9 @@ def _inert(words: str) -> str:
     return re.sub("-+>", "->", re.sub("`+", "`", " ".join(words.split())))
 
 
-def _binding(clause: Provision) -> str:
-    examples = "".join(
-        f' {"like" if holds else "unlike"} "{quotable(text)}"'
-        for text, holds in clause.examples.items()
-    )
-    return f" {{{{let {clause.name} = [[{clause.words}]]{examples}}}}}"
+def _marks(rule: Rule) -> list[_Insertion]:
+    kind = "item" if rule.role is Role.ITEM else "exception"
+    return [(rule.block.start, f"{{{{{kind} {rule.name} = [["), (rule.end, "]]}}")]
 
 
 def _without_commented_ticks(text: str) -> str:

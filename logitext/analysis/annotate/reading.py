@@ -1,29 +1,42 @@
-"""Have the model pick each span's role, and word its clauses for a judge to read alone."""
+"""Find the passages of a policy that are its items and exceptions, and the examples it quotes.
+
+The outline gives the passages. The model says what each heading, lead-in and sentence of running
+prose is for, and the entries of a list take the role of what introduces them.
+"""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from textwrap import shorten
 
-from logitext.analysis.annotate import lessons
-from logitext.analysis.annotate.markup import quotable
-from logitext.analysis.annotate.plan import Plan, Provision, Role
-from logitext.analysis.annotate.spans import TextSpan
-from logitext.analysis.lint.wording import hard_wording
-from logitext.analysis.stages import stage
-from logitext.classifying.run import Run
-from logitext.models.interface import Unknown
+from logitext.analysis.annotate import questions
+from logitext.analysis.annotate.outline import HIDDEN, Block, Kind, plain
+from logitext.concurrency.pipeline import together
 
-_MOST_TOKENS = 80
-_START_WIDTH = 50
-_LEAD_WIDTH = 100
-_ROLES = {role.value: (role,) for role in Role} | {"both": (Role.RULE, Role.EXCEPTION)}
-_CLAUSE = re.compile(r"(?im)^\W*(.*?\bif) (it\b.*?\w.*?)(?:(?<=\w\w)\. .*)?$")
-_PERMITS = re.compile(r"\b(?:fine|allowed|permitted|acceptable|valid)\b")
-# A lead-in whose condition is its list says nothing by itself.
-_UNFINISHED = re.compile(r"(?i)\b(?:if|when)\b[^,;]*\b(?:following|these|below|it|they)\W*:$")
-_NUMBERS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_CONTEXT_WIDTH = 70
+_QUESTION_WIDTH = 240
+_MOST_LABEL_WORDS = 4
+_FEWEST_EXAMPLE_WORDS = 3  # A shorter quotation is likely a term.
+_QUOTATION = re.compile(r'["“]([^"“”]+)["”]')
+_LAST_QUOTATIONS = re.compile(
+    r"""(?i)(?:^|[-–—:(|,.]|\bsuch as|\blike)(?:[\s*_(,:]|e\.g\.|(?:for )?examples?)*"""
+    r"""(?P<quoted>(?:["“][^"“”]+["”](?:[\s*_,;./)]|or\b|and\b)*+)++)$"""
+)
+_LOOSE_END = re.compile(
+    r"(?i)(?:[\s,;:(|\\–—-]|\be\.g\.|\bfor example|\bsuch as|[,;] (?:and|or))+$"
+)
+_CLOSING_LEAD_IN = re.compile(r"(?<=[.!?])(?:\s+[\w,]+){1,4}:$")
+_UNLESS = re.compile(r"(?i)[\s,;(–—]+(?=(?:unless|except)\b)")
+_BUT = re.compile(r"(?i)[,;]\s+(?=(?:but|however|though|although|while)\b)|;\s+")
+# An entry with one of these words may depart from its list, so it gets a question of its own.
+_VERDICT = re.compile(
+    r"(?i)\b(?:allowed|permitted|acceptable|fine|ok|okay|welcome|exempt|exceptions?|prohibited)\b"
+)
+_OUTPUT_LINE = re.compile(r"[^:]{1,20}: [^a-z]+")
+_ALL = re.compile(r"(?i)\b(?:all|each|every)\b")
+_SPELT = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+_NUMBERS = {word: number for number, word in enumerate(_SPELT)} | {"both": 2}
 _COUNTS = {
     "links": r'count(M, r"(?i)(https?://|www\.)\S+")',
     "hashtags": r'count(M, r"\B#\pL")',
@@ -32,147 +45,381 @@ _COUNTS = {
     "words": r'count(M, r"\S+")',
     "characters": "length(M)",
 }
-_COUNT = re.compile(rf"({'|'.join(_COUNTS)}) ([<>]=?) (\d{{1,9}})\b")
+_COUNTED = re.compile(rf"(?i)\b(?:url|{'|'.join(unit.rstrip('s') for unit in _COUNTS)})s?\b")
+_LIMIT = re.compile(rf"({'|'.join(_COUNTS)})s? ?([<>]=?) ?(\d{{1,9}})\b")
 
 
-async def ask(plan: Plan, run: Run, lesson: Sequence[str], question: str) -> str:
-    """The reply. If none comes, it is empty and the plan is unfinished."""
-    reply = await run.chat([*lesson, question], _MOST_TOKENS)
-    if isinstance(reply, Unknown):
-        plan.stop(reply.cause)
-        return ""
-    return reply.strip()
+class Role(Enum):
+    ITEM = auto()
+    EXCEPTION = auto()
+    MIXED = auto()
+    DEFINITION = auto()
+    PURPOSE = auto()
+    PROCEDURE = auto()
 
 
-def first_word(reply: str) -> str:
-    return "".join(re.findall(r"\w+", reply.lower())[:1])
+_ROLES = {
+    "violations": Role.ITEM,
+    "banned": Role.ITEM,
+    "exceptions": Role.EXCEPTION,
+    "allowed": Role.EXCEPTION,
+    "introduction": Role.PURPOSE,
+    "instructions": Role.PROCEDURE,
+    "procedure": Role.PROCEDURE,
+    "purpose": Role.PURPOSE,
+    "definitions": Role.DEFINITION,
+    "definition": Role.DEFINITION,
+}
+_BACKGROUND = (Role.DEFINITION, Role.PURPOSE, Role.PROCEDURE)
+_OPPOSITE = {Role.ITEM: Role.EXCEPTION, Role.EXCEPTION: Role.ITEM}
 
 
-def numbers_in(words: str) -> list[int]:
+@dataclass(eq=False, slots=True)
+class Rule:
+    """An item or exception: one passage, an exact test, or `needed` of several `parts`."""
+
+    block: Block
+    role: Role
+    source: Block
+    """The heading, lead-in, cell or sentence that gave it its role."""
+    name: str = ""
+    test: str = ""
+    parts: list["Rule"] = field(default_factory=list)
+    needed: int = 0
+
+    @property
+    def end(self) -> int:
+        """Where its words end, which is before any examples that close it."""
+        words = self.block.source.partition(HIDDEN)[0]
+        if quoted(self.block) and (last := _LAST_QUOTATIONS.search(words)):
+            words = words[: last.start("quoted")].rstrip("*_") or words
+        words = _CLOSING_LEAD_IN.sub("", words)
+        return self.block.start + len(_LOOSE_END.sub("", words))
+
+    @property
+    def words(self) -> str:
+        return plain(self.block.text[self.block.start : self.end])
+
+
+class Reader:
+    def __init__(self, asker: questions.Asker) -> None:
+        self.rules: list[Rule] = []
+        self.examples: dict[str, tuple[Block, Role]] = {}
+        """Each message that the policy quotes, with its place and what it is an example of."""
+        self.roles: dict[Block, Role] = {}
+        self.doubts: list[tuple[Block | None, str]] = []
+        self._asker = asker
+
+    async def read(self, root: Block) -> None:
+        passages = [each for each in root.walk() if each.kind in (Kind.SENTENCE, Kind.ENTRY)]
+        if len(passages) == 1:
+            await self._provide(passages[0], Role.ITEM, passages[0])
+        else:
+            await self._visit(root.children, Role.MIXED, root)
+        if not self._has_items():
+            # A policy may do no more than define what it is against.
+            await together([self._passage(each, Role.MIXED, each) for each in passages])
+        if not (self._has_items() or self._asker.failure):
+            for each in passages:
+                if self.roles.get(each) in (Role.DEFINITION, Role.MIXED):
+                    self.doubts.append((each, "no rule was found, so this was taken for one"))
+                    await self._provide(each, Role.ITEM, each)
+        self.rules.sort(key=lambda rule: rule.block.start)
+
+    def _has_items(self) -> bool:
+        return any(rule.role is Role.ITEM for rule in self.rules)
+
+    async def _visit(self, blocks: Iterable[Block], role: Role, source: Block) -> None:
+        """Read blocks that stand under `source`, which has this role."""
+        readers = {
+            Kind.SECTION: self._section,
+            Kind.PARAGRAPH: self._paragraph,
+            Kind.LIST: self._list,
+            Kind.TABLE: self._table,
+            Kind.ENTRY: self._entry,
+            Kind.SENTENCE: self._sentence,
+        }
+        await together([readers[block.kind](block, role, source) for block in blocks])
+
+    async def _section(self, section: Block, role: Role, source: Block) -> None:
+        if any(child.kind is not Kind.SECTION for child in section.children):
+            role, source = await self._heading(section)
+        await self._visit(section.children, role, source)
+        is_empty = not any(section in rule.block.ancestors for rule in self.rules)
+        is_brief = [child.kind for child in section.children] == [Kind.PARAGRAPH]
+        if is_empty and is_brief and role is Role.ITEM and source is section:
+            # The heading may be the rule, as in "No spam", and its text only a reason.
+            passage = section.part(Kind.SENTENCE, section.start, section.children[0].end)
+            if await self._role(passage) is Role.ITEM:
+                await self._provide(passage, role, source)
+
+    async def _heading(self, section: Block) -> tuple[Role, Block]:
+        """The role of the nearest heading that has one, and that heading."""
+        outer = section.parent
+        if not outer or _is_policy_title(section):
+            return Role.MIXED, section
+        role = await self._role(section)
+        return await self._heading(outer) if role is Role.MIXED else (role, section)
+
+    async def _paragraph(self, paragraph: Block, role: Role, source: Block) -> None:
+        await self._visit(paragraph.children, role, source)
+
+    async def _sentence(self, sentence: Block, outer: Role, source: Block) -> None:
+        is_frame = _is_title(sentence) or _OUTPUT_LINE.fullmatch(sentence.words)
+        is_frame = is_frame or sentence.words.endswith(":") or _is_example(sentence)
+        is_summary = outer in _OPPOSITE and _describes_entries(sentence)
+        if not (outer in _BACKGROUND or is_frame or is_summary):
+            await self._passage(sentence, Role.MIXED, source)
+
+    async def _list(self, listing: Block, role: Role, source: Block) -> None:
+        entries = [each for each in listing.children if each.kind is Kind.ENTRY]
+        are_examples = all(map(_is_example, entries))
+        if _is_asked(listing, role, are_examples):
+            own = await self._role(listing)
+            if own in _OPPOSITE:
+                role, source = own, source if _is_label(listing) and own is role else listing
+            elif not (_is_label(listing) and role in _OPPOSITE):
+                role = Role.MIXED if _is_label(listing) and role is Role.MIXED else own
+        elif role is Role.ITEM and not listing.words and _are_numbered_sentences(entries):
+            role = Role.MIXED
+        if are_examples and role in _OPPOSITE and not _is_label(listing):
+            await self._provide(listing, role, listing)
+            return
+        await self._visit(listing.children, role, source)
+        parts = [each for each in self.rules if each.block in entries and each.role is role]
+        if 1 < (needed := await self._needed(listing, parts)) <= len(parts):
+            parts.sort(key=lambda part: part.block.start)
+            self.rules = [each for each in self.rules if each not in parts]
+            self.rules.append(Rule(listing, role, source, parts=parts, needed=needed))
+            self.doubts.append((listing, f"read as needing {needed} of its {len(parts)} entries"))
+
+    async def _needed(self, listing: Block, parts: Sequence[Rule]) -> int:
+        """How many entries of a list must hold."""
+        stated = numbers_in(listing.words)
+        is_joined = any(part.block.words.endswith(" and") for part in parts)
+        if (
+            len(parts) < 2
+            or not listing.words
+            or not (is_joined or stated - {1} or _ALL.search(listing.words))
+        ):
+            return 1
+        lead_in = _cut(listing.words).rstrip(":") + " (a) and (b)" * is_joined
+        question = f'"{lead_in}" Needed?'
+        reply = await self._asker.word(questions.NEEDED, question)
+        return (
+            len(parts) if reply in ("all", "both") else min(stated & numbers_in(reply), default=1)
+        )
+
+    async def _entry(self, entry: Block, role: Role, source: Block) -> None:
+        is_complete = entry.title or not (entry.words.endswith(":") or _is_label(entry))
+        if not is_complete and not all(map(_is_example, entry.children)):
+            await self._list(entry, role, source)
+            under = {rule.role for rule in self.rules if entry in rule.block.ancestors}
+            if under == {_OPPOSITE.get(role)} and not entry.words.endswith(":"):
+                await self._provide(entry, role, source)
+        elif role not in _BACKGROUND:
+            await self._passage(entry, role, source)
+
+    async def _table(self, table: Block, role: Role, source: Block) -> None:
+        """Roles come from the columns' headers, from a column of verdicts, or row by row."""
+        header, *rows = table.children
+        if table.words and (own := await self._role(table)) in _OPPOSITE:
+            role, source = own, table
+        if role in _BACKGROUND:
+            return
+        rows = [row for row in rows if len(row.children) == len(header.children)] or []
+        roles = await together([self._role(cell) for cell in header.children])
+        columns = list(zip(header.children, *(row.children for row in rows), strict=True))
+        if set(roles) >= set(_OPPOSITE):
+            for own, (head, *cells) in zip(roles, columns, strict=True):
+                await together([self._provide(c, own, head) for c in cells if own in _OPPOSITE])
+            return
+        labels = [at for at, column in enumerate(columns) if at and all(map(_is_label, column))]
+        for row in rows:
+            cells, own, origin = row.children, role, source
+            if labels:
+                origin = cells[labels[-1]]
+                verdict = f"{header.children[labels[-1]].words}: {origin.words}"
+                reply = await self._asker.word(
+                    questions.PASSAGE, f"Posts like these get this {verdict}"
+                )
+                own = _ROLES[reply] if _ROLES.get(reply) in _OPPOSITE else role
+            said = [c for at, c in enumerate(cells) if at not in labels[-1:] and not _is_example(c)]
+            row.start, row.end = (said or cells)[0].start, (said or cells)[-1].end
+            await self._passage(row, own, origin)
+
+    async def _passage(self, block: Block, role: Role, source: Block) -> None:
+        """Mark a passage in the role of its list, or else in the one that the model gives it."""
+        has_verdict = _VERDICT.search(block.words)
+        if has_verdict and await self._divide(block):
+            return
+        if role not in _OPPOSITE or has_verdict:
+            own = await self._role(block)
+            if own in _OPPOSITE and own is not role:
+                role, source = own, block
+        if role in _OPPOSITE:
+            await self._provide(block, role, source)
+            await self._departures(block, role)
+
+    async def _departures(self, block: Block, role: Role) -> None:
+        """Read what stands under a marked passage and says the opposite, such as its exception."""
+        for child in block.children:
+            is_asked = child.kind is not Kind.PARAGRAPH and _VERDICT.search(child.words)
+            if child.start < block.end or not is_asked or _is_example(child):
+                await self._departures(child, role)
+            elif await self._role(child) is _OPPOSITE[role]:
+                read = self._list if child.kind is Kind.LIST else self._provide
+                await read(child, _OPPOSITE[role], child)
+
+    async def _divide(self, block: Block) -> bool:
+        """Whether a passage forbids one thing and allows another, which are then marked apart."""
+        under = list(block.children)
+        parts = block.sentences()
+        if len(parts) == 1:
+            parts = [*(_halves(parts[0], _BUT) or ())]
+        roles = await together([self._role(part) for part in parts])
+        if not set(roles) >= set(_OPPOSITE):
+            block.children = under
+            return False
+        for part, role in zip(parts, roles, strict=True):
+            if role in _OPPOSITE:
+                await self._provide(part, role, part)
+        return True
+
+    async def _provide(self, block: Block, role: Role, source: Block) -> None:
+        """Make a rule of a passage, and keep the examples in it and under it."""
+        for each in block.walk():
+            self.examples |= dict.fromkeys(quoted(each), (each, role))
+        rule = Rule(block, role, source)
+        if _is_example(block) or not any(map(str.isalpha, rule.words)):
+            return
+        # An exception in a list keeps its own "unless", which flags nothing by itself.
+        stands_alone = role is Role.ITEM or source is block
+        if stands_alone and (halves := _halves(block, _UNLESS)):
+            self.rules.append(Rule(halves[1], _OPPOSITE[role], source))
+            block.end = halves[0].end
+        self.rules.append(rule)
+        if stands_alone and _COUNTED.search(rule.words) and (stated := numbers_in(rule.words)):
+            limit = _LIMIT.match(await self._asker.ask(questions.LIMIT, rule.words))
+            if limit and int(limit[3]) in stated:
+                rule.role, rule.test = Role.ITEM, f"{_COUNTS[limit[1]]} {limit[2]} {limit[3]}"
+                self.doubts.append((block, f"drafted as an exact test, {limit[0]}"))
+
+    async def _role(self, block: Block) -> Role:
+        if block in self.roles:
+            return self.roles[block]
+        if block.kind in (Kind.SECTION, Kind.CELL):
+            # A grave topic above a heading sways the answer, so only other headings are shown.
+            above, source = await self._heading(block.section)
+            shown = [block] if above in (Role.ITEM, Role.MIXED) else [source, block]
+            reply = await self._asker.word(
+                questions.HEADING, " > ".join(_cut(b.words) for b in shown)
+            )
+        else:
+            reply = await self._asker.word(questions.PASSAGE, _question(block))
+        role = _ROLES.get(reply, Role.MIXED)
+        may_excuse = role is Role.DEFINITION and (
+            _VERDICT.search(block.words) or " not " in block.words
+        )
+        if block.kind is Kind.SENTENCE and (role is Role.EXCEPTION or may_excuse):
+            reply = await self._asker.word(questions.EXCUSING, _cut(block.words))
+            role = Role.EXCEPTION if reply == "yes" else Role.DEFINITION
+        self.roles[block] = role
+        return role
+
+
+def quoted(block: Block) -> list[str]:
+    """The messages that a passage ends by quoting."""
+    last = _LAST_QUOTATIONS.search(block.words)
+    found = _QUOTATION.findall(last["quoted"]) if last else []
+    return [each for each in found if len(each.split()) >= _FEWEST_EXAMPLE_WORDS]
+
+
+def numbers_in(words: str) -> set[int]:
     found = re.findall(r"[a-z]+|\d{1,9}", words.lower().replace(",000", "000"))
-    return [
-        int(word) if word.isdigit() else _NUMBERS.index(word)
-        for word in found
-        if word.isdigit() or word in _NUMBERS
-    ]
+    spelt = {_NUMBERS[word] for word in found if word in _NUMBERS}
+    return spelt | {int(word) for word in found if word.isdigit()}
 
 
-async def read(plan: Plan, run: Run, spans: Sequence[TextSpan]) -> dict[TextSpan, list[Provision]]:
-    """What each span provides, which for background is nothing. One that is unread is left out."""
-    sorting = [ask(plan, run, lessons.SORTING, _shown(span)) for span in spans]
-    replies = await stage(plan.progress, "sorting the sentences", sorting)
-    roles: dict[TextSpan, tuple[Role, ...]] = {}
-    lists: dict[TextSpan, list[TextSpan]] = {}
-    for span, reply in zip(spans, replies, strict=True):
-        if not reply:
-            plan.doubt(span, "the model gave no reply about this")
-            continue
-        roles[span] = () if _UNFINISHED.search(span.words) else _ROLES.get(first_word(reply), ())
-        if span.lead and not span.previous:
-            lists.setdefault(span.lead, []).append(span)
-    for items in lists.values():
-        # One item alone can look like background, where the rest of its list shows what it is.
-        ((usual, count),) = Counter(roles[item] for item in items).most_common(1)
-        if 2 * count > len(items):
-            roles |= {item: usual for item in items if not roles[item]}
-
-    async def provisions(span: TextSpan) -> list[Provision]:
-        return [
-            await _provision(plan, run, span, role, words)
-            for role in roles[span]
-            for words in await _worded(plan, run, span, role)
-        ]
-
-    worded = await stage(plan.progress, "wording the clauses", [provisions(s) for s in roles])
-    return dict(zip(roles, worded, strict=True))
+def _is_example(block: Block) -> bool:
+    return bool(_QUOTATION.match(block.words)) and bool(quoted(block) or " " in block.words)
 
 
-async def _worded(plan: Plan, run: Run, span: TextSpan, role: Role) -> list[str]:
-    is_exception = role is Role.EXCEPTION
-    lesson = lessons.PERMITTING if is_exception else lessons.FORBIDDING
-    # Shown an example, a model words a clause that fits that example alone.
-    shown = _shown(replace(span, words=span.without_examples or span.words))
-    reply = await ask(plan, run, lesson, shown)
-    if reply and (fault := _fault(reply)):
-        # Not as a further turn, for which a local model would read the whole lesson again.
-        again = f"Your last reply {fault}. Try again.\n{shown}"
-        reply = await ask(plan, run, lesson, again) or reply
-    if fault := _fault(reply):
-        plan.doubt(span, f"the model's reply {fault}")
-    # A clause needs both readings to agree on which way the span points.
-    clauses = [words for words, permits in _clauses(reply).items() if permits == is_exception]
-    for words in (copied := [words for words in clauses if _is_copied(words, lesson, shown)]):
-        plan.doubt(span, f'"{words}" was left out, as it seems to come from elsewhere')
-    return [words for words in clauses if words not in copied and not _is_borrowed(words, span)]
+def _is_label(block: Block) -> bool:
+    return len(block.words.split()) <= _MOST_LABEL_WORDS
 
 
-def _is_copied(clause: str, lesson: Sequence[str], shown: str) -> bool:
-    """With nothing to say of a span, a model may fall back on the topic of one of its lessons."""
-    pairs = zip(lesson[::2], lesson[1::2], strict=True)
-    topics = {
-        word[:5]
-        for question, reply in pairs
-        for word in re.findall(r"[a-z]{6,}", reply.rpartition(" if ")[2])
-        if word in question.rpartition("Text: ")[2].lower()
-    }
-    own, stems = _stems(shown), _stems(clause)
-    return len(stems & topics - own) >= max(len(stems & own), 1)
+def _is_asked(listing: Block, role: Role, are_examples: bool) -> bool:
+    """Whether a list gets a question, given the role of its heading."""
+    if role in _OPPOSITE and re.fullmatch(r"(?i)(for )?examples?:?", listing.words):
+        return False
+    if role in _BACKGROUND:
+        return bool(listing.words) and not are_examples
+    return bool(listing.words) or not (
+        _are_numbered_sentences(listing.children) or role in _OPPOSITE
+    )
 
 
-def _is_borrowed(clause: str, span: TextSpan) -> bool:
-    """A sentence with no content of its own, such as "This includes:", is given its context's."""
-    if span.words.endswith(":"):
-        after_verb = clause.split(maxsplit=2)[-1]
-        return not _stems(after_verb) & _stems(span.words)
-    context = " ".join([*span.headings, span.previous.words]) if span.previous else ""
-    return bool(_stems(clause) & _stems(context)) and not _stems(clause) & _stems(span.words)
+def _are_numbered_sentences(entries: Sequence[Block]) -> bool:
+    """Such a list may hold rules of any kind, so with no lead-in each entry is read alone."""
+    return all(each.marker[:1].isdigit() and each.words.endswith(".") for each in entries)
 
 
-def _stems(words: str) -> set[str]:
-    return set(re.findall(r"\b[a-z]{5}", words.lower()))
+def _is_title(sentence: Block) -> bool:
+    """Whether it is a line with no full stop that stands before the policy's first heading."""
+    later = sentence.section.children[1:2]
+    is_first = not sentence.section.parent and any(each.kind is Kind.SECTION for each in later)
+    return is_first and not sentence.words.endswith((".", "!"))
 
 
-def _shown(span: TextSpan) -> str:
-    """A sentence's start shows which way it points. Any more of it leaks into the clause."""
-
-    def start(near: TextSpan | None) -> str:
-        return shorten(near.words, _START_WIDTH, placeholder="...") if near else ""
-
-    before = start(span.previous)
-    if (lead := span.lead) and not before:
-        # A lead-in such as "This includes:" says nothing without the sentence before it.
-        outer = start(lead.previous or lead.lead) if len(lead.words) < _START_WIDTH else ""
-        is_whole = len(lead.words) <= _LEAD_WIDTH
-        words = lead.words if is_whole else f"{start(lead)} {' '.join(lead.words.split()[-6:])}"
-        before = f"{outer} {words}".strip()
-    fields = {"Heading": " > ".join(span.headings[-2:]), "Before": before, "Text": span.words}
-    return "\n".join(f"{label}: {words}" for label, words in fields.items() if words)
+def _is_policy_title(section: Block) -> bool:
+    """Whether a heading is the only one at the top of the policy."""
+    outer = section.section
+    return not outer.parent and sum(each.kind is Kind.SECTION for each in outer.children) == 1
 
 
-def _clauses(reply: str) -> dict[str, bool]:
-    """Each with whether its line permits it."""
-    spelt = re.sub(r"\b(does|is)n['’]t\b", r"\1 not", re.sub(r"\bit['’]s\b", "it is", reply))
-    return {
-        quotable(words).rstrip("."): bool(_PERMITS.search(start)) != (" not " in start)
-        for start, words in _CLAUSE.findall(spelt)
-    }
+def _describes_entries(sentence: Block) -> bool:
+    """Whether it only sums up the titled entries of its section, or is a note on them."""
+    entries = [each for each in sentence.section.walk() if each.kind is Kind.ENTRY]
+    if not entries or not all(map(is_named, entries[:2])):
+        return False
+    is_note = sentence.title and not _VERDICT.search(sentence.title)
+    return sentence.start < entries[0].start or bool(is_note)
 
 
-def _fault(reply: str) -> str | None:
-    if not (clauses := _clauses(reply)) and first_word(reply) != first_word(lessons.NOTHING):
-        return 'has no condition that starts with "if it"'
-    hard = (hard_wording(part) for words in clauses for part in words.split(" AND "))
-    return next((found[0].fault for found in hard if found), None)
+def is_named(entry: Block) -> bool:
+    return bool(entry.title or re.match(r"[A-Z]+-?\d", entry.words))
 
 
-async def _provision(plan: Plan, run: Run, span: TextSpan, role: Role, words: str) -> Provision:
-    provision = Provision(span, role, words)
-    if len(parts := words.split(" AND ")) > 1:
-        provision.parts = [await _provision(plan, run, span, role, part) for part in parts]
-        provision.needed = len(parts)
-    elif stated := set(numbers_in(words)) & set(numbers_in(span.words)):
-        count = _COUNT.match(await ask(plan, run, lessons.COUNTING, words))
-        if count and int(count[3]) in stated:
-            provision.test = f"({_COUNTS[count[1]]} {count[2]} {count[3]})"
-            plan.doubt(span, f"drafted as an exact count, {count[0]}")
-    return provision
+def _halves(block: Block, joint: re.Pattern[str]) -> tuple[Block, Block] | None:
+    """New children for what is before and after a joint, if that is in the last sentence."""
+    found = joint.search(block.text, block.start + 1, block.end)
+    if not found or re.search(r"[.!?)]\s+\w", block.text[found.end() : block.end]):
+        return None
+    first = block.part(Kind.SENTENCE, block.start, found.start())
+    return first, block.part(Kind.SENTENCE, found.end(), block.end)
+
+
+def _question(block: Block) -> str:
+    """A block as the model is shown it: under its heading, and with the first entry of its list."""
+    titles = [b for b in block.ancestors if b.kind not in (Kind.PARAGRAPH, Kind.ROW) and b.words]
+    outer = [_short(b) for b in titles if b.kind is not Kind.SECTION or not _is_policy_title(b)]
+    words = Rule(block, Role.MIXED, block).words
+    if block.kind is Kind.LIST and _is_label(block):
+        before = block.parent.children[-2:-1] if block.parent and block.words else []
+        words = " ".join([*map(_short, before), block.words, _short(block.children[0])]).strip()
+    elif block.words.endswith(":"):
+        words = block.words
+    return "".join(f"({title}) " for title in outer[:1]) + _cut(words)
+
+
+def _short(block: Block) -> str:
+    return shorten(block.words, _CONTEXT_WIDTH, placeholder="...")
+
+
+def _cut(words: str, width: int = _QUESTION_WIDTH) -> str:
+    """Its start and its end, which is where a sentence says what it is for."""
+    if len(words) <= width:
+        return words
+    start, end = words[: width * 2 // 3].rpartition(" ")[0], words[-width // 3 :].partition(" ")[2]
+    return f"{start} ... {end}"
