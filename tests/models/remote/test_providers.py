@@ -1,10 +1,14 @@
 """Providers' errors and odd replies, in the shapes that they send, replayed on loopback."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
 from aiohttp import web
+from click.testing import CliRunner
 
+from logitext.cli import main
 from logitext.errors import ModelError
 from logitext.models.budget import Meter
 from logitext.models.interface import Unknown
@@ -210,3 +214,41 @@ def test_the_writers_schema_is_one_that_claude_takes(server):
     )
 
     assert write(server.model()) == ["Good morning."]
+
+
+def as_vllm(call):
+    """Version 0.15 refuses effort `none`, and Qwen3 thinks unless its template is told not to."""
+    if call.body.get("reasoning_effort") == "none":
+        return error(400, "reasoning_effort: Input should be 'low', 'medium' or 'high'")
+    if call.body["max_tokens"] + len(call.prompt) // 4 > 16384:
+        return error(400, "This model's maximum context length is 16384 tokens.")
+    if call.body.get("chat_template_kwargs") != {"enable_thinking": False}:
+        return completion(call, None, "length", reasoning="Let me think")
+    return None
+
+
+def as_ollama(call):
+    """Only `max_tokens` caps a reply, and only effort `none` stops the thinking."""
+    if call.body.get("reasoning_effort") != "none" or "max_tokens" not in call.body:
+        return completion(call, "", "length", reasoning="Let me think")
+    return None
+
+
+@pytest.mark.parametrize(("port", "dialect"), [(8000, as_vllm), (11434, as_ollama)])
+def test_the_recipes_for_a_gpu_judge_work_in_each_dialect(port, dialect, tmp_path, monkeypatch):
+    page = (Path(__file__).parents[3] / "docs" / "remote-models.md").read_text()
+    (line,) = re.findall(rf"(?m)^logitext (.*) http://localhost:{port}/v1$", page)
+    monkeypatch.chdir(tmp_path)
+    CliRunner().invoke(main, ["init"])
+    Path("messages.csv").write_text("message\nI will hurt you.\nGood morning.\n")
+
+    def chance(clause, text):
+        return 0.99 if "hurt" in clause and "hurt" in text else 0.01
+
+    with FakeOpenAI(chance, intercept=dialect) as server:
+        result = CliRunner().invoke(main, [*line.split(), server.url, "--json"])
+
+    rows = list(map(json.loads, result.stdout.splitlines()))
+    assert [row["action"] for row in rows] == ["remove", "allow"]
+    assert all(0.5 < row["action_confidence"] < 1 for row in rows)
+    assert f"openai:{server.calls[-1].body['model']} " in line
