@@ -4,22 +4,32 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import pandas as pd
 
 import logitext as lt
 from eval.results import Record
-from eval.rows import ROOT, digest
+from eval.rows import ROOT, Row, digest
+from eval.running import Method, Series
 from eval.settings import Settings
-from eval.tables import groups, median_and_range
+from eval.tables import Part, groups, median_and_range, processors, table
 
 OURS = "Now"
 _WORKLOADS = Path(__file__).with_name("workloads.py")
+
+
+class Workload(NamedTuple):
+    title: str
+    name: str
+    """Its function in `workloads.py`."""
+    arguments: Callable[[Settings], Record]
 
 
 @dataclass(frozen=True)
@@ -62,20 +72,35 @@ class Checkout:
         return measured
 
 
-def checkouts(settings: Settings) -> list[Checkout]:
+def timed_series(
+    settings: Settings, workloads: Mapping[str, Workload], repeats: int, judge: str = ""
+) -> Iterator[Series]:
+    """A series has one row, so that the checkouts take turns and meet the same machine."""
     for folder in settings.against:
         if not (folder / "logitext").is_dir():
             raise lt.InputError(f"`{folder}` is not a checkout of Logitext")
-    return [Checkout(ROOT), *(Checkout(folder.resolve()) for folder in settings.against)]
+    checkouts = [Checkout(ROOT), *(Checkout(folder.resolve()) for folder in settings.against)]
+
+    def prepare(workload: Workload, checkout: Checkout) -> Method:
+        arguments = workload.arguments(settings)
+        its_judge = judge if checkout.name == OURS else ""
+        version = digest(checkout.version, arguments)
+        return Method(lambda _: checkout.run(workload.name, **arguments), its_judge, version)
+
+    rounds = range(min(repeats, settings.rows or repeats))
+    for number, task, checkout in product(rounds, settings.tasks(workloads), checkouts):
+        yield Series(
+            task, checkout.name, [Row(str(number))], partial(prepare, workloads[task], checkout)
+        )
 
 
-def side_by_side(rows: pd.DataFrame, titles: dict[str, str]) -> Iterator[dict[str, object]]:
-    """Yield a line for each workload, with a column for each checkout."""
-    by_task = groups(rows, "task")
-    for task in filter(by_task.__contains__, titles):
-        line: dict[str, object] = {"Processor seconds": titles[task]}
-        for checkout, own in groups(by_task[task], "method").items():
-            line[checkout] = median_and_range(own["seconds"])
-            if checkout == OURS:
-                line["Peak MB"] = f"{own['megabytes'].max():,.0f}"
-        yield line
+def side_by_side(rows: pd.DataFrame, workloads: Mapping[str, Workload]) -> Iterator[Part]:
+    """Yield a table with a line for each workload and a column for each checkout."""
+    by_task, lines = groups(rows, "task"), []
+    for task in filter(by_task.__contains__, workloads):
+        by_checkout = groups(by_task[task], "method")
+        line = {name: median_and_range(own["seconds"]) for name, own in by_checkout.items()}
+        peak = f"{by_checkout[OURS]['megabytes'].max():,.0f}" if OURS in by_checkout else ""
+        lines.append({"Seconds": workloads[task].title, **line, "Peak MB now": peak})
+    yield table(lines)
+    yield processors(rows)

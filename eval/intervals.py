@@ -39,7 +39,8 @@ class Estimate:
         if np.isnan(self.value):
             return ""
         form, (low, high) = form or ".2f", self.interval
-        return f"{self.value:{form}} ({low:{form}} to {high:{form}})"
+        between = " to " if low < 0 else "–"
+        return f"{self.value:{form}} ({low:{form}}{between}{high:{form}})"
 
 
 def combine(function: Callable[..., Draws], *estimates: Estimate) -> Estimate:

@@ -82,7 +82,7 @@ def median_and_range(values: "pd.Series[float]") -> str:
     """Return the median, and the range too if there are several values."""
     rounded = (float(f"{each:.3g}") for each in values.quantile([0, 0.5, 1]))
     low, median, high = (f"{each:,g}" for each in rounded)
-    return median if len(values) == 1 else f"{median} ({low} to {high})"
+    return median if len(values) == 1 else f"{median} ({low}–{high})"
 
 
 def processors(rows: pd.DataFrame) -> str:

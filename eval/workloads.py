@@ -5,15 +5,20 @@ prepares itself and returns the work to time, with the number of units that the 
 """
 
 import json
+import multiprocessing
 import random
 import resource
 import runpy
+import socket
 import string
 import sys
+import threading
 import time
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 
 import logitext as lt
@@ -79,6 +84,30 @@ def monitor(policy: str, count: int) -> Timed:
         for number, text in enumerate(texts)
     ]
     return lambda: deque(lt.Monitor(doc, model=model).watch(events), maxlen=0), 1
+
+
+def server(policy: str, count: int) -> Timed:
+    """Answer moderations of new messages, from a client in another process."""
+    from logitext.server import Settings, serve
+
+    Path("policy.lt").write_text(policy, "utf-8")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    model = lt.FunctionModel(lambda _: 0.1, name="doubting")
+    start = partial(serve, ["policy.lt"], Settings(port=port), model=model)
+    threading.Thread(target=start, daemon=True).start()
+    client = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+    client.submit(_moderate, port, range(1)).result()
+    return lambda: client.submit(_moderate, port, range(1, count + 1)).result(), 1
+
+
+def _moderate(port: int, numbers: range) -> None:
+    import httpx2
+
+    with httpx2.Client(transport=httpx2.HTTPTransport(retries=9), timeout=None) as client:
+        for number in numbers:
+            body = {"input": f"Bike for sale, hardly used. (post {number})"}
+            client.post(f"http://127.0.0.1:{port}/v1/moderations", json=body).raise_for_status()
 
 
 def cover(policy: str) -> Timed:

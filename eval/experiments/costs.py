@@ -1,70 +1,60 @@
 """Measure the real model's processor time and peak memory, beside other checkouts (`--against`)."""
 
 import random
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 
-from eval.checkouts import OURS, Checkout, checkouts, side_by_side
+from eval.checkouts import Workload, side_by_side, timed_series
 from eval.results import Record, Results
-from eval.rows import ROOT, Row, digest, read_rows
-from eval.running import Method, Series
+from eval.rows import ROOT, read_rows
+from eval.running import Series
 from eval.settings import Settings
-from eval.tables import Part, processors, table
+from eval.tables import Part
 from eval.tasks import TASKS
 
 _MESSAGES = 20
-_SHORT, _LONG = 750, 3000
-_TITLES = {
-    "fraud": f"`fraud.lt`, a message (of {_MESSAGES} SMS)",
-    "prose-short": f"`forum.lt`, {_SHORT} characters of prose",
-    "prose-long": f"The same, {_LONG:,} characters",
-    "table-short": f"`forum.lt`, a table of {_SHORT} characters",
-    "table-long": f"The same, {_LONG:,} characters",
-    "annotate": "`annotate market.md`, with loading",
-    "cover": "`cover forum.lt`, 40 requests, with loading",
-}
+_FILES = {each: (ROOT / "examples" / each).read_text("utf-8") for each in ("forum.lt", "market.md")}
 _THINGS = ("ladder", "kettle", "bicycle", "shed", "piano", "lawn", "roof", "boiler", "gate", "van")
 _DEEDS = ("painted", "checked", "moved", "cleaned", "measured", "mended", "borrowed", "returned")
 
 
-def series(settings: Settings) -> Iterator[Series]:
-    for task in settings.tasks(_TITLES):
-        for checkout in checkouts(settings):
-            yield Series(
-                task, checkout.name, [Row("0")], partial(_prepare, settings, task, checkout)
-            )
+def _fraud(settings: Settings) -> Record:
+    rows = read_rows(settings.folder / "streams" / "smishing.jsonl")[:_MESSAGES]
+    policy, texts = TASKS["fraud"].path.read_text("utf-8"), [row.text for row in rows]
+    return {"policy": policy, "texts": texts, "model": settings.model.name}
 
 
-def _text(kind: str, length: int) -> str:
-    """Return a harmless text with no line repeated, since a judge might skip a repeat."""
+def _long_text(kind: str, length: int) -> Workload:
+    """The text is harmless, and repeats no line, since a judge might skip a repeat."""
     pick = random.Random(kind).choice
     form = "| {} | {} | day {} |\n" if kind == "table" else "The {} was {} on day {}. "
-    return "".join(form.format(pick(_THINGS), pick(_DEEDS), n) for n in range(length))[:length]
+    text = "".join(form.format(pick(_THINGS), pick(_DEEDS), n) for n in range(length))[:length]
+    given = {"policy": _FILES["forum.lt"], "texts": [text]}
+    title = f"`forum.lt`, {length:,}-character {kind}"
+    return Workload(title, "messages", lambda settings: given | {"model": settings.model.name})
 
 
-def _prepare(settings: Settings, task: str, checkout: Checkout) -> Method:
-    model, examples = settings.model.name, ROOT / "examples"
-    files = {name: (examples / name).read_text("utf-8") for name in ("forum.lt", "market.md")}
-    work: Callable[[], Record]
-    if task == "fraud":
-        rows = read_rows(settings.folder / "streams" / "smishing.jsonl")[:_MESSAGES]
-        policy, texts = TASKS["fraud"].path.read_text("utf-8"), [row.text for row in rows]
-        work = partial(checkout.run, "messages", policy=policy, texts=texts, model=model)
-    elif task in ("annotate", "cover"):
-        arguments = {
-            "annotate": ["annotate", "market.md", "-o", "market.lt"],
-            "cover": ["cover", "forum.lt", "--max-requests", "40"],
-        }[task] + ["--model", model]
-        work = partial(checkout.run, "command", arguments=arguments, files=files, statuses=[0, 3])
-    else:
-        kind, size = task.split("-")
-        texts = [_text(kind, _SHORT if size == "short" else _LONG)]
-        work = partial(checkout.run, "messages", policy=files["forum.lt"], texts=texts, model=model)
-    judge = settings.judge_and_writer if checkout.name == OURS else ""
-    return Method(lambda _: work(), judge, digest(checkout.version, model))
+def _command(*words: str) -> Workload:
+    def prepare(settings: Settings) -> Record:
+        arguments = [*words, "--model", settings.model.name]
+        return {"arguments": arguments, "files": _FILES, "statuses": [0, 3]}
+
+    return Workload(f"`{' '.join(words)}`", "command", prepare)
+
+
+WORKLOADS = {
+    "fraud": Workload(f"`fraud.lt`, each of {_MESSAGES} SMS", "messages", _fraud),
+    "prose-short": _long_text("prose", 750),
+    "prose-long": _long_text("prose", 3000),
+    "table-short": _long_text("table", 750),
+    "table-long": _long_text("table", 3000),
+    "annotate": _command("annotate", "market.md"),
+    "cover": _command("cover", "forum.lt", "--max-requests=200"),
+}
+
+
+def series(settings: Settings) -> Iterator[Series]:
+    return timed_series(settings, WORKLOADS, 1, settings.judge_and_writer)
 
 
 def report(results: Results) -> Iterator[Part]:
-    rows = results.frame("costs")
-    yield table(side_by_side(rows, _TITLES))
-    yield processors(rows)
+    return side_by_side(results.frame("costs"), WORKLOADS)

@@ -1,27 +1,18 @@
 """Time Logitext's own work with an instant, simulated model, beside other checkouts."""
 
 import random
-from collections.abc import Callable, Iterator
-from functools import partial
-from typing import NamedTuple
+from collections.abc import Iterator
 
-from eval.checkouts import Checkout, checkouts, side_by_side
+from eval.checkouts import Workload, side_by_side, timed_series
 from eval.results import Record, Results
-from eval.rows import ROOT, Row, digest
-from eval.running import Method, Series
+from eval.rows import ROOT
+from eval.running import Series
 from eval.settings import Settings
-from eval.tables import Part, processors, table
+from eval.tables import Part
 
 _REPEATS = 3
 _CLAUSES_A_RULE = 5
 _CLAUSES_A_CONSTRAINT = 20
-
-
-class Workload(NamedTuple):
-    title: str
-    name: str
-    """Its function in `workloads.py`."""
-    arguments: Callable[[], Record]
 
 
 def large_policy(clauses: int) -> str:
@@ -40,57 +31,45 @@ def large_policy(clauses: int) -> str:
     return "\n".join(["```(M:str, age:int)```", *bound, "```", *lines, "```"])
 
 
-def _on_example(name: str, count: int) -> Record:
-    return {"policy": (ROOT / "examples" / name).read_text("utf-8"), "count": count}
+def _on_example(title: str, name: str, example: str, count: int) -> Workload:
+    path = ROOT / "examples" / example
+    return Workload(
+        f"{count:,} {title}", name, lambda _: {"policy": path.read_text("utf-8"), "count": count}
+    )
 
 
-def _command(clauses: int, *arguments: str) -> Record:
-    old = large_policy(clauses)
-    new = old.replace(" and not c34", "", 1).replace("topic 12]", "twelfth]")
-    return {"arguments": arguments, "files": {"old.lt": old, "new.lt": new}, "statuses": [0, 1]}
+def _command(clauses: int, *arguments: str) -> Workload:
+    def prepare(_: Settings) -> Record:
+        old = large_policy(clauses)
+        files = {"old.lt": old, "new.lt": old.replace(" and not c34", "", 1)}
+        return {"arguments": arguments, "files": files, "statuses": [0, 1]}
+
+    return Workload(f"`{arguments[0]}`, {clauses:,} clauses", "command", prepare)
 
 
-def _cover(clauses: int) -> Record:
-    return {"policy": large_policy(clauses)}
+def _cover(clauses: int) -> Workload:
+    return Workload(
+        f"MC/DC, {clauses} clauses", "cover", lambda _: {"policy": large_policy(clauses)}
+    )
 
 
-_COMMANDS = {
-    "lint": ("old.lt",),
-    "prove": ("old.lt", "Implies(remove and c1, c3)"),
-    "diff": ("old.lt", "new.lt"),
-}
+_SIZES = (200, 2000)
 WORKLOADS = {
-    "store": Workload("10,000 stored verdicts", "stored", partial(_on_example, "hate.lt", 10_000)),
-    "monitor": Workload("10,000 chat turns", "monitor", partial(_on_example, "scams.lt", 10_000)),
+    "store": _on_example("stored verdicts", "stored", "hate.lt", 10_000),
+    "monitor": _on_example("chat turns", "monitor", "scams.lt", 10_000),
+    "server": _on_example("HTTP requests", "server", "forum.lt", 1000),
+    **{f"lint-{size}": _command(size, "lint", "old.lt") for size in _SIZES},
     **{
-        f"{name}-{size}": Workload(
-            f"`{name}`, {size:,} clauses", "command", partial(_command, size, name, *arguments)
-        )
-        for name, arguments in _COMMANDS.items()
-        for size in (200, 2000)
+        f"prove-{size}": _command(size, "prove", "old.lt", "Implies(c0, remove)") for size in _SIZES
     },
-    "cover-20": Workload("MC/DC, 20 clauses", "cover", partial(_cover, 20)),
-    "cover-200": Workload("MC/DC, 200 clauses", "cover", partial(_cover, 200)),
+    **{f"diff-{size}": _command(size, "diff", "old.lt", "new.lt") for size in _SIZES},
+    **{f"cover-{size}": _cover(size) for size in (20, 200)},
 }
 
 
 def series(settings: Settings) -> Iterator[Series]:
-    """A series has one row, so that the checkouts take turns and meet the same machine."""
-    all_checkouts = checkouts(settings)
-    for repeat in range(min(_REPEATS, settings.rows or _REPEATS)):
-        for task in settings.tasks(WORKLOADS):
-            for checkout in all_checkouts:
-                prepare = partial(_prepare, WORKLOADS[task], checkout)
-                yield Series(task, checkout.name, [Row(str(repeat))], prepare)
-
-
-def _prepare(workload: Workload, checkout: Checkout) -> Method:
-    arguments = workload.arguments()
-    version = digest(checkout.version, arguments)
-    return Method(lambda _: checkout.run(workload.name, **arguments), version=version)
+    return timed_series(settings, WORKLOADS, _REPEATS)
 
 
 def report(results: Results) -> Iterator[Part]:
-    rows = results.frame("speed")
-    yield table(side_by_side(rows, {task: each.title for task, each in WORKLOADS.items()}))
-    yield processors(rows)
+    return side_by_side(results.frame("speed"), WORKLOADS)
