@@ -84,7 +84,7 @@ def timed_series(
     def prepare(workload: Workload, checkout: Checkout) -> Method:
         arguments = workload.arguments(settings)
         its_judge = judge if checkout.name == OURS else ""
-        version = digest(checkout.version, arguments)
+        version = digest(checkouts[0].version, checkout.version, arguments)
         return Method(lambda _: checkout.run(workload.name, **arguments), its_judge, version)
 
     rounds = range(min(repeats, settings.rows or repeats))

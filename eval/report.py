@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from eval.experiments import EXPERIMENTS, as_written, streams
-from eval.results import Results
+from eval.results import WITHOUT_A_MODEL, Results
 from eval.tables import Part, Plot, table
 
 PAGES = ("README.md", "docs/benchmarks.md")
@@ -22,7 +22,8 @@ def parts_of(name: str, results: Results) -> list[Part]:
         lines = [*as_written.headline(results), *streams.headline(results)]
         return [table(lines) if lines else "Accuracy has not been measured with the current judge."]
     if results.frame(name).empty:
-        return [f"`{name}` has not been run with the current judge."]
+        judge = "" if name in WITHOUT_A_MODEL else " with the current judge"
+        return [f"`{name}` has not been run{judge}."]
     return list(EXPERIMENTS[name].report(results))
 
 

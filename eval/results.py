@@ -15,7 +15,7 @@ from eval.settings import Settings
 
 Record = dict[str, Any]
 
-WITHOUT_A_MODEL = frozenset({"simulated", "speed", "race", "load", "fairness"})
+WITHOUT_A_MODEL = frozenset({"simulated", "speed", "race", "fairness"})
 """The experiments whose models are simulated, whatever `--model` is."""
 _SERIES = ("split", "task", "method")
 

@@ -1,28 +1,10 @@
 """The experiments. Each module says which `series` to measure, and how to `report` their rows."""
 
 from collections.abc import Iterator
+from importlib import import_module
+from pkgutil import iter_modules
 from typing import Protocol
 
-from eval.experiments import (
-    as_written,
-    clauses,
-    costs,
-    evidence,
-    fairness,
-    gaps,
-    learning,
-    misjudged,
-    race,
-    reasons,
-    simulated,
-    speed,
-    steering,
-    streams,
-    tcg,
-    te,
-    tig,
-    tuned,
-)
 from eval.results import Results
 from eval.running import Series
 from eval.settings import Settings
@@ -37,22 +19,6 @@ class Experiment(Protocol):
 
 
 EXPERIMENTS: dict[str, Experiment] = {
-    "as-written": as_written,
-    "steering": steering,
-    "reasons": reasons,
-    "tuned": tuned,
-    "clauses": clauses,
-    "streams": streams,
-    "misjudged": misjudged,
-    "learning": learning,
-    "te": te,
-    "tig": tig,
-    "tcg": tcg,
-    "gaps": gaps,
-    "simulated": simulated,
-    "evidence": evidence,
-    "costs": costs,
-    "fairness": fairness,
-    "speed": speed,
-    "race": race,
+    module.name.replace("_", "-"): import_module(f"{__name__}.{module.name}")
+    for module in iter_modules(__path__)
 }

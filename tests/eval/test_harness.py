@@ -8,6 +8,7 @@ from click.testing import CliRunner
 import logitext as lt
 from eval import report, running
 from eval.__main__ import main
+from eval.experiments import EXPERIMENTS
 from eval.intervals import balanced_accuracy, combine, f1, share
 from eval.prompting import prompter_for
 from eval.results import Results
@@ -103,6 +104,12 @@ def test_the_docs_are_in_step_with_the_results():
     stale = [path for path, _ in report.updates(ROOT, results)]
 
     assert not stale, "run `python -m eval report`"
+
+
+def test_every_experiment_has_a_place_in_the_docs():
+    page = (ROOT / "docs/benchmarks.md").read_text()
+
+    assert [name for name in EXPERIMENTS if f"<!-- results: {name} -->" not in page] == []
 
 
 def test_a_typed_figure_is_out_of_step(bench, tmp_path):

@@ -5,8 +5,10 @@ import json
 import pytest
 
 import logitext as lt
+from eval.experiments.goals import is_equivalent
 from eval.experiments.steering import without_line
 from eval.experiments.tuned import best_threshold
+from eval.rows import ROOT
 from tests.eval.conftest import DRAFT, write_rows
 
 BOTH = ("sexism", "self_harm")
@@ -149,3 +151,10 @@ def test_a_stream_stands_beside_the_release(bench, data):
 
     assert "| 1.00 (" in page
     assert page.endswith("| 0.96 |")
+
+
+def test_a_goals_formula_is_compared_with_every_name_left_free():
+    doc, meant = lt.load(ROOT / "examples/forum.lt"), 'Implies(threat, action == "remove")'
+
+    assert is_equivalent(doc, 'not threat or action == "remove"', meant)
+    assert not is_equivalent(doc, 'Implies(scam, action == "remove")', meant)
