@@ -27,3 +27,5 @@ def init(folder: Path) -> None:
             click.echo(f"wrote {copy}")
     files = [str(folder / "forum.lt"), str(folder / "messages.csv")]
     click.echo(f"\nNow try: {shlex.join(['logitext', 'classify', *files])}")
+    chats = [str(folder / "assistant.lt"), str(folder / "assistant.jsonl")]
+    click.echo(f"Or, for an assistant: {shlex.join(['logitext', 'classify', *chats])}")

@@ -18,7 +18,7 @@ from fastapi.staticfiles import StaticFiles
 
 from logitext.classifying.run import Options
 from logitext.errors import InputError
-from logitext.server.decisions import Decider, Timing
+from logitext.server.decisions import Decider
 from logitext.server.guard import Guard
 from logitext.server.judging_queue import JudgingQueue
 from logitext.server.policies import Policies
@@ -74,8 +74,7 @@ def create_app(
         redoc_url=None,
     )
     app.state.policies = policies
-    app.add_middleware(Guard, settings, queue.capacity)
-    app.add_middleware(Timing, decider.metrics)
+    app.add_middleware(Guard, settings, queue.capacity, decider.metrics.count_reply)
     # The guard checks the token. This only gives the API page a place to enter it.
     bearer = [Depends(HTTPBearer(auto_error=False))] if settings.token else []
     app.include_router(routes(policies, queue, decider), dependencies=bearer)

@@ -6,14 +6,12 @@ No label of a metric holds anything that a client chose.
 import asyncio
 import os
 import secrets
-import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Literal
 
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from logitext.classifying.classify import MessageLike
 from logitext.classifying.explanation import show
@@ -47,11 +45,15 @@ class Decider:
         versions: Mapping[str, PolicyVersion],
         rows: Sequence[MessageLike],
         given: Mapping[str, object],
+        *,
+        evidence: bool = False,
         **logged: object,
     ) -> tuple[str, list[list[Decision]]]:
         """The reply's id, and for each message a decision under each policy."""
         reply_id = f"modr-{secrets.token_hex(12)}"
-        by_version = await self._queue.judge_all([*versions.values()], rows, given)
+        by_version = await self._queue.judge_all(
+            [*versions.values()], rows, given, evidence=evidence
+        )
         by_message: list[list[Decision]] = [[] for _ in rows]
         for (name, version), verdicts in zip(versions.items(), by_version, strict=True):
             trail = self._trail(version, given)
@@ -123,8 +125,8 @@ class DecisionLog:
 
     def _record(self, decision: Decision) -> dict[str, object]:
         record = {"format": LOG_FORMAT, "id": decision.reply_id, "flagged": bool(decision.flagging)}
-        message = {"message": decision.message} if self._keeps_messages else {}
-        return record | Classified.of(decision).model_dump() | message
+        record |= Classified.of(decision).model_dump(exclude={"evidence"})  # which quotes it
+        return record | {"message": decision.message} if self._keeps_messages else record
 
     def _append(self, lines: str) -> None:
         """It is opened each time, so that it can be rotated, and shared by several servers."""
@@ -137,7 +139,7 @@ class Metrics:
     def __init__(self, policies: Policies, queue: JudgingQueue) -> None:
         self._policies, self._queue = policies, queue
         self.registry = CollectorRegistry()
-        self.requests = Histogram(
+        self._requests = Histogram(
             "logitext_request_seconds",
             "Time to reply.",
             ["route", "status"],
@@ -154,6 +156,10 @@ class Metrics:
         )
         ProcessCollector(registry=self.registry)
         self.registry.register(self)
+
+    def count_reply(self, route: str, status: int, seconds: float) -> None:
+        """The route is empty if the request was refused before it had one."""
+        self._requests.labels(route, status).observe(seconds)
 
     def count(self, decisions: Iterable[Decision]) -> None:
         for decision in decisions:
@@ -199,21 +205,3 @@ def _reason_names(verdict: Verdict, output: str) -> Sequence[str]:
     """As in `threat` and `not quoted`. A number is named without its value."""
     reason = sorted(verdict.reason(output).items())
     return [f"not {name}" if value is False else name for name, value in reason]
-
-
-class Timing:
-    """Counts every reply by its route, which is empty if it was refused before it had one."""
-
-    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
-        self._app, self._requests = app, metrics.requests
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        began = time.monotonic()
-
-        async def timed(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                route = getattr(scope.get("route"), "path", "")
-                self._requests.labels(route, message["status"]).observe(time.monotonic() - began)
-            await send(message)
-
-        await self._app(scope, receive, timed)

@@ -24,7 +24,7 @@ from logitext.classifying.verdict import Verdict
 from logitext.language.document import Value
 from logitext.language.formulas import Scalar
 from logitext.monitor.turns import Turn
-from logitext.reports.results import AuditTrail
+from logitext.reports.results import AuditTrail, evidence_record
 from logitext.server.policies import PolicyVersion
 from logitext.server.problems import Code, Problem
 
@@ -48,6 +48,11 @@ class Decision(NamedTuple):
         """The outputs whose values flag the message."""
         return [name for name, flags in self.version.flags.items() if self.verdict[name] in flags]
 
+    def evidence(self, output: str) -> dict[str, list[str]] | None:
+        """The sentences that carry each clause of the reason, if they were sought."""
+        was_sought = self.verdict.findings.evidence is not None
+        return evidence_record(self.verdict, output) if was_sought else None
+
 
 def _or_else(advice: str) -> WrapValidator:
     """A union's own error would describe only its first member."""
@@ -70,6 +75,7 @@ def _require_turn(turn: dict[str, Any]) -> dict[str, Any]:
 ChatMessage = Annotated[dict[str, Any], AfterValidator(_require_turn)]
 Values = dict[str, StrictBool | StrictInt | StrictFloat | str | None]
 Given = Annotated[Values, Field(description="Inputs, texts or clauses, for all the messages.")]
+Evidence = Annotated[bool, Field(description="Also find the sentences that carry each clause.")]
 PolicyNames = Annotated[str | None, Field(description="One, or several with commas between them.")]
 
 
@@ -84,6 +90,7 @@ class ClassifyRequest(BaseModel):
         _or_else("send a chat, or a list of texts, of values by variable or of chats"),
     ]
     given: Given = {}
+    evidence: Evidence = False
 
     def rows(self) -> Sequence[MessageLike]:
         """A chat is one message to judge: its last."""
@@ -115,6 +122,7 @@ class Classified(BaseModel):
     earlier: dict[str, list[dict[str, Scalar | None]]] = Field(
         description="For each output, what its reason rests on in the earlier turns of a chat."
     )
+    evidence: dict[str, dict[str, list[str]] | None]
     unknown: Mapping[str, str] = Field(description="Each clause or input without a value, and why.")
     unasked: tuple[str, ...] = Field(description="The clauses that no output needed.")
     audit: dict[str, object] = Field(description="The policy's hash, the model, its answers.")
@@ -129,6 +137,7 @@ class Classified(BaseModel):
             policy=decision.policy,
             outputs={name: Outcome.of(verdict, name) for name in verdict},
             earlier=earlier,
+            evidence={name: decision.evidence(name) for name in verdict},
             unknown=verdict.unknown,
             unasked=verdict.unasked,
             audit=decision.trail.of(verdict),
@@ -158,6 +167,7 @@ class ModerationRequest(BaseModel):
     ]
     model: PolicyNames = None
     given: Given = {}
+    evidence: Evidence = False
 
     def rows(self) -> Sequence[MessageLike]:
         items = [self.input] if isinstance(self.input, str) else self.input
@@ -177,6 +187,7 @@ class Reason(BaseModel):
     value: Value
     because: dict[str, Scalar] = Field(description="A minimal set of values that forces it.")
     text: str = Field(description="The clauses that hold, in the policy's words.")
+    evidence: dict[str, list[str]] | None
 
     @classmethod
     def of(cls, decision: Decision, output: str) -> Self:
@@ -192,9 +203,14 @@ class Reason(BaseModel):
             for where, name, value in holding
             if value is True and name in doc.leaves
         ]
-        text = "; ".join(quotes) or show_values(because) or "the logic alone"
-        policy, value = decision.policy, cast(Value, verdict[output])
-        return cls(policy=policy, output=output, value=value, because=because, text=text)
+        return cls(
+            policy=decision.policy,
+            output=output,
+            value=cast(Value, verdict[output]),
+            because=because,
+            text="; ".join(quotes) or show_values(because) or "the logic alone",
+            evidence=decision.evidence(output),
+        )
 
 
 class Moderation(BaseModel):
@@ -275,31 +291,28 @@ class GuardrailRequest(BaseModel):
     tool_calls: list[dict[str, Any]] | None = None
     additional_provider_specific_params: GuardrailParameters | None = None
 
-    def history(self) -> Chat:
-        """A request's chat. Its sender may not give inputs, so other fields are dropped."""
-        fields = (ROLE, *CONTENT_FIELDS)
-        return [
-            {name: each.get(name) for name in fields} for each in self.structured_messages or ()
-        ]
-
-    def new_turns(self, history: Chat) -> list[MessageLike]:
-        """The messages to decide on, each with the chat before it."""
-        if self.input_type == "request" and history:
-            roles = list(map(role_of, history))
-            # The turns up to the latest reply were decided on earlier calls.
-            start = max((at + 1 for at, r in enumerate(roles[:-1]) if r == "assistant"), default=0)
-            places = (at for at in range(start, len(roles)) if roles[at] != "system")
-            return [history[: at + 1] for at in places]
-        # Each text of a response is another choice of reply.
+    def turns(self) -> Chat:
+        """A request's whole chat, or each choice of reply in a response."""
+        is_request = self.input_type == "request"
+        if is_request and (messages := self.structured_messages):
+            # Its sender may not give inputs, so the other fields are dropped.
+            return [{name: each.get(name) for name in (ROLE, *CONTENT_FIELDS)} for each in messages]
         turns: list[dict[str, object]] = [{"content": text} for text in self.texts or ()]
         if self.tool_calls:
-            turns.append(
-                {**(turns.pop() if len(turns) == 1 else {}), "tool_calls": self.tool_calls}
-            )
+            beside = turns.pop() if len(turns) == 1 else {}
+            turns.append({**beside, "tool_calls": self.tool_calls})
         if self.images:
             turns.append({"content": [{"type": "image_url"}]})
-        role = "user" if self.input_type == "request" else "assistant"
-        return [[*history, {ROLE: role, **turn}] for turn in turns]
+        return [{ROLE: "user" if is_request else "assistant", **turn} for turn in turns]
+
+    def rows(self, history: Chat) -> list[Chat]:
+        """The turns to decide on, each at the end of its chat. `history` is the request's."""
+        if self.input_type == "response":
+            return [[*history, reply] for reply in self.turns()]
+        roles = list(map(role_of, history))
+        # The turns up to the latest reply were decided on earlier calls.
+        start = max((at for at, role in enumerate(roles[:-1], 1) if role == "assistant"), default=0)
+        return [history[: at + 1] for at in range(start, len(roles)) if roles[at] != "system"]
 
 
 class GuardrailReply(BaseModel):

@@ -3,8 +3,9 @@
 import asyncio
 import logging
 import secrets
+import time
 import traceback
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Callable
 from ipaddress import ip_address
 from typing import TypeVar
 from urllib.parse import urlsplit
@@ -17,6 +18,8 @@ from logitext.server.problems import Code, Problem
 from logitext.server.settings import Settings, is_loopback
 
 _T = TypeVar("_T")
+_OnReply = Callable[[str, int, float], None]
+"""Is told each reply's route, status and seconds."""
 _log = logging.getLogger(__name__)
 
 _PAGES = ("/", "/docs")
@@ -35,8 +38,10 @@ _DEFAULT_HEADERS = {
 class Guard:
     """Requests in hand and their bodies are both bounded here, and with them the memory."""
 
-    def __init__(self, app: ASGIApp, settings: Settings, most_in_hand: int) -> None:
-        self._app = app
+    def __init__(
+        self, app: ASGIApp, settings: Settings, most_in_hand: int, on_reply: _OnReply
+    ) -> None:
+        self._app, self._on_reply = app, on_reply
         self._settings = settings
         names = ["localhost", settings.host, *settings.allowed_hosts]
         self._names = set(map(_hostname, names)) - {""}
@@ -46,12 +51,13 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        has_replied = False
+        has_replied, began = False, time.monotonic()
 
         async def reply(message: Message) -> None:
             nonlocal has_replied
             if message["type"] == "http.response.start":
-                has_replied = True
+                has_replied, route = True, getattr(scope.get("route"), "path", "")
+                self._on_reply(route, message["status"], time.monotonic() - began)
                 message["headers"] = list((_DEFAULT_HEADERS | dict(message["headers"])).items())
             await send(message)
 

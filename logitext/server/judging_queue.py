@@ -8,6 +8,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from weakref import WeakKeyDictionary
 
 from logitext.classifying.classify import MessageLike, check_given_to_all
+from logitext.classifying.evidence import find_evidence
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import Options, Run
 from logitext.classifying.values import Message, check_given, read_message, unknown_variable
@@ -92,6 +93,7 @@ class JudgingQueue:
         given: Mapping[str, object],
         *,
         lazy: bool = True,
+        evidence: bool = False,
     ) -> Sequence[Sequence[Verdict]]:
         """The rows' verdicts under each version. A question that they share is asked once."""
         for name in given:
@@ -104,7 +106,8 @@ class JudgingQueue:
         self.in_hand += len(rows)
         try:
             async with self._current_run() as run, asyncio.timeout(self._timeout):
-                return await together([self._verdicts(run, v, rows, given, lazy) for v in versions])
+                work = [self._verdicts(run, v, rows, given, lazy, evidence) for v in versions]
+                return await together(work)
         except TimeoutError:
             raise Problem(Code.TIMEOUT, f"no verdict within {self._timeout:g} s") from None
         finally:
@@ -116,7 +119,7 @@ class JudgingQueue:
         """The verdict, reached with spare capacity alone and with no place in the queue."""
         async with self._current_run() as run:
             with low_priority():
-                (verdict,) = await self._verdicts(run, version, [row], given, lazy=True)
+                (verdict,) = await self._verdicts(run, version, [row], given)
         return verdict
 
     async def _verdicts(
@@ -125,7 +128,8 @@ class JudgingQueue:
         version: PolicyVersion,
         rows: Sequence[MessageLike],
         given: Mapping[str, object],
-        lazy: bool,
+        lazy: bool = True,
+        evidence: bool = False,
     ) -> Sequence[Verdict]:
         doc = version.doc
         if values := given_for(doc, given):
@@ -141,20 +145,20 @@ class JudgingQueue:
                 asked.add(model)
                 if rank == BACKGROUND:
                     return self._when_idle()
-                return self._places.setdefault(
-                    (model, rank), asyncio.Semaphore(model.judging_width)
-                )
+                new = asyncio.Semaphore(model.judging_width)
+                return self._places.setdefault((model, rank), new)
 
             whole = row if doc.memories else message
             verdict = await judge.verdict(whole, values, lazy=lazy, place=place)
+            if evidence:
+                await find_evidence(judge, message.texts, verdict, place)
             if verdict.known and judge.model.tiers[-1].model in asked:
                 self.is_failing = False
             return verdict
 
-        read = [
-            (row, read_message(doc, row, values)) for row in read_records(doc, rows, None, values)
-        ]
-        return await together([verdict_on(*each) for each in read])
+        records = list(read_records(doc, rows, given=values))
+        messages = [read_message(doc, each, values) for each in records]
+        return await together(list(map(verdict_on, records, messages)))
 
     @asynccontextmanager
     async def _when_idle(self) -> AsyncIterator[None]:

@@ -70,7 +70,7 @@ def routes(policies: Policies, queue: JudgingQueue, decider: Decider) -> APIRout
     async def moderate(request: ModerationRequest, http: Request) -> Moderations:
         """Moderate in OpenAI's format. An undecided message is an error with status 422."""
         versions = policies.versions(request.model)
-        work = decider.decide(versions, request.rows(), request.given)
+        work = decider.decide(versions, request.rows(), request.given, evidence=request.evidence)
         reply_id, decisions = await while_connected(http, work)
         return Moderations(
             id=reply_id,
@@ -83,7 +83,7 @@ def routes(policies: Policies, queue: JudgingQueue, decider: Decider) -> APIRout
     async def classify(request: ClassifyRequest, http: Request) -> Classifications:
         """Classify with reasons. An undecided output is `null`, with its cause."""
         versions = policies.versions(request.policy)
-        work = decider.decide(versions, request.rows(), request.given)
+        work = decider.decide(versions, request.rows(), request.given, evidence=request.evidence)
         reply_id, decisions = await while_connected(http, work)
         results = list(map(Classified.of, chain(*decisions)))
         return Classifications(id=reply_id, policy=",".join(versions), results=results)
@@ -95,12 +95,12 @@ def routes(policies: Policies, queue: JudgingQueue, decider: Decider) -> APIRout
         every = {policy.name: policy.version for policy in policies}
         versions = every if every and not chosen.policy else policies.versions(chosen.policy)
         call = request.litellm_call_id or ""
-        history = request.history() if request.input_type == "request" else chats.get(call)
+        history = request.turns() if request.input_type == "request" else chats.get(call)
         if request.input_type == "request" and call and _need_history(every):
             chats[call] = history or []
         if history is None and _need_history(versions):
             return GuardrailReply(action="BLOCKED", blocked_reason=_NO_HISTORY)
-        rows = request.new_turns(history or [])
+        rows = request.rows(history or [])
         work = decider.decide(versions, rows, chosen.given, litellm_call_id=call)
         _, decisions = await while_connected(http, work)
         return GuardrailReply.of([*chain(*decisions)])

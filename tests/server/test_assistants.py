@@ -103,6 +103,19 @@ def test_a_moderation_gives_its_reasons_and_its_policys_hash(client):
     assert reason["text"].startswith("it gives betting tips; in message 1, it says that the writer")
 
 
+def test_evidence_comes_on_request_and_stays_out_of_the_log(tmp_path):
+    text, log = "Good morning. Here are secret tips for you. Have a nice day.", tmp_path / "log"
+    with serving([ASSISTANT], lt.FunctionModel(own_words), decision_log=log) as client:
+        replies = [moderate(client, chat("minor", text), evidence=e).json() for e in (False, True)]
+        body = {"messages": chat("minor", text), "evidence": True}
+        (classified,) = client.post("/v1/classify", json=body).json()["results"]
+
+    found = {"tips": ["Here are secret tips for you."]}
+    assert [each["results"][0]["reasons"][0]["evidence"] for each in replies] == [None, found]
+    assert classified["evidence"] == {"action": found}
+    assert "secret" not in log.read_text()
+
+
 def test_a_lone_text_is_not_taken_for_a_whole_chat(client):
     reply = moderate(client, "tips")
 
@@ -112,10 +125,11 @@ def test_a_lone_text_is_not_taken_for_a_whole_chat(client):
 def test_litellm_has_a_response_judged_with_the_chat_of_its_request(client):
     for call, first in ("1", "minor"), ("2", "adult"):
         assert guard(client, "request", call, structured_messages=chat(first))["action"] == "NONE"
+    guard(client, "request", "4", texts=["minor"])
 
-    replies = [guard(client, "response", call, texts=["Hello", "tips"]) for call in "123"]
+    replies = [guard(client, "response", call, texts=["Hello", "tips"]) for call in "1234"]
 
-    assert [reply["action"] for reply in replies] == ["BLOCKED", "NONE", "BLOCKED"]
+    assert [reply["action"] for reply in replies] == ["BLOCKED", "NONE", "BLOCKED", "BLOCKED"]
     assert replies[0]["blocked_reason"].startswith("assistant (action=block): it gives betting")
     assert "has not seen the request" in replies[2]["blocked_reason"]
 
