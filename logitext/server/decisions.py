@@ -124,8 +124,9 @@ class DecisionLog:
                 raise Problem(Code.UNAVAILABLE, f"cannot write the decision log: {cause}") from None
 
     def _record(self, decision: Decision) -> dict[str, object]:
-        record = {"format": LOG_FORMAT, "id": decision.reply_id, "flagged": bool(decision.flagging)}
-        record |= Classified.of(decision).model_dump(exclude={"evidence"})  # which quotes it
+        flagged = bool(decision.flagging) if decision.flagging or decision.verdict.known else None
+        record = {"format": LOG_FORMAT, "id": decision.reply_id, "flagged": flagged}
+        record |= Classified.of(decision).model_dump(exclude={"evidence"})  # It quotes the text.
         return record | {"message": decision.message} if self._keeps_messages else record
 
     def _append(self, lines: str) -> None:

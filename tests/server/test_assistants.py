@@ -230,6 +230,7 @@ def test_the_log_has_each_decision_under_its_replys_id(tmp_path, log_messages):
         (reply["id"], 1, "remove"),
         (undecided["id"], 0, None),
     ]
+    assert [record["flagged"] for record in records] == [False, True, None]
     assert records[0]["audit"]["policy"] == f"sha256:{lt.parse(FORUM).digest}"
     assert ("secret" in log.read_text()) is log_messages
 
