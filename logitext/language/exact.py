@@ -59,6 +59,7 @@ _LISTED_WORD = rf"{_LETTER}[{_LETTER}\p{{M}}\p{{DI}}]*|\S[ﾞﾟ]?"
 _PATTERN_WORD = rf"([{_LETTER}\p{{Pc}}][{_LETTER}\p{{Pc}}\p{{M}}]*|{_UNSPACED}\p{{M}}*)|(?s:.)"
 # Any other apostrophe parts two words, as in "bitcoin's", "l'idiot" and "İstanbul'da".
 _CONTRACTION = re.compile(r"(?i)(?<=[^\W\d_])['’](?:t|ll|re|ve|d|m)\b")
+_MOST_TITLES = 5
 _HEADER = re.compile(r"(?i)(key ?)?(word|phrase|term)s?")
 
 
@@ -72,7 +73,11 @@ class Regex:
     def read(cls, written: str) -> "Regex":
         """The pattern in `r"..."`, or an `InputError` with a cause, a semicolon and a hint."""
         source = written[2:-1]
-        search = compiled(source).search
+        search = _re2(source).search
+        if re.search(
+            r"\d{3}\}|\}\)+\{", source
+        ):  # Repeating Unicode's classes may make it too large.
+            compiled(source, tagged=True)
         for piece in PIECE.finditer(source):
             for misleading, why in _MISLEADING.items():
                 if found := re.compile(misleading).match(source, piece.start()):
@@ -85,9 +90,11 @@ class Regex:
         return cls(source, written)
 
     def places(self, text: str) -> Iterator[Place]:
-        if text.isascii() or not re.search(r"\\[bB]", self.source):
-            return (match.span() for match in compiled(self.source).finditer(text))
-        return _places_among_tags(compiled(self.source, tagged=True), _tagged(text))
+        if text.isascii() and "\v" not in text:  # RE2's own classes are far quicker to compile.
+            return (match.span() for match in _re2(self.source).finditer(text))
+        if re.search(r"\\[bB]", self.source):
+            return _places_among_tags(compiled(self.source, tagged=True), _tagged(text))
+        return (match.span() for match in compiled(self.source).finditer(text))
 
 
 @dataclass(frozen=True)
@@ -178,7 +185,6 @@ def most_counted(text: str) -> int:
 @lru_cache(maxsize=1 << 12)
 def compiled(source: str, *, tagged: bool = False) -> Any:
     """The pattern for RE2, with Unicode's classes. A `tagged` one searches a `_tagged` text."""
-    _re2(source)  # so that an error quotes the author's own words
 
     def translate(piece: re.Match[str]) -> str:
         if piece["quoted"] is not None:
@@ -196,6 +202,7 @@ def compiled(source: str, *, tagged: bool = False) -> Any:
     return _re2(PIECE.sub(translate, source))
 
 
+@lru_cache(maxsize=1 << 12)
 def _re2(source: str) -> Any:
     import re2
 
@@ -275,19 +282,19 @@ def _has_same_dots(entry: str, found: str) -> bool:
 
 def _column_of_words(lines: Sequence[str], is_csv: bool) -> list[str]:
     """The lines of a list, or the cells of its column if a spreadsheet has saved it."""
-    for separator in "\t;,":
-        rows = [next(csv.reader([line[:100_000]], delimiter=separator)) for line in lines]
-        # In "buy now, pay later" and "1,000", a comma is text.
-        split = [len(row) > 1 and not re.match(r" |\d{3}\b", row[1]) for row in rows]
-        if rows and (all(split) or (any(split) and (is_csv or separator == "\t"))):
-            break
-    else:
-        rows = [[re.sub(r'^"(.+)"$', r"\1", line.strip()).replace('""', '"')] for line in lines]
-        if not is_csv:
-            return [cell for (cell,) in rows]
-    filled = {at for row in rows for at, cell in enumerate(row) if cell.strip()}
-    if rows and (named := {at for at, name in enumerate(rows[0]) if _HEADER.fullmatch(name)}):
-        filled, rows = named, rows[1:]
-    if len(filled) > 1:
+    tables = [
+        [next(csv.reader([line[:100_000]], delimiter=separator)) for line in lines]
+        for separator in ",;\t"
+    ]
+    rows = max(tables, key=lambda rows: sum(len(row) > 1 for row in rows))
+    for at, row in enumerate(rows[:_MOST_TITLES]):
+        named = [column for column, name in enumerate(row) if _HEADER.fullmatch(name.strip())]
+        if named and (is_csv or (len(row) > 1 and not at)):
+            return [cell for row in rows[at + 1 :] for cell in row[named[0] : named[0] + 1]]
+    # In "buy now, pay later" and "1,000", a comma is text.
+    split = [len(row) > 1 and not re.match(r" |\d{3}\b", row[1]) for row in rows]
+    if not (any if is_csv or rows is tables[-1] else all)(split):
+        return [re.sub(r'^"(.+)"$', r"\1", line.strip()).replace('""', '"') for line in lines]
+    if len({at for row in rows for at, cell in enumerate(row) if cell.strip()}) > 1:
         raise InputError("this list has several columns; keep one, or head one of them `word`")
-    return [row[at] for row in rows for at in filled if at < len(row)]
+    return ["".join(row) for row in rows]

@@ -162,7 +162,8 @@ def _fitted(
     records: Iterator[_NumberedCells], width: int, separator: str, notify: Notify
 ) -> Iterator[_NumberedCells]:
     """Pass on the records, refusing any that has more cells than the header."""
-    records = (record for record in records if any(map(str.strip, record[1])))
+    # A table that is copied from a chat or a wiki ends with the fence of its code block.
+    records = (each for each in records if any(map(str.strip, each[1])) and each[1] != ["```"])
     first = list(islice(records, 1))
     widest = width
     if first and len(first[0][1]) > width:

@@ -30,6 +30,8 @@ def _rows(lines: Iterator[str]) -> Iterator[Row]:
                 yield _row(start, taken)
             start, taken, is_mailbox = number, [], True
         elif taken or line.strip():
+            # With a space after `base64`, the standard library would leave a part encoded.
+            line = line.rstrip(" \t\r\n") + "\n"
             taken.append(re.sub(r"^>(>*From )", r"\1", line) if is_mailbox else line)
     if taken:
         yield _row(start, taken)

@@ -104,8 +104,9 @@ def _object(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 _OPENS_DOCUMENT = re.compile(r'[\[{]|\[\s*\{\s*(".*)?|\{\s*".*[\[{]')
 _SPACE = re.compile(r"\s+")
-# Python writes a missing number as `NaN`, which is not JSON and must not reach our output.
-_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=lambda _: None)
+# Python writes these, though they are not JSON. Only `NaN` means that a value is missing.
+_UNNUMBERED = {"NaN": None, "Infinity": "inf", "-Infinity": "-inf"}
+_DECODER = json.JSONDecoder(object_pairs_hook=_object, parse_constant=_UNNUMBERED.get)
 
 
 def read_parquet(path: Path) -> Iterator[Row]:
@@ -132,5 +133,5 @@ def _as_in_json(value: Any) -> Any:
         case bytes():  # Older programs do not mark their strings as text.
             return value.decode(errors="backslashreplace")
         case float() if not math.isfinite(value):
-            return None
+            return None if math.isnan(value) else str(value)
     return value

@@ -142,6 +142,14 @@ def test_a_word_list_may_be_a_spreadsheets_csv(tmp_path, name, saved):
     assert value_of("", "A word: cash or buy now, pay later", doc) == 2
 
 
+@pytest.mark.parametrize("start", ["word, why", "Our list\n\n Word ,why", "sep=,\nword,why"])
+def test_a_word_list_has_its_header_below_any_titles(tmp_path, start):
+    (tmp_path / "w.csv").write_text(f"{start}\ncash, money\n")
+    doc = lt.parse(source("", 'use "w.csv" as w\nx = matches(M, w)'), folder=tmp_path)
+
+    assert doc.tests["x"].pattern.entries == ("cash",)
+
+
 def test_a_word_list_of_several_columns_is_refused(tmp_path):
     with pytest.raises(lt.DocumentError, match="several columns"):
         with_words(tmp_path, "cash,money\ngift card,money\n")

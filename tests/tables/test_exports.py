@@ -53,6 +53,12 @@ def test_a_mailbox_has_a_row_for_each_mail(tmp_path, name):
     assert found == [f"Parking\n{THREAT}", "News\nTwo lines.\nFrom me."]
 
 
+def test_spaces_at_the_ends_of_lines_hide_nothing(tmp_path):
+    content = bytes(mail(THREAT, cte="base64")).replace(b"\n", b" \r\n")
+
+    assert texts(tmp_path, "a.eml", content) == [f"Parking\n{THREAT}"]
+
+
 def test_a_piped_mail_is_judged_whole(tmp_path):
     (tmp_path / "p.lt").write_text('```(M:str)```\n```\nthreat = matches(M, r"legs")\n```')
     arguments = ["classify", str(tmp_path / "p.lt"), "-", "--json"]

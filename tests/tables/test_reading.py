@@ -72,6 +72,7 @@ SAVED_AS = {
     "empty rows": CLEAN.replace("\n8", "\n\n  \n,,\n8") + ",,\n\n",
     "windows line ends": CLEAN.replace("\n", "\r\n"),
     "old mac line ends": CLEAN.replace("\n", "\r"),
+    "in a code block": f"```csv\n{CLEAN}```\n",
     "no last line end": CLEAN.rstrip(),
     "byte-order mark": "\ufeff" + CLEAN,
     "spaces after separators": CLEAN.replace(",", ", "),

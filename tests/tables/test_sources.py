@@ -78,6 +78,11 @@ def test_a_nested_input_is_read_beside_its_message_and_refused_elsewhere(tmp_pat
         SOURCES[way](tmp_path, [{"text": "hi", "user": {"strikes": 5}}])
 
 
+@pytest.mark.parametrize("way", ["file", "list", "frame"])
+def test_an_infinite_value_is_unknown_and_not_the_default(tmp_path, way):
+    assert SOURCES[way](tmp_path, [{"M": "hi", "strikes": float("inf")}]) == [None]
+
+
 def test_a_near_miss_is_no_mistake_once_the_input_has_a_column_or_a_value():
     rows = [{"M": "hi", "strike": 5}]
 
