@@ -306,7 +306,8 @@ def test_many_examples_are_sampled_from_end_to_end():
 def test_what_is_left_as_prose_is_listed():
     draft = drafted(POLICY)
 
-    assert (doubted(draft, "left as prose"), draft.doubts[0].line) == ("Hello.", 1)
+    assert draft.doubts[0].message.endswith("check it for rules: what starts on line 1")
+    assert (draft.doubts[1].line, doubted(draft, "excuses")[:11]) == (3, "{{exception")
 
 
 def test_a_refusal_is_reported_and_the_model_is_not_asked_again():
@@ -361,7 +362,7 @@ def test_what_looks_like_markup_stays_prose():
     assert marked(draft) == ["No {{name}} ads."]
     assert "x = [[1]]\n```\n[[Wiki]]" in draft.doc.prose
     assert "\n" not in draft.text.replace("\r\n", "")
-    assert doubted(draft, "left as prose") == "\\[[Wiki\\]] page."
+    assert "\\[[Wiki\\]] page." in draft.text
 
 
 @pytest.mark.parametrize(

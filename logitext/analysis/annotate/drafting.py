@@ -83,17 +83,16 @@ def _check(text: str) -> None:
         )
 
 
-def _unmarked(block: Block, reader: Reader) -> list[tuple[Block, str]]:
-    """A doubt for each largest part of the policy that has no provision, as it may hide a rule."""
-    rules = [part.block for rule in reader.rules for part in rule.parts or [rule]]
-    if block in rules or any(place is block for place, _ in reader.examples.values()):
-        return []
-    if block.parent and not any(block in rule.ancestors for rule in rules):
-        shown = next((each for each in block.walk() if each.words), block)
-        return [(shown, f"this {block.kind.name.lower()} was left as prose")]
-    if block.kind is Kind.TABLE:
-        return []
-    return [doubt for child in block.children for doubt in _unmarked(child, reader)]
+def _unmarked(root: Block, reader: Reader) -> list[tuple[Block | None, str]]:
+    """A doubt that lists where the policy was left as prose, as a rule may be hidden there."""
+    used = [part.block for rule in reader.rules for part in rule.parts or [rule]]
+    used += [place for place, _ in reader.examples.values()]
+    around = {root, *(outer for block in used for outer in block.ancestors)}
+    left = [child for block in around.difference(used) for child in block.children]
+    starts = sorted(block.start for block in set(left).difference(around, used))
+    lines = dict.fromkeys(str(root.text.count("\n", 0, start) + 1) for start in starts)
+    message = f"left as prose, so check it for rules: what starts on line {', '.join(lines)}"
+    return [(None, message)] if lines else []
 
 
 def _sample(root: Block, reader: Reader) -> dict[str, tuple[Block, Role]]:

@@ -15,7 +15,8 @@ from logitext.analysis.annotate.outline import HIDDEN, Block, Kind, plain
 from logitext.concurrency.pipeline import together
 
 _CONTEXT_WIDTH = 70
-_QUESTION_WIDTH = 240
+_PASSAGE_WIDTH = 240
+_LONGEST_QUESTION = 400
 _MOST_LABEL_WORDS = 4
 _FEWEST_EXAMPLE_WORDS = 3  # A shorter quotation is likely a term.
 _QUOTATION = re.compile(r'["“]([^"“”]+)["”]')
@@ -106,7 +107,6 @@ class Reader:
         self.rules: list[Rule] = []
         self.examples: dict[str, tuple[Block, Role]] = {}
         """Each message that the policy quotes, with its place and what it is an example of."""
-        self.roles: dict[Block, Role] = {}
         self.doubts: list[tuple[Block | None, str]] = []
         self._asker = asker
 
@@ -121,7 +121,7 @@ class Reader:
             await together([self._passage(each, Role.MIXED, each) for each in passages])
         if not (self._has_items() or self._asker.failure):
             for each in passages:
-                if self.roles.get(each) in (Role.DEFINITION, Role.MIXED):
+                if await self._role(each) in (Role.DEFINITION, Role.MIXED):
                     self.doubts.append((each, "no rule was found, so this was taken for one"))
                     await self._provide(each, Role.ITEM, each)
         self.rules.sort(key=lambda rule: rule.block.start)
@@ -158,7 +158,12 @@ class Reader:
         outer = section.parent
         if not outer or _is_policy_title(section):
             return Role.MIXED, section
-        role = await self._role(section)
+        role = alone = await self._ask(questions.HEADING, section.words)
+        if outer.parent and not _is_policy_title(outer):
+            # A subheading may mean little alone, yet the topic above it sways the answer.
+            under = await self._ask(questions.HEADING, f"{outer.words} > {section.words}")
+            is_note = alone is Role.PROCEDURE and under is Role.EXCEPTION
+            role = alone if alone is Role.EXCEPTION or is_note else under
         return await self._heading(outer) if role is Role.MIXED else (role, section)
 
     async def _paragraph(self, paragraph: Block, role: Role, source: Block) -> None:
@@ -227,8 +232,10 @@ class Reader:
             role, source = own, table
         if role in _BACKGROUND:
             return
-        rows = [row for row in rows if len(row.children) == len(header.children)] or []
-        roles = await together([self._role(cell) for cell in header.children])
+        rows = [row for row in rows if len(row.children) == len(header.children)]
+        roles = await together(
+            [self._ask(questions.HEADING, cell.words) for cell in header.children]
+        )
         columns = list(zip(header.children, *(row.children for row in rows), strict=True))
         if set(roles) >= set(_OPPOSITE):
             for own, (head, *cells) in zip(roles, columns, strict=True):
@@ -240,10 +247,8 @@ class Reader:
             if labels:
                 origin = cells[labels[-1]]
                 verdict = f"{header.children[labels[-1]].words}: {origin.words}"
-                reply = await self._asker.word(
-                    questions.PASSAGE, f"Posts like these get this {verdict}"
-                )
-                own = _ROLES[reply] if _ROLES.get(reply) in _OPPOSITE else role
+                stated = await self._ask(questions.PASSAGE, f"Posts like these get this {verdict}")
+                own = stated if stated in _OPPOSITE else role
             said = [c for at, c in enumerate(cells) if at not in labels[-1:] and not _is_example(c)]
             row.start, row.end = (said or cells)[0].start, (said or cells)[-1].end
             await self._passage(row, own, origin)
@@ -306,26 +311,19 @@ class Reader:
                 self.doubts.append((block, f"drafted as an exact test, {limit[0]}"))
 
     async def _role(self, block: Block) -> Role:
-        if block in self.roles:
-            return self.roles[block]
-        if block.kind in (Kind.SECTION, Kind.CELL):
-            # A grave topic above a heading sways the answer, so only other headings are shown.
-            above, source = await self._heading(block.section)
-            shown = [block] if above in (Role.ITEM, Role.MIXED) else [source, block]
-            reply = await self._asker.word(
-                questions.HEADING, " > ".join(_cut(b.words) for b in shown)
-            )
-        else:
-            reply = await self._asker.word(questions.PASSAGE, _question(block))
-        role = _ROLES.get(reply, Role.MIXED)
-        may_excuse = role is Role.DEFINITION and (
-            _VERDICT.search(block.words) or " not " in block.words
-        )
-        if block.kind is Kind.SENTENCE and (role is Role.EXCEPTION or may_excuse):
+        """What a lead-in, an entry or a sentence is for."""
+        role = await self._ask(questions.PASSAGE, _question(block))
+        hints = _VERDICT.search(block.words) or " not " in block.words
+        may_excuse = role is Role.EXCEPTION or (role is Role.DEFINITION and hints)
+        if may_excuse and block.kind is Kind.SENTENCE:
             reply = await self._asker.word(questions.EXCUSING, _cut(block.words))
-            role = Role.EXCEPTION if reply == "yes" else Role.DEFINITION
-        self.roles[block] = role
+            return Role.EXCEPTION if reply == "yes" else Role.DEFINITION
         return role
+
+    async def _ask(self, lesson: tuple[str, ...], question: str) -> Role:
+        return _ROLES.get(
+            await self._asker.word(lesson, _cut(question, _LONGEST_QUESTION)), Role.MIXED
+        )
 
 
 def quoted(block: Block) -> list[str]:
@@ -417,7 +415,7 @@ def _short(block: Block) -> str:
     return shorten(block.words, _CONTEXT_WIDTH, placeholder="...")
 
 
-def _cut(words: str, width: int = _QUESTION_WIDTH) -> str:
+def _cut(words: str, width: int = _PASSAGE_WIDTH) -> str:
     """Its start and its end, which is where a sentence says what it is for."""
     if len(words) <= width:
         return words
