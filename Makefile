@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # few modules that are used sooner than pip compiles them all.
 INSTALL := install --quiet --prefer-binary --no-compile
 
-.PHONY: demo test test-heavy lint
+.PHONY: demo test test-heavy lint lint-scripts
 
 demo: $(VENV)/.local
 	$(BIN)/logitext classify examples/forum.lt examples/messages.csv --model local:quick
@@ -21,6 +21,11 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+# ESLint and TypeScript check the workbench's scripts. Only this target needs Node.
+lint-scripts:
+	npm install --no-package-lock --no-audit --no-fund --loglevel error
+	npm run --silent lint
 
 # Each of these files records that the extra of its name is installed.
 $(VENV)/.%: pyproject.toml | $(BIN)/pip

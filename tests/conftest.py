@@ -31,3 +31,4 @@ def private_environment(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def empty_store(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("LOGITEXT_CACHE", str(tmp_path_factory.mktemp("store")))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))

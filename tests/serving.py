@@ -65,10 +65,14 @@ def code(response):
     return response.status_code, response.json()["error"]["code"]
 
 
-def finished(client, kind, *, begin=False, **wish):
-    """The state of some work of the workbench's once it has ended. A `wish` also begins it."""
-    url = f"/workbench/policies/forum/{kind}"
-    if begin or wish:
-        assert (reply := client.post(url, json=wish)).is_success, reply.text
-    eventually(lambda: not client.get(url).json()["work"]["running"])
-    return client.get(url).json()
+def status(client, policy="forum"):
+    """What the workbench's page polls for."""
+    return client.get("/workbench/status", params={"policy": policy}).json()["policy"]
+
+
+def finished(client, kind, **wish):
+    """Begin some work of the workbench's, and return its record once it has ended."""
+    reply = client.post(f"/workbench/policies/forum/{kind}{'s' * (kind == 'suite')}", json=wish)
+    assert reply.is_success, reply.text
+    eventually(lambda: not status(client)["works"][kind]["running"])
+    return status(client)["works"][kind]

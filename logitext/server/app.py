@@ -25,7 +25,7 @@ from logitext.server.policies import Policies
 from logitext.server.problems import EXPECTED, FAILURES, respond
 from logitext.server.routes import routes
 from logitext.server.settings import Settings
-from logitext.server.workbench.local_routes import local_routes
+from logitext.server.workbench.message_routes import message_routes
 from logitext.server.workbench.routes import policy_routes
 from logitext.server.workbench.workspaces import Workspaces
 
@@ -82,7 +82,7 @@ def create_app(
         workspaces = Workspaces(policies, settings)
         app.include_router(policy_routes(workspaces, queue, settings))
         if settings.has_local_workbench:
-            app.include_router(local_routes(workspaces, queue.options))
+            app.include_router(message_routes(workspaces, queue.options))
     app.mount("/static", StaticFiles(directory=_STATIC, packages=[("fastapi_offline", "static")]))
     app.add_api_route("/docs", api_page, include_in_schema=False)
 

@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import os
 import re
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -13,7 +15,7 @@ from logitext.server import Settings, create_app
 from logitext.tables.labels import read_labelled
 from logitext.tables.reading import read_table
 from tests.policies import Recorder, source
-from tests.serving import FORUM, TOKEN, code, eventually, finished, judge, serving, write
+from tests.serving import FORUM, TOKEN, code, eventually, finished, judge, serving, status, write
 
 URL = "/workbench/policies/forum"
 MODEL = lt.FunctionModel(judge, name="words")
@@ -31,22 +33,27 @@ def client(path):
         yield client
 
 
-def upload(client, content, file="m.csv", size=None):
-    content = content.encode()
+def upload(client, content, file="m.csv", size=None, **reading):
+    content = content.encode() if isinstance(content, str) else content
     for at in range(0, len(content), 2000):
-        place = {"file": file, "size": size or len(content), "at": at}
+        place = {"id": file, "file": file, "size": size or len(content), "at": at, **reading}
         reply = client.put(f"{URL}/upload", params=place, content=content[at : at + 2000])
     return reply
 
 
 def judged(client, content, file="m.csv"):
     assert upload(client, content, file).is_success
-    return finished(client, "messages", begin=True)["file"]
+    finished(client, "messages")
+    return summary(client)
+
+
+def summary(client):
+    return status(client)["messages"]
 
 
 def rows(client, **search):
-    ids = client.post(f"{URL}/search", json={"order": "file", **search}).json()
-    return client.post(f"{URL}/rows", json={"ids": ids[:200]}).json()
+    ids = client.post(f"{URL}/search", json={"order": "file", **search}).json()["ids"]
+    return client.post(f"{URL}/rows", json={"ids": ids[:200]}).json()["rows"]
 
 
 def texts(client, **search):
@@ -58,7 +65,13 @@ def name_labels(client, name="labels.csv"):
 
 
 def label(client, text, inputs=(), **labels):
-    return client.put(f"{URL}/labels", json={"message": dict(inputs, M=text), "labels": labels})
+    wish = {"file": status(client)["label_file"], "message": dict(inputs, M=text), "labels": labels}
+    return client.put(f"{URL}/labels", json=wish)
+
+
+def edit(client, text):
+    client.put(URL, json={**client.get(URL).json(), "text": text})
+    finished(client, "messages")
 
 
 def own(client):
@@ -88,12 +101,12 @@ def test_a_file_that_cannot_be_read_is_refused_by_its_name_and_the_last_stays_op
 
 def test_unclear_columns_are_asked_for_and_labels_that_do_not_fit_are_left_out(client):
     file = judged(client, "first,second,label\nrude as can be,fine by us all,maybe\n")
-    assert "cannot tell which column" in file["problem"]
+    assert "pick a column for `M` under Columns" in file["problem"]
 
-    client.put(f"{URL}/columns", json={"M": "second"})
+    client.put(f"{URL}/columns", json={"columns": {"M": "second"}})
 
     assert texts(client) == ["fine by us all"]
-    assert "`maybe` is not a value" in client.get(f"{URL}/messages").json()["file"]["notes"][-1]
+    assert summary(client)["foreign_labels"] == {"action": [["maybe", 1]]}
 
 
 def test_rows_filter_by_verdict_clause_doubt_and_disagreement(client):
@@ -116,7 +129,7 @@ def test_a_slow_judge_shows_its_verdicts_first_and_foretells_by_its_latest_pace(
         return 0.1
 
     def state():
-        return client.get(f"{URL}/messages").json()["work"]
+        return status(client)["works"]["messages"]
 
     asked = set()
     clock = SimpleNamespace(time=lambda: 10 * sum("slow" in text for text in asked.copy()))
@@ -157,11 +170,11 @@ def test_labels_are_on_disk_at_once_for_the_commands_and_for_another_server(clie
     wrong = lt.test(lt.load(path), path.parent / name, model=MODEL).wrong
     assert [row.message["M"] for row in wrong] == awkward[:2]
     with serving([path], labels=path.parent / name) as later:
-        judged(later, "text\nfine\n=threat\n")
-        found = {row["message"]["M"]: row["own"] for row in rows(later)}
-    assert found == {"fine": {}} | {
-        text: {"action": "remove", "rude": True} for text in awkward[:2]
-    }
+        file = judged(later, "text\nfine\n=threat\n")
+        assert own(later) == [{}, {"action": "remove", "rude": True}]
+        assert (file["size"], file["labelled"], file["labelled_elsewhere"]) == (2, 1, 1)
+        later.post(f"{URL}/open-labels")
+        assert texts(later, only="labelled") == awkward[:2]
 
 
 def test_what_another_program_or_an_older_policy_put_among_the_labels_stays(client, path):
@@ -175,7 +188,7 @@ def test_what_another_program_or_an_older_policy_put_among_the_labels_stays(clie
     label(client, "old", rude=True)
 
     assert re.search("old,ban,[^,]+,ask legal,true", file.read_text())
-    assert "`ban` is not a value" in client.get(f"{URL}/messages").json()["file"]["notes"][-1]
+    assert "`ban` is not a value" in summary(client)["label_fault"]
     assert [row["own"] for row in rows(client, words="fine")] == [{"action": "review"}]
 
 
@@ -191,7 +204,8 @@ def test_only_true_copies_of_a_message_share_its_label(client, path, name):
 
     with serving([path], labels=path.parent / name) as later:
         judged(later, as_lines([*alike, "=x y"]), "m.jsonl")
-        assert own(later) == own(client) == [{"action": each} for each in [*values, "remove"]]
+        assert own(later) == own(client) == [{"action": each} for each in values]
+        assert [row["copies"] for row in rows(later)] == [2, 1, 1, 1, 1, 1]
     tested = lt.test(lt.load(path), path.parent / name, model=MODEL)
     assert [row.message["M"] for row in tested.wrong] == [*alike[:2], *alike[3:5]]
 
@@ -246,23 +260,118 @@ def test_labels_that_cannot_be_read_are_left_alone_and_keep_no_messages_shut(pat
     with serving([path], labels=file) as client:
         file.write_text(content)
 
-        assert cause in judged(client, LABELLED)["notes"][-1]
+        assert cause in judged(client, LABELLED)["label_fault"]
         assert cause in label(client, "fine", action="allow").text
         assert name_labels(client, "other.csv").is_success
         assert cause in name_labels(client).text
     assert file.read_text() == content
 
 
-def test_labelling_goes_on_in_the_same_file_when_the_output_is_renamed(client, path):
-    judged(client, "text\nrude\n")
+def test_the_files_labels_and_the_users_own_follow_an_output_that_is_renamed(client, path):
+    judged(client, "text,action\nrude,\nfine,allow\n")
     name_labels(client)
     label(client, "rude", action="review")
 
-    client.put(URL, json={**client.get(URL).json(), "text": FORUM.replace("action", "step")})
-    finished(client, "messages", begin=True)
+    edit(client, FORUM.replace("action", "step"))
 
-    assert label(client, "rude", step="remove").is_success
-    assert re.search("rude,review,[^,]+,remove", (path.parent / "labels.csv").read_text())
+    assert (own(client), summary(client)["labelled"]) == ([{"step": "review"}, {}], 2)
+    assert label(client, "fine", action="review").is_success  # It set out before the renaming.
+    assert lt.test(lt.load(path), path.parent / "labels.csv", model=MODEL).accuracy == 0.5
+
+
+def test_true_and_false_follow_a_renamed_output_unasked_only_if_it_means_the_same(tmp_path):
+    with serving([write(tmp_path, source("rude", "flagged = rude"))]) as client:
+        judged(client, "text\nrude\n")
+        label(client, "rude", flagged=True)
+        edit(client, source("rude", "removed = rude"))
+        assert own(client) == [{"removed": True}]
+        edit(client, source("rude", "allowed = not rude"))
+        assert (own(client), summary(client)["unused_labels"]) == ([{}], {"removed": 1})
+
+        client.post(f"{URL}/rename-labels", json={"old": "removed", "new": "allowed"})
+
+        assert (own(client), summary(client)["unused_labels"]) == ([{"allowed": True}], {})
+
+
+def test_a_spam_and_ham_column_is_mapped_and_a_bad_label_costs_only_its_row(tmp_path):
+    with serving([write(tmp_path, source("rude", "flagged = rude"))]) as client:
+        file = judged(client, "text,label\na,spam\nb,ham\nc,spam\nd,true\ne,dunno\n")
+        assert (file["labelled"], file["foreign_labels"]["flagged"][0]) == (1, ["spam", 2])
+
+        client.put(f"{URL}/columns", json={"meanings": {"flagged": {"spam": True, "ham": False}}})
+
+        given = [row["given"].get("flagged") for row in rows(client)]
+        assert given == [True, False, True, True, None]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "setting"),
+    [
+        ("m.csv", "text\ncafé\n".encode("cp1252"), {"encoding": "cp1252"}),
+        ("m.xlsx", "text\ncafé\n".encode(), {"format": "csv"}),
+    ],
+)
+def test_a_refusal_advises_a_setting_that_the_page_has(client, name, content, setting):
+    advice = upload(client, content, name).json()["error"]["message"]
+    assert advice.endswith(f"set the {next(iter(setting))} under File settings")
+    assert "--" not in advice
+
+    upload(client, content, name, **setting)
+
+    assert texts(client) == ["café"]
+
+
+def test_every_cell_of_the_matrix_opens_as_many_rows_as_it_counts(client):
+    file = judged(client, "text,label\nrude,\nrude,\nrude,\nfine,\nfine,allow\nfine,allow\n")
+    label(client, "rude", action="remove")
+
+    cells = client.get(f"{URL}/scores").json()["confusion"]
+
+    assert (file["size"], file["repeats"], summary(client)["labelled"]) == (3, 3, 3)
+    assert [count for *_, count in cells] == [1, 2]
+    for name, given, verdict, count in cells:
+        assert len(rows(client, label=[name, given], verdict=[name, verdict])) == count
+
+
+def test_a_restart_leads_back_to_the_messages_and_labels_and_no_message_is_copied(path):
+    (path.parent / "m.csv").write_text(content := "a,b\nrude one,x\n")
+    with serving([path]) as client:
+        upload(client, content)
+        client.put(f"{URL}/columns", json={"columns": {"M": "a"}})
+        name_labels(client, "mine.csv")
+        label(client, "rude one", action="remove")
+
+    with serving([path]) as client:
+        assert (status(client)["label_file"], own(client)) == ("mine.csv", [{"action": "remove"}])
+        upload(client, "text\nprivate words\n", "elsewhere.csv")
+
+    with serving([path]) as client:
+        assert (summary(client), status(client)["last_messages"]) == (None, "elsewhere.csv")
+        assert label(client, "private words", action="allow").is_success
+    (session,) = Path(os.environ["XDG_STATE_HOME"]).rglob("*.json")
+    assert not re.search("rude one|private words", session.read_text())
+
+
+def test_a_restart_serves_what_was_saved_here_and_lists_drafts_and_broken_policies(path):
+    model = lt.FunctionModel(judge, chat=lambda _: "No idea.")
+    with serving([path], model) as client:
+        for name in ("broken", "deleted", "draft", "saved"):
+            client.post("/workbench/policies", json={"name": name, "text": "Be kind."})
+            eventually(lambda: not status(client, name)["works"]["drafting"]["running"])  # noqa: B023
+            if name != "draft":
+                client.put(f"/workbench/policies/{name}", json={"text": FORUM, "tag": None})
+    (path.parent / "deleted.lt").unlink()
+    write(path.parent, "{{let", "broken")
+
+    with serving([path], model) as client:
+        listed = client.get("/workbench/status").json()["server"]["policies"]
+        assert [each["name"] for each in listed] == ["forum", "broken", "draft", "saved"]
+        assert [each["id"] for each in client.get("/v1/models").json()["data"]] == [
+            "forum",
+            "saved",
+        ]
+        assert "kind" in client.get("/workbench/policies/draft").json()["text"]
+        assert client.get("/workbench/policies/broken").json()["text"] == "{{let"
 
 
 def test_a_message_that_csv_cannot_hold_does_not_spoil_the_other_labels(client, path):
@@ -278,7 +387,8 @@ def test_a_file_of_labels_from_another_folder_can_be_the_messages_too(path):
     (file := path.parent / "elsewhere" / "labels.csv").parent.mkdir()
     file.write_text("M,action_label,labelled_at\n'= rude,allow,2020\nfine,remove,2020\n")
     with serving([path], messages=file, labels=file) as client:
-        finished(client, "messages", begin=True)
+        assert summary(client)["size"] == 2
+        finished(client, "messages")
 
         name_labels(client)
         label(client, "= rude", action="review")
@@ -294,7 +404,7 @@ def test_a_file_of_labels_from_another_folder_can_be_the_messages_too(path):
 
 def test_the_pieces_of_two_uploads_are_never_joined(client):
     def piece(file, at):
-        place = {"file": file, "size": 10, "at": at}
+        place = {"id": file, "file": "m.csv", "size": 10, "at": at}
         return client.put(f"{URL}/upload", params=place, content=b"text\n")
 
     piece("mine.csv", 0)
@@ -312,7 +422,8 @@ def test_labels_replace_no_other_file_and_leave_the_policys_folder_for_none(clie
     judged(client, LABELLED)
 
     assert code(name_labels(client, name)) == (400, "bad_request")
-    assert code(label(client, "rude", action="allow")) == (409, "conflict")
+    wish = {"file": name, "message": {"M": "rude"}, "labels": {"action": "allow"}}
+    assert code(client.put(f"{URL}/labels", json=wish)) == (400, "bad_request")
     assert (theirs.read_text(), path.read_text()) == (LABELLED, FORUM)
 
 
@@ -367,6 +478,7 @@ def test_a_server_for_other_machines_gets_none_of_this_even_with_its_workbench(p
             client.post(f"{URL}/tuning", json={}),
         ]
 
+        assert not client.get("/workbench/status").json()["server"]["is_local"]
         assert client.get(URL).is_success
         assert {reply.status_code for reply in (drafted, *replies)} <= {404, 405}
     with pytest.raises(lt.InputError, match="this machine alone"):
@@ -395,7 +507,7 @@ def test_a_draft_is_neither_a_file_nor_served_until_it_is_saved(tmp_path, monkey
     wish = {"name": "forum", "text": "Posts must not insult anyone."}
     with serving([], lt.FunctionModel(judge, chat=lambda _: "No idea.")) as client:
         client.post("/workbench/policies", json=wish)
-        eventually(lambda: not client.get(f"{URL}/drafting").json()["work"]["running"])
+        eventually(lambda: not status(client)["works"]["drafting"]["running"])
         assert "# CHECK" in client.get(URL).json()["text"]
         assert (client.get("/v1/models").json()["data"], list(tmp_path.iterdir())) == ([], [])
 
@@ -431,7 +543,7 @@ def test_a_doubt_of_a_draft_stays_with_its_words_when_lines_are_added_above(clie
     found, (_, about_rule, *_) = checks(draft)
 
     assert draft[slice(*about_rule["span"])].replace("\\", "") == rule
-    paragraph = next(each for each in found["layout"]["tree"] if rule in each["children"])
+    paragraph = next(each for each in found["tree"] if rule in each["children"])
     assert paragraph["children"][1]["children"] == [about_rule["message"]]
     _, (_, orphan, *_) = checks(draft.replace('"kind"', "good", 1))
-    assert (orphan["span"], "Be 'kind' to" in orphan["message"]) == (None, True)
+    assert (orphan["span"], "Be kind to" in orphan["message"]) == (None, True)

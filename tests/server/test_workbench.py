@@ -13,7 +13,7 @@ import logitext as lt
 from logitext.models.priority import BACKGROUND, current_rank
 from logitext.server.workbench import workspaces
 from tests.policies import perfect_writer, source
-from tests.serving import FORUM, code, eventually, finished, judge, moderate, serving, write
+from tests.serving import FORUM, code, eventually, finished, judge, moderate, serving, status, write
 
 ROOT = Path(__file__).parents[2]
 URL = "/workbench/policies/forum"
@@ -59,7 +59,7 @@ def test_the_page_is_told_the_colours_of_the_source_and_of_its_logic(client):
     for length, role in found["colours"]:
         keywords += [units[: 2 * length].decode("utf-16-le")] * (role == "keyword")
         units = units[2 * length :]
-    (logic,) = [node for node in nodes(found["layout"]["tree"]) if node["tag"] == "logic"]
+    (logic,) = [node for node in nodes(found["tree"]) if node["tag"] == "logic"]
     assert (keywords[-2:], units) == (["or", "and"], b"")
     assert words([logic]) == "x = a or (b  # why\n  and a)"
     assert [words([n]) for n in logic["children"] if n["role"] == "comment"] == ["# why"]
@@ -90,6 +90,28 @@ def test_lint_findings_show_but_do_not_stop_the_work(client):
     assert found["layout"]["outputs"] == {"x": [True, False]}
 
 
+def test_one_misspelt_name_brings_one_error_and_no_advice_to_remove_good_clauses(client):
+    text = (ROOT / "examples/forum.lt").read_text().replace("bait and hook", "bait and hok")
+
+    assert [remark["severity"] for remark in preview(client, text)["remarks"]] == ["error"]
+
+
+def test_items_and_exceptions_are_drawn_in_place_and_told_apart(client):
+    text = (
+        "```(M:str)```\n- {{item spam = [[Unwanted adverts]]}}\n"
+        "- {{exception news = [[Club news]]}}\n```\nflagged = spam and not news\n```\n"
+    )
+
+    found = preview(client, text)
+
+    drawn = [node for node in nodes(found["tree"]) if node["tag"] == "clause"]
+    assert [(node["name"], node["role"], words([node])) for node in drawn] == [
+        ("spam", "item", "Unwanted adverts"),
+        ("news", "exception", "Club news"),
+    ]
+    assert [clause["kind"] for clause in found["layout"]["clauses"]] == ["item", "exception"]
+
+
 def test_a_draft_about_conversations_is_an_error_that_names_the_command_for_them(client):
     remark, *_ = preview(client, source("a", "again = previously(a)"))["remarks"]
 
@@ -102,7 +124,7 @@ def test_a_policy_reads_as_a_document_with_its_clauses_in_place(client):
         '{{let pets = [[pets]]}}}}]] where "it" is M}}** <b>[here](javascript:x)</b>\n'
     )
 
-    tree = preview(client, text)["layout"]["tree"]
+    tree = preview(client, text)["tree"]
 
     assert words(tree) == "Rules ((0))No it sells  cars or pets <b>[here](javascript:x)</b>"
     assert [(node["tag"], node.get("name")) for node in nodes(tree)] == [
@@ -115,7 +137,7 @@ def test_every_clause_of_the_shipped_policies_is_shown(client):
     for policy in [*ROOT.glob("examples/*.lt"), *ROOT.glob("benchmarks/*/*.lt")]:
         doc = lt.load(policy)
         if not doc.memories and not doc.used:
-            tree = preview(client, doc.source.text)["layout"]["tree"]
+            tree = preview(client, doc.source.text)["tree"]
             shown = [leaf for node in nodes(tree) for leaf in node.get("leaves", ())]
             assert sorted(shown) == sorted(doc.leaves), policy
 
@@ -211,7 +233,7 @@ def test_a_deleted_file_opens_as_it_is_served_and_can_be_saved_again(client, pat
 def test_numbered_rules_keep_their_numbers_and_comments_are_not_prose(client):
     rules = "1. One <!-- a note -->\n   ```\n   x = a\n   ```\n1. Two\n```\ny = x\n```\n3. Three\n"
 
-    tree = preview(client, source("a") + rules)["layout"]["tree"]
+    tree = preview(client, source("a") + rules)["tree"]
 
     lists = [node for node in tree if node["tag"] == "ol"]
     assert [(each.get("start"), len(each["children"])) for each in lists] == [(None, 2), (3, 1)]
@@ -219,16 +241,17 @@ def test_numbered_rules_keep_their_numbers_and_comments_are_not_prose(client):
 
 
 def test_a_suite_downloads_as_the_cover_command_writes_it(client):
-    suite = finished(client, "suite", text=FORUM, criterion="all")["suite"]
+    url = f"{URL}/suites/{finished(client, 'suite', text=FORUM, criterion='all')['id']}"
+    suite = client.get(url).json()
 
-    content = client.get(f"{URL}/suite/csv").content.decode("utf-8-sig")
+    content = client.get(f"{url}/csv").content.decode("utf-8-sig")
 
     rows = list(csv.DictReader(content.splitlines()))
     assert [row["M"] for row in rows] == [case["texts"]["M"] for case in suite["cases"]]
     assert sorted(row["action"] for row in rows) == ["allow", "remove", "remove", "review"]
     assert suite["report"]["complete"]
-    assert "variant: " in client.get(f"{URL}/suite/jsonl", params={"variants": True}).text
-    assert all(client.get(f"{URL}/suite/{f}").is_success for f in ("xlsx", "jsonl", "yaml", "html"))
+    assert "variant: " in client.get(f"{url}/jsonl", params={"variants": True}).text
+    assert all(client.get(f"{url}/{f}").is_success for f in ("xlsx", "jsonl", "yaml", "html"))
 
 
 def test_only_the_workbench_asks_the_model_at_low_priority(path):
@@ -263,33 +286,34 @@ def stalling(path):
 
 def test_a_stopped_suite_keeps_its_cases_and_lists_the_combinations_that_it_lacks(stalling):
     wish = {"text": FORUM, "criterion": "all"}
-    stalling.post(f"{URL}/suite", json=wish)
-    eventually(lambda: stalling.get(f"{URL}/suite").json()["work"]["done"])
-    assert code(stalling.post(f"{URL}/suite", json=wish)) == (429, "busy")
+    url = f"{URL}/suites/{stalling.post(f'{URL}/suites', json=wish).json()['id']}"
+    eventually(lambda: status(stalling)["works"]["suite"]["done"])
+    assert code(stalling.post(f"{URL}/suites", json=wish)) == (429, "busy")
 
     stalling.post(f"{URL}/stop/suite")
 
-    suite = stalling.get(f"{URL}/suite").json()["suite"]
+    suite = stalling.get(url).json()
     assert (suite["covered"], suite["possible"], suite["report"]["complete"]) == (1, 4, False)
     assert len({target["label"] for target in suite["report"]["targets"]}) == 3
-    assert len(stalling.get(f"{URL}/suite/jsonl").text.splitlines()) == 1
+    assert len(stalling.get(f"{url}/jsonl").text.splitlines()) == 1
 
 
 def test_work_stops_once_no_page_is_open(stalling, monkeypatch):
     monkeypatch.setattr(workspaces, "SECONDS_UNATTENDED", 0)
 
-    work = finished(stalling, "suite", text=FORUM)["work"]
+    work = finished(stalling, "suite", text=FORUM)
 
     assert work["stopped"] == "no page was open"
 
 
 def test_a_suite_that_cannot_be_written_says_why_and_leaves_the_last_one(client):
-    last = finished(client, "suite", text=FORUM)["suite"]
+    url = f"{URL}/suites/{finished(client, 'suite', text=FORUM)['id']}"
+    last = client.get(url).json()
 
-    state = finished(client, "suite", text=source("a", "x = a and not a"))
+    work = finished(client, "suite", text=source("a", "x = a and not a"))
 
-    assert "no output can change" in state["work"]["failure"]
-    assert state["suite"] == last
+    assert "no output can change" in work["failure"]
+    assert client.get(url).json() == last
 
 
 def test_the_wheel_carries_the_pages_and_they_name_no_other_site(tmp_path):

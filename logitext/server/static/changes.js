@@ -1,8 +1,11 @@
 // What a saved edit did: to the clauses, to each verdict, and to the messages that were tried or generated.
 
-import { ask, aside, counted, element, withCode } from "./dom.js";
-import { inWords, pill } from "./values.js";
+import { h } from "./dom.js";
+import { arrow, aside, capitalised, counted, withCode } from "./parts.js";
+import { ask } from "./state.js";
+import { inWords } from "./verdicts.js";
 
+/** @type {Record<string, string>} */
 const RELATIONS = {
   equivalent: "is decided as before",
   stricter: "is stricter",
@@ -18,57 +21,49 @@ const FOR_CLIENTS = {
   must_not_send: "Clients must no longer send",
 };
 
-export function showChanges(changes, flagged) {
-  if (changes.error) return ask("Saved", aside(`The versions could not be compared: ${changes.error}`), ["Done"]);
-  const { edits, prose_changed: proseChanged, outputs, serving, replay } = changes;
-  return ask("Saved", [
+/** @param {Changes} changes @param {Layout | undefined} layout */
+export function showChanges({ error, edits, prose_changed: proseChanged, outputs, serving, replay }, layout) {
+  return ask("Saved", error ? aside(`The versions could not be compared: ${error}`) : [
     aside("The server now judges by this version."),
-    ...Object.entries(FOR_CLIENTS).flatMap(([kind, words]) =>
-      serving[kind].map((name) => element("h3", {}, `${words} `, element("code", {}, name)))),
-    edits.length > 0 && element("ul", {}, edits.map(editItem)),
-    proseChanged && aside("The prose has changed. A judge that reads it, as remote ones do, may answer otherwise."),
-    ...Object.entries(outputs).flatMap(([name, change]) => outputSection(name, change, flagged[name])),
-    ...(replay ? replaySection(replay, flagged) : []),
+    Object.entries(FOR_CLIENTS).map(([kind, words]) => serving[kind].map((name) => h("h3", {}, `${words} `, h("code", {}, name)))),
+    edits.length > 0 && h("ul", {}, edits.map(editItem)),
+    proseChanged && aside("The prose has changed, so a judge that reads it may answer differently."),
+    Object.entries(outputs).map(([name, change]) => outputSection(name, change, layout)),
+    replay && replaySection(replay, layout),
   ], ["Done"]);
 }
 
-export const arrow = (flip, flagged) =>
-  element("span", { class: "flip" }, pill(flip.old, flagged), " → ", pill(flip.new, flagged));
-
+/** @param {Changes["edits"][number]} edit */
 function editItem({ part, kind, name, old: before, new: after }) {
-  const verb = kind[0].toUpperCase() + kind.slice(1);
-  if (kind === "renamed") return element("li", {}, withCode(`${verb} ${part} \`${before}\` to \`${name}\``));
-  return element("li", {}, `${verb} ${part} `, element("code", {}, name),
-    before && element("del", {}, before), after && element("ins", {}, after));
+  if (kind === "renamed") return h("li", {}, withCode(`Renamed ${part} \`${before}\` to \`${name}\``));
+  return h("li", {}, `${capitalised(kind)} ${part} `, h("code", {}, name), before && h("del", {}, before), after && h("ins", {}, after));
 }
 
-function outputSection(name, { relation, if_judged_alike: ifAlike, doubts, flips }, flagged) {
-  const conditionsOf = ({ conditions }) =>
-    inWords(Object.fromEntries(conditions.map((each) => [each.name, each.holds]))) || "always";
+/** @param {string} name @param {OutputChange} change @param {Layout | undefined} layout */
+function outputSection(name, { relation, if_judged_alike: ifAlike, doubts, flips }, layout) {
   return [
-    element("h3", {}, withCode(`\`${name}\` ${RELATIONS[relation]}`)),
+    h("h3", {}, withCode(`\`${name}\` ${RELATIONS[relation]}`)),
     ifAlike && aside(`If the reworded clauses are judged as before, it ${RELATIONS[ifAlike]}.`),
-    doubts.length > 0 && aside(`A constraint may now repair these otherwise: \`${doubts.join(", ")}\`.`),
-    ...flips.flatMap((flip) => [
-      element("p", {}, arrow(flip, flagged), "when"),
-      element("ul", {},
-        flip.regions.map((region) => element("li", {}, element("code", {}, conditionsOf(region)))),
-        flip.unlisted > 0 && element("li", { class: "quiet" }, "and in further cases")),
+    doubts.length > 0 && aside(`A constraint may now overrule the judge differently on \`${doubts.join(", ")}\`.`),
+    flips.map((flip) => [
+      h("p", {}, arrow(flip, layout?.flagged[name]), "when"),
+      h("ul", {},
+        flip.regions.map(({ conditions }) =>
+          h("li", {}, inWords(Object.fromEntries(conditions.map((each) => [each.name, each.holds])), layout) || "always")),
+        flip.unlisted > 0 && h("li", { class: "quiet" }, "and in further cases")),
     ]),
   ];
 }
 
-function replaySection({ messages, changed, unasked, unknown }, flagged) {
-  const item = ({ texts, outputs }) => element("li", {},
-    Object.entries(outputs).map(([name, flip]) => arrow(flip, flagged[name])),
-    Object.values(texts).join(" / "));
+/** @param {NonNullable<Changes["replay"]>} replay @param {Layout | undefined} layout */
+function replaySection({ messages, changed, unasked, unknown }, layout) {
   const unsettled = unasked + unknown;
   const all = `of the ${counted(messages, "message")} that you tried or generated`;
   return [
-    element("h3", {}, unsettled
-      ? `It may flip ${unsettled} ${all}, and does flip ${changed.length} of the rest`
-      : `It flips ${changed.length} ${all}`),
-    element("ul", { id: "flipped" }, changed.map(item)),
+    h("h3", {}, unsettled ? `It may flip ${unsettled} ${all}, and does flip ${changed.length} of the rest` : `It flips ${changed.length} ${all}`),
+    h("ul", { id: "flipped" }, changed.map(({ texts, outputs }) => h("li", {},
+      Object.entries(outputs).map(([name, flip]) => arrow(flip, layout?.flagged[name])),
+      Object.values(texts).join(" / ")))),
     unsettled > 0 && aside("Those that may flip lack an input, or the answer to a clause."),
   ];
 }

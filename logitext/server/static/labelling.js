@@ -1,162 +1,155 @@
-// Label the selected row, by key or by click. Each label is sent at once, in the order of making.
+// Label the selected row, by key or by click.
 
-import { ask, aside, byId, element, fill, withCode } from "./dom.js";
-import { file, refresh } from "./messages.js";
-import { notify, reporting, withdraw } from "./notices.js";
-import { on, policy } from "./policy.js";
-import { labelOf, ownLabels, selectId, selected, setLabels, step, unsaved } from "./rows.js";
-import { request } from "./server.js";
-import { shown, toneOf } from "./values.js";
-import { clauseRows, outcomeCards } from "./verdicts.js";
+import { h } from "./dom.js";
+import { labelsOf, queueLabel, sendLabels, setUnsaved } from "./labels.js";
+import { changeInVerdicts } from "./messages.js";
+import { aside, button, card, counted, shown, toneOf, withCode } from "./parts.js";
+import { command } from "./server.js";
+import { ask, attempt, state } from "./state.js";
+import { select, selectedRow, step } from "./table.js";
+import { clauseList, evidencePanel, outcomeCards, statement } from "./verdicts.js";
 
-let shownId = null;
-let undoable = [];
-let sending = Promise.resolve();
+/** @typedef {{ policy: OpenPolicy, table: Table, layout: Layout, row: Row }} Selection */
 
-/** Each output with each of its values, in the order of the number keys. */
-const choices = () => Object.entries(file.layout.outputs).flatMap(([name, values]) => values.map((value) => [name, value]));
+const KEYS = [["Enter", "agree"], ["↑↓", "move"], ["C", "clause"], ["Bksp", "clear"], ["Z", "undo"]];
 
-async function nameFile() {
-  const field = element("input", { "aria-label": "File name", required: true, value: file.label_file ?? `${policy.name}.labels.csv` });
-  const words = aside("They are saved beside the policy as you make them, for `logitext test` and `logitext tune` too. "
-    + "Name a file from an earlier day to go on with it.");
-  if ((await ask("Where should your labels go?", words, ["Use this file", "Cancel"], field)) !== "Use this file") return;
-  await request(`${policy.url}/label-file`, { method: "PUT", json: { name: field.value.trim() } });
-  [file.label_file, undoable] = [field.value.trim(), []];
-  refresh(0);
+/** @param {OpenPolicy} policy @returns {Selection | undefined} */
+function selectionOf(policy) {
+  const { table } = policy;
+  const row = table && selectedRow(table);
+  return row && table.loaded ? { policy, table, layout: table.loaded.layout, row } : undefined;
 }
 
-const label = reporting(async (changes, { advance } = {}) => {
-  const id = selected()?.id;
-  if (id == null) return;
-  step(0);
-  if (!file.label_file) await nameFile();
-  const row = selected();
-  if (!file.label_file || row?.id !== id) return;
-  undoable.push({ row, changes: Object.fromEntries(Object.keys(changes).map((name) => [name, row.own[name] ?? null])) });
-  const own = send(row, changes);
-  step(advance && Object.keys(file.layout.outputs).every((name) => Object.hasOwn(own, name)) ? 1 : 0);
-}, "labelling");
+/** Returns each output with each of its values, in the order of the number keys. @param {Layout} layout */
+const choicesOf = ({ outputs }) => Object.entries(outputs).flatMap(([name, values]) => values.map((value) => ({ name, value })));
 
-/** Only the changes go, as another tab or program may have given the row other labels. */
-function send(row, changes) {
-  const [{ url }, before] = [policy, ownLabels(row)];
-  const own = Object.fromEntries(Object.entries({ ...before, ...changes }).filter(([, value]) => value != null));
-  unsaved.set(row.id, own);
-  setLabels(row.id, own);
-  sending = sending.then(async () => {
-    try {
-      await request(`${url}/labels`, { method: "PUT", json: { message: row.message, labels: changes } });
-    } catch (error) {
-      setLabels(row.id, before);
-      step(0);
-      notify(`The label of row ${row.id + 1} is not saved: ${error.message}`, "label");
-    }
-    if (unsaved.get(row.id) === own) unsaved.delete(row.id);
-    if (!unsaved.size) refresh(0);
-    showFooter();
-  });
-  return own;
+/** @param {OpenPolicy} policy @param {Row} row @param {string} file @param {LabelChanges} labels */
+const send = ({ name, id }, { key, message }, file, labels) => queueLabel({ policy: { name, id }, file, key, message, labels });
+
+/** @param {Selection} selection @param {LabelChanges} labels */
+function label({ policy, table, row }, labels) {
+  const [own, file] = [labelsOf(policy, row), policy.status.label_file];
+  table.undoable.push({ row, file, labels: Object.fromEntries(Object.keys(labels).map((name) => [name, own.get(name) ?? null])) });
+  send(policy, row, file, labels);
 }
 
-function undo() {
-  const { row, changes } = undoable.pop() ?? {};
-  if (!row) return;
-  send(row, changes);
-  selectId(row.id);
-  step(0);
+/** Go on to the next row once every output has a label. @param {Selection} selection @param {LabelChanges} labels */
+function labelOutputs(selection, labels) {
+  const { policy, table, layout, row } = selection;
+  label(selection, labels);
+  const own = labelsOf(policy, row);
+  if (Object.keys(layout.outputs).every((name) => own.has(name)) && table.found?.ids.includes(row.id)) step(table, 1);
 }
 
-function agree() {
-  const outputs = Object.entries(selected()?.verdict?.outputs ?? {});
-  if (outputs.length && outputs.every(([, { value }]) => value != null)) {
-    label(Object.fromEntries(outputs.map(([name, { value }]) => [name, value])), { advance: true });
-  }
+/** @param {Selection} selection */
+function agree(selection) {
+  const values = Object.entries(selection.row.verdict?.outputs ?? {}).map(([name, { value }]) => [name, value]);
+  if (values.length && values.every(([, value]) => value !== null)) labelOutputs(selection, Object.fromEntries(values));
 }
 
-const clear = () => label(Object.fromEntries(Object.keys(selected()?.own ?? {}).map((name) => [name, null])));
-
-function show() {
-  const row = file && selected();
-  const focused = row?.id === shownId && document.activeElement.dataset.clause;
-  byId("no-row").hidden = Boolean(row);
-  byId("row-number").textContent = row ? `Row ${row.id + 1}` : "";
-  const [asked, judged] = byId("row").children;
-  fill(asked, row && question(row, file.layout));
-  fill(judged, row && [
-    row.verdict ? outcomeCards(file.layout, row.verdict) : aside("This row has not been judged yet."),
-    element("ul", { class: "clauses" }, clauseRows(file.layout, row.verdict, (name) => correction(row, name))),
-  ]);
-  if (row?.id !== shownId) asked.scrollTop = judged.scrollTop = 0;
-  shownId = row?.id;
-  [...byId("row").querySelectorAll("[data-clause]")].find(({ dataset }) => dataset.clause === focused)?.focus({ preventScroll: true });
-  showFooter();
+/** @param {Selection} selection */
+function clear(selection) {
+  const names = [...labelsOf(selection.policy, selection.row).keys()];
+  if (names.length) label(selection, Object.fromEntries(names.map((name) => [name, null])));
 }
 
-function showFooter() {
-  byId("undo").disabled = !undoable.length;
-  byId("keys").hidden = !file;
-  byId("label-file").textContent = unsaved.size ? "Saving…" : file?.label_file ? `Labels are saved in ${file.label_file}` : "Name a file for labels";
+/** The row is selected even if a filter hides it, to show what was undone. @param {OpenPolicy} policy @param {Table} table */
+function undo(policy, table) {
+  const last = table.found?.request === table.request && table.undoable.pop();
+  if (!last) return;
+  send(policy, last.row, last.file, last.labels);
+  select(table, last.row.id);
 }
 
-function question(row, layout) {
-  const isAlone = Object.keys(row.message).length === 1;
-  const button = ([name, value], place) => element("button", {
-    ...toneOf(value, layout.flagged[name]),
-    "aria-pressed": String(labelOf(row, name) === value),
-    click: () => label({ [name]: value }, { advance: true }),
-  }, place < 9 && element("kbd", {}, String(place + 1)), shown(value));
-  const buttons = choices().map((choice, place) => [choice[0], button(choice, place)]);
-  return [
-    Object.entries(row.message).map(([name, text]) =>
-      element("blockquote", { dir: "auto" }, !isAlone && element("code", { class: "quiet" }, `${name}: `), text)),
-    Object.keys(layout.outputs).map((output) => element("div", { class: "choices", role: "group", "aria-label": output },
-      element("span", { class: "quiet" }, withCode(`\`${output}\` should be`)),
-      buttons.filter(([name]) => name === output).map(([, each]) => each))),
-  ];
-}
-
-/** A click says that the judge is wrong about a clause, and the next takes that back. */
-function correction(row, name) {
-  if (!file.labelable.includes(name) || Object.hasOwn(file.layout.outputs, name)) return null;
-  const isCorrected = Object.hasOwn(row.own, name);
-  return element("button", {
-    class: "correction",
-    "data-clause": name,
-    "aria-label": `Correct ${name}`,
-    "aria-pressed": String(isCorrected),
-    click: () => label({ [name]: isCorrected ? null : !row.verdict?.values[name] }),
-  }, isCorrected ? `is ${row.own[name]}` : row.verdict?.values[name] == null ? "true?" : "wrong?");
-}
-
-function nextClause() {
-  const buttons = [...byId("row").querySelectorAll(".correction")];
-  buttons[(buttons.indexOf(document.activeElement) + 1) % buttons.length]?.focus();
-}
-
-const KEYS = {
-  ArrowDown: () => step(1), j: () => step(1), ArrowUp: () => step(-1), k: () => step(-1),
-  Enter: agree, Backspace: clear, z: undo, c: nextClause,
-};
-
-addEventListener("keydown", (event) => {
-  const { key, target, ctrlKey, metaKey, altKey } = event;
-  const isElsewhere = location.hash !== "#label" || target.closest("input, textarea, select, dialog");
-  if (!file || isElsewhere || altKey || ((ctrlKey || metaKey) && key !== "z")) return;
-  if (key === "Enter" && target.matches("button, a:not([aria-current])")) return;
-  const choice = /^[1-9]$/.test(key) && choices()[key - 1];
-  const act = choice ? () => label({ [choice[0]]: choice[1] }, { advance: true }) : KEYS[key] ?? KEYS[key.toLowerCase()];
-  if (!act) return;
-  event.preventDefault();
-  if (!event.repeat || /^(Arrow|[jk]$)/.test(key)) act(); // A held key must not label a run of rows.
+/** Labels that the old file refused go to the new one. @param {OpenPolicy} policy */
+export const chooseLabelFile = (policy) => attempt("use that file for labels", async () => {
+  const { button: pressed, fields } = await ask("Where should your labels go?", [
+    aside("They are saved beside the policy as you make them, for `logitext test` and `logitext tune` too. "
+      + "Name a `.csv` or `.jsonl` file: a new one, or one from an earlier day."),
+    h("input", { name: "name", "aria-label": "File name", required: true, value: policy.status.label_file }),
+  ], ["Use this file", "Cancel"]);
+  if (pressed !== "Use this file") return;
+  const file = fields.name.trim();
+  await command(`${policy.url}/label-file`, { method: "PUT", json: { name: file } });
+  if (policy.table) policy.table.undoable = policy.table.undoable.filter((each) => each.file === file);
+  setUnsaved(state.unsaved.map((each) => (each.refusal && each.policy.id === policy.id ? { ...each, file } : each)));
+  await sendLabels();
 });
-// After a click, Enter must agree with the verdict, and not press that button again.
-for (const id of ["messages", "labelling"]) {
-  byId(id).addEventListener("click", ({ detail, target }) => detail > 0 && target.closest("button")?.blur(), true);
+
+/** @param {OpenPolicy} policy */
+export function labellingPanel(policy) {
+  const [{ table }, selection] = [policy, selectionOf(policy)];
+  const tools = table && [
+    h("span", { class: "quiet" }, selection && `Row ${selection.row.id}`),
+    button("Undo", () => undo(policy, table), { class: "end", disabled: !table.undoable.length }),
+  ];
+  return card({ id: "labelling" }, "Label", tools,
+    selection ? selectedMessage(selection) : h("p", { class: "empty" }, "Choose a row, or press ↓, to see its verdict and label it."),
+    table && h("footer", { id: "keys" },
+      KEYS.map(([key, words]) => h("span", {}, h("kbd", {}, key), words)),
+      button(whereLabelsAre(policy), () => chooseLabelFile(policy), { id: "label-file", class: "link", title: "Choose another file" })));
 }
-on("open", () => withdraw("label"));
-on("file", () => (undoable = []));
-on("select", show);
-byId("undo").addEventListener("click", undo);
-byId("label-file").addEventListener("click", reporting(nameFile, "labelling"));
-addEventListener("beforeunload", (event) => unsaved.size > 0 && event.preventDefault());
+
+/** @param {OpenPolicy} policy */
+function whereLabelsAre({ id, status }) {
+  const waiting = state.unsaved.filter((each) => each.policy.id === id).length;
+  if (waiting) return `${counted(waiting, "label")} not saved yet`;
+  return `Labels ${status.has_label_file ? "are" : "will be"} saved in ${status.label_file}`;
+}
+
+/** @param {Selection} selection */
+function selectedMessage(selection) {
+  const { policy, layout, row } = selection;
+  const [own, isAlone, isOutdated] = [labelsOf(policy, row), Object.keys(row.message).length === 1, Boolean(changeInVerdicts(policy))];
+  const choices = choicesOf(layout).map(({ name, value }, place) => ({
+    name,
+    view: button([place < 9 && h("kbd", {}, String(place + 1)), shown(value)], () => labelOutputs(selection, { [name]: value }),
+      { ...toneOf(value, layout.flagged[name]), "aria-pressed": String((own.get(name) ?? row.given[name]) === value) }),
+  }));
+  return h("div", { id: "row" },
+    h("div", { key: `text ${row.id}`, class: "message" }, Object.entries(row.message).map(([name, text]) =>
+      h("blockquote", { dir: "auto" }, !isAlone && h("code", { class: "quiet" }, `${name}: `), text))),
+    Object.keys(layout.outputs).map((output) => h("div", { key: output, class: "choices", role: "group", "aria-label": output },
+      h("span", { class: "quiet" }, withCode(`\`${output}\` should be`)),
+      choices.filter(({ name }) => name === output).map(({ view }) => view))),
+    h("div", { key: `verdict ${row.id}`, class: "scroller padded", "data-outdated": isOutdated },
+      row.verdict ? outcomeCards(layout, row.verdict) : aside("This row has not been judged yet."),
+      row.verdict && !isOutdated && evidencePanel(policy, layout, row.verdict, { message: row.message }),
+      clauseList(layout, row.verdict, (clause) => clause.can_be_corrected && correction(selection, clause, own.get(clause.id)))));
+}
+
+/** A press says that the judge is wrong about a clause, and the next takes that back. @param {Selection} selection @param {Clause} clause @param {Value | undefined} own */
+function correction(selection, clause, own) {
+  const opposite = !selection.row.verdict?.values[clause.name];
+  return button(own === undefined ? `Mark ${opposite}` : `✓ ${own}`, () => label(selection, { [clause.id]: own === undefined ? opposite : null }),
+    { class: "correction", "aria-label": `Correct: ${statement(clause)}`, "aria-pressed": String(own !== undefined) });
+}
+
+function focusNextClause() {
+  const buttons = /** @type {HTMLElement[]} */ ([...document.querySelectorAll("#row .correction")]);
+  buttons[(buttons.findIndex((each) => each === document.activeElement) + 1) % buttons.length]?.focus();
+}
+
+/** The control that the pointer last pressed. It has the focus, but the keys are meant for labelling. @type {Element | null} */
+let clicked = null;
+
+addEventListener("pointerdown", ({ target }) => (clicked = target instanceof Element ? target.closest("button, a, select") : null));
+addEventListener("change", ({ target }) => target === clicked && target instanceof HTMLSelectElement && target.closest("#filters") && target.blur());
+
+/** @param {OpenPolicy} policy @param {KeyboardEvent} event */
+export function labelByKey(policy, event) {
+  const [{ table }, selection, { target }, key] = [policy, selectionOf(policy), event, event.key.toLowerCase()];
+  if (key === "tab") clicked = null;
+  if (!table || !(target instanceof Element) || target.closest("input, textarea, select")) return;
+  if (event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z")) return;
+  // Enter presses a button that was reached by keyboard, but it never takes a correction back.
+  if (key === "enter" && target !== clicked && target.matches("button:not(.correction[aria-pressed=true]), a:not([aria-current])")) return;
+  const rows = { arrowdown: 1, j: 1, arrowup: -1, k: -1 }[key];
+  const choice = selection && /^[1-9]$/.test(key) && choicesOf(selection.layout)[Number(key) - 1];
+  const act = rows ? () => step(table, rows)
+    : key === "z" ? () => undo(policy, table)
+    : choice ? () => labelOutputs(selection, { [choice.name]: choice.value })
+    : selection && { enter: () => agree(selection), backspace: () => clear(selection), c: focusNextClause }[key];
+  if (act || key === "enter") event.preventDefault();
+  if (rows || !event.repeat) act?.(); // A held key must not label a run of rows.
+}

@@ -1,47 +1,47 @@
 // The policy as a document, with each clause showing its value for the message being tried.
 
-import { byId, element, withCode } from "./dom.js";
-import * as editor from "./editor.js";
-import { deciding, percent, shown, sureness } from "./values.js";
+import { basisLine, changeInDraft } from "./basis.js";
+import { cached, h } from "./dom.js";
+import { button, card, shown, withCode } from "./parts.js";
+import { setText } from "./policy.js";
+import { triedVerdict } from "./trial.js";
+import { deciding } from "./verdicts.js";
 
-const TAGS = new Set(
-  "p h1 h2 h3 h4 h5 h6 ul ol li blockquote pre code em strong s hr br table thead tbody tr th td".split(" "),
-);
+const TAGS = new Set("p h1 h2 h3 h4 h5 h6 ul ol li blockquote pre code em strong s hr br table thead tbody tr th td".split(" "));
 
-export function showDocument(tree, verdict) {
-  const decisive = verdict && deciding(verdict);
-  const valueOf = (name) => verdict && name && shown(verdict.values[name]);
+/** @param {OpenPolicy} policy */
+export function readingPanel(policy) {
+  const { draft } = policy;
+  const change = draft && changeInDraft(draft.layout.basis, policy);
+  const legend = h("span", { class: "legend end" },
+    h("span", { "data-value": "true" }, "true"),
+    h("span", { "data-value": "false" }, "false"),
+    h("span", { "data-value": "true", "data-decides": true }, "decides the verdict"));
+  return card({ id: "reading" }, "Policy", triedVerdict(policy) && legend,
+    draft && change && basisLine(policy, draft.layout.basis, change),
+    draft && article(policy, draft.tree, triedVerdict(policy)));
+}
 
+const article = cached((/** @type {OpenPolicy} */ policy, /** @type {Tree[]} */ tree, /** @type {Verdict | null} */ verdict) => {
+  const decisive = deciding(verdict);
+
+  /** @param {Tree} node @returns {import("./dom.js").Child} */
   function draw(node) {
     if (typeof node === "string") return node;
-    const { tag, name, leaves, start, comment, children } = node;
+    const { tag, name, leaves = [], start, comment = "", role, children } = node;
     if (tag === "doubt") {
-      const settle = element("button", { title: "Delete its comment", click: () => editor.remove(comment) }, "Checked");
-      return element("span", { class: "doubt", role: "note" }, element("span", {}, withCode(children[0])), settle);
+      const settle = button("Checked", () => setText(policy, policy.text.replace(comment, "")), { title: "Delete its comment" });
+      return h("span", { class: "doubt", role: "note" }, h("span", {}, withCode(String(children[0]))), settle);
     }
-    const inside = children.map(draw);
-    if (tag === "logic") return element("code", { class: "logic" }, inside);
-    if (tag === "token") return element("span", { class: node.role }, inside);
-    if (tag === "item") {
-      return element("span", { class: "item", title: name, "data-value": valueOf(name) }, inside);
-    }
-    if (tag !== "clause") return element(TAGS.has(tag) ? tag : "span", { start }, inside);
-    const attributes = {
-      class: "clause",
-      "data-name": name,
-      "data-value": valueOf(name),
-      "data-decides": leaves.some((leaf) => decisive?.has(leaf)),
-    };
-    return element("span", attributes, inside, element("span", { class: "tag" }, label(name, verdict)));
+    const [inside, value] = [children.map(draw), verdict && name && shown(verdict.values[name])];
+    if (tag === "logic") return h("code", { class: "logic" }, inside);
+    if (tag === "token") return h("span", { class: role }, inside);
+    if (tag === "item") return h("span", { class: "item", title: name, "data-value": value }, inside);
+    if (tag !== "clause") return h(TAGS.has(tag) ? tag : "span", { start }, inside);
+    const attributes = { "data-name": name, "data-kind": role, "data-value": value, "data-decides": leaves.some((leaf) => decisive.has(leaf)) };
+    return h("span", { class: "clause", ...attributes },
+      inside, h("span", { class: "tag" }, role === "exception" && "exception ", name, value && `: ${value}`));
   }
 
-  byId("document").replaceChildren(...tree.map(draw));
-}
-
-function label(name, verdict) {
-  if (!verdict) return name;
-  const value = shown(verdict.values[name]);
-  const sign = { true: "✓", false: "✗", unknown: "?" }[value] ?? `= ${value}`;
-  const sure = sureness(name, verdict);
-  return [name, sign, sure != null && percent(sure)].filter(Boolean).join(" ");
-}
+  return h("article", { id: "document", class: "scroller result", tabindex: 0 }, tree.map(draw));
+});

@@ -1,134 +1,122 @@
 // How the saved policy does on the labelled rows, which clauses are to blame, and other words for them.
 
-import { ask, aside, byId, counted, element, figure, fill, withCode } from "./dom.js";
-import * as editor from "./editor.js";
-import { change, changeInLabels, file, judgeButton } from "./messages.js";
-import { reporting } from "./notices.js";
-import { isEdited, on, policy, setFile } from "./policy.js";
-import { changeSince, follow, showBasis } from "./results.js";
-import { showOnly } from "./rows.js";
-import { call, request } from "./server.js";
-import { estimate, percent, pill, shown } from "./values.js";
-import { meter } from "./verdicts.js";
+import { basisLine, changeInLabels, changeSince } from "./basis.js";
+import { h, redraw } from "./dom.js";
+import { selectText } from "./editor.js";
+import { judgeButton } from "./messages.js";
+import { aside, button, card, counted, estimate, figure, meter, percent, pill, shown, withCode } from "./parts.js";
+import { isEdited, setText } from "./policy.js";
+import { call, command } from "./server.js";
+import { ask, attempt, keepCurrent, state } from "./state.js";
+import { showOnly } from "./table.js";
+import { tuningPanel } from "./tuning.js";
+import { clauseTitle } from "./verdicts.js";
 
 const MOST_BLAMED = 6;
 const LEAST_BLAME = 0.005;
 
-let drawn = "";
-let isLoading = false;
-let proposed = null;
-
-const wanted = () => JSON.stringify([policy.name, file?.id, file?.revision]);
-
-/** Scoring many rows is dear, so it waits until its view is open, and never runs twice at once. */
-const load = reporting(async () => {
-  if (!policy || isLoading || location.hash !== "#score" || drawn === wanted()) return;
-  const [asked, began] = [wanted(), performance.now()];
-  const [{ url }, { id } = {}] = [policy, file ?? undefined];
-  isLoading = true;
-  try {
-    const found = file?.judged ? await call(`${url}/scores`) : null;
-    if (id === file?.id) show(found);
-    drawn = asked;
-    if (asked !== wanted()) await new Promise((resolve) => setTimeout(resolve, 2 * (performance.now() - began)));
-  } finally {
-    isLoading = false;
-  }
-  load();
-});
-
-function show(found) {
-  const has = found?.rows > 0;
-  byId("no-scores").hidden = has;
-  byId("blame").hidden = !has || !found.blame.length;
-  byId("tuning").hidden = !file;
-  byId("scored").textContent = !has ? "" : file.judged < file.size && found.rows < file.labelled
-    ? `on the first ${figure(found.rows)} of ${counted(file.labelled, "labelled row")}` : `on ${counted(found.rows, "labelled row")}`;
-  fill(byId("figures"), has && Object.entries(found.scores).map(([name, scores]) => outputScores(name, scores, found.confusion)));
-  fill(byId("blamed"), has && found.blame.filter(({ share }) => share >= LEAST_BLAME).slice(0, MOST_BLAMED).map(blameRow));
-  markAge();
-}
-
-function markAge() {
-  fill(byId("judge-more"), file && judgeButton());
-  showBasis(byId("accuracy"), file?.judged ? file.layout.basis : null, { change: file && change(), details: [file?.name] });
-  showBasis(byId("rewordings"), proposed?.basis, { change: proposed && (changeSince(proposed.basis, policy.served) ?? changeInLabels(proposed)) });
-}
-
-function outputScores(name, { accuracy, balanced_accuracy: balanced, by_value: byValue }, confusion) {
-  const cells = confusion.filter(([output]) => output === name);
-  const verdicts = [...byValue.map(([value]) => value), ...(cells.some((cell) => cell[2] === null) ? [null] : [])];
-  const tone = (value) => pill(value, file.layout.flagged[name]);
-  const cell = (label, verdict, labelled) => {
-    const count = cells.find((each) => each[1] === label && each[2] === verdict)?.[3] ?? 0;
-    const words = `labelled ${shown(label)}, judged ${shown(verdict)}`;
-    const click = () => showOnly({ label: [name, label], verdict: [name, verdict] }, words);
-    const button = element("button", { class: label !== verdict && "error", disabled: !count, "aria-label": `${count} ${words}`, click }, figure(count));
-    button.style.setProperty("--share", count && 0.25 + (0.75 * count) / labelled);
-    return element("td", {}, button);
-  };
-  const big = (words, each) => element("p", { class: "big" }, element("span", { class: "quiet" }, withCode(words)), estimate(each));
-  return element("div", { class: "output", "data-name": name },
-    element("div", {}, big(`Accuracy of \`${name}\``, accuracy), big("Balanced accuracy", balanced)),
-    element("table", { class: "confusion" },
-      element("tr", {}, element("th", {}, "Label ↓ Verdict →"), verdicts.map((value) => element("th", {}, tone(value))),
-        element("th", { class: "wide" }, "Recall"), element("th", { class: "wide" }, "Precision")),
-      byValue.map(([label, { labelled, recall, precision }]) => [
-        element("tr", {}, element("th", {}, tone(label)), verdicts.map((verdict) => cell(label, verdict, labelled)),
-          [recall, precision].map((each) => element("td", { class: "wide" }, estimate(each)))),
-        element("tr", { class: "stacked" },
-          element("td", { colspan: verdicts.length + 1 }, "recall ", estimate(recall), " precision ", estimate(precision))),
-      ])));
-}
-
-function blameRow({ leaf, share, wrong, right }) {
-  const click = () => showOnly({ blamed: leaf }, `blamed on ${leaf}`);
-  return element("li", { class: "error" },
-    element("span", { class: "words" }, file.layout.clauses[leaf], " ", element("code", {}, leaf)),
-    element("span", { class: "sure quiet", title: "Its share of the blame" }, meter(share), percent(share)),
-    element("button", { click }, `${figure(wrong)} wrong`),
-    element("span", { class: "quiet right" }, `${figure(right)} right`));
-}
-
-const refreshRewordings = follow("rewordings", byId("rewordings"), {
-  doing: "Rewording",
-  unit: "row",
-  reveals: true,
-  show({ work, result }) {
-    proposed = result;
-    byId("reword").disabled = Boolean(work?.running);
-    fill(byId("proposals"), result && [
-      result.proposals.length > 0 && aside(`Other words for “${result.clause}”, scored on ${counted(result.held_out, "row")} that their writer never saw:`),
-      element("ul", { class: "clauses" }, result.proposals.map(proposalRow)),
-      result.why_not && aside(`No ${result.proposals.length ? "more" : "proposal"}, as ${result.why_not}.`),
-    ]);
-    markAge();
+// Scoring many rows is dear, so it waits until its view is open.
+keepCurrent({
+  task: "score the rows",
+  subject: ({ status }) => state.view === "score" && status.messages?.source,
+  version: ({ status }) => status.messages?.revision,
+  async load(policy, signal) {
+    policy.scores = await call(`${policy.url}/scores`, { signal });
   },
 });
 
-function proposalRow({ clause, source, gain, fixed, broken }) {
-  async function click() {
-    const isOld = proposed.basis.policy !== policy.served.policy;
-    const words = aside("The proposal was made for the text as it was saved then, and replaces all of the source.");
-    if ((isEdited() || isOld) && (await ask("Replace your edits?", words, ["Keep editing", "Replace"])) !== "Replace") return;
-    setFile(policy.file, source);
-    editor.reveal(clause);
-  }
-  return element("li", {},
-    element("span", { class: "words" }, clause),
-    element("span", { class: "quiet" }, `mends ${fixed}, breaks ${broken}`),
-    element("span", { class: "pill", "data-flagged": gain !== 0 && String(gain < 0), title: "In balanced accuracy" },
-      `${gain < 0 ? "−" : "+"}${Math.abs(100 * gain).toFixed(1)} points`),
-    element("button", { click }, "Use"));
+/** @param {OpenPolicy} policy */
+export function scoresPanel(policy) {
+  const { messages, served } = policy.status;
+  const scores = messages && policy.scores?.source === messages.source && policy.scores.rows > 0 ? policy.scores : null;
+  const labelled = counted(messages?.labelled ?? 0, "labelled row");
+  const tools = [
+    h("span", { id: "scored", class: "quiet", role: "status" },
+      scores && (scores.rows === messages?.labelled ? `on ${labelled}` : `on ${figure(scores.rows)} of ${labelled}`)),
+    h("span", { class: "end" }, judgeButton(policy)),
+  ];
+  return h("div", { id: "scores" },
+    card({ id: "accuracy" }, "Scores", tools, scores ? [
+      basisLine(policy, scores.layout.basis, changeSince(scores.layout.basis, served), messages?.name),
+      h("div", { class: "result" }, Object.keys(scores.scores).map((name) => outputScores(policy, scores, name))),
+    ] : h("p", { class: "empty" }, messages?.labelled ? "The scores show here once labelled rows have been judged."
+      : ["Label some rows under ", h("a", { href: "#label" }, "Messages"), ", or open a file that has labels. The scores then show here."])),
+    scores && scores.blame.length > 0 && blamePanel(policy, scores),
+    messages && tuningPanel(policy, messages));
 }
 
-on("open", () => {
-  proposed = null;
-  show(null);
-});
-on("rows view", load);
-on("judging serve", markAge);
-byId("reword").addEventListener("click", reporting(async () => {
-  await request(`${policy.url}/rewordings`, { method: "POST" });
-  refreshRewordings(0);
-}));
+/** @param {OpenPolicy} policy @param {Scores} found @param {string} name */
+function outputScores(policy, { scores, confusion, layout }, name) {
+  const { accuracy, balanced_accuracy: balanced, by_value: byValue } = scores[name];
+  const cells = confusion.filter(([output]) => output === name);
+  const verdicts = [...byValue.map(([value]) => value), ...(cells.some((cell) => cell[2] === null) ? [null] : [])];
+  const heading = (/** @type {Value | null} */ value) => h("th", {}, pill(value, layout.flagged[name]));
+
+  /** @param {Value} label @param {Value | null} verdict @param {number} labelled */
+  function cell(label, verdict, labelled) {
+    const count = cells.find((each) => each[1] === label && each[2] === verdict)?.[3] ?? 0;
+    return h("td", {}, button(figure(count), () => showOnly(policy, { label: [name, label], verdict: [name, verdict] }), {
+      class: label !== verdict && "error",
+      disabled: !count,
+      share: count && 0.25 + (0.75 * count) / labelled,
+      "aria-label": `${count} labelled ${shown(label)}, judged ${shown(verdict)}`,
+    }));
+  }
+
+  const big = (/** @type {string} */ words, /** @type {Estimate} */ share) =>
+    h("p", { class: "big" }, h("span", { class: "quiet" }, withCode(words)), estimate(share));
+  return h("div", { key: name, class: "output" },
+    h("div", {}, big(`Accuracy of \`${name}\``, accuracy), big("Balanced accuracy", balanced)),
+    h("table", { class: "confusion" },
+      h("tr", {}, h("th", {}, "Label ↓ Verdict →"), verdicts.map(heading), ["Recall", "Precision"].map((words) => h("th", { class: "wide" }, words))),
+      byValue.map(([label, { labelled, recall, precision }]) => [
+        h("tr", {}, heading(label), verdicts.map((verdict) => cell(label, verdict, labelled)),
+          [recall, precision].map((each) => h("td", { class: "wide" }, estimate(each)))),
+        h("tr", { class: "stacked" }, h("td", { colspan: verdicts.length + 1 }, "recall ", estimate(recall), " precision ", estimate(precision))),
+      ])));
+}
+
+/** @param {OpenPolicy} policy @param {Scores} scores */
+function blamePanel(policy, { blame, layout }) {
+  const work = policy.status.works.rewordings;
+  const reword = () => attempt("propose rewordings", () => command(`${policy.url}/rewordings`));
+  const rows = blame.filter(({ share }) => share >= LEAST_BLAME).slice(0, MOST_BLAMED).map(({ leaf, share, wrong, right }) => {
+    const clause = layout.clauses.find(({ name }) => name === leaf);
+    return h("li", { key: clause?.id ?? leaf, class: "error" },
+      clause ? clauseTitle(clause) : h("code", { class: "words" }, leaf),
+      h("span", { class: "sure quiet" }, `${percent(share)} of the errors`, meter(share)),
+      button(`${figure(wrong)} wrong`, () => showOnly(policy, { blamed: clause?.id ?? leaf })),
+      h("span", { class: "quiet right" }, `${figure(right)} right`));
+  });
+  return card({ id: "blame" }, "Clauses to blame", button("Propose rewordings", reword, { class: "end", disabled: work?.running }),
+    h("div", { class: "padded" }, h("ul", { id: "blamed", class: "clauses" }, rows)),
+    work?.result && rewordings(policy, work.result));
+}
+
+/** @param {OpenPolicy} policy @param {Rewordings} result */
+function rewordings(policy, result) {
+  const { basis, clause, held_out: heldOut, proposals, why_not: whyNot } = result;
+  return h("div", { id: "rewordings" },
+    basisLine(policy, basis, changeInLabels(result, policy)),
+    h("div", { id: "proposals", class: "result" },
+      proposals.length > 0 && aside(`Other words for “${clause}”, scored on ${counted(heldOut, "row")} that their writer never saw:`),
+      h("ul", { class: "clauses" }, proposals.map((proposal) => h("li", {},
+        h("span", { class: "words" }, proposal.clause),
+        h("span", { class: "quiet" }, `mends ${proposal.fixed}, breaks ${proposal.broken}`),
+        h("span", { class: "pill", "data-flagged": proposal.gain !== 0 && String(proposal.gain < 0), title: "In balanced accuracy" },
+          `${proposal.gain < 0 ? "−" : "+"}${Math.abs(100 * proposal.gain).toFixed(1)} points`),
+        button("Use", () => useProposal(policy, basis, proposal))))),
+      whyNot && aside(`No ${proposals.length ? "more" : "proposal"}, as ${whyNot}.`)));
+}
+
+/** @param {OpenPolicy} policy @param {Basis} basis @param {Proposal} proposal */
+async function useProposal(policy, basis, { source, clause }) {
+  if (isEdited(policy) || basis.policy !== policy.status.served?.policy) {
+    const loss = aside("The proposal was made for the text as it was saved then, and replaces all of the source.");
+    if ((await ask("Replace your edits?", loss, ["Keep editing", "Replace"])).button !== "Replace") return;
+  }
+  setText(policy, source);
+  redraw();
+  const start = source.indexOf(clause);
+  if (start >= 0) queueMicrotask(() => selectText(start, start + clause.length));
+}

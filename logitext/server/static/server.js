@@ -1,43 +1,105 @@
-// Requests to the server that this page came from, with its token if it wants one.
+// Requests to the server that this page came from, and the poll that follows its status.
 
-import { ask, element } from "./dom.js";
-import { withdraw } from "./notices.js";
+import { h, redraw } from "./dom.js";
+import { Failure, ask, causeOf, failedWith, pause, state } from "./state.js";
 
 const TOKEN = "logitext-token";
+const MILLISECONDS_BETWEEN_POLLS = { working: 400, idle: 1500 };
+const MILLISECONDS_FOR_A_STATUS = 20_000;
 
-const failure = ({ message, ...details }) => Object.assign(new Error(message), details);
+/** @typedef {{ method?: string, json?: unknown, body?: Blob, signal?: AbortSignal }} Options */
 
-/** The response, whatever its status. */
-async function send(path, { method, body, signal } = {}) {
+/** Returns a successful response, or throws a `Failure`. @param {string} path @param {Options} options */
+export async function request(path, { method, json, body, signal } = {}) {
   for (;;) {
     const token = sessionStorage.getItem(TOKEN);
-    const headers = { "Content-Type": body instanceof Blob ? "application/octet-stream" : "application/json" };
-    if (token) headers.Authorization = `Bearer ${token}`;
-    const response = await fetch(path, { method: method ?? (body ? "POST" : "GET"), headers, body, signal })
-      .catch((error) => {
-        throw signal?.aborted ? error : failure({ message: "the server cannot be reached", code: "unreachable" });
-      });
-    withdraw("server");
-    if (response.status !== 401 || !(await askForToken(token))) return response;
+    const response = await fetch(path, {
+      method: method ?? (json ? "POST" : "GET"),
+      headers: { "Content-Type": body ? "application/octet-stream" : "application/json", ...(token && { Authorization: `Bearer ${token}` }) },
+      body: body ?? JSON.stringify(json),
+      signal,
+    }).catch(lostConnection);
+    if (response.ok) return response;
+    if (response.status !== 401) {
+      const { error } = await response.json().catch(() => ({}));
+      throw new Failure(error ?? { message: `the server replied ${response.status}` });
+    }
+    if (token === sessionStorage.getItem(TOKEN)) await askForToken(Boolean(token));
   }
 }
 
-/** A successful response, or else an error with the server's message, code and details. */
-export async function request(path, { json, ...options } = {}) {
-  const response = await send(path, { body: json && JSON.stringify(json), ...options });
-  if (response.ok) return response;
-  const { error } = await response.json().catch(() => ({ error: { message: `the server replied ${response.status}` } }));
-  throw failure(error);
+/** Returns the reply's JSON, if it has any. @param {string} path @param {Options} options @returns {Promise<any>} */
+export async function call(path, options = {}) {
+  const text = await (await request(path, options)).text().catch(lostConnection);
+  options.signal?.throwIfAborted();
+  // Without a prototype, a variable named `constructor` is like any other.
+  return text && JSON.parse(text, (_, value) => (value instanceof Object && !Array.isArray(value) ? Object.setPrototypeOf(value, null) : value));
 }
 
-export const call = async (path, options) => (await request(path, options)).json();
+/** @param {Error} error @returns {never} */
+function lostConnection(error) {
+  if (error.name === "AbortError") throw error;
+  state.isOnline = false;
+  throw new Failure({ message: "the server cannot be reached", code: "unreachable" });
+}
 
-async function askForToken(refused) {
-  const field = element("input", { type: "password", "aria-label": "Token", pattern: " *[!-~]+ *" });
-  const words = refused ? "That token was refused." : "It is kept until you close this tab.";
-  if (!(await ask("This server needs its token", element("p", {}, words), ["Continue"], field))) {
-    return false;
+/** @type {Promise<void> | undefined} */
+let askingForToken;
+
+/** Requests that are refused together share one dialog. @param {boolean} wasRefused */
+function askForToken(wasRefused) {
+  askingForToken ??= ask("This server needs its token", [
+    h("p", {}, wasRefused ? "That token was refused." : "It is kept until you close this tab."),
+    h("input", { name: "token", type: "password", "aria-label": "Token", required: true, pattern: " *[!-~]+ *" }),
+  ], ["Continue"]).then(({ button, fields }) => {
+    if (button) sessionStorage.setItem(TOKEN, fields.token.trim());
+    askingForToken = undefined;
+  });
+  return askingForToken;
+}
+
+/** @param {string} name */
+export const urlOf = (name) => `workbench/policies/${encodeURIComponent(name)}`;
+
+/** @param {string} name @param {AbortSignal} [signal] @returns {Promise<{ server: ServerStatus, policy: PolicyStatus | null }>} */
+export const statusOf = (name, signal) => call(`workbench/status?${new URLSearchParams({ policy: name })}`, { signal });
+
+/** Another project's server may have taken the port, with a policy of the same name. @param {PolicyName} policy */
+export const isOnServer = ({ id }) => Boolean(state.server?.policies.some((each) => each.id === id));
+
+const polls = { sent: 0, taken: 0 };
+
+/** Fetch the status now. A reply that a later one has overtaken is dropped. */
+export async function refresh() {
+  const [number, { policy }] = [++polls.sent, state];
+  try {
+    // The first request may wait for a person to find the token.
+    const found = await statusOf(policy?.name ?? "", state.server ? AbortSignal.timeout(MILLISECONDS_FOR_A_STATUS) : undefined);
+    if (number < polls.taken) return;
+    if (!state.isOnline || (state.server && found.server.id !== state.server.id)) state.epoch++;
+    [polls.taken, state.isOnline, state.server] = [number, true, found.server];
+    if (policy && found.policy && isOnServer(policy)) policy.status = found.policy;
+    state.notices.delete("status");
+  } catch (error) {
+    if (failedWith(error, "unreachable") || !(error instanceof Failure)) state.isOnline = false;
+    else state.notices.set("status", { words: causeOf(error) });
   }
-  sessionStorage.setItem(TOKEN, field.value.trim());
-  return true;
+  redraw();
+}
+
+/** Change something on the server, and return its reply once the status shows that. @param {string} path @param {Options} options */
+export async function command(path, options = {}) {
+  const reply = await call(path, { method: "POST", ...options });
+  await refresh();
+  return reply;
+}
+
+/** @param {() => void} afterEach */
+export async function poll(afterEach) {
+  for (;;) {
+    await refresh();
+    afterEach();
+    const isWorking = Object.values(state.policy?.status.works ?? {}).some((work) => work.running);
+    await pause(MILLISECONDS_BETWEEN_POLLS[isWorking ? "working" : "idle"]);
+  }
 }

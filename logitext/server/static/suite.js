@@ -1,150 +1,156 @@
-// A test suite: it streams into the table as it is written, and can then be downloaded.
+// Test suites. Each has an id, so a tab shows and downloads the one that it chose, and none replaces another.
 
-import { aside, byId, counted, download, element, figure, fill, withCode } from "./dom.js";
-import { reporting } from "./notices.js";
-import { keep, on, policy, recall } from "./policy.js";
-import { changeInDraft, follow, showBasis } from "./results.js";
-import { request } from "./server.js";
+import { basisLine, changeInDraft } from "./basis.js";
+import { cached, download, h } from "./dom.js";
+import { aside, bound, button, card, counted, figure, menu, pill, timeOfDay, withCode } from "./parts.js";
+import { call, command, request } from "./server.js";
+import { attempt, keep, keepCurrent } from "./state.js";
 import { tryMessage } from "./trial.js";
-import { inWords, mark, pill } from "./values.js";
+import { inWords, statement } from "./verdicts.js";
+
+/** @import { Child } from "./dom.js" */
 
 const MOST_GAPS = 30;
-const MOST_REPLAYED = 200;
-const [section, table, menu] = ["suite", "cases", "download"].map(byId);
+/** @type {Record<string, string>} */
+const CRITERIA = { mcdc: "Each clause decides", regions: "Each way to a verdict", pairwise: "Each pair of clauses", all: "Every combination" };
+const FORMATS = { csv: "CSV", xlsx: "Excel", jsonl: "JSON Lines", yaml: "promptfoo", html: "Web page" };
+/** @type {Record<string, string>} */
+const WHY_MISSING = {
+  suspect: "The writer never managed this combination, so it may be impossible.",
+  refused: "The writer refused to write it.",
+  failed: "The writer tried, but the judge did not agree with any of its messages.",
+  "not reached": "The run ended before it came to this.",
+};
 
-let suite = null;
-let isRunning = false;
-
-/** The first cases, as messages to judge: their texts and inputs, and not their clauses' values. */
-export const messages = () =>
-  (suite?.cases ?? []).slice(0, MOST_REPLAYED).map(({ texts, values }) => ({
-    ...Object.fromEntries(Object.keys(suite.layout.inputs).map((name) => [name, values[name]])),
-    ...texts,
-  }));
-
-const wish = () => ({ criterion: byId("criterion").value, style: byId("style").value.trim() });
-
-function setWish({ criterion, style }) {
-  byId("criterion").value = criterion;
-  byId("style").value = style;
+/** @param {OpenPolicy} policy @param {{ wish?: Wish, suiteId?: string }} choices */
+function choose(policy, choices) {
+  const { wish, suiteId } = Object.assign(policy, choices);
+  keep(sessionStorage, `suite:${policy.id}`, { wish, suiteId });
 }
 
-const refresh = follow("suite", section, {
-  doing: "Writing",
-  unit: "message",
-  query: () => (suite ? { id: suite.id, since: suite.cases.length } : {}),
-  show(state) {
-    isRunning = Boolean(state.work?.running);
-    // A server that was restarted has forgotten the suite, but the page need not.
-    if (state.suite) showSuite(state.suite);
-    showState();
+/** Returns the suite to show. The last one stays until the one that was asked for has a case. @param {OpenPolicy} policy */
+function wantedSuite({ status, suiteId, suite }) {
+  const written = status.suites.filter(({ size }) => size > 0);
+  return written.find(({ id }) => id === suiteId) ?? (suite ? written.find(({ id }) => id === suite.id) : written.at(-1));
+}
+
+keepCurrent({
+  task: "show the suite",
+  subject: (policy) => wantedSuite(policy)?.id,
+  version: wantedSuite,
+  async load(policy, signal) {
+    const id = wantedSuite(policy)?.id;
+    const known = policy.suite && policy.suite.id === id ? policy.suite.cases : [];
+    /** @type {Suite} */
+    const suite = await call(`${policy.url}/suites/${id}?since=${known.length}`, { signal });
+    policy.suite = { ...suite, cases: [...known, ...suite.cases] };
+    if (!policy.suiteId) choose(policy, { suiteId: id });
   },
 });
 
-async function generate() {
-  isRunning = true;
-  showState();
-  try {
-    await request(`${policy.url}/suite`, { json: { text: policy.draft.text, ...wish() } });
-  } finally {
-    refresh(0);
+/** @param {OpenPolicy} policy */
+export function suitePanel(policy) {
+  const { suite, wish, preview, status: { suites, works } } = policy;
+  const generate = () => attempt("generate a suite", async () => {
+    const { id } = await command(`${policy.url}/suites`, { json: { text: policy.text, ...wish, style: wish.style.trim() } });
+    choose(policy, { suiteId: id });
+  });
+  const field = (/** @type {keyof Wish} */ name) => bound(wish[name], (value) => choose(policy, { wish: { ...wish, [name]: value } }));
+  const isOnServer = suites.some(({ id }) => id === suite?.id);
+  const tools = h("span", { class: "tools end" },
+    h("input", { id: "style", "aria-label": "Voice", placeholder: "Voice, such as in-game chat", ...field("style") }),
+    menu({ id: "criterion", "aria-label": "Criterion", ...field("criterion") }, Object.entries(CRITERIA)),
+    suite && isOnServer && downloadMenu(policy, suite),
+    button("Generate", generate, { id: "generate", class: "primary", disabled: works.suite?.running || !preview?.layout }));
+  if (!suite) {
+    return card({ id: "suite" }, "Test suite", tools,
+      h("p", { class: "empty" }, "Generate test messages that exercise the rules, each with the verdict that it should get."));
   }
+  const { layout, covered, possible, report } = suite;
+  const written = suites.filter(({ size }) => size > 0);
+  return card({ id: "suite" }, "Test suite", tools,
+    basisLine(policy, layout.basis, changeInDraft(layout.basis, policy), titleOf(suite), report?.confirmed_by && `confirmed by \`${report.confirmed_by}\``),
+    h("div", { class: "scroller result" },
+      h("div", { id: "findings", class: "padded" },
+        h("p", { class: "headline" },
+          h("progress", { "aria-label": "Coverage", max: possible, value: covered, class: covered < possible && "warning" }),
+          h("span", { id: "coverage" }, `${figure(covered)} of ${counted(possible, "target")} covered`),
+          written.some(({ id }) => id !== suite.id) && menu({ class: "end", "aria-label": "Suite", ...bound(suite.id, (suiteId) => choose(policy, { suiteId })) },
+            written.map((each, place) => [each.id, `Suite ${place + 1}: ${titleOf(each)}`]))),
+        !isOnServer && h("p", { class: "caution" }, "The server has restarted since this suite was written. To download it, generate it again from its stored messages."),
+        report && h("div", { id: "gaps" }, gaps(policy, suite, report))),
+      caseTable(policy, suite)));
 }
 
-function showState() {
-  byId("generate").disabled = isRunning || !policy.isValid;
-  byId("no-suite").hidden = Boolean(suite);
-  byId("findings").hidden = !suite;
-  table.hidden = menu.hidden = !suite?.size;
-  if (!suite) return showBasis(section, null);
-  const { layout: { basis }, criterion, style, began } = suite;
-  const change = changeInDraft(basis)
-    ?? (criterion !== wish().criterion ? "The criterion has changed." : style !== wish().style && "The voice has changed.");
-  const second = suite.report?.confirmed_by;
-  const asked = [...byId("criterion").options].find(({ value }) => value === criterion).text.toLowerCase();
-  showBasis(section, basis, { change, began, details: [asked, style && `voice “${style}”`, second && `confirmed by \`${second}\``] });
-}
+/** @param {SuiteHeading} suite */
+const titleOf = ({ criterion, style, began }) =>
+  [CRITERIA[criterion].toLowerCase(), style && `voice “${style}”`, timeOfDay(began)].filter(Boolean).join(" · ");
 
-function showSuite(fresh) {
-  const { id, layout, cases, covered, possible, written } = fresh;
-  const isNew = id !== suite?.id;
-  if (isNew) {
-    if (!recall("wish")) setWish(fresh);
-    fill(table.tHead, headRow(layout));
-    fill(table.tBodies[0]);
-  }
-  suite = { ...fresh, cases: [...(isNew ? [] : suite.cases), ...cases] };
-  table.tBodies[0].append(...cases.map((each) => caseRow(each, layout)));
-  Object.assign(byId("progress"), { max: possible, value: covered, className: covered < possible ? "warning" : "" });
-  byId("coverage").textContent = `${figure(covered)} of ${counted(possible, "target")} covered`
-    + (written ? ` · ${counted(written, "text")} written` : "");
-  fill(byId("gaps"), suite.report && gaps(suite));
-}
-
-const atomsOf = (layout) => [...Object.keys(layout.inputs), ...Object.keys(layout.clauses)];
-
-function headRow(layout) {
-  return element("tr", {},
-    element("th", { class: "number" }, "#"),
-    layout.texts.map((name) => element("th", { class: "text" }, layout.texts.length > 1 ? name : "Message")),
-    Object.keys(layout.outputs).map((name) => element("th", {}, name)),
-    atomsOf(layout).map((name) => element("th", { class: "atom", title: layout.clauses[name] }, element("span", {}, name))));
-}
-
-function caseRow({ case: number, texts, values, outputs }, layout) {
-  const pick = { title: "Try this message", dir: "auto", click: () => tryMessage({ ...values, ...texts }) };
-  const held = atomsOf(layout).filter((name) => values[name] !== false).map((name) => [name, values[name]]);
-  return element("tr", {},
-    element("td", { class: "number" }, String(number)),
-    layout.texts.map((name) => element("td", { class: "text" },
-      element("button", pick, texts[name]),
-      element("code", { class: "narrow quiet" }, inWords(Object.fromEntries(held))))),
-    Object.keys(layout.outputs).map((name) => element("td", {}, pill(outputs[name], layout.flagged[name]))),
-    atomsOf(layout).map((name) => element("td", { class: "atom" }, mark(values[name]))));
-}
-
-function gaps({ report, cases, size, covered, possible }) {
-  const list = (title, items) => items.length > 0 && element("details", { open: items.length <= 3 },
-    element("summary", {}, title),
-    element("ul", {}, items.slice(0, MOST_GAPS).map((item) => element("li", {}, item))));
-  const missed = report.targets.filter(({ fate }) => fate !== "covered" && fate !== "impossible");
-  const { score, disputed } = report;
-  const dispute = ({ texts, outputs, instead }) => [
-    element("button", { class: "link", title: "Try this message", click: () => tryMessage(texts) }, Object.values(texts).join(" / ")),
-    element("span", { class: "quiet" }, withCode(`The judge: \`${inWords(outputs)}\`. The second: \`${inWords(instead)}\`.`)),
-  ];
+/** @param {OpenPolicy} policy @param {Suite} suite */
+function downloadMenu({ name, url }, { id }) {
+  const save = (/** @type {string} */ format) => attempt("download the suite", async () => {
+    const variants = document.querySelector("#variants:checked") !== null;
+    document.getElementById("formats")?.hidePopover();
+    download(`${name}-suite.${format}`, await (await request(`${url}/suites/${id}/${format}?variants=${variants}`)).blob());
+  });
   return [
-    score?.total > 0 && element("p", { id: "worth" },
+    h("button", { id: "download", popovertarget: "formats" }, "Download"),
+    h("div", { id: "formats", class: "menu", popover: true },
+      Object.entries(FORMATS).map(([format, words]) => button(words, () => save(format))),
+      h("label", {}, h("input", { id: "variants", type: "checkbox" }), " With typos and disguises")),
+  ];
+}
+
+const caseTable = cached((/** @type {OpenPolicy} */ policy, /** @type {Suite} */ { id, layout, cases }) => {
+  const row = (/** @type {Case} */ { case: number, texts, values, outputs }) => h("tr", { key: number },
+    h("td", { class: "number" }, String(number)),
+    h("td", { class: "text" },
+      button(Object.values(texts).join("\n"), () => tryMessage(policy, { ...values, ...texts }), { title: "Try this message", dir: "auto" }),
+      h("small", { class: "quiet" }, inWords(Object.fromEntries(Object.entries(values).filter(([, value]) => value !== false)), layout) || "no clause is true")),
+    Object.keys(layout.outputs).map((name) => h("td", {}, pill(outputs[name], layout.flagged[name]))));
+  return h("table", { key: id, id: "cases", class: "rows" },
+    h("thead", {}, h("tr", {},
+      h("th", { class: "number" }, "#"),
+      h("th", { class: "text" }, "Message, and what is true of it"),
+      Object.keys(layout.outputs).map((name) => h("th", {}, name)))),
+    h("tbody", {}, cases.map(row)));
+});
+
+/** Returns a report's phrase with each clause's words in place of its name. @param {string} phrase @param {Layout} layout */
+const spelledOut = (phrase, { clauses }) => phrase.replace(/`?([\p{L}\p{N}_.]*[\p{L}\p{N}_])`?/gu, (whole, word) => {
+  const clause = clauses.find(({ name, words }) => name === word && words);
+  return clause ? `“${clause.words}”` : whole;
+});
+
+/** @param {SuiteReport["targets"][number]} target @param {Layout} layout */
+function missingTarget({ label, fate, cause }, layout) {
+  const [, name, output] = /^(.+) decides (\S+)$/.exec(label) ?? [];
+  const clause = layout.clauses.find((each) => each.name === name);
+  const gap = output ? `No two messages show that \`${output}\` changes with whether ${clause ? statement(clause) : name}.`
+    : `No message has this combination: ${spelledOut(label, layout)}.`;
+  return [withCode(gap), " ", h("span", { class: "quiet" }, WHY_MISSING[fate], cause && ` It said: ${cause}`)];
+}
+
+/** @param {OpenPolicy} policy @param {Suite} suite @param {SuiteReport} report */
+function gaps(policy, { layout, cases, size, covered, possible }, { targets, score, disputed, suspicions, complete, stopped }) {
+  const list = (/** @type {string} */ title, /** @type {Child[]} */ items) => items.length > 0 && h("details", { open: items.length <= 3 },
+    h("summary", {}, title),
+    h("ul", {}, items.slice(0, MOST_GAPS).map((item) => h("li", {}, item))));
+  return [
+    score && score.total > 0 && h("p", { id: "worth" },
       `It would catch ${figure(score.caught)} of ${counted(score.total, "small mistake")} in the logic, such as a dropped clause.`),
     size > cases.length && aside(`A download has all ${counted(size, "case")}.`),
-    !report.complete && report.stopped && aside(`Unfinished, as ${report.stopped}. Generate goes on from here.`),
+    !complete && stopped && aside(`It is unfinished, as ${stopped}. Generate goes on from here.`),
     list(`${counted(possible - covered, "target")} without a message`,
-      missed.map(({ label, fate, cause }) => withCode(`\`${label}\` ${fate}${cause ? `: ${cause}` : ""}`))),
-    score && list(`${counted(score.missed.length, "mistake")} that it would miss`, score.missed.map(withCode)),
-    list(`${counted(disputed.length, "text")} left out, as the two judges disagree`, disputed.map(dispute)),
-    list("The writer never broke these rules. If one always holds, add it to the policy.",
-      report.suspicions.map(({ constraint, texts, changes }) => element("code", {},
-        `${constraint}  # held in ${counted(texts, "text")}; could change ${changes.join(", ") || "no verdict"}`))),
+      targets.filter(({ fate }) => fate !== "covered" && fate !== "impossible").map((target) => missingTarget(target, layout))),
+    score && list(`${counted(score.missed.length, "mistake")} that it would miss`, score.missed.map((each) => withCode(spelledOut(each, layout)))),
+    list(`${counted(disputed.length, "message")} left out, as two judges disagree`, disputed.map(({ texts, outputs, instead }) => [
+      button(Object.values(texts).join(" / "), () => tryMessage(policy, texts), { class: "link", title: "Try this message" }),
+      aside(`By the first judge's answers, ${inWords(outputs, layout)}. A second judge checked it, and found that ${inWords(instead, layout)}.`),
+    ])),
+    list("The writer never broke these rules. If one always holds, add it to the policy.", suspicions.map(({ constraint, texts, changes }) => [
+      h("code", {}, constraint),
+      aside(`It held in ${counted(texts, "message")}. Adding it could change ${changes.join(", ") || "no verdict"}.`),
+    ])),
   ];
 }
-
-on("open", () => {
-  [suite, isRunning] = [null, false];
-  setWish(recall("wish") ?? { criterion: "mcdc", style: "" });
-});
-on("open check serve", showState);
-for (const id of ["style", "criterion"]) {
-  byId(id).addEventListener("input", () => {
-    keep("wish", wish());
-    showState();
-  });
-}
-byId("generate").addEventListener("click", reporting(generate));
-menu.lastElementChild.addEventListener("click", reporting(async ({ target }) => {
-  if (!target.matches("button")) return;
-  menu.open = false;
-  const response = await request(`${policy.url}/suite/${target.value}?variants=${byId("variants").checked}`);
-  download(`${policy.name}-suite.${target.value}`, await response.blob());
-}));
-addEventListener("click", ({ target }) => menu.contains(target) || (menu.open = false));
-menu.addEventListener("keydown", ({ key }) => key === "Escape" && (menu.open = false));

@@ -1,110 +1,83 @@
-// A message to try, and what each clause makes of it.
+// A message to try on the editor's text, and what each clause makes of it.
 
-import { byId, element, fill, latest, withCode } from "./dom.js";
-import { on, policy } from "./policy.js";
-import { showDocument } from "./reading.js";
-import { changeInDraft, showBasis } from "./results.js";
+import { basisLine, changeInDraft } from "./basis.js";
+import { h, reveal } from "./dom.js";
+import { bound, button, card, menu, withCode } from "./parts.js";
 import { call } from "./server.js";
-import { clauseRows, outcomeCards } from "./verdicts.js";
+import { causeOf, keepCurrent, state } from "./state.js";
+import { clauseList, evidencePanel, outcomeCards } from "./verdicts.js";
 
 const RECENT_MESSAGES = 20;
 
-const fields = () => [...byId("fields").querySelectorAll("[name]")];
-const message = () => Object.fromEntries(fields().map((field) => [field.name, field.value]));
-let drawnFields = "";
-let drawnBasis = "";
-let tried = [];
-
-/** Those that were tried lately, for replaying on save. */
-export const messages = () => tried;
-
-export function tryMessage(values) {
-  setMessage(values);
-  byId("trial").scrollIntoView({ block: "nearest" });
-  judge(0);
+/** Returns what the fields hold for the draft's texts and inputs, unless there is nothing to judge. @param {OpenPolicy} policy */
+function messageOf({ draft, trial }) {
+  if (!draft) return null;
+  const { texts, inputs } = draft.layout;
+  const message = Object.fromEntries([...texts, ...Object.keys(inputs)].map((name) => [name, trial.message[name] ?? ""]));
+  return (texts.length ? texts : Object.keys(inputs)).some((name) => message[name].trim()) ? message : null;
 }
 
-function setMessage(values) {
-  for (const field of fields()) field.value = values[field.name] ?? "";
+/** @param {OpenPolicy} policy */
+const questionOf = (policy) => messageOf(policy) && JSON.stringify([policy.draft?.layout.basis, messageOf(policy)]);
+
+/** @param {OpenPolicy} policy */
+const resultOf = (policy) => (policy.trial.result?.question === questionOf(policy) ? policy.trial.result : null);
+
+/** Returns the verdict, only if it is that of the message and the draft that are on show. @param {OpenPolicy} policy */
+export const triedVerdict = (policy) => resultOf(policy)?.verdict ?? null;
+
+/** @param {OpenPolicy} policy @param {Values} values */
+export function tryMessage({ trial }, values) {
+  trial.message = Object.setPrototypeOf(Object.fromEntries(Object.entries(values).map(([name, value]) => [name, String(value)])), null);
+  reveal("#trial");
 }
 
-const judge = latest(400, async (signal) => {
-  byId("judging").textContent = "";
-  if (!policy.draft) return;
-  const [{ text, layout }, values] = [policy.draft, message()];
-  const needed = layout.texts.length ? layout.texts : Object.keys(values);
-  if (!needed.some((name) => values[name].trim())) return showVerdict(null);
-  byId("judging").textContent = "Judging…";
-  byId("trial").ariaBusy = true;
-  try {
-    showVerdict(await call(`${policy.url}/try`, { json: { text, message: values }, signal }));
-    remember(values);
-  } catch (error) {
-    if (signal.aborted) return;
-    showVerdict(null);
-    drawnBasis = ""; // so that the next check tries again
-    fill(byId("outputs"), element("p", { class: "failure" }, withCode(error.message)));
-  }
-  byId("judging").textContent = "";
+keepCurrent({
+  task: "try the message",
+  subject: questionOf,
+  delay: 400,
+  async load(policy, signal) {
+    const [{ trial }, question, message] = [policy, questionOf(policy), messageOf(policy)];
+    if (!question || !message) return;
+    try {
+      trial.result = { question, verdict: await call(`${policy.url}/try`, { json: { text: policy.draft?.text, message }, signal }), failure: null };
+      const wasItsBeginning = (/** @type {Message} */ old) => Object.keys(message).every((name) => message[name].startsWith(old[name]));
+      trial.recent = [...trial.recent.filter((old) => !wasItsBeginning(old)), message].slice(-RECENT_MESSAGES);
+    } catch (error) {
+      if (!signal.aborted) trial.result = { question, verdict: null, failure: causeOf(error) };
+    }
+  },
 });
 
-function showVerdict(verdict) {
-  const { layout } = policy.draft;
-  byId("trial").ariaBusy = false;
-  showDocument(layout.tree, verdict);
-  fill(byId("outputs"), outcomeCards(layout, verdict));
-  fill(byId("clauses"), clauseRows(layout, verdict));
-  markAge();
+/** @param {OpenPolicy} policy */
+export function trialPanel(policy) {
+  const [{ draft }, message, result] = [policy, messageOf(policy), resultOf(policy)];
+  const progress = h("span", { class: "quiet end", role: "status" }, message && !result && "Judging…");
+  if (!draft) return card({ id: "trial" }, "Try a message", progress);
+  const [{ layout, text }, verdict] = [draft, result?.verdict ?? null];
+  const tryAgain = () => {
+    policy.trial.result = null;
+    state.epoch++;
+  };
+  return card({ id: "trial" }, "Try a message", progress,
+    basisLine(policy, layout.basis, changeInDraft(layout.basis, policy)),
+    h("div", { class: "scroller padded" },
+      h("div", { id: "fields" }, fields(policy, layout)),
+      h("div", { id: "outputs", class: "result", "aria-live": "polite" },
+        result?.failure && h("p", { class: "failure" }, withCode(result.failure), " ", button("Try again", tryAgain)),
+        verdict && message && [outcomeCards(layout, verdict), evidencePanel(policy, layout, verdict, { message, text })]),
+      h("div", { id: "clauses", class: "result" }, clauseList(layout, verdict))));
 }
 
-function markAge() {
-  const basis = policy.draft?.layout.basis;
-  const change = basis && changeInDraft(basis);
-  showBasis(byId("reading"), change && basis, { change });
-  showBasis(byId("trial"), basis, { change });
-}
-
-/** Keep a message in place of those that were only its beginning. */
-function remember(values) {
-  const leadsTo = (old) => Object.keys(values).every((name) => values[name].startsWith(old[name]));
-  tried = [...tried.filter((old) => !leadsTo(old)), values].slice(-RECENT_MESSAGES);
-}
-
-/** One field for each text and input. They are left alone while those stay the same. */
-function showFields({ texts, inputs, defaults }) {
-  const wanted = JSON.stringify([texts, inputs, defaults]);
-  if (wanted === drawnFields) return;
-  drawnFields = wanted;
-  const before = message();
+/** @param {OpenPolicy} policy @param {Layout} layout */
+function fields({ trial }, { texts, inputs, defaults }) {
   const isAlone = texts.length === 1 && !Object.keys(inputs).length;
-  const labelled = (name, field) => element("label", {}, !isAlone && name, field);
-  const placeholder = "Type a message to see how each clause is judged.";
-  fill(byId("fields"),
-    texts.map((name) => labelled(name, element("textarea", { name, rows: 3, placeholder, "aria-label": name }))),
-    Object.entries(inputs).map(([name, type]) => labelled(name, inputField(name, type, defaults[name]))));
-  setMessage(before);
+  return [...texts, ...Object.keys(inputs)].map((name) => {
+    const attributes = { name, "aria-label": name, ...bound(trial.message[name] ?? "", (value) => (trial.message[name] = value)) };
+    const [type, unset] = [inputs[name], defaults[name] == null ? "not given" : `${defaults[name]}, by default`];
+    const field = !type ? h("textarea", { ...attributes, rows: 3, placeholder: "Type a message to see how each clause is judged." })
+      : type === "number" ? h("input", { ...attributes, inputmode: "decimal", placeholder: unset })
+      : menu(attributes, ["", ...(type === "bool" ? ["true", "false"] : type)].map((value) => [value, value || unset]));
+    return h("label", { key: name }, !isAlone && name, field);
+  });
 }
-
-function inputField(name, type, fallback) {
-  const unset = fallback == null ? "not given" : `${fallback}, by default`;
-  if (type === "number") return element("input", { name, inputmode: "decimal", placeholder: unset });
-  const values = type === "bool" ? ["true", "false"] : type;
-  const options = ["", ...values].map((value) => element("option", { value }, value || unset));
-  return element("select", { name }, options);
-}
-
-on("open", () => {
-  [tried, drawnBasis] = [[], ""];
-  for (const id of ["document", "outputs", "clauses"]) fill(byId(id));
-  judge(0); // drops a verdict that is still on its way for the other policy
-});
-on("check", () => {
-  const basis = JSON.stringify(policy.draft?.layout.basis);
-  if (!policy.isValid || basis === drawnBasis) return;
-  drawnBasis = basis;
-  showFields(policy.draft.layout);
-  showVerdict(null);
-  judge(0);
-});
-on("open check serve", markAge);
-byId("fields").addEventListener("input", () => judge());

@@ -1,57 +1,92 @@
 // A verdict as the page shows it: each output with its reason in words, and a row for each clause.
 
-import { element, withCode } from "./dom.js";
-import { deciding, inWords, mark, percent, shown, sureness, toneOf } from "./values.js";
+import { h } from "./dom.js";
+import { button, mark, meter, percent, shown, toneOf, withCode } from "./parts.js";
+import { call } from "./server.js";
+import { attempt } from "./state.js";
+
+/** @import { Child } from "./dom.js" */
 
 const MOST_DENIALS = 3;
 
-export const outcomeCards = ({ clauses, flagged }, verdict) =>
-  Object.entries(verdict?.outputs ?? {}).map(([name, { value, confidence, reason, cause }]) =>
-    element("div", { class: "outcome", "data-name": name, ...toneOf(value, flagged[name]) },
-      element("span", {}, element("code", {}, name), element("strong", {}, shown(value))),
-      element("span", { class: "quiet" }, confidence != null && `${percent(confidence)} sure`),
-      element("p", {}, cause ? withCode(cause) : because(reason, clauses))));
+/** Returns the names in the reasons of its outputs. @param {Verdict | null} verdict */
+export const deciding = (verdict) => new Set(Object.values(verdict?.outputs ?? {}).flatMap(({ reason }) => Object.keys(reason)));
 
-/** As in `because it is rude; it is false that it is quoted`. */
-function because(reason, clauses) {
-  const isWorded = (name) => Object.hasOwn(clauses, name) && clauses[name] !== "";
-  const words = ([name, value]) => {
-    if (!isWorded(name)) return inWords({ [name]: value });
-    return typeof value === "boolean" ? clauses[name] : `${clauses[name]} is ${value}`;
-  };
-  const isDenied = ([name, value]) => value === false && isWorded(name);
-  const held = Object.entries(reason).filter((each) => !isDenied(each)).map(words);
-  const denied = Object.entries(reason).filter(isDenied).map(words);
-  const denial = denied.length > MOST_DENIALS
+/** Returns a clause as a statement. An item or an exception only describes a kind of message. @param {Clause} clause */
+export function statement({ name, words, kind }) {
+  if (kind === "statement") return words || name;
+  return kind === "item" ? `it falls under “${words}”` : `the exception “${words}” applies`;
+}
+
+/** Returns values in words, as in `it is rude; it is false that it is quoted`. @param {Values} values @param {Layout | undefined} layout */
+export function inWords(values, layout, mostDenials = Infinity) {
+  const [held, denied] = [/** @type {string[]} */ ([]), /** @type {string[]} */ ([])];
+  for (const [name, value] of Object.entries(values)) {
+    const clause = layout?.clauses.find((each) => each.name === name && each.words);
+    if (clause && typeof value === "boolean") (value ? held : denied).push(statement(clause));
+    else held.push(`${clause?.words ?? name} is ${value}`);
+  }
+  const denial = denied.length > mostDenials
     ? `the ${denied.length} clauses shaded below are false` : `it is false that ${denied.join(", or that ")}`;
-  const parts = [held.length && held.join(", and "), denied.length && denial];
-  return held.length + denied.length ? `because ${parts.filter(Boolean).join("; ")}` : "by the logic alone";
+  return [held.join(", and "), denied.length && denial].filter(Boolean).join("; ");
 }
 
-/** `extra` may add something to the end of each clause's row. */
-export function clauseRows({ clauses }, verdict, extra = () => null) {
-  const decisive = verdict && deciding(verdict);
-  return Object.entries(clauses).map(([name, words]) => {
-    const title = element("span", { class: "words" }, words, " ", element("code", {}, name));
-    if (!verdict || !Object.hasOwn(verdict.values, name)) {
-      const state = element("span", { class: "sure quiet" }, verdict && "not asked");
-      return element("li", { "data-name": name }, element("span", { class: "mark" }, "●"), title, state, extra(name));
+/** @param {Layout} layout @param {Verdict} verdict */
+export const outcomeCards = (layout, verdict) =>
+  Object.entries(verdict.outputs).map(([name, { value, confidence, reason, cause }]) =>
+    h("div", { key: name, class: "outcome", ...toneOf(value, layout.flagged[name]) },
+      h("span", {}, h("code", {}, name), h("strong", {}, shown(value))),
+      h("span", { class: "quiet" }, confidence != null && `${percent(confidence)} sure`),
+      h("p", {}, cause ? withCode(cause) : `because ${inWords(reason, layout, MOST_DENIALS) || "the logic allows nothing else"}`)));
+
+/**
+ * Returns the sentences that carry each clause of the reason, or the button that asks for them.
+ * @param {OpenPolicy} policy @param {Layout} layout @param {Verdict} verdict
+ * @param {{ message: Message, text?: string }} trial Without a `text`, it is the saved policy's.
+ */
+export function evidencePanel({ url, evidence }, layout, verdict, trial) {
+  const decisive = deciding(verdict);
+  const clauses = layout.clauses.filter(({ name }) => decisive.has(name) && verdict.values[name] === true);
+  const question = JSON.stringify([layout.basis, trial.message]);
+  const found = evidence.get(question);
+  const find = () => attempt("find the evidence", async () => {
+    evidence.set(question, null);
+    try {
+      evidence.set(question, await call(`${url}/evidence`, { json: trial }));
+    } finally {
+      if (!evidence.get(question)) evidence.delete(question);
     }
-    const [value, sure] = [verdict.values[name], sureness(name, verdict)];
-    const note = verdict.repaired.includes(name)
-      ? "changed to satisfy a constraint"
-      : Object.hasOwn(verdict.unknown, name) && verdict.unknown[name];
-    return element("li", { "data-name": name, "data-value": shown(value), "data-decides": decisive.has(name) },
-      mark(value),
-      title,
-      element("span", { class: "sure quiet" }, sure != null && [meter(sure), percent(sure)]),
-      extra(name),
-      note && element("p", {}, withCode(note)));
   });
+  if (!clauses.length) return null;
+  return h("div", { class: "evidence", "aria-live": "polite" }, found
+    ? clauses.map((clause) => h("p", { key: clause.id },
+      h("span", { class: "quiet" }, `Evidence that ${statement(clause)}: `),
+      found[clause.name]?.length ? found[clause.name].map((sentence) => h("mark", { dir: "auto" }, sentence)) : "no sentence carries it alone"))
+    : button(found === null ? "Finding the evidence…" : "Show the evidence", find, { class: "link", disabled: found === null }));
 }
 
-export function meter(share) {
-  const bar = element("span");
-  bar.style.width = percent(share);
-  return element("span", { class: "meter" }, bar);
+/** @param {Clause} clause */
+export const clauseTitle = ({ name, id, words, kind }) =>
+  h("span", { class: "words" }, kind === "exception" && h("em", {}, "Exception: "), words, " ", id === name && h("code", {}, name));
+
+/** @param {Layout} layout @param {Verdict | null} verdict @param {(clause: Clause) => Child} extra Ends each row. */
+export function clauseList(layout, verdict, extra = () => null) {
+  const decisive = deciding(verdict);
+  return h("ul", { class: "clauses" }, layout.clauses.map((clause) => {
+    const { name, id } = clause;
+    const isAsked = verdict && name in verdict.values;
+    const note = verdict?.repaired.includes(name) ? "changed to satisfy a constraint" : verdict?.unknown[name];
+    return h("li", { key: id, "data-name": name, "data-value": isAsked && shown(verdict.values[name]), "data-decides": decisive.has(name) },
+      isAsked ? mark(verdict.values[name]) : h("span", { class: "mark" }, "●"),
+      clauseTitle(clause),
+      h("span", { class: "sure quiet" }, isAsked ? likelihood(verdict.values[name], verdict.probabilities[name]) : verdict && "not needed"),
+      extra(clause),
+      note && h("p", {}, withCode(note)));
+  }));
+}
+
+/** A false clause has a short bar: the figure is always the chance that it is true. @param {Value | null} value @param {number | null} chance */
+function likelihood(value, chance) {
+  if (value == null || chance == null) return typeof value === "boolean" && String(value);
+  return typeof value === "boolean" ? [`${percent(chance)} likely`, meter(chance)] : `${percent(chance)} sure`;
 }

@@ -1,47 +1,120 @@
-// Start the page, and choose the policy and the view. Each panel listens to `policy.js` for itself.
+// The whole page, as a function of the state in `state.js`.
 
-import { byId, element } from "./dom.js";
-import { reporting } from "./notices.js";
-import { on, open, policy, server, tell, watch } from "./policy.js";
-import "./saving.js";
-import { call } from "./server.js";
+import { h, handler, mount } from "./dom.js";
+import { sourcePanel } from "./editor.js";
+import { labelByKey, labellingPanel } from "./labelling.js";
+import { sendLabels, watchOtherTabs } from "./labels.js";
+import { messagesPanel } from "./messages.js";
+import { bound, button, menu } from "./parts.js";
+import { isEdited, needsSaving, openPolicy, revert, save, startPolicy } from "./policy.js";
+import { readingPanel } from "./reading.js";
+import { scoresPanel } from "./scores.js";
+import { poll, refresh } from "./server.js";
+import { fetchWhatIsNeeded, state } from "./state.js";
+import { suitePanel } from "./suite.js";
+import { tray } from "./tray.js";
+import { trialPanel } from "./trial.js";
 
-const LOCAL_PANELS = ["./drafting.js", "./labelling.js", "./scores.js", "./effect.js", "./tuning.js"];
+/** Returns the title of each view that this server offers. @returns {Record<string, string>} */
+const views = () => ({ write: "Write", ...(state.server?.is_local && { label: "Messages", score: "Scores" }), cover: "Test suite" });
 
-function showView() {
-  const links = [...document.querySelectorAll(".bar nav a:not([hidden])")];
-  const chosen = links.find((link) => link.hash === location.hash) ?? links[0];
-  for (const link of links) link.ariaCurrent = link === chosen ? "page" : null;
-  document.querySelector("main").dataset.view = policy || server.names.length ? chosen.hash.slice(1) : "welcome";
-  tell("view");
+const currentView = () => (Object.hasOwn(views(), state.view) ? state.view : "write");
+
+function page() {
+  const { policy, server, dialogs } = state;
+  // Every panel is always drawn, so that the editor keeps its history from one view to the next.
+  const panels = policy && [
+    sourcePanel(policy), readingPanel(policy), suitePanel(policy), trialPanel(policy),
+    server?.is_local && [messagesPanel(policy), labellingPanel(policy), scoresPanel(policy)],
+  ];
+  return [
+    topBar(),
+    h("main", { key: policy?.id, tabindex: -1, "data-view": policy ? currentView() : "welcome" }, panels || (server?.policies.length === 0 && welcome())),
+    tray(),
+    dialogs.map(dialog),
+  ];
 }
 
-function offer(name) {
-  if (![...byId("policy").options].some(({ value }) => value === name)) byId("policy").add(element("option", { value: name }, name));
-  byId("policy").hidden = false;
+function topBar() {
+  const { policy, server } = state;
+  const names = new Set([...server?.policies ?? [], ...policy ? [policy] : []].map(({ name }) => name));
+  return h("header", { class: "bar" },
+    h("img", { src: "static/icon.svg", alt: "", width: 26, height: 26 }),
+    h("h1", {}, "Logitext"),
+    names.size > 0 && menu({ id: "policy", "aria-label": "Policy", disabled: policy?.isSaving, ...bound(policy?.name ?? "", openPolicy) },
+      [...names].map((name) => [name, name])),
+    server?.is_local && names.size > 0 && button("New", startPolicy),
+    h("nav", { "aria-label": "Views" },
+      policy && Object.entries(views()).map(([view, title]) => h("a", { href: `#${view}`, "aria-current": view === currentView() && "page" }, title)),
+      h("a", { href: "docs", target: "_blank" }, "API")),
+    policy && [
+      h("span", { id: "state", class: "quiet end", role: "status" }, isEdited(policy) ? "Edited" : needsSaving(policy) ? "Not saved" : "Saved"),
+      isEdited(policy) && button("Revert", () => revert(policy), { disabled: policy.isSaving }),
+      button("Save", () => save(policy), { id: "save", class: "primary", disabled: policy.isSaving || !policy.preview?.layout || !needsSaving(policy) }),
+    ]);
 }
 
-on("open", () => {
-  offer(policy.name);
-  byId("policy").value = policy.name;
-  document.title = `${policy.name} · Logitext`;
-  history.replaceState(null, "", `?${new URLSearchParams({ policy: policy.name })}${location.hash}`);
-  showView();
-});
-byId("policy").addEventListener("change", reporting(async ({ target }) => {
-  const name = target.value;
-  target.value = policy?.name;
-  await open(name);
+const welcome = () => h("section", { id: "welcome", class: "card" }, h("div", { class: "empty" },
+  h("h2", {}, "Turn your rules into a classifier"),
+  h("p", {}, "Paste a policy as it is written, try it on your own messages, and tune it until it agrees with you."),
+  button("Start a policy", startPolicy, { class: "primary" })));
+
+/** @param {Dialog} dialog */
+function dialog({ id, title, body, buttons, close }) {
+  return h("dialog", {
+    key: id,
+    "aria-label": title,
+    created(/** @type {HTMLDialogElement} */ node) {
+      node.showModal();
+      // Without a field the heading has the focus, so that a key meant for the page presses nothing.
+      /** @type {HTMLElement} */ (node.querySelector("input, textarea, select") ?? node.firstChild).focus();
+    },
+    onclose(/** @type {{ target: HTMLDialogElement }} */ { target }) {
+      const fields = Object.fromEntries(new FormData(target.querySelector("form") ?? undefined));
+      close(target.returnValue, /** @type {Record<string, string>} */ (fields));
+    },
+  },
+  h("h2", { tabindex: -1 }, title),
+  h("form", { method: "dialog" }, body, h("footer", {}, buttons.map((words, place) =>
+    h("button", { value: words, class: place === 0 && "primary", formnovalidate: words === "Cancel" }, words)))));
+}
+
+let hadFocus = false;
+
+/** A control that has done its job may be gone, as Revert is, and must not take the focus with it. */
+function keepFocus() {
+  if (hadFocus && document.activeElement === document.body) document.querySelector("main")?.focus({ preventScroll: true });
+  hadFocus ||= document.activeElement !== document.body;
+}
+
+addEventListener("hashchange", handler(() => (state.view = location.hash.slice(1))));
+// Another tab or program may have changed the labels, or a file that only the draft uses.
+addEventListener("focus", handler(() => refresh().then(() => state.epoch++)));
+addEventListener("beforeunload", (event) => state.unsaved.length > 0 && event.preventDefault());
+addEventListener("keydown", handler((/** @type {KeyboardEvent} */ event) => {
+  const { policy, dialogs } = state;
+  if (!policy || dialogs.length) return;
+  if (event.key === "s" && (event.ctrlKey || event.metaKey)) {
+    event.preventDefault();
+    save(policy);
+  } else if (currentView() === "label") labelByKey(policy, event);
 }));
 
-reporting(async () => {
-  const { names, is_local: isLocal } = Object.assign(server, await call("workbench/policies"));
-  if (isLocal) await Promise.all(LOCAL_PANELS.map((path) => import(path)));
-  for (const each of document.querySelectorAll(".local")) each.hidden = !isLocal;
-  names.forEach(offer);
-  addEventListener("hashchange", showView);
-  showView();
-  watch();
-  const wanted = new URLSearchParams(location.search).get("policy");
-  if (names.length) await open(names.includes(wanted) ? wanted : names[0]);
-})();
+mount(page, () => {
+  keepFocus();
+  fetchWhatIsNeeded();
+});
+
+let hasStarted = false;
+
+poll(() => {
+  const { server } = state;
+  if (server && !hasStarted) {
+    hasStarted = true;
+    if (server.is_local) watchOtherTabs();
+    const wanted = new URLSearchParams(location.search).get("policy");
+    const first = server.policies.find(({ name }) => name === wanted) ?? server.policies[0];
+    if (first) openPolicy(first.name);
+  }
+  sendLabels();
+});

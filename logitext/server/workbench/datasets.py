@@ -1,67 +1,96 @@
 """A file of the user's own messages under one version of a policy, with verdicts and labels."""
 
+import hashlib
 import math
 import secrets
-import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from pathlib import Path
+from typing import Literal
 
+from pydantic import BaseModel, Field, StrictBool
+
+from logitext.analysis.testing import doubts
 from logitext.classifying.judging import Judge
-from logitext.classifying.labelled import Labelled, LabelledRow, doubt
+from logitext.classifying.labelled import Labelled, LabelledRow, doubt, teaching_order
 from logitext.classifying.run import Options, Run
 from logitext.classifying.verdict import Verdict
 from logitext.errors import InputError, SettingNeeded
-from logitext.files import writing_to
 from logitext.language.document import Document, Value
 from logitext.models.store import digest
-from logitext.server.policies import PolicyVersion
+from logitext.server.policies import Policy
+from logitext.server.workbench.layout import Basis, Record, layout_record, verdict_record
 from logitext.server.workbench.work import Work
-from logitext.tables.label_file import Cells, LabelFile, MessageKey
-from logitext.tables.labels import header_names, read_labelled
+from logitext.tables.cells import as_text
+from logitext.tables.fields import fields_of
+from logitext.tables.label_file import Cells, MessageKey
+from logitext.tables.labels import BadLabel, header_names, label_names, read_labelled
 from logitext.tables.messages import MessageColumns
 from logitext.tables.reading import Table, read_table
 
+Having = tuple[str, StrictBool | str | None]
+"""A variable with a value, or with `None` for unknown."""
+
 MOST_ROWS = 200_000
-MOST_BYTES = 100 * 2**20
 # The embedded model answers in the order of asking, so a message that is tried waits this long.
 _SECONDS_A_TURN = 3
+_DOUBTFUL = 0.2
+# Spreading rows over the clauses is dear, and nobody labels more than this in one pass.
+_MOST_SPREAD = 400
+_MOST_FOREIGN_LABELS = 20
 
 
-@dataclass(frozen=True)
-class MessageFile:
-    """A table in memory, with what its reader remarked and the columns that the user chose."""
-
-    table: Table
-    notes: Sequence[str]
-    chosen: Mapping[str, str] = field(default_factory=dict)
+class Choices(BaseModel):
+    columns: dict[str, str] = {}
     """By variable. An output's column holds its labels, and is empty if they are to be ignored."""
-    id: str = field(init=False, default_factory=secrets.token_hex)
+    meanings: dict[str, dict[str, StrictBool | str]] = {}
+    """By output, the value that each of the file's own words stands for."""
 
-    @classmethod
-    def read(cls, path: Path, doc: Document | None) -> "MessageFile":
-        notes: list[str] = []
-        names = header_names(doc, None, {}) if doc else ()
-        table = read_table(path, names=names, notify=notes.append)
-        if not table.size or table.size > MOST_ROWS:
-            size = table.size or 0
+
+class MessageFile(BaseModel):
+    """Which file is open and how it is read. It holds none of the messages."""
+
+    name: str
+    path: Path | None
+    """Where it can be read again, which is not known of most uploads."""
+    reading: dict[str, str] = {}
+    """Its format, sheet and encoding, where the user has named them."""
+    digest: str = ""
+    choices: Choices = Choices()
+    source: str = Field(default_factory=secrets.token_hex)
+    """The numbers of rows mean the same for as long as this does."""
+
+
+def read_messages(file: MessageFile, path: Path, doc: Document | None) -> tuple[Table, list[str]]:
+    """The table in memory, and the reader's remarks. The file is given its digest."""
+    notes: list[str] = []
+    names = header_names(doc, None, {}) if doc else ()
+    format, sheet, encoding = (file.reading.get(n) or None for n in ("format", "sheet", "encoding"))
+    try:
+        table = read_table(
+            path, names=names, format=format, sheet=sheet, encoding=encoding, notify=notes.append
+        )
+        if not 0 < (size := table.size or 0) <= MOST_ROWS:
             raise InputError(f"{path} has {size:,} rows; the workbench takes 1 to {MOST_ROWS:,}")
         rows = list(table)
-        notes = [note.removeprefix(f"{path}: ") for note in notes]
-        return cls(replace(table, name=path.name, _read=rows.__iter__), notes)
+    except InputError as error:
+        raise InputError(_for_the_page(error).replace(str(path), file.name)) from None
+    file.digest = hashlib.sha256(path.read_bytes()).hexdigest()
+    notes = [note.removeprefix(f"{path}: ") for note in notes]
+    return replace(table, name=file.name, _read=rows.__iter__), notes
 
-    @classmethod
-    def of_upload(cls, name: str, content: bytes | bytearray, doc: Document) -> "MessageFile":
-        """The readers need a file, so it lies in a private folder for as long as it is read."""
-        with writing_to("a temporary file"), tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, name)).write_bytes(content)
-            try:
-                return cls.read(path, doc)
-            except InputError as error:
-                raise InputError(str(error).replace(str(path), name)) from None
+
+def _for_the_page(error: InputError) -> str:
+    """Its words, with advice that names the page's controls."""
+    if not isinstance(error, SettingNeeded):
+        return str(error)
+    if variable := error.advice.variable:
+        return error.advising(f"pick a column for `{variable}` under Columns")
+    return f"{error.cause}, or set the {error.advice.setting} under File settings"
 
 
 @dataclass(eq=False, slots=True)
@@ -69,95 +98,78 @@ class Entry:
     """One row of the page's table."""
 
     id: int
+    """Its number in the file."""
     message: Mapping[str, object]
     given_labels: Mapping[str, Value]
     """Those that came with the file."""
-    is_copy: bool
-    own_labels: Mapping[str, Value] = field(default_factory=dict)
+    copies: int = 1
+    own_labels: dict[str, Value] = field(default_factory=dict)
     """Those that were made in the workbench. They prevail."""
-    corrections: Mapping[str, Value] = field(default_factory=dict)
+    corrections: dict[str, Value] = field(default_factory=dict)
     """The right values of clauses."""
     verdict: Verdict | None = None
     doubt: float = -1.0
 
-    def label(self, name: str) -> Value | None:
-        return self.own_labels.get(name, self.given_labels.get(name))
-
-    def has(self, name: str, value: Value | None) -> bool:
-        """It was judged to have this value, where `None` is unknown."""
-        return self.verdict is not None and self.verdict.get(name, ...) == value
-
-    def wrong_outputs(self) -> list[str]:
-        judged = self.verdict.items() if self.verdict and self.is_labelled else ()
-        return [name for name, value in judged if self.label(name) not in (None, value)]
+    @property
+    def labels(self) -> dict[str, Value]:
+        return {**self.given_labels, **self.own_labels}
 
     @property
     def is_labelled(self) -> bool:
         return bool(self.given_labels or self.own_labels)
 
+    def wrong_outputs(self) -> list[str]:
+        verdict = self.verdict
+        return [name for name, label in self.labels.items() if verdict and verdict[name] != label]
+
 
 class Dataset:
-    def __init__(self, file: MessageFile, version: PolicyVersion) -> None:
-        self.id = secrets.token_hex(8)
-        self.version, self.doc = version, version.doc
+    """Each entry counts once in every figure. A repeat is an entry only if it brings a label."""
+
+    def __init__(
+        self, file: MessageFile, table: Table, notes: list[str], policy: Policy, labels_name: str
+    ) -> None:
+        self.file, self.table, self.reader_notes = file, table, notes
+        self.version, self.doc = policy.version, policy.version.doc
+        self.basis, self.ids = Basis.of(self.version, policy), label_names(self.doc)
+        self.layout = layout_record(self.version, policy)
         self.entries: list[Entry] = []
-        self.notes = list(file.notes)
-        self.label_faults: list[str] = []
-        """Why some of the user's labels are left out."""
-        self.labelling, self._file = file.id, file
-        """It stands for the messages and all their labels, whatever the policy's version."""
-        self.problem: str | None = None
-        """Why the file gives no messages for this policy."""
-        self.revision = 0
-        """It rises with every change of a verdict or a label."""
-        self._copies: defaultdict[object, dict[MessageKey, list[Entry]]] = defaultdict(dict)
-        """The rows of each message, by its texts and then by its whole key."""
-        self._filed_as: dict[MessageKey, MessageKey] = {}
+        self.by_message: dict[MessageKey, list[Entry]] = {}
+        self.filed_as: dict[MessageKey, MessageKey] = {}
         """For each message that the user has labelled, its key in the file of labels."""
-        self._relabelled: dict[int, Entry] = {}
+        self.revision = secrets.token_hex(8)
+        """It changes with any verdict or label."""
+        self.labelling = file.source
+        """It stands for the messages and all their labels, whatever the policy's version."""
+        self._by_number: list[Entry] = []
+        self._by_texts: defaultdict[object, list[MessageKey]] = defaultdict(list)
+        self._foreign: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self._notes, self._problem, self._labelled_elsewhere = notes.copy(), "", 0
         try:
-            self._read(file)
-        except SettingNeeded as error:
-            self.problem = error.advising(f"pick one for `{error.advice.variable}` under Columns")
+            for row in self._rows():
+                # The file of labels can be the messages too, and its own labels are then newer.
+                self._add(row.message, {} if file.name == labels_name else row.labels)
         except InputError as error:
-            self.problem = str(error)
+            self._problem = _for_the_page(error)
 
-    def take_labels(self, file: LabelFile | None) -> None:
-        """A message that only the file of labels has becomes a row, so that its label counts."""
-        self.label_faults = []
-        try:
-            found = file.read(self.doc, self.label_faults.append) if file else []
-        except InputError as error:
-            self.label_faults.append(f"your labels cannot be read: {error}")
-            return
-        for entry in self._relabelled.values():
-            entry.own_labels = entry.corrections = {}
-        self._relabelled, self._filed_as = {}, {}
-        keys = [MessageKey.of(self.doc, message) for message, _ in found]
-        taken = set(keys)
-        for filed, (message, values) in zip(keys, found, strict=True):
-            key = self._meant_by(filed, taken)
-            self._filed_as[key] = filed
-            for entry in self._copies[key.texts].get(key) or [self._add(message, {})]:
-                if file and file.path.name == self._file.table.name:
-                    entry.given_labels = {}  # They are an older copy of these.
-                for name, value in values.items():
-                    if name in self.doc.outputs:
-                        entry.own_labels = {**entry.own_labels, name: value}
-                    else:
-                        entry.corrections = {**entry.corrections, name: value}
-                self._relabelled[entry.id] = entry
-        self.labelling = digest(self._file.id, repr(found))
-        self.revision += 1
-
-    def label(self, file: LabelFile, message: Cells, labels: Mapping[str, Value | None]) -> None:
-        key = MessageKey.of(self.doc, message)
-        if not all(key.texts):
-            raise InputError("this row has no message to label")
-        try:
-            file.write(self.doc, self._filed_as.get(key, key), message, labels)
-        finally:
-            self.take_labels(file)
+    def take_labels(self, found: Sequence[tuple[Cells, Mapping[str, Value]]]) -> None:
+        """Replace the user's own labels with these. Those of other messages are only counted."""
+        for key in self.filed_as:
+            for entry in self.by_message[key]:
+                entry.own_labels = entry.corrections = {}
+        by_key: defaultdict[MessageKey, dict[str, Value]] = defaultdict(dict)
+        for message, values in found:
+            by_key[MessageKey.of(self.doc, message)] |= values
+        meant = {self._meant_by(filed, by_key): filed for filed in by_key}
+        self.filed_as = {key: filed for key, filed in meant.items() if key in self.by_message}
+        own = {key: by_key[filed] for key, filed in self.filed_as.items()}
+        for key, values in own.items():
+            for entry in self.by_message[key]:
+                entry.own_labels = {n: v for n, v in values.items() if n in self.doc.outputs}
+                entry.corrections = {n: v for n, v in values.items() if n not in self.doc.outputs}
+        self._labelled_elsewhere = len(by_key) - len(own)
+        self.labelling = digest(self.file.source, repr(own))
+        self.revision = secrets.token_hex(8)
 
     async def judge(self, options: Options, work: Work[None]) -> None:
         """The labelled rows go first, as the scores wait for them. Unknown ones are asked anew."""
@@ -169,7 +181,7 @@ class Dataset:
             async for verdicts in batches:
                 for verdict, entry in zip(verdicts, remaining, strict=False):
                     entry.verdict, entry.doubt = verdict, doubt(verdict)
-                self.revision += 1
+                self.revision = secrets.token_hex(8)
                 work.advance(len(verdicts))
                 if run.stopped:
                     raise InputError(run.stopped)
@@ -178,53 +190,143 @@ class Dataset:
         return Run({**options, "tuning": self.version.tuning})
 
     def scored(self) -> tuple[list[Entry], Labelled]:
-        """The rows that have a verdict and a label. A label that was made once counts once."""
-        entries, rows, outputs = [], [], self.doc.outputs
-        for entry in self.entries:
-            if entry.verdict and (entry.given_labels or (entry.own_labels and not entry.is_copy)):
-                labels = {**entry.given_labels, **entry.own_labels}
-                entries.append(entry)
-                rows.append(LabelledRow(entry.id + 1, entry.message, labels))
-        found = tuple(name for name in outputs if any(name in row.labels for row in rows))
-        corrected = (e for e in self._relabelled.values() if e.corrections and not e.is_copy)
-        corrections = [LabelledRow(e.id + 1, e.message, e.corrections) for e in corrected]
-        return entries, Labelled(rows, found, 0, corrections)
+        """The entries that have a verdict and a label, and the same as `test` takes them."""
+        entries = [entry for entry in self.entries if entry.verdict and entry.is_labelled]
+        rows = [LabelledRow(entry.id, entry.message, entry.labels) for entry in entries]
+        outputs = tuple(name for name in self.doc.outputs if any(name in r.labels for r in rows))
+        own = (self.by_message[key][0] for key in self.filed_as)
+        corrections = [LabelledRow(e.id, e.message, e.corrections) for e in own if e.corrections]
+        return entries, Labelled(rows, outputs, 0, corrections)
 
-    def _read(self, file: MessageFile) -> None:
-        doc, table, note = self.doc, file.table, self.notes.append
-        variables = {n: c for n, c in file.chosen.items() if n in (*doc.texts, *doc.inputs)}
+    def summary(self) -> Record:
+        file, foreign = self.file, self._foreign
+        for output in file.choices.meanings.keys() & self.doc.outputs:
+            foreign[output].update(dict.fromkeys(file.choices.meanings[output], 0))
+        return {
+            **file.model_dump(include={"source", "name", "choices"}),
+            "revision": self.revision,
+            "labelling": self.labelling,
+            "columns": [each.path for each in fields_of(self.table.columns, self.table.sample)],
+            "foreign_labels": {n: foreign[n].most_common(_MOST_FOREIGN_LABELS) for n in foreign},
+            "notes": list(dict.fromkeys(self._notes)),
+            "problem": self._problem,
+            "layout": self.layout,
+            "size": len(self.entries),
+            "repeats": len(self._by_number) - len(self.entries),
+            "judged": sum(entry.verdict is not None for entry in self.entries),
+            "labelled": sum(entry.is_labelled for entry in self.entries),
+            "labelled_elsewhere": self._labelled_elsewhere,
+        }
+
+    def records(self, numbers: Iterable[int]) -> list[Record]:
+        found = {n: self._by_number[n - 1] for n in numbers if 0 < n <= len(self._by_number)}
+        return [
+            {
+                "id": number,
+                "key": digest(repr(MessageKey.of(self.doc, entry.message))),
+                "message": {name: as_text(cell) for name, cell in entry.message.items()},
+                "copies": entry.copies,
+                "given": entry.given_labels,
+                "own": {self.ids[n]: v for n, v in (entry.own_labels | entry.corrections).items()},
+                "verdict": entry.verdict and verdict_record(entry.verdict),
+            }
+            for number, entry in found.items()
+        ]
+
+    def _rows(self) -> Iterable[LabelledRow]:
+        doc, table, choices, note = self.doc, self.table, self.file.choices, self._notes.append
+        doc.require_timeless("the workbench")
+        variables = {n: c for n, c in choices.columns.items() if n in (*doc.texts, *doc.inputs)}
         source = MessageColumns(doc, table.columns, table.sample, variables, (), note)
-        chosen = {name: file.chosen[name] for name in doc.outputs if name in file.chosen}
-        named = {name: column for name, column in chosen.items() if column}
-        rows: Iterable[LabelledRow] = (LabelledRow(n, source.message(c), {}) for n, c in table)
-        try:
-            if named or not chosen:
-                columns = source.by_variable
-                rows = read_labelled(doc, table, named, columns, {}, note, optional=True).rows
-        except SettingNeeded as error:
-            note(f"the file's labels are not used: {error.advising('pick one under Columns')}")
-        except InputError as error:
-            note(f"the file's labels are not used: {error}")
-        for row in rows:
-            self._add(row.message, row.labels)
+        chosen = {name: choices.columns[name] for name in doc.outputs if name in choices.columns}
 
-    def _meant_by(self, filed: MessageKey, taken: set[MessageKey]) -> MessageKey:
+        def count(bad: BadLabel) -> None:
+            if bad.name in doc.outputs:
+                self._foreign[bad.name][bad.text] += 1
+
+        try:
+            if (named := {name: column for name, column in chosen.items() if column}) or not chosen:
+                return read_labelled(
+                    doc,
+                    table,
+                    named,
+                    source.by_variable,
+                    {},
+                    note,
+                    optional=True,
+                    meanings=choices.meanings,
+                    on_bad_label=count,
+                ).rows
+        except InputError as error:
+            note(f"the file's labels are not used: {_for_the_page(error)}")
+        return (LabelledRow(line, source.message(cells), {}) for line, cells in table)
+
+    def _add(self, message: Cells, labels: Mapping[str, Value]) -> None:
+        if (key := MessageKey.of(self.doc, message)) not in self.by_message:
+            self._by_texts[key.texts].append(key)
+        same = self.by_message.setdefault(key, [])
+        if same and not (labels and same[-1].given_labels):
+            same[-1].copies += 1
+            same[-1].given_labels = same[-1].given_labels or labels
+        else:
+            same.append(Entry(len(self._by_number) + 1, message, labels))
+            self.entries.append(same[-1])
+        self._by_number.append(same[-1])
+
+    def _meant_by(self, filed: MessageKey, taken: Mapping[MessageKey, object]) -> MessageKey:
         """A label that is older than one of the inputs goes to a message, if just one fits."""
-        if filed in (alike := self._copies[filed.texts]):
+        if filed in self.by_message:
             return filed
         fitting = [
             key
-            for key in alike.keys() - taken
-            if all(old in ("", new) for old, new in zip(filed.inputs, key.inputs, strict=True))
+            for key in self._by_texts.get(filed.texts, ())
+            if key not in taken
+            and all(old in ("", new) for old, new in zip(filed.inputs, key.inputs, strict=True))
         ]
         return fitting[0] if len(fitting) == 1 else filed
 
-    def _add(self, message: Cells, labels: Mapping[str, Value]) -> Entry:
-        key = MessageKey.of(self.doc, message)
-        copies = self._copies[key.texts].setdefault(key, [])
-        copies.append(entry := Entry(len(self.entries), message, labels, is_copy=bool(copies)))
-        self.entries.append(entry)
-        return entry
+
+class RowSearch(BaseModel):
+    words: str = ""
+    only: Literal["", "unlabelled", "labelled", "wrong", "doubtful"] = ""
+    verdict: Having | None = None
+    label: Having | None = None
+    clause: Having | None = None
+    blamed: str | None = None
+    """A clause that helped to decide a wrong verdict."""
+    order: Literal["instructive", "file"] = "instructive"
+
+    def ids(self, dataset: Dataset) -> list[int]:
+        found, names = dataset.entries.copy(), {id: name for name, id in dataset.ids.items()}
+        match self.only:
+            case "labelled" | "unlabelled":
+                found = [each for each in found if each.is_labelled == (self.only == "labelled")]
+            case "wrong":
+                found = [each for each in found if each.wrong_outputs()]
+            case "doubtful":
+                found = [each for each in found if each.doubt > _DOUBTFUL]
+        if self.label:
+            found = [each for each in found if each.labels.get(self.label[0]) == self.label[1]]
+        for id, value in filter(None, (self.verdict, self.clause)):
+            name = names.get(id, id)
+            found = [e for e in found if e.verdict and e.verdict.get(name, ...) == value]
+        if self.blamed:
+            found = [each for each in found if _blames(each, names.get(self.blamed, self.blamed))]
+        if words := self.words.casefold():
+            texts = ("\n".join(map(as_text, each.message.values())) for each in found)
+            found = [e for e, text in zip(found, texts, strict=True) if words in text.casefold()]
+        if self.order == "instructive":
+            # Rows that wait for a slow judge would hide all that it has done.
+            found.sort(key=lambda each: (each.verdict is None, each.is_labelled, -each.doubt))
+            first = takewhile(lambda entry: not entry.is_labelled, found[:_MOST_SPREAD])
+            order = teaching_order(each.verdict for each in first if each.verdict)
+            found[: len(order)] = [found[place] for place in order]
+        return [entry.id for entry in found]
+
+
+def _blames(entry: Entry, leaf: str) -> bool:
+    verdict = entry.verdict
+    return any(verdict and leaf in doubts(verdict, name) for name in entry.wrong_outputs())
 
 
 async def in_turns(

@@ -1,6 +1,7 @@
 """Long work runs apart from the request that began it, so that a reload loses nothing."""
 
 import asyncio
+import secrets
 import time
 from collections import deque
 from collections.abc import Awaitable, Callable
@@ -20,11 +21,12 @@ class Work(Generic[_T]):
     """One task, at low priority, with how far it has come and how it ended."""
 
     def __init__(self, run: Callable[["Work[_T]"], Awaitable[_T]]) -> None:
+        self.id = secrets.token_hex(8)
         self.result: _T | None = None
         self.stage, self.done, self.total = "", 0, 0
         self._failure: str | None = None
         self._stopped: str | None = None
-        self._began = self._advanced = time.time()
+        self.began = self._advanced = time.time()
         self._marks: deque[tuple[float, int]] = deque()
         with low_priority():
             self._task = asyncio.create_task(self._run(run))
@@ -54,14 +56,16 @@ class Work(Generic[_T]):
     def record(self) -> dict[str, object]:
         now = time.time() if self.is_running else self._advanced
         return {
+            "id": self.id,
+            "result": self.result,
             "running": self.is_running,
             "failure": self._failure,
             "stopped": self._stopped,
             "stage": self.stage,
             "done": self.done,
             "total": self.total,
-            "began": self._began,
-            "seconds": now - self._began,
+            "began": self.began,
+            "seconds": now - self.began,
             "idle": now - self._advanced,
             "left": self._seconds_left(),
         }

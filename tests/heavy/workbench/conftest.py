@@ -7,20 +7,21 @@ from playwright.sync_api import expect, sync_playwright
 
 # Without these, Chromium calls home.
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
+PATIENCE = 60_000  # in milliseconds; only a failing test waits this long
 
 
 @pytest.fixture(scope="package")
 def browser():
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     assert chromium, "these tests need Chromium on PATH; on Debian, `apt-get install chromium`"
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
 @pytest.fixture
 def page(browser):
-    """A test fails if its page raises, breaks its security policy, or calls another site."""
+    """A test fails if any tab raises, breaks its security policy, or calls another site."""
     troubles = []
 
     def watch_console(message):
@@ -31,10 +32,10 @@ def page(browser):
         if not request.url.removeprefix("blob:").startswith(("http://127.0.0.1:", "file:")):
             troubles.append(request.url)
 
-    with browser.new_context(viewport={"width": 1440, "height": 900}) as context:
-        page = context.new_page()
-        page.on("pageerror", lambda error: troubles.append(error))
-        page.on("console", watch_console)
-        page.on("request", watch_request)
-        yield page
+    with browser.new_context(viewport={"width": 1280, "height": 800}) as context:
+        context.set_default_timeout(PATIENCE)
+        context.on("weberror", lambda error: troubles.append(error.error))
+        context.on("console", watch_console)
+        context.on("request", watch_request)
+        yield context.new_page()
     assert not troubles

@@ -1,13 +1,26 @@
 """The workbench's editor, trials and suites, in a real Chromium."""
 
-import asyncio
 from pathlib import Path
 
 from playwright.sync_api import expect
 
 import logitext as lt
+from logitext.models.local.hub import Download
 from tests.fake_openai import FakeOpenAI, error
-from tests.heavy.workbench.browsing import MARKUP, PHONE, STRICTER, click, cut_off, edit, go, visit
+from tests.heavy.workbench.browsing import (
+    MARKUP,
+    PHONE,
+    STRICTER,
+    click,
+    cut_off,
+    edit,
+    go,
+    hang,
+    press,
+    second_tab,
+    upload,
+    visit,
+)
 from tests.policies import perfect_writer, source
 from tests.serving import FORUM, TOKEN, finished, judge, serving, write
 
@@ -31,8 +44,13 @@ def test_an_author_edits_mends_classifies_generates_and_saves(page, tmp_path):
 
         page.get_by_label("M", exact=True).fill("so rude")
         expect(page.locator(".outcome strong")).to_have_text("remove")
-        expect(page.locator("#document [data-decides]")).to_have_text("it is ruderude ✓ 90%")
-        expect(page.locator('#clauses [data-name="threat"]')).to_contain_text("75%")
+        expect(page.locator("#document [data-decides]")).to_have_text("it is ruderude: true")
+        false_clause = page.locator('#clauses [data-name="threat"]')
+        expect(false_clause).to_contain_text("25% likely")
+        whole, part = (
+            each.bounding_box() for each in false_clause.locator(".meter, .meter *").all()
+        )
+        assert part["width"] < whole["width"] / 2
 
         go(page, "Test suite")
         page.get_by_label("Criterion").select_option("all")
@@ -40,7 +58,7 @@ def test_an_author_edits_mends_classifies_generates_and_saves(page, tmp_path):
         expect(page.locator("#coverage")).to_contain_text("4 of 4 targets covered")
         expect(page.locator("#cases tbody tr")).to_have_count(4)
         expect(page.locator("#worth")).to_contain_text("It would catch")
-        page.get_by_text("Download").click()
+        page.locator("#download").click()
         with page.expect_download() as download:
             page.keyboard.press("ArrowDown")  # which must not choose a format
             click(page, "CSV")
@@ -92,7 +110,7 @@ def test_named_values_defaults_and_exact_tests_can_be_tried(page, tmp_path):
     with serving([write(tmp_path, source("rude", logic, inputs))]) as client:
         visit(page, client)
         page.get_by_label("M", exact=True).fill("pin 1234")
-        expect(page.locator(".outcome")).to_contain_text("because land=DE")
+        expect(page.locator(".outcome")).to_contain_text("because land is DE")
         expect(page.get_by_label("strikes")).to_have_attribute("placeholder", "0, by default")
 
         page.locator('[name="land"]').select_option("FR")
@@ -193,9 +211,7 @@ def test_a_result_says_what_it_came_from_and_is_marked_when_that_changes(page, t
         generate(page)
         expect(basis).to_contain_text(f"saved version {lt.load(tmp_path / 'forum.lt').digest[:8]}")
 
-        page.get_by_label("Criterion").select_option("all")
-        expect(basis).to_contain_text("Out of date. The criterion has changed.")
-        page.get_by_label("Criterion").select_option("mcdc")
+        expect(basis).to_contain_text("each clause decides")
         expect(basis).not_to_contain_text("Out of date")
         shared.write_text(source("threat").replace("it is", "it makes a"))
         expect(basis).to_contain_text("Out of date. The policy, or a file that it uses")
@@ -213,22 +229,129 @@ def test_a_failure_shows_where_a_phone_is_scrolled_to_and_goes_with_its_cause(pa
     with serving([write(tmp_path, FORUM + "Prose.\n\n" * 40)]) as client:
         visit(page, client)
         edit(page, FORUM.replace("if rude", "if rudde") + "Prose.\n\n" * 40)
+        expect(page.locator("#health")).to_have_text("1 error")
         page.keyboard.press("Control+s")
-        expect(notice).to_contain_text("Not saved. line 5: unknown variable rudde")
+        expect(notice).to_contain_text("unknown variable rudde")
         expect(notice).to_be_in_viewport()
         edit(page, STRICTER)
         expect(notice).to_be_hidden()
 
         page.route("**/workbench/**", lambda route: route.abort())
-        click(page, "Save")
         expect(notice).to_contain_text("cannot be reached")
         page.unroute("**/workbench/**")
         expect(notice).to_be_hidden()
 
 
+def test_on_a_phone_no_remark_covers_the_typing_and_menus_and_links_are_in_reach(page, tmp_path):
+    text = "Prose.\n\n" * 40 + FORUM
+    page.set_viewport_size(PHONE)
+    with serving([write(tmp_path, text)]) as client:
+        visit(page, client)
+        expect(page.get_by_role("link", name="API")).to_be_in_viewport(ratio=1)
+        expect(page.locator("#health")).to_contain_text("No problems")
+        page.get_by_label("Policy source").focus()
+        press(page, "Control+End", "ArrowUp", "ArrowUp", "End")
+        page.keyboard.type(" oops")
+        expect(page.locator("#health")).to_have_text("1 error")
+        expect(page.locator("#colours .error")).to_be_in_viewport(ratio=1)
+
+        edit(page, text)
+        generate(page)
+        page.locator("#download").click()
+        expect(page.locator("#formats")).to_be_in_viewport(ratio=1)
+
+
+def test_the_focus_is_somewhere_useful_after_every_dialog(page, tmp_path):
+    with serving([write(tmp_path)]) as client:
+        visit(page, client)
+        click(page, "New")
+        page.keyboard.press("Escape")
+        expect(page.get_by_role("button", name="New")).to_be_focused()
+
+        edit(page, STRICTER)
+        click(page, "Save")
+        click(page, "Done")
+        expect(page.locator("#save")).to_be_focused()
+
+        edit(page, FORUM)
+        click(page, "Revert")
+        click(page, "Discard")
+        expect(page.get_by_label("Policy source")).to_have_value(STRICTER)
+        expect(page.locator("main")).to_be_focused()
+
+
+def test_no_suite_replaces_another_and_each_tab_downloads_the_one_that_it_shows(page, tmp_path):
+    def downloaded_cases(tab):
+        tab.locator("#download").click()
+        with tab.expect_download() as download:
+            click(tab, "JSON Lines")
+        return len(Path(download.value.path()).read_text().splitlines())
+
+    with serving([write(tmp_path)]) as client:
+        visit(page, client)
+        first = generate(page)
+        other = second_tab(page)
+        other.get_by_label("Criterion").select_option("all")
+        click(other, "Generate")
+        expect(other.locator("#coverage")).to_contain_text("4 of 4")
+        expect(page.get_by_label("Suite", exact=True)).to_contain_text("every combination")
+
+        assert (downloaded_cases(page), downloaded_cases(other)) == (len(first), 4)
+        other.get_by_label("Suite", exact=True).select_option(index=0)
+        expect(other.locator("#cases td.text button")).to_have_text(first)
+
+
+def test_what_a_suite_lacks_is_said_in_the_policys_words(page, tmp_path):
+    plain = perfect_writer()
+    model = lt.FunctionModel(judge, lambda brief: plain(brief).replace("threat", ""))
+    with serving([write(tmp_path)], model) as client:
+        visit(page, client, "#cover")
+        click(page, "Generate")
+
+        gap = "No two messages show that action changes with whether it is threat. The writer"
+        expect(page.locator("#gaps")).to_contain_text(gap)
+
+
+def test_a_model_that_is_downloading_says_how_far_it_has_come(page, tmp_path, monkeypatch):
+    under_way = [Download("acme/judge", 250_000_000, 5_000_000_000)]
+    monkeypatch.setattr("logitext.server.workbench.routes.downloads", under_way.copy)
+    with serving([write(tmp_path)]) as client:
+        visit(page, client)
+        expect(page.locator("#tray")).to_contain_text("acme/judge, once · 250 of 5,000 MB")
+        under_way.clear()
+        expect(page.locator("#tray")).to_be_empty()
+
+
+def test_the_sentence_that_carries_a_reason_shows_on_request_for_a_trial_and_a_row(page, tmp_path):
+    message = "Good morning to everyone on the street. That was a threat to you. See you on Monday."
+    with serving([write(tmp_path)]) as client:
+        visit(page, client)
+        page.get_by_label("M", exact=True).fill(message)
+        click(page, "Show the evidence")
+        expect(page.locator("#trial mark")).to_have_text(["That was a threat to you."])
+
+        upload(page, f"text\n{message.replace('threat', 'rude word')}\n")
+        click(page, "Show the evidence")
+        expect(page.locator("#row mark")).to_have_text(["That was a rude word to you."])
+
+
+def test_items_and_exceptions_read_as_the_policy_and_give_the_reason(page, tmp_path):
+    text = (
+        "```(M:str)```\n- {{item spam = [[Unwanted adverts]]}}\n"
+        "- {{exception news = [[Club news]]}}\n```\nflagged = spam and not news\n```\n"
+    )
+    with serving([write(tmp_path, text)]) as client:
+        visit(page, client)
+        page.get_by_label("M", exact=True).fill("spam")
+
+        drawn = ["Unwanted advertsspam: true", "Club newsexception news: false"]
+        expect(page.locator("#document li .clause")).to_have_text(drawn)
+        reason = "it falls under “Unwanted adverts”; it is false that the exception “Club news”"
+        expect(page.locator("#outputs")).to_contain_text(reason)
+
+
 def test_no_reload_change_of_policy_or_deleted_file_drops_any_work(page, tmp_path):
     path, held = write(tmp_path), []
-    page.on("dialog", lambda dialog: dialog.accept())
     with serving([path, write(tmp_path, source("a b c"), "other")]) as client:
         visit(page, client, "#cover")
         expect(page.locator("#generate")).to_be_enabled()
@@ -255,15 +378,12 @@ def test_no_reload_change_of_policy_or_deleted_file_drops_any_work(page, tmp_pat
 
 
 def test_a_remote_model_that_refuses_hangs_or_fails_says_so_and_erases_no_suite(page, tmp_path):
-    async def hang(call, request):
-        await asyncio.Future()
-
     def wanted(call):
         words = [clause.split()[-1] for clause, is_wanted in call.wanted.items() if is_wanted]
         return [f"{7 ** (40 + len(remote.calls))} {' '.join(words)}."]
 
     remote = FakeOpenAI(lambda clause, text: None if "???" in text else clause[-4:] in text, wanted)
-    work, cases = page.locator("#suite .work"), page.locator("#cases td.text button")
+    work, cases = page.locator("#tray"), page.locator("#cases td.text button")
     with remote, serving([write(tmp_path)], remote.model()) as client:
         visit(page, client)
         page.get_by_label("M", exact=True).fill("???")
@@ -275,7 +395,7 @@ def test_a_remote_model_that_refuses_hangs_or_fails_says_so_and_erases_no_suite(
         page.locator("#generate").dblclick()
         expect(work).to_contain_text("Writing…")
         click(page, "Stop")
-        expect(work).to_have_text("Stopped, as you asked.", use_inner_text=True)
+        expect(work).to_contain_text("Writing stopped, as you asked.")
 
         remote.intercept = lambda call: error(401, "Incorrect API key.")
         click(page, "Generate")
@@ -315,9 +435,11 @@ def test_no_words_are_cut_off_and_the_policy_keeps_its_numbers(page, tmp_path):
 
 def test_a_report_names_its_draft_voice_and_date_and_filters_by_clause(page, tmp_path):
     with serving([write(tmp_path)]) as client:
-        finished(client, "suite", text=STRICTER, criterion="all", style="pirates")
+        work = finished(client, "suite", text=STRICTER, criterion="all", style="pirates")
         report = tmp_path / "suite.html"
-        report.write_bytes(client.get("/workbench/policies/forum/suite/html").content)
+        report.write_bytes(
+            client.get(f"/workbench/policies/forum/suites/{work['id']}/html").content
+        )
 
     page.goto(report.as_uri())
     page.get_by_label("Clause").select_option("not rude: it is rude")

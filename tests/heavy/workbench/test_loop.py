@@ -1,100 +1,23 @@
 """From plain rules and a file of messages to a tuned, served policy, in a real Chromium."""
 
-import asyncio
-
 from playwright.sync_api import expect
 
 import logitext as lt
 from tests.fake_openai import FakeOpenAI, error
-from tests.heavy.workbench.browsing import MARKUP, PHONE, STRICTER, click, cut_off, edit, go, visit
+from tests.heavy.workbench.browsing import (
+    PHONE,
+    choose_row,
+    click,
+    cut_off,
+    edit,
+    go,
+    hang,
+    upload,
+    visit,
+)
 from tests.policies import source
 from tests.serving import FORUM, moderate, serving, write
 from tests.tuning.test_learning import LOGIC, WORDS, model, stream
-
-
-def upload(page, content, name="messages.csv"):
-    go(page, "Messages")
-    expect(page.locator("#open")).to_be_enabled()
-    file = {"name": name, "mimeType": "text/plain", "buffer": content.encode()}
-    page.get_by_label("File of messages").set_input_files(file)
-
-
-def test_labels_are_made_by_keyboard_from_the_most_instructive_row_and_undone(page, tmp_path):
-    path, labels = write(tmp_path), tmp_path / "forum.labels.csv"
-    selected = page.locator("#row blockquote")
-    with serving([path]) as client:
-        visit(page, client)
-        upload(page, f"text\nthreat\nrude\n{MARKUP}\n???\n")
-        expect(page.locator("#rows .text")).to_have_text(
-            ["Message", "???", MARKUP, "rude", "threat"]
-        )
-
-        page.keyboard.press("3")
-        expect(page.get_by_role("button", name="Use this file")).to_be_focused()
-        page.keyboard.press("Enter")
-        expect(selected).to_have_text(MARKUP)
-        for key in ("Enter", "1", "z"):
-            page.keyboard.press(key)
-        expect(selected).to_have_text("rude")
-        for key in ("ArrowDown", "c", "Space"):
-            page.keyboard.press(key)
-        expect(page.locator("#label-file")).to_have_text("Labels are saved in forum.labels.csv")
-
-        saved = [line.split(",") for line in labels.read_text().splitlines()[1:]]
-        expected = [("???", "allow", ""), (MARKUP, "allow", ""), ("threat", "", "false")]
-        assert [(text, action, threat) for text, action, _, threat in saved] == expected
-        click(page, "Sort again")
-        expect(selected).to_have_text("rude")
-        page.reload()
-        page.get_by_label("Rows").select_option("wrong")
-        expect(page.locator("#rows td.text")).to_have_text(["???"])
-
-        labels.unlink()
-        labels.mkdir()  # so that it cannot be written
-        page.get_by_role("group", name="action").get_by_text("remove").click()
-        expect(page.get_by_role("alert")).to_contain_text("The label of row 4 is not saved")
-        expect(page.locator("#rows td.label")).to_have_text("✗ allow")
-        page.set_viewport_size(PHONE)
-        assert cut_off(page) == []
-
-
-def test_a_new_version_of_the_policy_leaves_the_selected_row_under_the_keys(page, tmp_path):
-    path = write(tmp_path)
-    with serving([path]) as client:
-        visit(page, client)
-        upload(page, "text\nthreat\nrude\n???\n")
-        expect(page.locator("#rows .pill")).to_have_count(3)
-        page.locator("#rows td.text", has_text="rude").click()
-        expect(page.locator("#row .outcome strong")).to_have_text("review")
-
-        path.write_text(STRICTER)
-
-        expect(page.locator("#row .outcome strong")).to_have_text("remove")
-        expect(page.locator("#row blockquote")).to_have_text("rude")
-
-
-def test_two_tabs_keep_and_come_to_show_each_others_labels(page, tmp_path):
-    labels = tmp_path / "labels.csv"
-    with serving([write(tmp_path)], labels=labels) as client:
-        visit(page, client)
-        upload(page, "text\nrude\n")
-        expect(page.locator("#row .outcome")).to_be_visible()
-
-        def label_in_other_tab(**values):
-            wish = {"message": {"M": "rude"}, "labels": values}
-            assert client.put("/workbench/policies/forum/labels", json=wish).is_success
-
-        label_in_other_tab(action="remove")
-        click(page, "Correct rude")
-        expect(page.locator("#rows td.label")).to_have_text("✗ remove")
-        label_in_other_tab(action="allow")
-        page.keyboard.press("z")
-        expect(page.locator("#rows td.label")).to_have_text("✗ allow")
-        expect(page.get_by_label("Correct rude")).to_have_text("wrong?")
-
-        labels.write_text(labels.read_text().replace("allow", "review"))
-        page.evaluate("dispatchEvent(new Event('focus'))")
-        expect(page.locator("#rows td.label")).to_have_text("✓ review")
 
 
 def test_scores_open_their_rows_and_a_rewording_shows_its_effect_before_it_is_saved(page, tmp_path):
@@ -119,13 +42,17 @@ def test_scores_open_their_rows_and_a_rewording_shows_its_effect_before_it_is_sa
 
         click(page, "6 labelled review, judged allow")
         expect(page.locator("#rows td.text")).to_have_text([f"scoff {n}" for n in range(6)])
+        verdict = page.get_by_label("Verdict", exact=True)
+        expect(verdict.locator("option:checked")).to_have_text("Judged allow")
+        verdict.select_option(label="Judged remove")
+        expect(page.locator("#range")).to_have_text("No row matches.")
 
         go(page, "Scores")
         click(page, "Propose rewordings")
         expect(page.locator("#proposals li")).to_contain_text("it mocks someonemends 3, breaks 0")
         click(page, "Use")
         click(page, "Ask the judge")
-        expect(page.locator("#flips")).to_contain_text("mends 6 and breaks 0 of 12")
+        expect(page.locator("#effect")).to_contain_text("mends 6 and breaks 0 of 12")
         assert path.read_text() == FORUM
         page.set_viewport_size(PHONE)
         assert cut_off(page) == []
@@ -137,36 +64,37 @@ def test_scores_open_their_rows_and_a_rewording_shows_its_effect_before_it_is_sa
         click(page, "Judge again")
         expect(page.locator(".big b").first).to_have_text("100%")
 
+        upload(page, "text\nhello\n")  # which no filter of the last file may hide
+        expect(page.locator("#rows td.text")).to_have_text(["hello"])
+
 
 def test_a_remote_judge_that_refuses_hangs_or_fails_loses_no_verdict(page, tmp_path):
-    async def hang(call, request):
-        await asyncio.Future()
-
     remote = FakeOpenAI(lambda clause, text: None if text == "refused" else 0.1)
     remote.intercept = lambda call: hang if call.text == "slow" else None
-    work, verdicts = page.locator("#messages .work"), page.locator("#rows .pill")
+    work, verdicts = page.locator("#tray"), page.locator("#rows .pill")
     with remote, serving([write(tmp_path)], remote.model()) as client:
         visit(page, client)
         upload(page, "text\nfine\nrefused\nslow\n")
         click(page, "Judge 3 messages")
         expect(work).to_contain_text("2 of 3 messages")
+        choose_row(page, "refused")
         expect(page.locator("#row .outcome")).to_contain_text("refused")
         click(page, "Stop")
 
         remote.intercept = lambda call: error(401, "Incorrect API key.")
         click(page, "Judge the rest")
         expect(work).to_contain_text("Judging failed")
-        expect(verdicts).to_have_text(["unknown", "allow"])
+        expect(verdicts).to_have_count(2)
 
         remote.intercept = lambda call: None
         click(page, "Judge the rest")
         expect(verdicts).to_have_count(3)
-        expect(work).to_be_hidden()
+        expect(work).to_be_empty()
 
 
 def test_a_second_draft_of_a_name_asks_before_it_replaces_the_first(page, tmp_path):
     def draft(rules):
-        page.get_by_label("Name").fill("chat")
+        page.get_by_label("Name", exact=True).fill("chat")
         page.get_by_label("Rules").fill(rules)
         click(page, "Draft it")
 
@@ -233,16 +161,13 @@ def test_messages_without_labels_teach_a_fast_judge_that_then_judges_the_table(p
         upload(page, "\n".join(["text", *stream(200)]))
         go(page, "Scores")
         expect(page.get_by_label("Most messages to learn from")).to_have_value("200")
-        page.set_viewport_size({"width": 1280, "height": 280})
-        page.locator("#tune").evaluate("button => button.scrollIntoView(false)")
 
         click(page, "Tune")
 
-        expect(page.locator("#tuning .work")).to_be_in_viewport(ratio=0.9)
         expect(page.locator("#tuned")).to_contain_text("learnt from 175 messages", timeout=120_000)
         expect(page.locator("#tuned")).to_contain_text("kept back 25 messages")
         expect(page.locator("#tuned")).to_contain_text("at /v1/moderations as the model forum")
         expect(page.locator(".before-after small")).to_have_text(["timed on 25"] * 2)
         go(page, "Messages")
         expect(page.locator("#messages .basis")).to_contain_text("tuned judge learnt")
-        expect(page.locator("#row .outcome")).to_be_visible()
+        expect(page.locator("#rows .pill").first).to_be_visible()

@@ -1,4 +1,4 @@
-"""A policy as a tree for the page to draw: its prose as Markdown, with the clauses in place.
+"""What the page draws a policy from: its variables, and its prose as a tree with clauses in place.
 
 The page makes elements of the tags named here and text nodes of all else, so no markup passes.
 """
@@ -7,18 +7,25 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import groupby, islice
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
+from pydantic import BaseModel
 
-from logitext.analysis.annotate.markup import quotable
+from logitext.classifying.verdict import Verdict
 from logitext.language.diagnostics import Source, Span
 from logitext.language.document import Document
 from logitext.language.syntax import COMMENT, Kind, Node, Piece, parse_piece, scan, unescape
 from logitext.language.tokens import runs
+from logitext.models.store import digest
+from logitext.server.formats import Outcome
+from logitext.server.policies import Policy, PolicyVersion
+from logitext.tables.labels import label_names
 
-Tree = str | dict[str, object]
+Record = dict[str, object]
+"""Part of a reply. `static/types.d.ts` describes each kind."""
+Tree = str | Record
 
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"])
 # Markdown gets a numbered slot in the place of each clause. It is punctuation, as a clause's
@@ -26,7 +33,69 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "striketh
 _SLOT = re.compile("⸨([0-9]{1,9})⸩")
 _ONLY_THEIR_TEXT = ("root", "inline", "link", "image")
 _CHECK = re.compile(r"(?m)^# CHECK (line ([0-9]{1,9}), \"([^\"\n]*)\": )?(.*(?:\n#   .*)*)\n?")
+_MARKUP = re.compile(r"\{\{\w+ \w+ = |\W")
 _MOST_DOUBTS = 200
+
+
+class Basis(BaseModel):
+    """What a result was made from. It is out of date once any of this has changed."""
+
+    policy: str
+    """The start of the hash that audit records give, which covers the used files too."""
+    tuning: str | None
+    judge: str
+
+    @classmethod
+    def of(cls, version: PolicyVersion, policy: Policy) -> Self:
+        tuning = version.tuning
+        fitted = tuning.thresholds, tuning.learnt and tuning.learnt.heads
+        return cls(
+            policy=version.doc.digest[:8],
+            tuning=digest(repr(fitted))[:8] if any(fitted) else None,
+            judge=tuning.judge_within(policy.model).name,
+        )
+
+
+def layout_record(version: PolicyVersion, policy: Policy) -> Record:
+    doc, ids = version.doc, label_names(version.doc)
+    return {
+        "basis": Basis.of(version, policy),
+        "texts": doc.texts,
+        "inputs": {
+            n: doc.choices.get(n) or ("number" if n in doc.sums else "bool") for n in doc.inputs
+        },
+        "defaults": dict(doc.defaults),
+        "clauses": [
+            {
+                "name": name,
+                "id": ids.get(name, name),
+                "words": doc.words_of(name),
+                "kind": _kind(doc, name),
+                "can_be_corrected": name in ids and name not in doc.outputs,
+            }
+            for name in doc.observed
+        ],
+        "outputs": {name: doc.options(name) for name in doc.outputs},
+        "flagged": version.flags,
+    }
+
+
+def _kind(doc: Document, name: str) -> str:
+    if name in doc.leaves and (provision := doc.leaves[name].provision):
+        return "exception" if provision.is_exception else "item"
+    return "statement"
+
+
+def verdict_record(verdict: Verdict) -> Record:
+    """A variable that no output needed has no value."""
+    names = (name for name in (*verdict.doc.variables, *verdict.atoms) if name in verdict)
+    return {
+        "outputs": {output: Outcome.of(verdict, output) for output in verdict},
+        "values": {name: verdict[name] for name in names},
+        "probabilities": dict(verdict.probabilities),
+        "unknown": dict(verdict.unknown),
+        "repaired": list(verdict.repaired),
+    }
 
 
 class DoubtComment(NamedTuple):
@@ -42,10 +111,11 @@ def doubts_in(text: str) -> list[DoubtComment]:
     """Each is about the nearest line that has the words that it quotes, if any still has."""
     comments = list(islice(_CHECK.finditer(text), _MOST_DOUBTS))
     prose = text[: comments[0].start()] if comments else ""
-    lines = [(quotable(line[0]), line.span()) for line in re.finditer("(?m)^.*$", prose)]
+    lines = [(_MARKUP.sub("", line[0]), line.span()) for line in re.finditer("(?m)^.*$", prose)]
     doubts = []
     for found in comments:
         place, number, quote, message = found.groups("")
+        quote = _MARKUP.sub("", quote)
         having = (at for at, (words, _) in enumerate(lines) if quote and quote in words)
         at = min(having, key=lambda at: abs(at + 1 - int(number)), default=None)
         about, place = (None, place) if at is None else (lines[at][1], "")
@@ -53,7 +123,7 @@ def doubts_in(text: str) -> list[DoubtComment]:
     return doubts
 
 
-def reading(doc: Document) -> list[Tree]:
+def prose_tree(doc: Document) -> list[Tree]:
     return _TreeBuilder(doc).tree()
 
 
@@ -130,14 +200,15 @@ class _TreeBuilder:
             yield self._slots[int(part)] if is_slot else part
 
     def _of_binding(self, piece: Piece) -> Tree:
-        declaration, clause, *_ = parse_piece(piece).children
+        *_, declaration, clause, _, _ = parse_piece(piece).children
         name, span = declaration.children[0].text, piece.span
         leaves = [
             leaf.name
             for leaf in self._doc.leaves.values()
             if span.start <= leaf.span.start < span.end and leaf.span.source is span.source
         ]
-        return {"tag": "clause", "name": name, "leaves": leaves, "children": self._words(clause)}
+        role, words = _kind(self._doc, name), self._words(clause)
+        return {"tag": "clause", "name": name, "role": role, "leaves": leaves, "children": words}
 
     def _words(self, node: Node) -> list[Tree]:
         """A clause as it is read aloud, with each item of a list marked."""
