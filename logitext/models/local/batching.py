@@ -17,8 +17,10 @@ from logitext.models.priority import BACKGROUND, current_rank, is_outranked, mar
 Job = TypeVar("Job")
 Result = TypeVar("Result")
 
-# So that a stream of short messages cannot starve a long one, it gets a batch this often.
-_LONGEST_WAIT_SECONDS = 2
+# Short messages must not starve a long one. Its job runs regardless once it has waited this many
+# times as long as it will take, so that it has the same share on a fast machine and a slow one.
+_PATIENCE = 6
+_LEAST_WAIT_SECONDS = 1
 # An interruption loses the batch's work so far, so a slow batch might otherwise never end.
 _MOST_INTERRUPTIONS = 3
 _TICK_SECONDS = 0.002
@@ -53,6 +55,8 @@ class Batcher(Generic[Job, Result]):
         """Oldest first. A job stays until it has a result or its caller has gone."""
         self._served: dict[float, float] = {}
         """For each rank that has jobs, when it last had a batch, or else began to wait."""
+        self._seconds_a_token = 0.1
+        """As the latest batch ran. It starts as that of a slow machine."""
         self._worker: asyncio.Task[None] | None = None
         self._stop = Stop()
 
@@ -77,9 +81,8 @@ class Batcher(Generic[Job, Result]):
             await self._let_callers_catch_up()
             async with self._cores:
                 self._drop_finished()
-                if (overdue := self._overdue()) is not None:
-                    oldest = next(each for each in self._waiting if each.rank == overdue)
-                    await self._run([oldest], gives_way=False)
+                if overdue := self._overdue():
+                    await self._run([overdue], gives_way=False)
                 elif self._served:
                     await self._run_all(min(self._served))
             self._drop_finished()
@@ -95,12 +98,14 @@ class Batcher(Generic[Job, Result]):
         self._waiting = [each for each in self._waiting if not each.result.done()]
         self._served = {each.rank: self._served[each.rank] for each in self._waiting}
 
-    def _overdue(self) -> float | None:
-        """A rank that has given way for too long, if there is one."""
-        long_ago = time.monotonic() - _LONGEST_WAIT_SECONDS
+    def _overdue(self) -> _Waiting[Job, Result] | None:
+        """The oldest job of a rank that has given way for too long, if there is one."""
         for rank, served in self._served.items():
-            if served < long_ago and rank != BACKGROUND and self._must_give_way(rank):
-                return rank
+            if rank != BACKGROUND and self._must_give_way(rank):
+                oldest = next(each for each in self._waiting if each.rank == rank)
+                longest = max(_LEAST_WAIT_SECONDS, _PATIENCE * oldest.size * self._seconds_a_token)
+                if time.monotonic() - served > longest:
+                    return oldest
         return None
 
     def _must_give_way(self, rank: float) -> bool:
@@ -113,7 +118,7 @@ class Batcher(Generic[Job, Result]):
                 return
             most = max(each.interruptions for each in batch)
             await self._run(batch, gives_way=most < _MOST_INTERRUPTIONS)
-            if self._overdue() is not None:
+            if self._overdue():
                 return
 
     def _batches(self, waiting: _Batch[Job, Result]) -> Iterator[_Batch[Job, Result]]:
@@ -130,7 +135,7 @@ class Batcher(Generic[Job, Result]):
 
     async def _run(self, batch: _Batch[Job, Result], *, gives_way: bool) -> None:
         """Give each job its result, unless the batch is interrupted."""
-        rank, stop = batch[0].rank, Stop()
+        rank, stop, began = batch[0].rank, Stop(), time.monotonic()
         self._stop = stop
         work = asyncio.create_task(asyncio.to_thread(self._work, [e.job for e in batch], stop))
         try:
@@ -147,7 +152,8 @@ class Batcher(Generic[Job, Result]):
             for each in batch:
                 each.interruptions += 1
             return
-        self._served[rank] = time.monotonic()
+        self._served[rank] = ended = time.monotonic()
+        self._seconds_a_token = (ended - began) / max(1, len(batch) * batch[-1].size)
         for place, each in enumerate(batch):
             if each.result.done():
                 continue

@@ -88,7 +88,7 @@ class Interruptible(Network):
 def test_a_short_message_interrupts_later_work_and_keeps_it_out_between_its_questions(
     later, busy, monkeypatch
 ):
-    monkeypatch.setattr("logitext.models.local.batching._LONGEST_WAIT_SECONDS", 1000)
+    monkeypatch.setattr("logitext.models.local.batching._LEAST_WAIT_SECONDS", 1000)
     network = Interruptible()
 
     async def run():
@@ -110,7 +110,7 @@ def test_a_short_message_interrupts_later_work_and_keeps_it_out_between_its_ques
 
 @pytest.mark.usefixtures("busy")
 def test_a_stream_of_short_messages_starves_the_background_but_no_long_message(monkeypatch):
-    monkeypatch.setattr("logitext.models.local.batching._LONGEST_WAIT_SECONDS", 0.02)
+    monkeypatch.setattr("logitext.models.local.batching._LEAST_WAIT_SECONDS", 0.02)
     network = Network()
 
     async def run():
