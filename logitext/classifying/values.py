@@ -68,7 +68,7 @@ def _by_key(options: Order) -> dict[str, str]:
 def read_message(
     doc: Document, row: object, given: Mapping[str, Value], *, defaults: bool = True
 ) -> Message:
-    """A text, a chat's last turn, or a mapping whose other keys are ignored.
+    """The message in a text, a chat's last turn, or a mapping whose other keys are ignored.
 
     A bad value spoils only its own row.
     """
@@ -185,7 +185,7 @@ def _run_tests(doc: Document, message: Message) -> None:
 
 
 def can_be_given(doc: Document, name: str) -> bool:
-    """When classifying. The rest follows from these."""
+    """Whether a row may give this variable a value. All others follow from those."""
     return name in doc.texts or name in doc.leaves or name in doc.inputs
 
 
@@ -249,7 +249,7 @@ def _fault_of_text(text: object) -> str | None:
 
 
 def is_missing(cell: object) -> bool:
-    """It is one of the ways in which Python and pandas say that there is no value."""
+    """Whether this is one of the ways in which Python and pandas say that there is no value."""
     return str(cell) in ("None", "nan", "<NA>")
 
 
@@ -261,7 +261,7 @@ def require_stream(keyword: str, items: object) -> None:
 
 
 def has_columns(messages: object) -> bool:
-    """A table that would be iterated by the names of its columns, and not by its rows."""
+    """Whether this is a table that is iterated by the names of its columns, and not by rows."""
     return hasattr(messages, "columns")
 
 

@@ -68,7 +68,7 @@ def _claim(file: Path | IO[str] | None, role: str, *, written: bool) -> None:
 
 
 def _identity(file: Path | IO[str] | None) -> object:
-    """The same for every way to reach one file. A terminal or a pipe holds nothing to lose."""
+    """What all paths to one file have in common, or `None` for a terminal or a pipe."""
     if file is None:
         return None
     with suppress(OSError):

@@ -37,17 +37,17 @@ class Choice:
 
 
 def option_key(written: str) -> str:
-    """The same for each way in which people type one value."""
+    """One form for all the ways in which people type a value."""
     return "".join(unicodedata.normalize("NFKC", written).casefold().split())
 
 
 def option_of(quantity: Quantity) -> Choice:
-    """An input that has named values."""
+    """The choice that an input with named values stands for."""
     return Choice({each: equals(quantity, each) for each in quantity.options}, quantity.options)
 
 
 def merged(cases: Iterable[tuple[str, Formula]], orders: Sequence[Order]) -> Choice:
-    """From cases that never overlap, each with its option. It has a type if just one order fits."""
+    """The choice made of cases that never overlap. It has a type if just one order fits."""
     order = orders[0] if len(orders) == 1 else ()
     ways: defaultdict[str, list[Formula]] = defaultdict(list)
     for option, when in cases:
@@ -113,6 +113,6 @@ def highest(choices: Sequence[Choice], order: Order) -> Mapping[str, Formula]:
 
 
 def stepped(choice: Choice, order: Order, step: int) -> Choice:
-    """The neighbouring option. At an end of the order, it stays."""
+    """The choice of the neighbouring option, which stays put at an end of the order."""
     places = ((order.index(option) + step, when) for option, when in choice.options.items())
     return merged(((order[min(max(at, 0), len(order) - 1)], when) for at, when in places), [order])

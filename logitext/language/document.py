@@ -160,11 +160,11 @@ class Document:
 
     @cached_property
     def allowed(self) -> Formula:
-        """That every constraint holds, in terms of atoms."""
+        """The formula that every constraint holds, in terms of atoms."""
         return all_of(self.expand(rule.formula) for rule in self.constraints)
 
     def for_one_message(self) -> "Document":
-        """With its memory given like any input, a message of a conversation is an ordinary one."""
+        """The same document with its bits of memory as inputs, so that it takes one message."""
         inputs, names = self.inputs + self.bits, self.variables + self.bits
         return replace(self, memories={}, inputs=inputs, variables=names) if self.memories else self
 
@@ -185,7 +185,7 @@ class Document:
         return self._expansions.of(formula)
 
     def formula(self, name: str, value: Value = True) -> Formula:
-        """When a variable has this value, in terms of atoms."""
+        """The formula that a variable has this value, in terms of atoms."""
         if name in self.choices and name not in self.quantities:
             return self._expansions.named(option_name(name, str(value)))
         if name in self.definitions:
@@ -193,7 +193,7 @@ class Document:
         return self.expand(self.claim(name, value))
 
     def claim(self, name: str, value: Value) -> Formula:
-        """The same in the author's own names."""
+        """The formula that a variable has this value, in the author's own names."""
         if isinstance(value, str):
             quantity = self.quantities.get(name)
             return equals(quantity, value) if quantity else variable(option_name(name, value))

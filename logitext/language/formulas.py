@@ -51,7 +51,7 @@ class Formula:
 
     @cached_property
     def is_tree(self) -> bool:
-        """No part or variable is repeated. Then it can be true and false, unless it is constant."""
+        """Whether no part or variable repeats, so that it can be true and false, or is constant."""
         nodes = self.nodes
         return sum(len(node.terms) for node in nodes) < len(nodes) and (
             sum(len(node.reads) for node in nodes) == len(self.names)
@@ -59,7 +59,7 @@ class Formula:
 
     @cached_property
     def reads_once(self) -> bool:
-        """A tree in which no term is outweighed. Then each variable can change its value."""
+        """Whether it is a tree with equal weights, so that each variable can change its value."""
         gates = (node for node in self.nodes if isinstance(node, Gate))
         return self.is_tree and all(set(gate.weights) <= {1} for gate in gates)
 

@@ -45,7 +45,7 @@ def resolve_file(path: _Path) -> Resolver:
 
 
 def link(name: str, text: str, path: Path | None, unsaved: Mapping[Path, str]) -> Project:
-    """For an editor, whose `unsaved` texts, by their real paths, stand in for those files."""
+    """The project as an editor has it, with `unsaved` texts in place of those files."""
     source = _source(name, text, path)
     return Project(source, _inside(path and path.parent, source, unsaved))
 
@@ -69,7 +69,7 @@ def _source(name: str, text: str, path: Path | None = None) -> Source:
 def _inside(
     folder: Path | None, main: Source | None = None, unsaved: Mapping[Path, str] | None = None
 ) -> Fetch:
-    """A policy from someone else must not be able to send this machine's files to a model."""
+    """A reader of only this folder, so that no policy can send other files to a model."""
     known = {main.path.resolve(): main} if main and main.path else {}
 
     def fetch(user: Source, written: str) -> Source:
@@ -89,7 +89,7 @@ def _inside(
 
 
 def resolve_again(source: Source, used: Mapping[tuple[Source, str], Source]) -> Resolver:
-    """From the texts that a document keeps, whatever has become of its files."""
+    """Resolve the texts that a document keeps, whatever has become of its files."""
     return Resolver(Project(source, lambda user, written: used[user, written]))
 
 

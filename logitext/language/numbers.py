@@ -67,7 +67,7 @@ class Sum:
         return by_sign[sign]
 
     def value(self, values: Values, guards: Mapping[Formula, bool | None]) -> int | Decimal | None:
-        """`None` if a part of it is unknown."""
+        """The sum's value, or `None` if a part of it is unknown."""
         total = Fraction()
         for factor, quantity, guard in self.terms:
             if guards.get(guard, True) is not False:
@@ -110,7 +110,7 @@ def read_number(value: object) -> Decimal | None:
 
 
 def as_quantity(number: Decimal, quantity: Quantity) -> int | Decimal | None:
-    """`None` if it is a fraction where a whole number is wanted."""
+    """The number in the quantity's type, or `None` if it should be whole and is not."""
     if not quantity.whole:
         return number
     return int(number) if number == int(number) else None

@@ -23,7 +23,7 @@ _MOST_SPLITS = 200
 
 @dataclass(frozen=True, slots=True)
 class LeafDoubt:
-    """That the judge has less than this confidence in a leaf's value."""
+    """The atom that says that the judge has less than this confidence in a leaf's value."""
 
     leaf: str
     confidence: float
@@ -46,11 +46,11 @@ class Observations:
         self._names: dict[ExactTest, str | None] = {t: name for name, t in self.tests.items()}
 
     def foresee(self, test: ExactTest, name: str | None) -> None:
-        """Hear of each test before any is given its meaning."""
+        """Register a test and any name that it has, before `test` is called for any."""
         self._names[test] = self._names.get(test) or name
 
     def test(self, test: ExactTest, span: Span) -> tuple[Formula | Sum, str]:
-        """Its meaning, and the atom that this rests on."""
+        """The meaning of a test, and the name of the atom that it rests on."""
         counted = replace(test, function="count")
         # Were these two atoms, nothing would tell the logic that a match makes the count positive.
         if test.function == "matches" and counted in self._names:
@@ -64,7 +64,7 @@ class Observations:
     def unsure(
         self, cases: Sequence[Formula], confidence: float | None, span: Span
     ) -> tuple[Formula, list[str]]:
-        """Without a `confidence`, it takes the one that each leaf already has."""
+        """The formula of a call, and its atoms. Without a `confidence`, each leaf keeps its own."""
         cases = list(map(self.expand, cases))
         read = dict.fromkeys(name for case in cases for name in case.names)
         if any(_BIT.search(name) for name in read):
@@ -103,7 +103,7 @@ class TooEntangled(Exception):
 
 
 def unsure(cases: Sequence[Formula], doubts: Mapping[str, Formula]) -> Formula:
-    """None of the cases is sure to hold. `doubts` says, by leaf, when that is in doubt."""
+    """The formula that no case is sure to hold. `doubts` says when each leaf is in doubt."""
     for case in cases if len(cases) == 2 else ():
         if case.reads:
             return _doubt_of(case, doubts)

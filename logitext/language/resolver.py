@@ -40,7 +40,7 @@ _MEANING_OF_TYPE = {"bool": Formula, "str": Choice, "Literal": Choice, "int": Su
 
 
 class _Blocked(Exception):
-    """It reads something whose mistake is already reported."""
+    """A definition reads something whose mistake is already reported."""
 
 
 class Resolver:
@@ -133,7 +133,7 @@ class Resolver:
         )
 
     def meaning_of(self, node: Node) -> Meaning:
-        """Of any part of a definition that is in the document."""
+        """The meaning of any part of a definition that is in the document."""
         return self._interpreter(node).meaning(node)
 
     def _interpreter(self, node: Node, *, for_goal: bool = False) -> Interpreter:
@@ -332,7 +332,7 @@ class Resolver:
             (phrases if isinstance(meaning, Text) else conditions).append((reference.phrase, name))
 
         if len(conditions) > MAX_CONDITIONS:
-            message = f"`{clause.name}` is told more than {MAX_CONDITIONS} Booleans"
+            message = f"`{clause.name}` refers to more than {MAX_CONDITIONS} Booleans"
             raise Mistake(clause.span, message, "combine them in a definition")
         scope = self.project.scopes[clause.span.source]
         every = [scope.qualify(n) for n, t in scope.outline.free_variables.items() if t == "str"]

@@ -48,7 +48,7 @@ class Expectation(NamedTuple):
 
 
 def marks(source: Source) -> Iterator[Lexeme]:
-    """In reading order, and none overlapping."""
+    """The words that have a role, in reading order and with none overlapping."""
     text, position = source.text, 0
     for piece in scan(source, []):
         start, end = piece.span.start, piece.span.end
@@ -73,7 +73,7 @@ def runs(source: Source) -> Iterator[tuple[str, str]]:
 
 
 def expected_at(source: Source, offset: int) -> Expectation:
-    """For a word that begins here."""
+    """The keywords and kinds of name that may begin at this offset."""
     typed = Source(source.name, f"{source.text[:offset]}_{source.text[offset:]}")
     pieces = (piece for piece in scan(typed, []) if piece.span.start <= offset < piece.span.end)
     if (piece := next(pieces, None)) is None or piece.kind is Kind.PROSE:

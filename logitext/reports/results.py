@@ -52,7 +52,7 @@ class ResultColumns:
         return free
 
     def cells(self, verdict: Verdict, *, for_json: bool = False) -> dict[str, object]:
-        """An unknown output is `None`, as are its confidence and its reason."""
+        """The result cells by column. An unknown output is `None`, as is its reason."""
         cells: dict[str, object] = {}
         for name, (value, confidence, reason) in self.by_output.items():
             cells[value] = verdict[name]

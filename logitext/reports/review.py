@@ -108,7 +108,7 @@ class ReviewFile:
         )
 
     def _key(self, cells: Cells) -> tuple[str, ...]:
-        """The same for a row of the input and its copy, whatever the format did to its cells."""
+        """What a row of the input has in common with its copy in any format."""
         return tuple(" ".join(as_text(cells.get(name)).split()) for name in self._identifying)
 
     def _typed(self) -> tuple[list[str], list[Cells]]:

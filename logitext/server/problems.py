@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, ConfigDict
 from starlette.exceptions import HTTPException
 
-from logitext.errors import InputError, LogitextError
+from logitext.errors import InputError, LogitextError, SettingNeeded
 from logitext.tables.cells import as_json
 
 
@@ -88,6 +88,9 @@ def _as_problem(error: Exception) -> Problem:
     match error:
         case Problem():
             return error
+        case SettingNeeded(advice=advice) if advice.setting == "column":
+            action = f"give it under the key `{advice.variable}`"
+            return Problem(Code.BAD_REQUEST, error.advising(action))
         case InputError():
             return Problem(Code.BAD_REQUEST, str(error))
         case RequestValidationError():

@@ -195,7 +195,7 @@ def is_metadata(name: str) -> bool:
 
 
 def _holds_prose(field: Field) -> bool:
-    """Codes and file names are single words in ASCII. Chinese or Thai prose has no spaces."""
+    """Whether a value has a space or a letter beyond ASCII, as codes and file names do not."""
     return any(" " in text.strip() or not text.isascii() for text in _texts(field))
 
 
@@ -211,7 +211,7 @@ def _texts(field: Field) -> list[str]:
 
 
 def _length(field: Field) -> int:
-    """A value that every row repeats counts once."""
+    """How many characters of text it holds, counting a repeated value once."""
     return sum(map(len, set(_texts(field))))
 
 
@@ -224,7 +224,7 @@ def _describes(field: Field) -> bool:
 
 
 def _last_word(name: str) -> str:
-    """Of `comment_text`, `commentText` and `text_2`, that is `text`."""
+    """The last word of a name: `text` for `comment_text`, `commentText` and `text_2`."""
     return "".join(_words(name)[-1:])
 
 

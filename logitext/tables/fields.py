@@ -35,7 +35,7 @@ class Field:
         return self.path.rpartition(".")[0]
 
     def is_named(self, name: str) -> bool:
-        """By its whole path or by the last step, in any spelling."""
+        """Whether its path or the last step of that is this name, in any spelling."""
         return fold(name) in (fold(self.path), fold(self.name))
 
 
@@ -106,7 +106,7 @@ def sample_of(
 
 
 def value_at(cells: Mapping[str, object], path: str) -> object:
-    """`None` if there is none. A key may itself hold dots."""
+    """The value at a path, or `None` if there is none. A key may itself hold dots."""
     if path in cells:
         return cells[path]
     if "." not in path:
@@ -220,13 +220,13 @@ def _holds_list(value: object, depth: int = 0) -> bool:
 
 
 def _items(value: object) -> Sequence[object] | None:
-    """pandas and Ray hand over a list as an array."""
+    """The items of a list, or of the array that pandas and Ray make of one."""
     items = value.tolist() if hasattr(value, "tolist") else value
     return items if isinstance(items, list) else None
 
 
 def _are_parts(path: str, items: Sequence[object]) -> bool:
-    """Are these the pieces of one text? A part has a `type`, and unlike a message no `id`."""
+    """Whether these are pieces of one text: each has a `type`, and unlike a message no `id`."""
     name = path.rpartition(".")[2]
     return name == "parts" or (
         is_message_name(name)

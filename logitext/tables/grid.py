@@ -42,7 +42,7 @@ class _Header(NamedTuple):
 
 
 def read_delimited(lines: Iterator[str], is_known: IsKnown, notify: Notify) -> Contents:
-    """Once a header names a known column, no line is read before its row is asked for."""
+    """The header and the rows. Once a header is known, lines are read only as rows are taken."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     head = list(islice(lines, 1))
     separators: Sequence[str] = list(SEPARATORS)

@@ -45,7 +45,7 @@ _SECONDS_TO_WAIT = 30
 
 
 class MessageKey(NamedTuple):
-    """The same for a message and its copy in a file that a spreadsheet has saved again."""
+    """What a message has in common with its copy in a file that a spreadsheet has saved again."""
 
     texts: tuple[str, ...]
     inputs: tuple[object, ...]

@@ -98,7 +98,7 @@ def label_columns(doc: Document, columns: Sequence[str]) -> dict[str, str]:
 
 
 def is_label_file(doc: Document, columns: Sequence[str]) -> bool:
-    """Other tools write a `labelled_at` too, so it must also have labels named as ours are."""
+    """Whether the workbench wrote these columns. `labelled_at` alone could be another tool's."""
     has_labels = not set(columns).isdisjoint(label_columns(doc, columns).values())
     return has_labels and fold(LABELLED_AT) in map(fold, columns)
 
@@ -230,7 +230,7 @@ def seeds_in(
 def examples_in(
     table: Table, doc: Document, chosen: Mapping[str, str], notify: Notify
 ) -> list[str]:
-    """A voice needs no case that is whole, so one column of messages serves any document."""
+    """The first few messages, as examples of a voice. One column serves any document."""
     texts = [name for name in doc.texts if name in chosen or name in table.columns] or doc.texts[:1]
     columns = match_columns(table.columns, table.sample, texts=texts, chosen=chosen, notify=notify)
     cells = (as_text(joined(value_at(row.cells, columns[name]))) for row in table for name in texts)
@@ -337,7 +337,7 @@ def _is_empty(cell: object) -> bool:
 
 
 def as_judged(text: object) -> object:
-    """Without the apostrophe that our CSV files put before `@name` and `=x`."""
+    """The text without the apostrophe that our CSV files put before `@name` and `=x`."""
     if isinstance(text, str) and (bare := text.lstrip("'")) != text and defused(bare) != bare:
         return text[1:]
     return text

@@ -48,7 +48,7 @@ class _BoundedGzipFile(gzip.GzipFile):
 
 
 def read_lines(path: Path | None, encoding: str | None, *, growing: bool = False) -> Iterator[str]:
-    """Each with its line end. A byte-order mark overrules `encoding`.
+    """The lines, each with its line end. A byte-order mark overrules `encoding`.
 
     A `growing` file may end within a letter, and its last line is then just U+FFFD.
     """

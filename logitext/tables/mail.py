@@ -61,7 +61,7 @@ def _words(text: str) -> set[str]:
 
 
 def _text_of(part: Message) -> str:
-    """Empty for an image or a document. A multipart that lacks its boundaries is all text."""
+    """The text of a part, which is empty for an image or a document."""
     content = part.get_payload(decode=True)
     if part.get_content_maintype() not in ("text", "multipart") or not isinstance(content, bytes):
         return ""

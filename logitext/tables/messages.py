@@ -24,7 +24,7 @@ from logitext.tables.cells import as_text, printable
 from logitext.tables.columns import chat_column, chosen_columns, match_columns, refuse_twins
 from logitext.tables.fields import TurnCells, joined, paths_in, sample_of, texts_within, value_at
 from logitext.tables.reading import Table, read_table
-from logitext.tables.rows import ErrorCell, Notify, fold, ignore, is_blank
+from logitext.tables.rows import ErrorCell, Notify, fold, ignore, is_blank, is_message_name
 
 _TYPED_BY_A_SPREADSHEET = (Number, datetime.date, datetime.time)
 _MOST_LAYOUTS = 256
@@ -158,7 +158,7 @@ class MessageColumns:
         return found
 
     def _is_in_place(self, name: str, path: str) -> bool:
-        """An envelope's `count` does not stand in for that of a message that lacks its own."""
+        """Whether the path is in the object where the sample has this variable, if it has it."""
         return self.by_variable.get(name, path).rpartition(".")[0] == path.rpartition(".")[0]
 
 
@@ -226,8 +226,8 @@ def read_records(
             rows = (_with_named_cells(each) for each in known if hasattr(each, "keys"))
             sample = sample_of(rows, wanted_columns(doc, chosen))
             names = list(dict.fromkeys(name for each in sample for name in each))
-            if columns is None and variables.issuperset(names):
-                names = list(dict.fromkeys([*doc.texts, *names]))  # A text may be left out.
+            if columns is None and _lacks_texts(doc, names):
+                names = list(dict.fromkeys([*doc.texts, *names]))
             source = MessageColumns(doc, names, sample, chosen, values)
         leaves = {n: cell for n, cell in cells.items() if n in doc.leaves and columns is None}
         return leaves | source.message(cells)
@@ -236,6 +236,12 @@ def read_records(
     if isinstance(records, AsyncIterable):
         return (message(record) async for record in records)
     return map(message, records)
+
+
+def _lacks_texts(doc: Document, keys: Collection[str]) -> bool:
+    """Whether mappings give values by variable and no message, which they are free to do."""
+    gives_leaves = not doc.leaves.keys().isdisjoint(keys) and not any(map(is_message_name, keys))
+    return gives_leaves or set(keys) <= set(doc.variables)
 
 
 def unlabelled_from(

@@ -26,7 +26,7 @@ def starts_json(line: str) -> bool:
 
 
 def closes_json(first_line: str, last_line: str) -> bool:
-    """A document that is cut short is an error, so only a line of its own can be half written."""
+    """Whether the last line cannot be half written: it is a whole value, or ends a document."""
     try:
         return isinstance(json.loads(last_line), dict | list | str)
     except (ValueError, RecursionError):
@@ -85,7 +85,7 @@ def _row(value: object, line: int) -> Row:
 
 
 def _from_meta(value: Any) -> Any:
-    """Messenger's and Instagram's exports write each byte of UTF-8 as a character of its own."""
+    """The value with its texts decoded, as Meta's exports write each byte as a character."""
     if isinstance(value, dict):
         return {key: _from_meta(inner) for key, inner in value.items()}
     with suppress(UnicodeError):

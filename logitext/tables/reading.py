@@ -92,7 +92,7 @@ def read_table(
     def is_known(cell: str) -> bool:
         return fold(cell) in folded or is_message_name(cell)
 
-    def read_records(notify: Notify) -> Contents:
+    def read_contents(notify: Notify) -> Contents:
         if format not in ("xlsx", "parquet"):
             is_log = growing and is_file and not name.lower().endswith(".gz")
             lines = read_lines(path, encoding, growing=is_log)
@@ -110,7 +110,7 @@ def read_table(
 
     def read(notify: Notify) -> Contents:
         nonlocal inside
-        header, records = read_records(notify)
+        header, records = read_contents(notify)
         if header or as_saved:
             return Contents(header, records)
         head = list(islice(records, LOOK_AHEAD if is_file else 1))
@@ -193,7 +193,7 @@ def _format_of(first_line: str, is_known: IsKnown) -> str:
         return "mail"
 
     def is_header(separator: str) -> bool:
-        """A sentence can end in ", text" too, so the other cells must read like names."""
+        """Whether all cells read like names, as a sentence can end in ", text" too."""
         cells = split(line, separator)
         # Prose has a space after its commas, as headers seldom do.
         name = _IDENTIFIER if separator in ",;" and f"{separator} " in line else _NAME

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO, Protocol, TypeVar
+from typing import BinaryIO
 
 from logitext.errors import InputError
 from logitext.files import cannot_write, open_draft, replace_file, writing_to
@@ -16,7 +16,6 @@ from logitext.tables.cells import as_json, defused
 from logitext.tables.rows import Notify, ignore, unused_name
 
 WriteRow = Callable[[Mapping[str, object]], None]
-_Row = TypeVar("_Row", contravariant=True)
 
 _FORMAT_BY_ENDING = {
     ".csv": "csv",
@@ -73,7 +72,11 @@ def write_table(
         replace_file(destination, iter(partial(draft.read, 2**20), b""), mode=mode)
 
     with open_draft(target) as draft, open(draft.fileno(), "wb", closefd=False) as file:
-        writer = _writer(format, file, columns, lambda note: notify(f"{target}: {note}"))
+        writer = (
+            _JsonWriter(file, as_array=format == "json")
+            if format in ("json", "jsonl")
+            else _ColumnWriter(format, file, columns, lambda note: notify(f"{target}: {note}"))
+        )
         try:
             yield write
         except BaseException:
@@ -88,81 +91,9 @@ def write_table(
         finish(target)
 
 
-class _Writer(Protocol[_Row]):
-    def write(self, row: _Row, /) -> None: ...
-
-    def close(self) -> None: ...
-
-
-def _writer(
-    format: str, file: BinaryIO, columns: Sequence[str], notify: Notify
-) -> _Writer[Mapping[str, object]]:
-    if format in ("json", "jsonl"):
-        return _JsonWriter(file, as_array=format == "json")
-    if format == "xlsx":
-        from logitext.tables.workbook import WorkbookWriter
-
-        return _InColumns(WorkbookWriter(file, columns, notify), columns, notify)
-    if format == "lines" and len(columns) == 1:
-        return _InColumns(_LineWriter(file), columns, notify)
-    separator = "," if format == "csv" else "\t"
-    return _InColumns(_DelimitedWriter(file, columns, separator), columns, notify)
-
-
-class _InColumns:
-    """Lays each row out under a fixed header, and tells of keys that it has no column for."""
-
-    def __init__(
-        self, writer: _Writer[Sequence[object]], columns: Sequence[str], notify: Notify
-    ) -> None:
-        self._writer = writer
-        self._columns = columns
-        self._seen = set(columns)
-        self._notify = notify
-
-    def write(self, row: Mapping[str, object]) -> None:
-        if not self._seen.issuperset(row):
-            for key in [key for key in row if key not in self._seen]:
-                self._seen.add(key)
-                self._notify(f"left out `{key}`, which the first row lacks; .jsonl keeps it")
-        self._writer.write([row.get(column) for column in self._columns])
-
-    def close(self) -> None:
-        self._writer.close()
-
-
-class _DelimitedWriter:
-    def __init__(self, file: BinaryIO, columns: Sequence[str], separator: str) -> None:
-        # Without a byte-order mark, Excel garbles every letter outside ASCII.
-        self._text = io.TextIOWrapper(file, "utf-8-sig", "backslashreplace", newline="")
-        self._csv = csv.writer(self._text, delimiter=separator)
-        self.write(columns)
-
-    def write(self, cells: Sequence[object]) -> None:
-        self._csv.writerow(map(defused, cells))
-
-    def close(self) -> None:
-        self._text.close()
-
-
-class _LineWriter:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-
-    def write(self, cells: Sequence[object]) -> None:
-        # A tab would start a new cell in a spreadsheet, and that cell could be a formula.
-        line = " ".join(defused(cells[0]).replace("\t", " ").splitlines())
-        self._file.write(f"{line}\n".encode(errors="backslashreplace"))
-
-    def close(self) -> None:
-        self._file.close()
-
-
 class _JsonWriter:
     def __init__(self, file: BinaryIO, *, as_array: bool) -> None:
-        self._file = file
-        self._as_array = as_array
-        self._started = False
+        self._file, self._as_array, self._started = file, as_array, False
 
     def write(self, row: Mapping[str, object]) -> None:
         if self._as_array:
@@ -177,11 +108,47 @@ class _JsonWriter:
         self._file.close()
 
 
+class _ColumnWriter:
+    """Lays each row out under a fixed header, and tells of keys that it has no column for."""
+
+    def __init__(self, format: str, file: BinaryIO, columns: Sequence[str], notify: Notify) -> None:
+        self._columns, self._seen, self._notify = columns, set(columns), notify
+        self._write: Callable[[Sequence[object]], object]
+        self.close: Callable[[], None]
+        if format == "xlsx":
+            from logitext.tables.workbook import WorkbookWriter
+
+            book = WorkbookWriter(file, columns, notify)
+            self._write, self.close = book.write, book.close
+        elif format == "lines" and len(columns) == 1:
+            self._write, self.close = lambda cells: file.write(_as_line(cells[0])), file.close
+        else:
+            # Without a byte-order mark, Excel garbles every letter outside ASCII.
+            text = io.TextIOWrapper(file, "utf-8-sig", "backslashreplace", newline="")
+            rows = csv.writer(text, delimiter="," if format == "csv" else "\t")
+            self._write, self.close = lambda cells: rows.writerow(map(defused, cells)), text.close
+            self._write(columns)
+
+    def write(self, row: Mapping[str, object]) -> None:
+        for key in [key for key in row if key not in self._seen]:
+            self._seen.add(key)
+            self._notify(f"left out `{key}`, which the first row lacks; .jsonl keeps it")
+        self._write([row.get(column) for column in self._columns])
+
+
+def _as_line(cell: object) -> bytes:
+    # A tab would start a new cell in a spreadsheet, and that cell could be a formula.
+    line = " ".join(defused(cell).replace("\t", " ").splitlines())
+    return f"{line}\n".encode(errors="backslashreplace")
+
+
 def _print_json(row: Mapping[str, object]) -> None:
     sys.stdout.buffer.write(f"{as_json(row)}\n".encode())
 
 
 def partial_path(path: Path) -> Path:
+    """A free name beside a file, for the rows of a run that stopped early."""
+
     def beside(stem: str) -> Path:
         return path.with_name(stem + path.suffix)
 

@@ -106,6 +106,19 @@ def test_a_mapping_may_give_a_clause_beside_other_keys():
     assert [each["remove"] for each in verdicts] == [True, True, None]
 
 
+def test_mappings_that_give_every_clause_need_no_text():
+    rows = [{"id": "a1", "note": "seen by Ann", "rude": True}]
+
+    (verdict,) = lt.classify(lt.parse(source("rude")), rows, model=lt.FunctionModel())
+
+    assert verdict["rude"] is True
+
+
+def test_a_request_is_not_advised_to_pass_pythons_keywords(tmp_path):
+    with pytest.raises(lt.InputError, match="give it under the key `strikes`"):
+        by_request(tmp_path, [{"M": "hi", "strike": 5}])
+
+
 def test_a_monitor_reads_a_respelt_input():
     with lt.Monitor(DOC, model=perfect_model()) as monitor:
         assert monitor.step("ann", {"M": "hi", "Strikes": 5})["remove"] is True
