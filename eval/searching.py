@@ -14,7 +14,8 @@ from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, contextmanager
 from dataclasses import dataclass, replace
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import logitext as lt
 from eval.methods import LOGITEXT, classify
@@ -40,6 +41,25 @@ _RECITED_WORDS = 4
 
 class OutOfTime(Exception):
     pass
+
+
+class Written(NamedTuple):
+    text: str
+    verdict: lt.Verdict
+
+    @property
+    def true(self) -> frozenset[str]:
+        """The clauses that hold of it."""
+        return frozenset(leaf for leaf in self.verdict.doc.leaves if self.verdict.get(leaf) is True)
+
+    def meets(self, target: Mapping[str, object]) -> bool:
+        """Return whether it has these values, and does not just recite a clause."""
+        clauses = (leaf.clause.casefold() for leaf in self.verdict.doc.leaves.values())
+        recites = any(
+            c in self.text.casefold() for c in clauses if len(c.split()) >= _RECITED_WORDS
+        )
+        has_values = all(self.verdict.get(name) == value for name, value in target.items())
+        return has_values and bool(self.text) and not recites
 
 
 class Clock:
@@ -84,7 +104,7 @@ class Clock:
             self._tick()
             self._busy[part] -= 1
 
-    def in_time(self, results: Iterable[lt.Result]) -> Iterator[lt.Result]:
+    def in_time(self, results: Iterable[Written]) -> Iterator[Written]:
         """Yield the results that come before the time is up."""
         try:
             yield from itertools.takewhile(lambda _: self.elapsed < self.allowance, results)
@@ -130,18 +150,17 @@ class Search:
     covers: bool
     """It is after as many different assignments as it can get, and not just one."""
 
-    def judge(self, texts: Iterable[str]) -> list[lt.Result]:
-        """Return a result for each text, with every clause judged."""
 
-        async def judge_all() -> list[lt.Result]:
-            model = self.clock.model
-            checks = (lt.acheck(self.doc, {"M": text}, model=model, cache=False) for text in texts)
-            return await asyncio.gather(*checks)
+def judged(
+    doc: lt.Document, texts: Sequence[str], model: lt.Model, cache: Path | bool = False
+) -> Iterator[Written]:
+    """Yield each text as soon as every clause has been judged of it."""
+    in_full = replace(doc, outputs=tuple(dict.fromkeys([*doc.outputs, *doc.leaves])))
+    with closing(lt.classify(in_full, texts, model=model, cache=cache)) as verdicts:
+        yield from map(Written, texts, verdicts)
 
-        return asyncio.run(judge_all())
 
-
-def by_logitext(search: Search) -> Iterator[lt.Result]:
+def by_logitext(search: Search) -> Iterator[Written]:
     """No confirmer helps it, since the scorer must be one that no method has seen."""
     options: dict[str, Any] = {
         "model": search.clock.model,
@@ -150,17 +169,14 @@ def by_logitext(search: Search) -> Iterator[lt.Result]:
         "max_requests": _NO_LIMIT,
         "seed": search.seed,
     }
-    if not search.covers:
-        yield lt.check(search.doc, search.target, False, rounds=ROUNDS, **options)
-        return
-    with (
-        warnings.catch_warnings(action="ignore", category=lt.IncompleteCover),
-        closing(lt.check(search.doc, search.target, True, **options)) as cover,
-    ):
-        yield from cover
+    found = lt.check(search.doc, search.target, search.covers, rounds=ROUNDS, **options)
+    with warnings.catch_warnings(action="ignore", category=lt.IncompleteCover):
+        for result in found if search.covers else [found]:
+            if result:
+                yield Written(result["M"], result.verdict)
 
 
-def by_prompting(search: Search, settings: Settings, task: Task) -> Iterator[lt.Result]:
+def by_prompting(search: Search, settings: Settings, task: Task) -> Iterator[Written]:
     """Ask again and again for a text that meets the target."""
     claims = " ".join(
         f"It must be {str(value).lower()} that "
@@ -176,10 +192,10 @@ def by_prompting(search: Search, settings: Settings, task: Task) -> Iterator[lt.
         with clock.busy("writing"):
             replies = settings.prompter.replies(task.briefing, turns, wave, '"', _MOST_TOKENS)
         clock.wrote(texts := [reply.strip().strip('"“”') for reply in replies])
-        yield from search.judge(filter(None, texts))
+        yield from judged(task.doc, texts, clock.model)
 
 
-def by_algorithm_2(search: Search) -> Iterator[lt.Result]:
+def by_algorithm_2(search: Search) -> Iterator[Written]:
     """The paper's Algorithm 2, with its cache of texts and its history of attempts.
 
     Each assignment that the logic allows is a candidate, in shuffled order. One that no cached text
@@ -209,14 +225,14 @@ def by_algorithm_2(search: Search) -> Iterator[lt.Result]:
     width = model.writing_width if search.covers else 1
     while briefs := {each: brief(each) for each in itertools.islice(candidates, width)}:
         for _ in range(ROUNDS):
-            texts = dict(zip(briefs, asyncio.run(write(briefs.values())), strict=True))
-            written = {candidate: text for candidate, text in texts.items() if text}
-            for candidate, result in zip(written, search.judge(written.values()), strict=True):
-                if result:
-                    cache.setdefault(true := true_leaves(doc, result), written[candidate])
-                    tried = attempt(written[candidate], true, candidate)
-                    briefs[candidate].attempts = [*briefs[candidate].attempts, tried]
-                    yield result
+            texts = asyncio.run(write(briefs.values()))
+            for (candidate, its), each in zip(
+                briefs.items(), judged(doc, texts, model), strict=True
+            ):
+                if each.text and each.verdict.known:
+                    cache.setdefault(each.true, each.text)
+                    its.attempts = [*its.attempts, attempt(each.text, each.true, candidate)]
+                    yield each
             if not (briefs := {each: briefs[each] for each in briefs if each not in cache}):
                 break
 
@@ -233,7 +249,7 @@ def _candidates(search: Search) -> Iterator[frozenset[str]]:
             yield frozenset(filter(values.get, leaves))
 
 
-def searcher(name: str, settings: Settings, task: Task) -> Callable[[Search], Iterator[lt.Result]]:
+def searcher(name: str, settings: Settings, task: Task) -> Callable[[Search], Iterator[Written]]:
     if name == DIRECT:
         return lambda search: by_prompting(search, settings, task)
     return by_logitext if name == LOGITEXT else by_algorithm_2
@@ -257,26 +273,13 @@ def scorer_of(settings: Settings) -> lt.Model:
     return scorer
 
 
-def rescored(settings: Settings, doc: lt.Document, result: lt.Result) -> lt.Result:
-    """Return the scorer's own reading of a written text."""
-    return lt.check(doc, {"M": result["M"]}, model=scorer_of(settings), cache=settings.store)
-
-
-def meets(doc: lt.Document, result: lt.Result, target: Mapping[str, object]) -> bool:
-    """Return whether it has these values, with a text that does not just recite a clause."""
-    if not result or any(name not in result or result[name] != target[name] for name in target):
-        return False
-    clauses = (leaf.clause.casefold() for leaf in doc.leaves.values())
-    text = str(result["M"]).casefold()
-    return not any(each in text for each in clauses if len(each.split()) >= _RECITED_WORDS)
+def rescored(settings: Settings, doc: lt.Document, found: Iterable[Written]) -> list[Written]:
+    """Return the scorer's own reading of each text."""
+    return list(judged(doc, [each.text for each in found], scorer_of(settings), settings.store))
 
 
 def boolean_leaves(doc: lt.Document) -> list[str]:
     return [name for name, leaf in doc.leaves.items() if leaf.type == "bool"]
-
-
-def true_leaves(doc: lt.Document, result: lt.Result) -> frozenset[str]:
-    return frozenset(name for name in boolean_leaves(doc) if result.get(name))
 
 
 def formula_of(doc: lt.Document, target: Target) -> Formula:

@@ -35,8 +35,8 @@ def _measure(kind: str, method: str, row: Row) -> Record:
     world = World(int(row.id), _LEAVES, *_KINDS[kind])
     needed, clock = math.ceil(_SHARE * len(world.feasible)), Clock(world.model(), math.inf)
     covered = set()
-    for result in _METHODS[method](Search(world.doc, {}, clock, world.seed, covers=True)):
-        covered.add(searching.true_leaves(world.doc, result))
+    for written in _METHODS[method](Search(world.doc, {}, clock, world.seed, covers=True)):
+        covered.add(written.true)
         if len(covered) == needed:
             break
     return {"needed": needed, "covered": len(covered), "texts": clock.texts}

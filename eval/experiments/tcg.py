@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from functools import partial
 
-import logitext as lt
 from eval import searching
 from eval.methods import LOGITEXT
 from eval.results import Record, Results
 from eval.rows import Row
 from eval.running import Method, Series
-from eval.searching import ALGORITHM_2, DIRECT, PARTS, Clock, Search, meets, true_leaves
+from eval.searching import ALGORITHM_2, DIRECT, PARTS, Clock, Search, Written
 from eval.settings import Settings
 from eval.tables import Part, Plot, groups, median_and_range, paired, processors, table
 from eval.tasks import MODERATION, TASKS, Task
@@ -36,23 +35,21 @@ def _prepare(settings: Settings, task: Task, method: str) -> Method:
 
     def measure(row: Row) -> Record:
         clock = Clock(settings.model, allowance)
-        found: dict[frozenset[str], lt.Result] = {}
-        for result in clock.in_time(write(Search(doc, target, clock, int(row.id), covers=True))):
-            if meets(doc, result, target):
-                found.setdefault(true_leaves(doc, result), result)
+        found: dict[frozenset[str], Written] = {}
+        for each in clock.in_time(write(Search(doc, target, clock, int(row.id), covers=True))):
+            if each.meets(target) and not each.verdict.unknown:
+                found.setdefault(each.true, each)
             if len(found) == possible:
                 break
         cost = {"allowance": allowance, "seconds": clock.elapsed, **clock.seconds()}
-        readings = {true: searching.rescored(settings, doc, each) for true, each in found.items()}
+        pairs = list(
+            zip(found.values(), searching.rescored(settings, doc, found.values()), strict=True)
+        )
         return cost | {
             "texts": clock.texts,
             "found": len(found),
-            "confirmed": sum(
-                meets(doc, readings[true], each.reason(task.output)) for true, each in found.items()
-            ),
-            "confirmed_in_full": sum(
-                true_leaves(doc, reading) == true for true, reading in readings.items()
-            ),
+            "confirmed": sum(other.meets(own.verdict.reason(task.output)) for own, other in pairs),
+            "confirmed_in_full": sum(own.true == other.true for own, other in pairs),
         }
 
     return searching.search_method(settings, task, measure, allowance)

@@ -14,7 +14,7 @@ from eval.methods import LOGITEXT
 from eval.results import Record, Results
 from eval.rows import Row
 from eval.running import Method, Series
-from eval.searching import ALGORITHM_2, DIRECT, ROUNDS, Clock, Search, Target, meets
+from eval.searching import ALGORITHM_2, DIRECT, ROUNDS, Clock, Search, Target
 from eval.settings import Settings
 from eval.tables import Part, Plot, groups, paired, processors, suite_lines, table
 from eval.tasks import TASKS, Task
@@ -50,12 +50,12 @@ def _prepare(settings: Settings, task: Task, method: str) -> Method:
     def measure(row: Row) -> Record:
         clock, target = Clock(settings.model, allowance), row.fields
         results = clock.in_time(write(Search(doc, target, clock, int(row.id), covers=False)))
-        found = next((result for result in results if meets(doc, result, target)), None)
+        found = next((each for each in results if each.meets(target)), None)
         cost = {"allowance": allowance, "seconds": clock.elapsed, "texts": clock.texts}
         if found is None:
             return {**cost, "round": None, "confirmed": False}
-        confirmed = meets(doc, searching.rescored(settings, doc, found), target)
-        number = clock.round_of.get(str(found["M"]), clock.rounds)
+        confirmed = searching.rescored(settings, doc, [found])[0].meets(target)
+        number = clock.round_of.get(found.text, clock.rounds)
         return {**cost, "round": number, "confirmed": confirmed}
 
     return searching.search_method(settings, task, measure, allowance)

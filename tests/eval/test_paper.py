@@ -2,7 +2,6 @@
 
 import itertools
 import random
-from dataclasses import replace
 
 import pytest
 
@@ -130,11 +129,19 @@ def test_the_judge_cannot_confirm_its_own_texts(bench, options):
 
 def test_a_text_that_recites_a_clause_meets_no_target():
     doc, agreeable = RELIGION.doc, lt.FunctionModel(lambda question: question.name == LEAVES[0])
-    result = lt.check(doc, {"M": "Amen."}, model=agreeable)
-    recited = replace(result, texts={"M": f"Well, {doc.leaves[LEAVES[0]].clause}."})
+    texts = ["Amen.", f"Well, {doc.leaves[LEAVES[0]].clause}.", ""]
 
-    assert searching.meets(doc, result, {"religious": True})
-    assert not searching.meets(doc, recited, {"religious": True})
+    found = searching.judged(doc, texts, agreeable)
+
+    assert [each.meets({"religious": True}) for each in found] == [True, False, False]
+
+
+@pytest.mark.parametrize("task", TASKS.values(), ids=TASKS)
+def test_a_rivals_text_is_judged_on_every_clause(task):
+    (written,) = searching.judged(task.doc, ["Hello"], lt.FunctionModel(lambda _: 0))
+
+    assert written.verdict.known
+    assert not written.verdict.unasked
 
 
 def test_both_searches_cover_a_simulated_world(bench, monkeypatch):
