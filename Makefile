@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 # few modules that are used sooner than pip compiles them all.
 INSTALL := install --quiet --prefer-binary --no-compile
 
-.PHONY: demo test test-heavy lint lint-scripts
+.PHONY: demo test test-heavy lint lint-scripts install-all
 
 demo: $(VENV)/.local
 	$(BIN)/logitext classify examples/forum.lt examples/messages.csv --model local:quick
@@ -27,6 +27,10 @@ lint-scripts:
 	npm install --no-package-lock --no-audit --no-fund --loglevel error
 	npm run --silent lint
 
+# What all the targets above need. One run of pip is quicker than one for each extra.
+install-all: $(VENV)/.dev,reference,ray $(VENV)/gateways/.installed
+	@touch $(VENV)/.dev $(VENV)/.reference $(VENV)/.ray
+
 # Each of these files records that the extra of its name is installed.
 $(VENV)/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip $(INSTALL) --editable ".[$*]"
@@ -35,7 +39,7 @@ $(VENV)/.%: pyproject.toml | $(BIN)/pip
 # LiteLLM pins its own versions of our dependencies, so it gets an environment of its own.
 $(VENV)/gateways/.installed: | $(BIN)/pip
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --no-compile "litellm[proxy]==1.108.36" openai-agents==0.30.0
+	$(@D)/bin/pip $(INSTALL) "litellm[proxy]==1.108.36" openai-agents==0.30.0
 	@touch $@
 
 $(BIN)/pip:

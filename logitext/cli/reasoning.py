@@ -1,4 +1,4 @@
-"""`logitext diff`: what an edit does to a policy's clauses, its verdicts and real messages."""
+"""`logitext regions` and `logitext diff`: how verdicts are decided, and what an edit changes."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -9,27 +9,63 @@ from typing import Any
 import click
 
 import logitext as lt
-from logitext.analysis.diff import LIMIT
+from logitext.analysis.diff import LIMIT as DIFF_LIMIT
 from logitext.analysis.diff.replay import RowPair, for_each_version
 from logitext.analysis.diff.report import Diff
+from logitext.analysis.regions import LIMIT as REGIONS_LIMIT
 from logitext.classifying.run import Options
 from logitext.cli import Exit
-from logitext.cli.files import FILE, FILE_OR_STDIN
+from logitext.cli.files import FILE, FILE_OR_STDIN, OUTPUT, load_policy
 from logitext.cli.options import (
     POSITIVE,
     examples_option,
     json_option,
     model_options,
+    policy_argument,
     read_pairs,
     read_settings,
     set_option,
 )
-from logitext.cli.printing import note, print_lines, report_usage
+from logitext.cli.printing import counted, note, print_lines, report_usage
 from logitext.cli.tables import TableReader, table_options
 from logitext.errors import InputError
+from logitext.files import replace_file
 from logitext.language.document import Document, Value
 from logitext.language.loading import load
+from logitext.reports.diagram import draw
 from logitext.tables.messages import MessageColumns
+
+
+@click.command()
+@policy_argument
+@click.argument("output", required=False)
+@click.option("--assume", metavar="CONDITION", help="Take only the cases in which this holds.")
+@click.option("--opaque", multiple=True, metavar="NAME", help="Leave a definition unexpanded.")
+@click.option("--limit", type=POSITIVE, default=REGIONS_LIMIT, help="The most regions to list.")
+@examples_option
+@click.option("-o", "--output", "picture", type=OUTPUT, help="Draw the decision in this .svg file.")
+@json_option
+@model_options(writes=True)
+def regions(
+    policy: Path, picture: Path | None, as_json: bool, options: Options, **wishes: Any
+) -> None:
+    """List every way in which an output is decided, with exact counts.
+
+    OUTPUT is any Boolean or choice, and may be left out if the policy has one output.
+
+    \b
+      logitext regions forum.lt action --opaque scam -o decision.svg
+      logitext regions forum.lt --assume "not threat" --examples
+    """
+    if picture and picture.suffix.lower() != ".svg":
+        raise InputError(f"the picture is an SVG, so name it `{picture.stem}.svg`")
+    found = lt.regions(load_policy(policy), **wishes, **options)
+    print_lines(json.dumps(found.as_dict(), default=str) if as_json else found)
+    if picture:
+        replace_file(picture, [draw(found).encode()])
+    if found.usage:
+        report_usage(counted(len(found), "region"), found.usage)
+    raise SystemExit(Exit.INCOMPLETE if any(each.no_example for each in found) else Exit.DONE)
 
 
 @click.command()
@@ -48,7 +84,7 @@ from logitext.tables.messages import MessageColumns
 @click.option(
     "--limit",
     type=POSITIVE,
-    default=LIMIT,
+    default=DIFF_LIMIT,
     help="The most regions to list for each change of verdict.",
 )
 @examples_option
@@ -94,7 +130,7 @@ def diff(
 def _messages(
     docs: tuple[Document, Document], reader: TableReader, file: str, given: Mapping[str, Value]
 ) -> Iterator[RowPair]:
-    """Each row as each version reads it: one's input must not stand in for the other's clause."""
+    """Return each row as each version reads it, so one's input cannot set the other's clause."""
     chosen, once = reader.chosen, cache(note)
     table = reader.open(file, *docs)
     before, after = (
