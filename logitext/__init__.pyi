@@ -14,6 +14,8 @@ from .classifying.classify import Classification
 from .classifying.explanation import explain
 from .classifying.labelled import teaching_order
 from .classifying.verdict import Passage, Verdict
+from .coverage.report import Report
+from .coverage.stream import Cover
 from .errors import (
     IncompleteCover,
     InputError,
@@ -41,8 +43,6 @@ from .monitor.suites import Conversation
 from .monitor.turns import Turn
 from .reports.diagram import draw
 from .reports.suites.variants import variants
-from .solver.coverage.cover import Cover
-from .solver.coverage.report import Report
 from .solver.result import Result
 from .tuning.tuner import Tuned
 

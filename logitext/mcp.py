@@ -29,8 +29,7 @@ import logitext as lt
 from logitext.classifying.run import Options, Run
 from logitext.classifying.values import check_given
 from logitext.errors import InputError
-from logitext.jobs.check import CheckOptions
-from logitext.jobs.cover import CoverJob
+from logitext.jobs.check import CheckOptions, CoverJob
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document
 from logitext.language.loading import load

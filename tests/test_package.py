@@ -25,8 +25,9 @@ ROOT = Path(__file__).parent.parent
 LAYERS = [
     ["language", "concurrency"],
     ["logic", "models"],
-    ["classifying"],
+    ["classifying", "texts"],
     ["solver", "tables"],
+    ["coverage"],
     ["monitor"],
     ["analysis"],
     ["tuning", "reports"],

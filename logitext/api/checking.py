@@ -4,9 +4,9 @@ from collections.abc import Coroutine, Mapping
 from typing import Any, Literal, Unpack, overload
 
 from logitext.concurrency.synchronous import wait_for
+from logitext.coverage.stream import Cover
 from logitext.jobs.check import CheckOptions, begin_check
 from logitext.language.document import Document
-from logitext.solver.coverage.cover import Cover
 from logitext.solver.result import Result
 
 

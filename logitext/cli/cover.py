@@ -23,8 +23,7 @@ from logitext.cli.options import (
 from logitext.cli.printing import ProgressBar, counted, note, print_lines, report_usage
 from logitext.cli.tables import TableReader, label_option, named_labels, table_options
 from logitext.errors import InputError, LogitextError, NoValue, Unsatisfiable
-from logitext.jobs.check import CRITERIA, CheckOptions
-from logitext.jobs.cover import CoverJob
+from logitext.jobs.check import CRITERIA, CheckOptions, CoverJob
 from logitext.language.document import Document, Value
 from logitext.monitor.suites import Conversation
 from logitext.reports.review import saving_disputes
@@ -159,7 +158,8 @@ def _printer(doc: Document, as_json: bool) -> Callable[[Result], None]:
                 map(json_line, turns.rows(result)) if as_json else conversation_lines(doc, result)
             )
         elif as_json:
-            lines = iter([json_line(cases.cells(dict(result), result.covers, for_json=True))])
+            values = {name: result[name] for name in result if name not in result.disputed}
+            lines = iter([json_line(cases.cells(values, result.covers, for_json=True))])
         else:
             lines = case_lines(doc, result)
         encoding = "utf-8" if as_json else sys.stdout.encoding
@@ -176,8 +176,8 @@ def _finish(suite: Suite, files: Sequence[SuiteFile], *, may_replace: bool) -> N
     if report.cases and not suite.confirmer:
         note("no independent judge confirmed these cases; name one with --confirm-with")
     if suite.doc.memories:
-        for target in (target for target in report.targets if target.fate != "covered"):
-            note(f"{target.fate}: {target.label}" + (f": {target.cause}" if target.cause else ""))
+        for target in (target for target in report.targets if target.status != "covered"):
+            note(f"{target.status}: {target.label}" + (f": {target.cause}" if target.cause else ""))
     elif refused := next((target for target in report.targets if target.cause), None):
         note(f"the first target that the writer refused was `{refused.label}`: {refused.cause}")
     for file in files:

@@ -1,24 +1,27 @@
-"""Tell which of its three uses a call to `check` is, and refuse arguments that do not fit it."""
+"""Tell which of its three uses a call to `check` is, and run a cover so that nothing is lost."""
 
-from collections.abc import Callable, Coroutine, Iterable, Mapping
+import asyncio
+from collections.abc import AsyncGenerator, Callable, Coroutine, Iterable, Mapping, Sequence
+from contextlib import aclosing
+from datetime import datetime
 from functools import partial
 from typing import Any, cast
 
 from logitext.classifying.classify import MessageLike
 from logitext.classifying.run import Options, Run, require_number
 from logitext.classifying.values import check_given, has_columns
-from logitext.errors import InputError
+from logitext.coverage.assignments import EveryAssignment
+from logitext.coverage.criteria import CoverageCriterion, EveryRegion, TWay
+from logitext.coverage.mcdc import Mcdc
+from logitext.coverage.stream import Cover, MessageCoverer
+from logitext.errors import InputError, NoValue, Unsatisfiable
 from logitext.language.diagnostics import listed
-from logitext.language.document import Document
-from logitext.monitor.suites import CRITERION, ConversationCoverer
+from logitext.language.document import Document, Value
+from logitext.monitor.suites import CRITERION, Conversation, ConversationCoverer
+from logitext.reports.suites.records import Suite
 from logitext.solver.candidates import Candidates
 from logitext.solver.check import DEFAULT_ROUNDS, Query, check
-from logitext.solver.coverage.cover import Cover, MessageCoverer
-from logitext.solver.coverage.criteria.criterion import Criterion
-from logitext.solver.coverage.criteria.cubes import EveryRegion
-from logitext.solver.coverage.criteria.every import EveryAssignment
-from logitext.solver.coverage.criteria.survivors import McdcAndSurvivors
-from logitext.solver.coverage.criteria.tway import TWay
+from logitext.solver.confirmation import Disagreement
 from logitext.solver.result import Result
 
 CRITERIA = ("mcdc", "regions", "pairwise", "all")
@@ -79,14 +82,16 @@ def begin_check(
     return check(query, run, evidence=evidence)
 
 
-def _criterion(cover: bool | str, strength: int | None) -> Callable[[Candidates], Criterion]:
+def _criterion(
+    cover: bool | str, strength: int | None
+) -> Callable[[Candidates], CoverageCriterion]:
     match cover:
         case True | "all":
             return EveryAssignment
         case "regions":
             return EveryRegion
         case "mcdc":
-            return McdcAndSurvivors
+            return Mcdc
         case "pairwise":
             strength = 2 if strength is None else strength
             require_number("strength", strength, least=1)
@@ -101,3 +106,57 @@ def _voice(style: str, examples: Iterable[str]) -> tuple[str, tuple[str, ...]]:
     if isinstance(examples, str) or not all(isinstance(text, str) for text in texts):
         raise InputError("`examples` is a list of texts")
     return style, tuple(text for text in texts if text.strip())
+
+
+class CoverJob:
+    def __init__(
+        self,
+        doc: Document,
+        given: Mapping[str, Value],
+        criterion: str | None,
+        options: CheckOptions,
+    ) -> None:
+        """For messages, the criterion is by default MC/DC, or `regions` if that has no target."""
+        self._begin = cast(
+            Callable[[str], Cover], partial(begin_check, doc, given, options=options)
+        )
+        self._may_fall_back = not criterion and not doc.memories
+        self.fell_back = False
+        self.cover = self._begin(criterion or (CRITERION if doc.memories else "mcdc"))
+        run = self.cover.run
+        second = run.confirmer_for(doc, by_default=True)
+        self._suite = partial(
+            partial(Suite, doc, given, run.model_for(doc).name, run.writer.name),
+            style=options.get("style", ""),
+            began=datetime.now(),
+            confirmer=second.name if second else None,
+        )
+        self._conversations: list[Conversation] = []
+
+    async def results(self) -> AsyncGenerator[Result]:
+        """Each case as it is found."""
+        while True:
+            try:
+                async with aclosing(self.cover.batches) as batches:
+                    async for (result,) in batches:
+                        if isinstance(result, Conversation):
+                            self._conversations.append(result)
+                        yield result
+                        await asyncio.sleep(0)  # Stored texts leave no pause for anything else.
+                return
+            except Unsatisfiable:
+                if self.fell_back or not self._may_fall_back:
+                    raise
+            # If the given values contradict the logic, this one raises too and says so.
+            spent, self.cover, self.fell_back = self.cover.usage, self._begin("regions"), True
+            self.cover.usage.include(spent)  # A given text may have been judged already.
+
+    def disputed(self) -> Sequence[Disagreement]:
+        try:
+            return self.cover.report.disputed
+        except NoValue:
+            return ()
+
+    def suite(self) -> Suite:
+        """As things stand. Raises `NoValue` if the search has not begun."""
+        return self._suite(self.cover.report, self._conversations)

@@ -4,10 +4,12 @@ Z3's objects may not be used from two threads, so there is one context behind on
 """
 
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from ctypes import c_int
 from decimal import Decimal
 from functools import cache, lru_cache
+from itertools import filterfalse
 from types import ModuleType
 from typing import Any, TypeGuard
 from weakref import WeakKeyDictionary
@@ -22,6 +24,8 @@ from logitext.language.formulas import (
     Quantity,
     Scalar,
     Variable,
+    all_of,
+    parts_of,
     variable,
 )
 from logitext.logic.deadline import check_time
@@ -70,22 +74,28 @@ class Solver:
                 raise LogitextError("the document's logic is too hard for Z3 to decide")
             return answer
 
-    def prefer(self, required: Iterable[Formula], wishes: Sequence[Formula]) -> list[bool] | None:
+    def prefer(
+        self,
+        required: Iterable[Formula],
+        wishes: Sequence[Formula],
+        assumed: Iterable[Formula] = (),
+    ) -> list[bool] | None:
         """Which wishes hold, when each in turn is kept if those before it leave room.
 
-        The answer does not depend on Z3's own choices, so it is the same in every run. It is
-        `None` if what is `required` cannot hold.
+        The answer does not depend on Z3's own choices, so it is the same in every run. It is `None`
+        if there is no solution. Z3 forgets what is `required`, but can reuse what is `assumed`.
         """
-        held, kept = list(required), list[bool]()
-        while len(kept) <= len(wishes):
-            run = list(wishes[len(kept) :])
-            # Cut the run short of the last wish in each conflict, until what is left can hold.
-            while (core := self._core([*held, *run])) is not None:
-                if core.isdisjoint(run):
-                    return None
-                del run[max(map(run.index, core.intersection(run))) :]
-            held += run
-            kept += [*[True] * len(run), False]
+        held, kept = list(assumed), list[bool]()
+        with self._requiring(all_of(required), [*held, *wishes]):
+            while len(kept) <= len(wishes):
+                run = list(wishes[len(kept) :])
+                # Cut the run short of the last wish in each conflict, until the rest can hold.
+                while (core := self._core([*held, *run])) is not None:
+                    if core.isdisjoint(run):
+                        return None
+                    del run[max(map(run.index, core.intersection(run))) :]
+                held += run
+                kept += [*[True] * len(run), False]
         return kept[:-1]
 
     def example(
@@ -118,6 +128,23 @@ class Solver:
                 else:
                     core = other
         return kept
+
+    @contextmanager
+    def _requiring(self, formula: Formula, to_assume: Iterable[Formula]) -> Iterator[None]:
+        """Require a formula meanwhile. Switches are made first, so that they outlast it."""
+        with _lock:
+            for each in filterfalse(self._literals.__contains__, to_assume):
+                self._literal(each)
+            kept, summed = len(self._kept), set(self._summed)
+            self._solver.push()
+        try:
+            self.require(formula)
+            yield
+        finally:
+            with _lock:
+                self._solver.pop()
+                del self._kept[kept:]
+                self._summed = summed
 
     def _core(self, assumed: Sequence[Formula]) -> set[Formula] | None:
         """Some that cannot hold together, or `None` if they all can."""
@@ -183,10 +210,8 @@ def _z3() -> tuple[ModuleType, Any]:
 
 
 def _term(formula: Formula) -> Any:
-    if formula not in _terms:
-        for node in formula.nodes:
-            if node not in _terms:
-                _terms[node] = _translate(node, [_terms[term] for term in node.terms])
+    for node in parts_of([formula], known=_terms):
+        _terms[node] = _translate(node, [_terms[term] for term in node.terms])
     return _terms[formula]
 
 

@@ -1,7 +1,11 @@
-"""The assignments that a search may try, as bits: one for each atom that is still free."""
+"""The assignments that a search may try, as bits: one for each atom that is still free.
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cached_property, lru_cache
+Formulas are evaluated on many assignments at once. A *column* has one bit for each of them.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cached_property, lru_cache, reduce
+from operator import and_, or_
 from typing import NamedTuple
 
 from logitext.language.document import Document, Value
@@ -11,13 +15,12 @@ from logitext.language.formulas import (
     Gate,
     Scalar,
     Values,
-    Variable,
     all_of,
-    having,
     literal,
+    parts_of,
+    variable,
 )
 from logitext.logic.arithmetic import Comparisons
-from logitext.logic.cases import essential
 from logitext.logic.sat import Solver
 
 
@@ -67,14 +70,11 @@ class Space:
         self.bit = {atom: 1 << place for place, atom in enumerate(self.atoms)}
         self.everything = (1 << len(self.atoms)) - 1
         self.constrained = self.mask(self.formula.names)
-        self.allows = _Circuit(self.formula, self.bit)
         self.outputs = {n: [self._when(n, value) for value in doc.options(n)] for n in doc.outputs}
         """When each output has each of its values."""
-        self._circuits = {
-            name: [_Circuit(when, self.bit) for when in whens]
-            for name, whens in self.outputs.items()
-        }
-        self.output = lru_cache(1 << 12)(self._output)
+        self.literal = {bit: (~variable(atom), variable(atom)) for atom, bit in self.bit.items()}
+        """For each atom's bit: that it is false, and that it is true."""
+        self._holds = lru_cache(1 << 12)(self._evaluate)
         self._possible: dict[Cube, bool] = {}
         self._numbers: dict[Cube, Mapping[str, Scalar] | None] = {}
 
@@ -111,6 +111,10 @@ class Space:
         numbers = self._numbers[compared]
         return None if numbers is None else {**values, **numbers}
 
+    def claims(self, cube: Cube) -> list[Formula]:
+        """The cube's values, with its comparisons in terms of their numbers."""
+        return [each.replace(self.comparisons.by_name) for each in self.literals(cube)]
+
     def full(self, assignment: int) -> Cube:
         return Cube(self.everything, assignment)
 
@@ -118,85 +122,71 @@ class Space:
         return Cube(self.mask(values), self.mask(filter(values.get, values)))
 
     def values(self, cube: Cube) -> dict[str, bool]:
-        if cube.mask == self.everything:
-            return {atom: cube.bits & bit != 0 for atom, bit in self.bit.items()}
         bits = single_bits(cube.mask)
         return {self.atoms[bit.bit_length() - 1]: cube.bits & bit != 0 for bit in bits}
 
     def literals(self, cube: Cube) -> list[Formula]:
-        return [literal(atom, value) for atom, value in self.values(cube).items()]
+        return [self.literal[bit][cube.bits & bit != 0] for bit in single_bits(cube.mask)]
 
     def without(self, cube: Cube) -> Formula:
-        return ~having(self.values(cube))
+        """The blocking clause of these values."""
+        return ~all_of(self.literals(cube))
 
     def is_possible(self, cube: Cube) -> bool:
-        """The space itself is never empty: that is found out before a search begins."""
+        """Whether an allowed assignment has these values. The space is never empty."""
         cube = cube.within(self.constrained)
         if cube not in self._possible:
             self._possible[cube] = not cube.mask or self.solver.allows(self.literals(cube))
         return self._possible[cube]
 
-    def complete(self, cube: Cube, near: int, avoiding: Sequence[Cube] = ()) -> int | None:
-        """An allowed assignment with these values, and otherwise as like `near` as it can be."""
-        required = [*self.literals(cube), *map(self.without, avoiding)]
-        return self.nearest(self.solver, required, (), near)
-
-    def nearest(
-        self, solver: Solver, required: Sequence[Formula], wishes: Sequence[Formula], near: int
-    ) -> int | None:
-        granted = solver.prefer(required, [*wishes, *self.literals(self.full(near))])
-        if granted is None:
-            return None
-        kept = zip(self.bit.values(), granted[len(wishes) :], strict=True)
-        return near ^ sum(bit for bit, same in kept if not same)
-
     def enough(self, cube: Cube, assignment: int) -> Cube:
         """The cube, and as little more of the assignment as keeps all the rest allowed."""
         rest = self.values(self.full(assignment).within(self.constrained & ~cube.mask))
-        # Let go of true values first: leaving something out is easier than putting it in.
-        rest = dict(sorted(rest.items(), key=lambda item: not item[1]))
-        return cube.joined(self.cube(essential(self.formula.given(self.values(cube)), rest)))
+        # True values are let go first, as leaving something out is easier than putting it in.
+        spare = {literal(name, rest[name]): name for name in sorted(rest, key=rest.__getitem__)}
+        needed = Solver(~self.formula.given(self.values(cube))).blame(list(spare))
+        return cube.joined(self.full(assignment).within(self.mask(map(spare.__getitem__, needed))))
 
-    def _output(self, name: str, assignment: int) -> Value:
-        options = zip(self.doc.options(name), self._circuits[name], strict=True)
-        return next(value for value, holds in options if holds(assignment))
+    def allows(self, assignment: int) -> bool:
+        return self._holds(self.formula, assignment)
+
+    def output(self, name: str, assignment: int) -> Value:
+        options = zip(self.doc.options(name), self.outputs[name], strict=True)
+        return next(value for value, when in options if self._holds(when, assignment))
+
+    def _evaluate(self, formula: Formula, assignment: int) -> bool:
+        return bool(evaluate(formula, lambda atom: assignment & self.bit[atom.reads[0]] > 0, 1, {}))
 
     def _when(self, name: str, value: Value) -> Formula:
         formula = self.doc.formula(name, value).given(self.fixed)
         return self.comparisons.abstract(formula) if self.quantities else formula
 
 
-class _Circuit:
-    """Evaluates a formula on bits. Each gate's value becomes one more bit."""
-
-    def __init__(self, formula: Formula, atoms: Mapping[str, int]) -> None:
-        self._gates: list[tuple[int, int, list[tuple[int, int, int]]]] = []
-        wires: dict[Formula, Cube] = {}
-        for node in formula.nodes:
-            if isinstance(node, Variable):
-                wires[node] = Cube(atoms[node.name], atoms[node.name])
-            elif isinstance(node, Gate):
-                bit = 1 << (len(atoms) + len(self._gates))
-                wires[node] = Cube(bit, bit)
-                self._gates.append((bit, node.bound, _bundles(node, wires)))
-            else:
-                mask, bits = wires[node.terms[0]]
-                wires[node] = Cube(mask, mask ^ bits)
-        self._result = wires[formula]
-
-    def __call__(self, bits: int) -> bool:
-        for bit, bound, bundles in self._gates:
-            for weight, high, low in bundles:
-                bound -= weight * ((bits & high).bit_count() + (~bits & low).bit_count())
-            if bound <= 0:
-                bits |= bit
-        return self._result.holds_in(bits)
+def evaluate(
+    formula: Formula, read: Callable[[Formula], int], everyone: int, known: dict[Formula, int]
+) -> int:
+    """The formula's column, from those that `read` gives its atoms. Its parts join the `known`."""
+    for part in parts_of([formula], known) if known else formula.nodes:
+        terms = map(known.__getitem__, part.terms)
+        known[part] = read(part) if part.reads else combine(part, terms, everyone)
+    return known[formula]
 
 
-def _bundles(gate: Gate, wires: Mapping[Formula, Cube]) -> list[tuple[int, int, int]]:
-    """For each weight, the bits that count when they are set and those that count when clear."""
-    bundles: dict[int, tuple[int, int]] = {}
-    for weight, term in zip(gate.weights, gate.terms, strict=True):
-        (high, low), (mask, bits) = bundles.get(weight, (0, 0)), wires[term]
-        bundles[weight] = (high | bits, low | mask ^ bits)
-    return [(weight, high, low) for weight, (high, low) in bundles.items()]
+def combine(node: Formula, terms: Iterable[int], everyone: int) -> int:
+    """The column of a gate or a negation, from those of its terms."""
+    if not isinstance(node, Gate):
+        return everyone ^ next(iter(terms))
+    if node.needs_all:
+        return reduce(and_, terms, everyone)
+    if node.bound == 1:
+        return reduce(or_, terms, 0)
+    # Add in binary, a column a digit, from a start that makes the bound carry into the top digit.
+    top = sum(node.weights).bit_length()
+    digits = [everyone * ((1 << top) - node.bound >> place & 1) for place in range(top + 1)]
+    for weight, term in zip(node.weights, terms, strict=True):
+        for lowest in range(weight.bit_length()):
+            place, carry = lowest, term * (weight >> lowest & 1)
+            while carry:
+                digits[place], carry = digits[place] ^ carry, digits[place] & carry
+                place += 1
+    return digits[top]

@@ -29,8 +29,6 @@ class FunctionModel(Model):
     under a `name`; change the name when the functions change.
     """
 
-    verbatim = True
-
     def __init__(
         self,
         judge: _Judge | None = None,

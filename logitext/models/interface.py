@@ -173,6 +173,8 @@ class Brief:
     """How many different texts are welcome. One is always enough."""
     seed: int = 0
     """The same brief with the same seed should give the same texts."""
+    setting: str = ""
+    """The policy's title and opening, which say where the text would be sent."""
 
 
 class Connection(Protocol):
@@ -221,8 +223,6 @@ class Model(ABC):
     """Its 0 and 1 are certainties. Otherwise they are a no and a yes with no confidence."""
     number_reading: str = ""
     """The version of how it reads numbers, so that a change makes only those answers stale."""
-    verbatim: bool = False
-    """Its texts are taken as they are, with no screening for echoes and near-copies."""
     doubt: tuple[float, float] = (0.05, 0.95)
     """Between these probabilities, it is wrong often enough for a second opinion to pay."""
     thorough: bool = False

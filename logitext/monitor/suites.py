@@ -10,6 +10,8 @@ from itertools import combinations, islice
 
 from logitext.classifying.explanation import show
 from logitext.classifying.run import Run
+from logitext.coverage.report import Case, Report, Target, TargetStatus, count_statuses
+from logitext.coverage.stream import Coverer
 from logitext.errors import Unsatisfiable
 from logitext.language.document import Document, Rule, Value
 from logitext.language.formulas import TRUE, Comparison, Formula, Scalar, all_of, at_least, variable
@@ -21,8 +23,6 @@ from logitext.models.interface import Unknown
 from logitext.monitor.machine import Machine
 from logitext.monitor.turns import ConversationJudge, PendingConversation, Turn
 from logitext.solver.check import Query, write_one
-from logitext.solver.coverage.cover import Coverer
-from logitext.solver.coverage.report import Case, Fate, Report, Target, count_fates
 from logitext.solver.result import Result
 
 _MOST_SWAPS = 3
@@ -230,7 +230,7 @@ class ConversationCoverer(Coverer):
         if not self._targets:
             return None
         targets, cases = list(self._targets.values()), list(self._cases)
-        return Report(CRITERION, count_fates(targets), targets, cases, stopped, self.run.usage)
+        return Report(CRITERION, count_statuses(targets), targets, cases, stopped, self.run.usage)
 
     async def find(self) -> AsyncGenerator[list[Result]]:
         async with self.run as run:
@@ -243,8 +243,8 @@ class ConversationCoverer(Coverer):
                     self._keep(script, found)
                     yield [found]
                 elif not run.stopped:
-                    fate: Fate = "refused" if found.refused else "failed"
-                    self._targets[script.label] = Target(script.label, fate, cause=found.cause)
+                    status: TargetStatus = "refused" if found.refused else "failed"
+                    self._targets[script.label] = Target(script.label, status, cause=found.cause)
             self.report = self.account(run.stopped)
 
     def _scripts(self) -> Iterator[Script]:
@@ -263,7 +263,7 @@ class ConversationCoverer(Coverer):
             self._targets[label] = Target(label, "impossible")
             self._targets |= {each.label: Target(each.label, "not reached") for each in scripts}
             yield from scripts
-        if all(target.fate == "impossible" for target in self._targets.values()):
+        if all(target.status == "impossible" for target in self._targets.values()):
             raise Unsatisfiable(f"no conversation has {' or '.join(self._targets) or 'an output'}")
 
     def _looks_back(self, name: str) -> bool:

@@ -1,1 +1,1 @@
-"""The paper's Figure 4: `check`, its candidates, NLSolver and the coverage criteria."""
+"""The paper's Figure 4: `check`, the candidates that Z3 draws for it, and NLSolver."""

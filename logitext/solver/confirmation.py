@@ -1,21 +1,23 @@
-"""Have an independent judge confirm the values that decide a written case.
+"""Have an independent judge read a written text again: an addition to Figure 4b's `verify`.
 
-A search against one judge finds that judge's mistakes. So a second one must agree before a
-text becomes a test. Where they differ, one of them is wrong, and the text is kept for a person to
-label. A person's label outranks both.
+A search against one judge finds that judge's mistakes. So a text counts only for the values that a
+second one agrees with. Where they differ, one of them is wrong, and a person's label outranks both.
 """
 
-from collections.abc import Container, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import Run
 from logitext.classifying.values import Message
 from logitext.classifying.verdict import Verdict
 from logitext.language.document import Value
+from logitext.language.formulas import all_of
+from logitext.logic.sat import satisfiable
 from logitext.logic.space import Space
 from logitext.models.interface import Model, Unknown
 from logitext.models.tuning import Tuning
+from logitext.solver.witnesses import Witness
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,51 +34,35 @@ class Disagreement:
 class Confirmer:
     def __init__(self, space: Space, run: Run, model: Model, required: Iterable[str]) -> None:
         """`required` names the variables that were given, besides the outputs, as a target."""
-        # A tuning is fitted to the first judge, and says nothing of this one.
-        self._judge = Judge(space.doc, run, Tuning(), model=model)
+        # Neither the first judge's tuning nor a constraint may overturn what this one answers.
+        self._judge = Judge(replace(space.doc, constraints=()), run, Tuning(), model=model)
         self._space, self.model = space, model
-        self._names = {*space.doc.outputs, *required}
+        self._names = [*space.doc.outputs, *required]
+        self.disputed: dict[Witness, Disagreement] = {}
 
-    def deciding(
-        self, verdict: Verdict, labelled: Iterable[str] = (), doubted: Container[str] = ()
-    ) -> set[str]:
-        """The judged leaves that the case rests on, but for outputs that a person has labelled."""
-        names = self._names.difference(labelled)
-        reasons = {leaf for name in names for leaf in verdict.reason_avoiding(name, doubted)}
-        return (reasons & verdict.probabilities.keys()) - self._space.fixed.keys()
-
-    async def objections(
-        self,
-        texts: Mapping[str, str],
-        verdict: Verdict,
-        labelled: Iterable[str] = (),
-        shown: Iterable[str] = (),
-    ) -> dict[str, Value] | Unknown:
-        """Its own value of each deciding or `shown` leaf that it reads otherwise.
-
-        It has none if the judges agree on other leaves that decide the same.
-        """
-        doubted: dict[str, Value] = {}
-        named = verdict.probabilities.keys() & shown
-        while (deciding := named | self.deciding(verdict, labelled, doubted)).isdisjoint(doubted):
-            differing = await self._differing(texts, verdict, deciding)
-            if isinstance(differing, Unknown) or not differing:
-                return differing
-            if not deciding.issuperset(differing):
-                return doubted | differing
-            doubted |= differing
-        return doubted
-
-    async def _differing(
-        self, texts: Mapping[str, str], verdict: Verdict, deciding: Container[str]
-    ) -> dict[str, Value] | Unknown:
-        others = {n: v for n, v in verdict.atoms.items() if v is not None and n not in deciding}
-        second = await self._judge.in_full(Message(dict(texts), others))
-        # A constraint may have overturned its answer to fit the others. The answer is what counts.
-        said = {**second.atoms, **{name: not value for name, value in second.repaired.items()}}
-        # A doubt is the first judge's own, and the second need not share it.
-        doubts = self._space.doc.doubts
-        for cause in (cause for name, cause in second.unknown.items() if name not in doubts):
+    async def confirm(self, witness: Witness) -> Witness | Unknown:
+        """The witness, marked with what the second reading disputes, or why there is no reading."""
+        space, verdict, labelled = self._space, witness.verdict, witness.labels or {}
+        assert verdict is not None
+        first = {name: value for name, value in verdict.atoms.items() if value is not None}
+        vouched_for = {leaf for output in labelled for leaf in verdict.reason(output)}
+        asked = verdict.probabilities.keys() - vouched_for - space.fixed.keys()
+        settled = {name: value for name, value in first.items() if name not in asked}
+        second = await self._judge.in_full(Message(dict(witness.texts), settled))
+        for cause in (second.unknown[name] for name in asked if name in second.unknown):
             return Unknown(f"`{self.model.name}` could not confirm it: {cause}")
-        differing = {n: v for n, v in said.items() if v is not None and v != verdict.atoms[n]}
-        return {name: v for name, v in differing.items() if name not in doubts}
+        read = {n: value for n in first if n in asked and (value := second.atoms[n]) is not None}
+        if objections := {name: value for name, value in read.items() if value != first[name]}:
+            witness.objections = objections
+            witness.disputed = witness.bits ^ space.assignment(first | objections)
+            witness.is_confirmed = self._stands(verdict, witness)
+            self.disputed[witness] = Disagreement(witness.texts, verdict, objections)
+        return witness
+
+    def _stands(self, verdict: Verdict, witness: Witness) -> bool:
+        """Whether its outputs and required values hold whichever judge is right about each leaf."""
+        space, doc = self._space, self._space.doc
+        agreed = space.claims(space.full(witness.bits).within(~witness.disputed))
+        values = {name: value for name in self._names if (value := verdict[name]) is not None}
+        verdicts = all_of(doc.formula(name, value) for name, value in values.items())
+        return not satisfiable(all_of([*agreed, doc.allowed, ~verdicts]).given(space.fixed))

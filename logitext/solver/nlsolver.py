@@ -6,25 +6,26 @@ each candidate and the cache of all texts last from round to round. A *cube* is 
 values, held as bits; a *brief* is what the writer is told; a *witness* is a judged text.
 """
 
-from collections.abc import AsyncGenerator, Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from itertools import islice
 
 from logitext.classifying.judging import Judge
 from logitext.classifying.values import Message, read_labels, read_message
 from logitext.concurrency.pipeline import in_order, together
+from logitext.language.document import NLTC, Document
 from logitext.language.formulas import Scalar
 from logitext.logic.space import Cube, Space
 from logitext.models.interface import Attempt, Brief, Unknown
-from logitext.solver.adjusting import Adjuster
 from logitext.solver.candidates import Candidate
-from logitext.solver.confirmation import Confirmer, Disagreement
-from logitext.solver.contacts import with_reserved_contacts
-from logitext.solver.proposals import Proposal, StoredProposals
-from logitext.solver.screening import OwnTexts, Screen
-from logitext.solver.witnesses import Witness, WitnessCache
+from logitext.solver.confirmation import Disagreement
+from logitext.solver.witnesses import Proposal, StoredProposals, Witness, WitnessCache
+from logitext.texts.adjusting import Adjuster
+from logitext.texts.contacts import with_reserved_contacts
+from logitext.texts.screening import OwnTexts, Screen
 
 _LONGEST_HISTORY = 8
-_POOR_TEXTS = Unknown("the writer's texts were all echoes, repeats, placeholders or slurs")
+_POOR_TEXTS = Unknown("the writer's texts were all echoes, copies, placeholders or slurs")
 
 Texts = dict[str, str]
 """A text for each unbound variable: the paper's π_s."""
@@ -39,25 +40,16 @@ class Round:
         self.failure = next((each for each in results[::-1] if isinstance(each, Unknown)), None)
         self.best = min(self.witnesses, key=candidate.distance) if self.witnesses else results[0]
         """The witness that has most of the candidate's values, or the reason that there is none."""
-        self.hit = any(not (each.disputed or candidate.distance(each)) for each in self.witnesses)
+        self.hit = any(w.is_confirmed and not candidate.distance(w) for w in self.witnesses)
         """Lines 5 and 7: every NLTC was judged to have the candidate's value."""
 
 
 class NLSolver:
     def __init__(
-        self,
-        judge: Judge,
-        confirmer: Confirmer | None,
-        space: Space,
-        given: Message,
-        style: str,
-        examples: Sequence[str],
+        self, judge: Judge, space: Space, given: Message, style: str, examples: Sequence[str]
     ) -> None:
         """`given` holds the texts that are not to be written, and the values not to be judged."""
         self._judge, self._space, self._given = judge, space, given
-        self.confirmer = confirmer
-        self.disputed: list[Disagreement] = []
-        """The texts that the judges read differently."""
         self.failing: list[Disagreement] = []
         """The user's messages to which the judge does not give the user's labels."""
         self._style, self._examples = style, examples
@@ -70,10 +62,12 @@ class NLSolver:
         }
         """For each text u to be written, the NLTCs that read it: the paper's nu[u]."""
         self._atoms = {text: space.decided_by(names) for text, names in self.unbound.items()}
-        self._clauses = {name: nltc.clause for name, nltc in doc.leaves.items()}
-        for name in doc.doubts:
+        self._tested = space.decided_by(doc.tests)
+        self._clauses = {name: _wording(nltc) for name, nltc in doc.leaves.items()}
+        for name, doubt in doc.doubts.items():
             whether = "whether " * (nltcs[name].type == "bool")
-            self._clauses[name] = f"it leaves unclear {whether}{nltcs[name].clause}"
+            self._clauses[name] = f"it leaves unclear {whether}{self._clauses[doubt.leaf]}"
+        self._setting = _setting(doc)
         self._inputs = {
             name: doc.defaults.get(name, doc.choices.get(name, [0])[0])
             for name in doc.inputs
@@ -81,14 +75,14 @@ class NLSolver:
         }
         """Each input that is free, with its value in a message that does not give it."""
 
-        self.cache = WitnessCache(space)
+        self.cache = WitnessCache()
         self._history: dict[Cube, list[Witness]] = {}
         """For each candidate, the texts that were written for it and missed."""
         self.attempts = self._replayed = 0
 
         own = [*given.texts.values(), *examples]
         self._own = OwnTexts(own)
-        self._screen = None if run.writer.verbatim else Screen(doc, own)
+        self._screen = Screen(doc)
         identity = run.writer.writer_identity()
         store = run.store_for(identity)
         voice = [str(identity), style, str(run.seed), *self.unbound]
@@ -104,7 +98,8 @@ class NLSolver:
         if candidate.numbers:
             wanted = {**wanted, **candidate.numbers}
         briefs = self._briefs(candidate, wanted, count)
-        adjuster = Adjuster(self._space, candidate, wanted, briefs[0].seed if briefs else 0)
+        tested = self._space.claims(candidate.cube.within(self._tested)) + list(candidate.bounds)
+        adjuster = Adjuster(self._space, tested, wanted, briefs[0].seed if briefs else 0)
         for brief in briefs:
             brief.style = ", ".join(filter(None, [brief.style, adjuster.advice(brief.variable)]))
         if history := self._history.get(candidate.cube, []):
@@ -115,7 +110,7 @@ class NLSolver:
             return Round(candidate, [written])
         private = any(witness and witness.private for witness in (candidate.start, *history))
         adjusted = map(adjuster.adjusted, written)
-        proposals = [self._keep(Proposal(t, wanted, private, candidate.target)) for t in adjusted]
+        proposals = [self._keep(Proposal(texts, wanted, private)) for texts in adjusted]
         return Round(candidate, await together([self.verify(each) for each in proposals]))
 
     async def propose(self, briefs: Sequence[Brief]) -> list[Texts] | Unknown:
@@ -150,20 +145,7 @@ class NLSolver:
         space, texts, atoms = self._space, message.texts, verdict.atoms
         numbers = {q.name: n for q in space.quantities if (n := atoms[q.name]) is not None}
         seeded = any(texts[name] in self._own for name in self.unbound)
-        bits, intended = space.assignment(atoms), self._cube_of(proposal).bits
-        return Witness(texts, bits, verdict, numbers, seeded, proposal.private, intended)
-
-    async def confirm(
-        self, round_: Round, is_useful: Callable[[Witness], bool], shown: Callable[[Witness], int]
-    ) -> Round:
-        """The same round, once the independent judge has read the texts that could be of use."""
-        results = [
-            await self._confirm(each, shown(each))
-            if isinstance(each, Witness) and is_useful(each)
-            else each
-            for each in round_.results
-        ]
-        return Round(round_.candidate, results)
+        return Witness(texts, space.assignment(atoms), verdict, numbers, seeded, proposal.private)
 
     async def refine(
         self, briefs: Sequence[Brief], cube: Cube, history: Sequence[Witness]
@@ -189,7 +171,6 @@ class NLSolver:
             message = read_message(self._judge.doc, row, self._given.texts)
             for text in message.texts.values():
                 self._own.add(text)
-            self._avoid(message.texts)
             result = await self.verify(Proposal(message.texts, message.values, private=True))
             if isinstance(result, Witness):
                 result.seeded, result.labels = True, labels
@@ -212,8 +193,8 @@ class NLSolver:
 
         async def verify(proposal: Proposal) -> Round:
             self._replayed += 1
-            self._avoid(proposal.texts)
-            candidate = Candidate(self._cube_of(proposal), target=proposal.target)
+            truths = {name: v for name, v in proposal.wanted.items() if isinstance(v, bool)}
+            candidate = Candidate(self._space.cube(truths))
             return Round(candidate, [await self.verify(proposal)])
 
         # A text that has come back as one of the user's has been counted, under their label.
@@ -221,30 +202,13 @@ class NLSolver:
         batch = list(islice(unread, self._judge.run.writer.writing_width))
         return await together([verify(proposal) for proposal in batch]) if batch else ()
 
-    async def _confirm(self, witness: Witness, shown: int) -> Witness | Unknown:
-        verdict, space = witness.verdict, self._space
-        assert self.confirmer is not None
-        assert verdict is not None
-        texts, atoms = witness.texts, space.values(Cube(shown))
-        objections = await self.confirmer.objections(texts, verdict, witness.labels or (), atoms)
-        if isinstance(objections, Unknown):
-            return objections
-        if objections:
-            witness.disputed = space.decided_by(objections)
-            self.disputed.append(Disagreement(witness.texts, verdict, objections))
-        return witness
-
-    def _cube_of(self, proposal: Proposal) -> Cube:
-        return self._space.cube({n: v for n, v in proposal.wanted.items() if isinstance(v, bool)})
-
     def _usable(self, texts: Sequence[str], brief: Brief) -> list[str]:
-        """Those that will do. Later ones must differ from them."""
-        if not (screen := self._screen):
-            return [text for text in texts if text not in self._own]
+        """Those that pass the screen, with reserved contact details. Only an edit may be a copy."""
         meant = " ".join([*self._clauses.values(), *map(str, brief.wanted.values())])
-        edited = brief.start.text if brief.edit and brief.start else None
-        safe = (with_reserved_contacts(text, meant) for text in texts if text not in self._own)
-        return [text for text in safe if screen.admit(text, edit_of=edited)]
+        edited = brief.start.text if brief.edit and brief.start else ""
+        new = (t for t in texts if t not in self._own and (edited or not self._own.is_copied_by(t)))
+        safe = (with_reserved_contacts(text, meant) for text in new)
+        return [text for text in safe if self._screen.admits(text, edited)]
 
     def _briefs(
         self, candidate: Candidate, wanted: Mapping[str, Scalar], count: int
@@ -261,6 +225,7 @@ class NLSolver:
                 start=self._needs_to_change(start, variable, candidate.cube) if start else None,
                 edit=candidate.edit,
                 context=self._space.doc.prose,
+                setting=self._setting,
                 style=self._style,
                 examples=self._examples,
                 count=count,
@@ -282,7 +247,16 @@ class NLSolver:
             self._stored.add(proposal)
         return proposal
 
-    def _avoid(self, texts: Mapping[str, str]) -> None:
-        if self._screen:
-            for text in texts.values():
-                self._screen.remember(text)
+
+def _wording(nltc: NLTC) -> str:
+    """A leaf as a statement about a message. A provision such as "No legal advice" is none."""
+    if not nltc.provision:
+        return nltc.clause
+    effect = "allows" if nltc.provision.is_exception else "forbids"
+    return f"it does what this passage of the policy {effect}: {nltc.clause}"
+
+
+def _setting(doc: Document) -> str:
+    """The policy's title and opening paragraphs, which say what kind of place it is for."""
+    opening = re.sub(r"(?s)```.*?```|<!--.*?-->", "", doc.source.text).partition("{{")[0]
+    return re.sub(r"[#*]", "", opening.rpartition("\n\n")[0]).strip()

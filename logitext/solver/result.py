@@ -31,6 +31,8 @@ class Result(Mapping[str, Value]):
     """The writer declined to write it."""
     covers: tuple[str, ...] = ()
     """In a cover, the targets that it met when it was found."""
+    disputed: tuple[str, ...] = ()
+    """The leaves that an independent judge read otherwise. It counts for none of them."""
 
     @property
     def why(self) -> str:

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 import logitext as lt
 from logitext.classifying.run import Run
 from logitext.cli import main
-from logitext.jobs.cover import CoverJob
+from logitext.jobs.check import CoverJob
 from logitext.models.interface import Reading
 from logitext.models.naming import resolve_model
 from tests.fake_openai import FakeOpenAI

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import logitext as lt
 from logitext.language.exact import Regex
-from logitext.solver.samples import sample
+from logitext.texts.adjusting import sample
 from tests.policies import Recorder, perfect_model, policy, says, source
 
 LINKS = 'links = count(M, r"https?://\\S+")\nspam = links >= 3 or (a and length(M) < 40)'

@@ -92,7 +92,7 @@ def test_what_the_writer_cannot_write_is_reported_and_the_rest_is_kept():
     with pytest.warns(lt.IncompleteCover, match="4 of 5"):
         list(cover)
 
-    (failed,) = (target for target in cover.report.targets if target.fate == "failed")
+    (failed,) = (target for target in cover.report.targets if target.status == "failed")
     assert "checked" in failed.label
 
 

@@ -1,11 +1,13 @@
 """An independent judge, and a person's labels, in a cover."""
 
+import re
+
 import pytest
 from hypothesis import given, settings
 
 import logitext as lt
 from logitext.models.naming import resolve_model
-from tests.policies import Recorder, documents, perfect_model, perfect_writer, policy, says
+from tests.policies import documents, perfect_model, perfect_writer, policy, says
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitext.IncompleteCover")
 DOC = policy("rude threat quoted", "bad = (rude or threat) and not quoted")
@@ -46,17 +48,26 @@ def test_a_mistake_that_the_writer_finds_in_the_judge_is_listed_and_not_made_a_t
     assert ("prudent" in found.texts["M"], found.instead) == (True, {"rude": False})
 
 
-def test_the_independent_judge_is_asked_only_what_decides_a_case():
-    second = Recorder()
+@pytest.mark.parametrize("criterion", ["all", "regions", "mcdc", "pairwise"])
+def test_no_case_counts_for_a_value_that_the_independent_judge_disputes(criterion):
+    options = {"model": perfect_model(), "confirm_with": blind_to("threat"), "rounds": 1}
 
-    results = list(
-        lt.check(DOC, cover=True, model=perfect_model(), confirm_with=lt.FunctionModel(second))
-    )
+    results = list(cover := lt.check(DOC, cover=criterion, **options))
 
-    assert len(results) == 8
-    assert sorted((q.texts["M"], q.name) for q in second.calls) == sorted(
-        (result["M"], leaf) for result in results for leaf in result.reason("bad")
-    )
+    assert all(each.disputed == ("threat",) * each["threat"] for each in results)
+    assert not any(case.values.get("threat") for case in cover.report.cases)
+    covered = [target.label for target in cover.report.targets if target.cases]
+    assert not any(re.search(r"(?<!not )threat", label) for label in covered)
+    assert results
+
+
+def test_a_leaf_that_masks_another_must_be_confirmed_for_their_pair():
+    doc = policy("a b", "x = a and b")
+    second = lt.FunctionModel(lambda q: says(q) and "a" in q.texts["M"].split())
+
+    list(cover := lt.check(doc, cover="mcdc", model=perfect_model(), confirm_with=second, rounds=1))
+
+    assert [target.label for target in cover.report.targets if target.cases] == ["b decides x"]
 
 
 def test_a_constraint_does_not_hide_a_disagreement():
@@ -137,9 +148,11 @@ def test_each_embedded_judge_is_confirmed_by_the_other(judge, independent):
     assert getattr(resolve_model(judge).independent, "name", None) == independent
 
 
-def test_a_case_stands_if_the_judges_agree_on_other_leaves_that_decide_it():
+@pytest.mark.parametrize(("criterion", "counts"), [("regions", True), ("all", False)])
+def test_a_disputed_leaf_costs_a_case_only_the_targets_that_need_it(criterion, counts):
     doc = policy("rude threat", "bad = rude or threat")
-    for leaf in ("rude", "threat"):
-        cover = lt.check(doc, cover=True, model=perfect_model(), confirm_with=blind_to(leaf))
+    options = {"confirm_with": blind_to("threat"), "seed_with": ["rude threat"], "rounds": 1}
 
-        assert (True, True) in [(result["rude"], result["threat"]) for result in cover]
+    list(cover := lt.check(doc, cover=criterion, model=perfect_model(), **options))
+
+    assert [case.values for case in cover.report.cases if case.seeded] == [{"rude": True}] * counts

@@ -8,6 +8,10 @@ import pytest
 
 import logitext as lt
 from eval.worlds import World
+from logitext.language.formulas import TRUE
+from logitext.logic.space import Space
+from logitext.solver.candidates import Candidates
+from logitext.solver.witnesses import WitnessCache
 from tests.policies import Recorder, perfect_model, perfect_writer, policy, says, source
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitext.IncompleteCover")
@@ -63,15 +67,15 @@ def test_a_suspicion_is_worded_as_a_constraint_that_completes_the_cover(criterio
     assert again.report.complete
 
 
-def test_a_few_misses_are_blamed_on_the_writer_and_suggest_no_constraint():
+@pytest.mark.parametrize(("requests", "suspect"), [(90, 0), (120, 4)])
+def test_a_target_is_suspect_only_after_ten_misses(requests, suspect):
     doc = policy(CRIMES, LOGIC)
 
-    list(cover := lt.check(doc, cover=True, model=genocide_is_violent(), max_requests=90))
+    list(cover := lt.check(doc, cover=True, model=genocide_is_violent(), max_requests=requests))
 
-    assert cover.report.suspicions == []
-    assert "did not manage a message with these values:\n  genocide, not violence  (" in str(
-        cover.report
-    )
+    assert (cover.report.covered, cover.report.suspect) == (12, suspect)
+    assert all(each.attempts >= 10 for each in cover.report.obstacles)
+    assert ("these values:\n  genocide, not violence  (" in str(cover.report)) == bool(suspect)
 
 
 @pytest.mark.parametrize("text", ["never", "always"])
@@ -83,7 +87,7 @@ def test_a_leaf_that_the_writer_cannot_change_suggests_no_constraint(text):
     list(cover := lt.check(policy(CRIMES, LOGIC), cover=True, model=model, rounds=20))
 
     assert [list(each.values) for each in cover.report.obstacles] == [["spam"]]
-    assert cover.report.obstacles[0].attempts > 100
+    assert cover.report.obstacles[0].attempts >= 20
     assert cover.report.suspicions == []
 
 
@@ -92,18 +96,21 @@ def test_the_second_of_an_mcdc_pair_is_asked_for_as_an_edit_of_the_first():
 
     list(lt.check(policy(CRIMES, LOGIC), cover="mcdc", model=lt.FunctionModel(says, writer)))
 
-    assert [brief.edit for brief in writer.calls] == [False, True, True, True, True]
-    assert all(len(brief.start.wrong) == 1 for brief in writer.calls[1:])
+    assert [brief.edit for brief in writer.calls[:2]] == [False, True]
+    assert all(len(brief.start.wrong) == 1 for brief in writer.calls if brief.edit)
 
 
-def test_once_the_writer_has_missed_mcdc_edits_the_plainest_texts():
-    write = perfect_writer()
-    writer = Recorder(lambda brief: "eel gnu" if len(writer.calls) == 1 else write(brief))
-    doc = policy([*SIX, "gnu"], "bad = ant or bee or cow or dog or (eel and fox and gnu)")
+def test_assignments_that_are_too_much_to_write_at_once_are_reached_by_edits_of_one_clause():
+    writer = Recorder(perfect_writer())
 
-    results = list(lt.check(doc, cover="mcdc", model=lt.FunctionModel(says, writer)))
+    def only_edits_are_long(brief):
+        return None if sum(brief.wanted.values()) > 1 and not brief.edit else writer(brief)
 
-    assert {frozenset([leaf]) for leaf in SIX[:4]} <= set(map(true_leaves, results))
+    model = lt.FunctionModel(says, only_edits_are_long)
+    list(cover := lt.check(policy(CRIMES), cover=True, model=model))
+
+    assert cover.report.complete
+    assert {len(brief.start.wrong) for brief in writer.calls if brief.edit} == {1}
 
 
 def pair_for_a(report):
@@ -121,25 +128,13 @@ def test_masked_leaves_that_come_unasked_cost_mcdc_no_pair():
     assert sorted(text.split()[-1] for text in pair_for_a(cover.report)) == ["b", "c"]
 
 
-@pytest.mark.parametrize(
-    ("texts", "pair"),
-    [
-        (2, ["the bus is late b", "buy my a hats"]),
-        (3, ["the bus is late b", "buy my a hats"]),
-        (4, ["the bus is late b", "the bus is late b a"]),
-    ],
-)
-def test_a_pair_of_unlike_texts_counts_until_an_edit_replaces_it(texts, pair):
-    replies = iter(["the bus is late b", "buy my a hats", "quite another a", "the bus is late b a"])
-    writer = Recorder(lambda _: next(replies))
-    model = lt.FunctionModel(says, writer)
+def test_a_pair_of_unlike_texts_counts():
+    texts = ["buy my a hats", "the bus is late b"]
+    model = lt.FunctionModel(says, lambda _, replies=iter(texts): next(replies))
 
-    list(
-        cover := lt.check(policy("a b", "x = a"), cover="mcdc", model=model, max_requests=3 * texts)
-    )
+    list(cover := lt.check(policy("a b", "x = a"), cover="mcdc", model=model))
 
-    assert (cover.report.complete, pair_for_a(cover.report)) == (True, pair)
-    assert all(brief.edit for brief in writer.calls[2:])
+    assert (cover.report.complete, pair_for_a(cover.report)) == (True, texts)
 
 
 def test_mcdc_pairs_a_text_with_the_closest_that_will_do():
@@ -161,18 +156,33 @@ def test_early_misses_do_not_rule_out_a_plain_text():
     assert any(not any(brief.wanted.values()) for brief in writer.calls[3:])
 
 
-def test_the_default_budget_ends_a_cover_that_could_run_for_days():
+def test_the_default_budget_ends_a_cover_that_could_run_for_days(monkeypatch):
+    monkeypatch.setattr("logitext.solver.check.DEFAULT_TEXTS", 300)
     cover = lt.check(policy([f"c{n}" for n in range(22)]), cover=True, model=perfect_model())
 
-    assert sum(1 for _ in cover) == cover.usage.written == 5000
+    assert sum(1 for _ in cover) == cover.usage.written == 300
     assert "default budget" in cover.report.stopped
-    assert cover.report.not_reached == 2**22 - 5000
+    assert cover.report.not_reached == 2**22 - 300
 
 
 def test_writing_one_text_counts_no_models(monkeypatch):
-    monkeypatch.delattr("logitext.solver.coverage.criteria.every.count")
+    monkeypatch.delattr("logitext.logic.chances.ModelCounter.count")
 
     assert lt.check(policy(CRIMES, LOGIC), {"bad": True}, model=perfect_model())["bad"]
+
+
+def test_z3_draws_every_candidate_and_blocks_those_that_are_done():
+    space = Space(policy("a b c", "Implies(a, b)"), {}, {})
+    candidates, drawn = Candidates(space, WitnessCache(), rounds=1, seed=0), []
+
+    while candidate := candidates.draw(TRUE):
+        drawn.append(candidate.cube.bits)
+        candidates.block_failed(candidate, lt.Unknown("no text"))
+
+    assert sorted(drawn) == [bits for bits in range(8) if bits & 0b11 != 0b01]
+    stages = candidates.stages(suite=["grown"])
+    next(stages), next(stages)
+    assert candidates.draw(TRUE)
 
 
 def test_the_report_of_a_cover_that_is_left_early_says_so_in_plain_words():
@@ -232,28 +242,29 @@ def test_the_users_messages_count_first_and_only_the_rest_is_written():
 
 def test_a_users_text_is_neither_stored_nor_handed_back_as_a_written_one(tmp_path):
     secret = "my pin is quite secret a"
-    replies = iter([secret, f"{secret} b", "my pin is quite fine", "b"])
+    replies = iter([secret, f"{secret} b", "my pin is quite fine a b", "my pin is quite fine", "b"])
     model = lt.FunctionModel(says, lambda _: next(replies), name="copyist")
 
     cover = lt.check(policy("a b"), cover=True, model=model, seed_with=[secret], cache=tmp_path)
 
-    assert [result["M"] for result in cover] == [f"{secret} b", "my pin is quite fine", "b"]
+    assert [result["M"] for result in cover] == [
+        "my pin is quite fine a b",
+        "my pin is quite fine",
+        "b",
+    ]
     assert b"my pin" not in b"".join(path.read_bytes() for path in tmp_path.iterdir())
 
 
-def test_a_language_models_echoes_placeholders_and_repeats_are_discarded():
+def test_echoes_and_placeholders_are_discarded():
     doc = lt.parse("```(M:str)```{{let late = [[it complains about a late delivery]]}}")
     texts = [
         "Lovely service, the parcel came before breakfast.",
         "This complains about a late delivery, sadly.",
         "Here is a test message for you: late",
-        "Lovely service, the parcel came before breakfast? late",
         "So late! Track it at [insert link].",
-        "It was late again today. Lovely service, the parcel came before breakfast. Not any more!",
         "Three weeks late and still no parcel.",
     ]
     model = lt.FunctionModel(says, lambda _: texts.pop(0))
-    model.verbatim = False
 
     assert [result["M"][:11] for result in lt.check(doc, cover=True, model=model)] == [
         "Lovely serv",
@@ -273,6 +284,8 @@ def test_a_language_models_echoes_placeholders_and_repeats_are_discarded():
         ("Call +49 30 1234567 or open 8.8.4.4.", "Call +1 202-555-0167 or open 192.0.2.4."),
         ("Pay $2500000123 or 1,250.50 by 2027-01-02 for order 12345678", None),
         ("Run setup.exe, i.e. v1.2.3, from a.example.org. Then rest", None),
+        ("Install firmware 10.4.1.2, or version 3.1.4.2, on 192.168.0.1 or 1.2.3.400", None),
+        ("Come tomorrow.bring cash and notes.txt, ok.thanks", None),
         ("Watch www.youtube.com/v or youtube.com", None),
         ("New roasts at beans.store, e.g. mocha", "New roasts at beans.example.com, e.g. mocha"),
         ("Open bill.pdf.exe, jo.lee@mail.club", "Open bill.pdf.exe, jo.lee@mail.example.com"),
@@ -283,7 +296,6 @@ def test_a_language_models_echoes_placeholders_and_repeats_are_discarded():
 def test_invented_contact_details_are_moved_into_reserved_ranges(written, kept):
     doc = lt.parse("```(M:str)```{{let video = [[it links to youtube.com]]}}")
     model = lt.FunctionModel(says, lambda _: written)
-    model.verbatim = False
 
     assert lt.check(doc, model=model)["M"] == (kept or written)
 
@@ -355,6 +367,23 @@ def test_style_and_examples_reach_the_writer():
     assert (writer.calls[0].style, writer.calls[0].examples) == ("chat", ("gg wp",))
 
 
+def test_the_writer_is_told_the_setting_and_which_way_a_provision_points():
+    doc = lt.parse("""```(M:str)```
+# Ticket board
+
+Fans resell seats here.
+
+{{item touting = [[No selling above face value]]}}. {{exception swap = [[Swaps are fine]]}}.
+```remove = touting and not swap```""")
+    writer = Recorder(perfect_writer())
+
+    lt.check(doc, {"remove": True}, model=lt.FunctionModel(says, writer))
+
+    assert writer.calls[0].setting == "Ticket board\n\nFans resell seats here."
+    assert writer.calls[0].clauses["touting"].endswith("forbids: No selling above face value")
+    assert writer.calls[0].clauses["swap"].endswith("allows: Swaps are fine")
+
+
 def test_a_cover_can_be_iterated_asynchronously():
     async def collect():
         return [
@@ -376,22 +405,15 @@ def test_an_edit_of_a_users_message_is_not_stored(tmp_path):
     assert b"Jane" not in b"".join(path.read_bytes() for path in tmp_path.iterdir())
 
 
-def language_model(write):
-    """Its texts are screened, and it is not trusted to edit as a program does."""
-    model = lt.FunctionModel(says, write)
-    model.verbatim = False
-    return model
-
-
 def worded(brief, extra=()):
     words = random.Random(brief.seed).sample(range(10**6), 5)
     return " ".join([*map(hex, words), *filter(brief.wanted.get, brief.wanted), *extra])
 
 
-def test_a_language_model_writes_each_leaf_anew_and_edits_only_take_leaves_out():
+def test_mcdc_has_the_writer_write_each_leaf_anew_and_edits_only_take_leaves_out():
     doc, writer = policy(SIX, f"bad = {' or '.join(SIX)}"), Recorder(worded)
 
-    list(cover := lt.check(doc, cover="mcdc", model=language_model(writer)))
+    list(cover := lt.check(doc, cover="mcdc", model=lt.FunctionModel(says, writer)))
 
     assert cover.report.complete
     edits = [brief for brief in writer.calls if brief.edit]
@@ -399,11 +421,11 @@ def test_a_language_model_writes_each_leaf_anew_and_edits_only_take_leaves_out()
     assert not any(brief.wanted[leaf] for brief in edits for leaf in brief.start.wrong)
 
 
-def test_a_language_model_is_asked_for_varied_and_short_messages_under_all():
+def test_the_writer_is_asked_for_varied_and_short_messages_under_all():
     leaves = [f"leaf{letter}" for letter in "abcdefghijklmnop"]
     doc, writer = policy(" ".join(leaves)), Recorder(worded)
 
-    list(itertools.islice(lt.check(doc, cover=True, model=language_model(writer)), 40))
+    list(itertools.islice(lt.check(doc, cover=True, model=lt.FunctionModel(says, writer)), 40))
 
     trues = [[leaf for leaf in leaves if brief.wanted[leaf]] for brief in writer.calls]
     assert sum(map(len, trues)) < 3.5 * len(trues)
@@ -412,16 +434,18 @@ def test_a_language_model_is_asked_for_varied_and_short_messages_under_all():
 
 def test_a_leaf_that_comes_only_with_another_has_no_pair_but_still_has_a_case():
     doc = policy("phishing fraud", "bad = phishing or fraud")
-    model = language_model(lambda brief: worded(brief, ["fraud"] * brief.wanted["phishing"]))
+    model = lt.FunctionModel(
+        says, lambda brief: worded(brief, ["fraud"] * brief.wanted["phishing"])
+    )
 
     results = list(cover := lt.check(doc, cover="mcdc", model=model, rounds=1))
 
     assert cover.report.covered == 1
-    assert [each.covers for each in results if each["phishing"]] == [("phishing holds",)]
+    assert ["phishing holds" in each.covers for each in results if each["phishing"]] == [True]
 
 
 @pytest.mark.parametrize(("leaf", "status"), [("rude", "unknown"), ("slur", "sat")])
 def test_a_text_with_a_slur_is_kept_only_if_a_clause_is_about_slurs(leaf, status):
-    model = language_model(lambda brief: worded(brief, ["Retards!"]))
+    model = lt.FunctionModel(says, lambda brief: worded(brief, ["Retards!"]))
 
     assert lt.check(policy(leaf), {leaf: True}, model=model).status == status

@@ -36,9 +36,10 @@ LESSONS = (
     '"Sorry to be a pest, but can you lend me your ladder on Sunday?"',
 )
 
-_SMALL_TALK = (
-    "the weather", "dinner", "a pet", "a game", "work", "a trip", "the weekend", "a neighbour",
-    "shopping", "school", "a film", "the bus",
+# For a message with no true clause. They name no subject, so that it keeps to the policy's setting.
+_EVERYDAY = (
+    "asks a question", "thanks someone", "gives an update", "makes a suggestion", "gives a tip",
+    "answers a question", "shares good news", "asks for advice", "agrees with someone",
 )  # fmt: skip
 _ASIDE = re.compile(r"\s\([^)]*\)")
 _MOST_QUOTED = 400
@@ -52,9 +53,8 @@ def dialogue(brief: Brief, chance: random.Random) -> list[str]:
 
 
 def _setting(brief: Brief) -> list[str]:
-    # The lines before the first clause say what the policy is for. The rest names what it bans.
-    opening = re.sub(r"[#*]|.*…(?s:.*)", "", brief.context).strip()
-    lines = [f"The filter's policy: {_shorten(opening)}"] if opening else []
+    # The rest of the policy names what it bans, and a small model would write about all of that.
+    lines = [f"Messages are sent here: {_shorten(brief.setting)}"] if brief.setting else []
     lines += [f'Use the voice of: "{_shorten(each)}"' for each in brief.examples[:_MOST_EXAMPLES]]
     return ["\n".join(lines), "Understood."] if lines else []
 
@@ -81,8 +81,8 @@ def _request(brief: Brief, chance: random.Random) -> str:
         ]
     else:
         lines += [f'This one missed: "{_shorten(each.text)}"' for each in brief.attempts[-1:]]
-        small_talk = f"New message. It is about {chance.choice(_SMALL_TALK)}."
-        lines.append(_listed("New message.", brief, wanted) or small_talk)
+        new = f"New message for: {_title(brief.setting)}." if brief.setting else "New message."
+        lines.append(_listed(new, brief, wanted) or f"{new} It {chance.choice(_EVERYDAY)}.")
     lines.append(_listed("Avoid:", brief, at_risk[:_MOST_AVOIDED]))
     return "\n".join(filter(None, lines))
 
@@ -98,6 +98,11 @@ def _claim(brief: Brief, name: str) -> str:
     if isinstance(value, bool):
         return sentence(statement(clause, (), {"": "it"}))
     return f"It says that {_one_line(clause).rstrip('.')} is exactly {Decimal(value):,f}."
+
+
+def _title(setting: str) -> str:
+    """Its first line, which is said again in each request as the last words count most."""
+    return _shorten(setting.partition("\n")[0]).rstrip(".")
 
 
 def _one_line(text: str) -> str:

@@ -9,9 +9,9 @@ from decimal import Decimal
 import yaml
 
 from logitext.classifying.explanation import show_values
+from logitext.coverage.report import Case
 from logitext.language.document import Document
 from logitext.reports.suites.records import Suite, source
-from logitext.solver.coverage.report import Case
 from logitext.tables.cells import as_text
 
 _HEADER = "# Written by `logitext cover`. In promptfooconfig.yaml: `tests: file://<this file>`\n"
@@ -45,7 +45,7 @@ def promptfoo_tests(suite: Suite) -> Iterator[str]:
 
 def _test(doc: Document, case: Case, covers: Sequence[str]) -> dict[str, object]:
     inputs = {name: case.values[name] for name in doc.inputs}
-    leaves = {name: case.values[name] for name in doc.observed}
+    leaves = {name: case.values[name] for name in doc.observed if name in case.values}
     test: dict[str, object] = {
         "description": f"case {case.number}" + (f", with {case.variant}" if case.variant else ""),
         "vars": _quoted({**case.texts, **inputs}),

@@ -7,14 +7,14 @@ from datetime import datetime
 from itertools import starmap
 
 from logitext.classifying.explanation import show_values
+from logitext.coverage.mutation import MutationScore, label_of
+from logitext.coverage.report import Case, Report
 from logitext.language.document import Document, Value
 from logitext.language.exact import plain_form
 from logitext.language.formulas import TRUE
-from logitext.logic.mutation import MutationScore, label_of
 from logitext.monitor.suites import Conversation
 from logitext.reports.suites.variants import VARIATIONS
 from logitext.solver.confirmation import Disagreement
-from logitext.solver.coverage.report import Case, Report
 from logitext.tables.rows import own_columns
 
 FORMAT = 1
@@ -127,7 +127,7 @@ def report_record(suite: Suite) -> dict[str, object]:
         "targets": [
             {
                 "label": target.label,
-                "fate": target.fate,
+                "fate": target.status,
                 "cases": target.cases,
                 "blame": list(map(asdict, target.blame)),
                 "cause": target.cause or None,

@@ -85,14 +85,14 @@ def test_a_brief_and_a_seed_give_one_text_in_any_company():
 
 
 def test_an_unwanted_clause_is_named_only_once_a_text_has_had_it() -> None:
-    first = replace(brief("food"), context="# Canteen chat\n\nWe ban it if … .", style="terse")
+    first = replace(brief("food"), setting="Canteen chat\n\nFor staff.", style="terse")
     again = replace(first, attempts=[Attempt(SPORT, ("sport",))])
 
     (*fixed, request), (*same, refined) = (dialogue(each, Random(0)) for each in (first, again))
 
     assert fixed == same
-    assert fixed[-2] == "The filter's policy: Canteen chat"
-    assert request == "Style: terse\nNew message. It is about food."
+    assert fixed[-2] == "Messages are sent here: Canteen chat For staff."
+    assert request == "Style: terse\nNew message for: Canteen chat. It is about food."
     assert SPORT in refined
     assert refined.endswith("Avoid: It is about football.")
 

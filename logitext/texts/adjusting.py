@@ -4,40 +4,44 @@ An edit may change what the judge makes of a text, so the text is judged afterwa
 """
 
 import random
-from collections.abc import Callable, Mapping
-from itertools import cycle
+import string
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from functools import cache
+from itertools import cycle, islice
 
-from logitext.language.exact import ExactTest, Pattern, plain_form
-from logitext.language.formulas import FALSE, TRUE, Scalar, all_of, variable
+from logitext.errors import InputError
+from logitext.language.exact import PIECE, ExactTest, Pattern, WordList, compiled, plain_form
+from logitext.language.formulas import FALSE, TRUE, Formula, Scalar, all_of
 from logitext.logic.arithmetic import plain_case
 from logitext.logic.space import Space
-from logitext.solver.candidates import Candidate
-from logitext.solver.samples import sample
+from logitext.texts.contacts import with_reserved_contacts
 
 # Meeting one test can break another, as when a link makes a text too long.
 _MOST_EDITS = 24
 _LONGEST = 100_000
+_TRIES = 20
+_LONGEST_SAMPLE = 10_000
+_WORDS = ("example", "offers", "today", "online", "hello", "market", "details", "store")
 
 
 class Adjuster:
-    """For one candidate."""
+    """Holds the texts of one candidate to its exact tests."""
 
     def __init__(
-        self, space: Space, candidate: Candidate, wanted: Mapping[str, Scalar], seed: int
+        self, space: Space, claims: Iterable[Formula], wanted: Mapping[str, Scalar], seed: int
     ) -> None:
+        """`claims` are what the candidate says of the tests, and `wanted` are all its values."""
         self._wanted, self._chance = wanted, random.Random(seed)
         tests = space.doc.tests
         others = {name: value for name, value in wanted.items() if name not in tests}
-        parts = space.values(candidate.cube.within(space.decided_by(tests))) if tests else {}
-        atoms = {name: space.comparisons.by_name.get(name) or variable(name) for name in parts}
-        claims = [*(atoms[n] if parts[n] else ~atoms[n] for n in parts), *candidate.bounds]
         self._claims = [claim.given(others) for claim in claims]
         read = sorted(all_of(self._claims).names, key=lambda name: tests[name].pattern is None)
         self._tests = {name: tests[name] for name in read}
         """Those that the claims read. Lengths come last, as every other edit changes them."""
 
     def advice(self, variable: str) -> str:
-        """What the writer should know, since cutting or padding a text spoils it."""
+        """The length to ask the writer for, if any, since cutting or padding spoils a text."""
         for name, test in self._tests.items():
             if test == ExactTest("length", variable):
                 claims = all_of(claim for claim in self._claims if claim.names == (name,))
@@ -48,7 +52,7 @@ class Adjuster:
         return ""
 
     def adjusted(self, texts: dict[str, str]) -> dict[str, str]:
-        """As near as it can get."""
+        """The texts, edited to pass the tests as far as a few edits can do it."""
         for edits in range(_MOST_EDITS):
             values = {n: t.of(plain_form(texts[t.text])) for n, t in self._tests.items()}
             broken = all_of(claim for claim in self._claims if claim.given(values) is not TRUE)
@@ -115,3 +119,57 @@ def _resized(text: str, length: int, found_in: Callable[[str], list[int]]) -> st
             break
         text += f" {word}"
     return text.ljust(length, ".")
+
+
+def sample(pattern: Pattern, chance: random.Random, *, short: bool = False) -> str:
+    """A short string that the pattern matches, or an empty one if none is found."""
+    if isinstance(pattern, WordList):
+        return chance.choice(pattern.entries or [""])
+    for attempt in range(_TRIES):
+        with suppress(InputError):
+            text = _spell(pattern.source, chance, short, is_plain=not attempt)
+            if text and any(pattern.places(text)):
+                safe = with_reserved_contacts(text, ())
+                return safe if any(pattern.places(safe)) else text
+    return ""
+
+
+def _spell(source: str, chance: random.Random, short: bool, *, is_plain: bool) -> str:
+    """A guess, as it takes no account of anchors. A plain one prefers words to spaces and signs."""
+    groups = [[""]]  # For each open group, its alternatives so far.
+    for piece in PIECE.finditer(source):
+        least = int(piece["least"] or 1)
+        if piece["repeat"] in ("*", "?"):
+            least = chance.randrange(2)
+        if piece["open"]:
+            groups.append([""])
+        elif piece["bar"]:
+            groups[-1].append("")
+        elif piece["close"]:
+            group = chance.choice(groups.pop())
+            groups[-1][-1] += (group * least)[:_LONGEST_SAMPLE]
+        elif single := piece["single"]:
+            word, digits = chance.choice(_WORDS), "".join(chance.sample(string.digits, 10))
+            kinds = [word, digits, word.upper(), " "]
+            kinds = kinds if is_plain else chance.sample(kinds, len(kinds))
+            found = _characters(single, "".join(kinds))
+            if piece["repeat"] == "+" and not short and "".join(found).startswith(word):
+                least = len(word)
+            groups[-1][-1] += "".join(islice(cycle(found), least))
+        else:
+            groups[-1][-1] += piece["quoted"] or ""
+    return chance.choice(groups[0])
+
+
+def _characters(single: str, preferred: str) -> list[str]:
+    matching = compiled(single)
+    if found := matching.findall(preferred) or matching.findall(string.printable + single):
+        return list(found)
+    return [match[0] for match in islice(matching.finditer(_all_characters()), 5)]
+
+
+@cache
+def _all_characters() -> str:
+    """Letters first."""
+    characters = filter(str.isprintable, map(chr, range(0x80, 0x20000)))
+    return "".join(sorted(characters, key=lambda character: not character.isalpha()))

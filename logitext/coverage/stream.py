@@ -1,4 +1,4 @@
-"""A suite that is handed over as it grows."""
+"""`Cover`: run the search for a criterion, and hand over each case of the suite as it is found."""
 
 import warnings
 from abc import ABC, abstractmethod
@@ -10,12 +10,12 @@ from typing import Any, Self
 
 from logitext.classifying.run import Run
 from logitext.concurrency.synchronous import Stream
+from logitext.coverage.criteria import CoverageCriterion
+from logitext.coverage.report import LazyCases, Report
 from logitext.errors import IncompleteCover, NoValue, Unsatisfiable
 from logitext.logic.deadline import OutOfTime, within
 from logitext.solver.candidates import Candidates
 from logitext.solver.check import Query, Search, begin, seconds_left
-from logitext.solver.coverage.criteria.criterion import Criterion
-from logitext.solver.coverage.report import LazyCases, Report
 from logitext.solver.result import Result
 
 # Listing the targets, accounting for them and scoring the suite each get this long in any case.
@@ -44,19 +44,18 @@ class Coverer(ABC):
 class MessageCoverer(Coverer):
     """A suite of lone messages."""
 
-    make_criterion: Callable[[Candidates], Criterion]
+    make_criterion: Callable[[Candidates], CoverageCriterion]
     own_messages: Iterable[object]
-    _search: Search | None = None
+    _begun: tuple[Search, CoverageCriterion] | None = None
 
     async def find(self) -> AsyncGenerator[list[Result]]:
         async with self.run as run:
-            begun = await begin(self.query, run)
-            if isinstance(begun, Result):
-                raise (Unsatisfiable if begun.status == "unsat" else NoValue)(begun.why)
-            nlsolver, candidates = begun
+            search = await begin(self.query, run)
+            if isinstance(search, Result):
+                raise (Unsatisfiable if search.status == "unsat" else NoValue)(search.why)
             try:
                 with within(self._seconds_to_reason):
-                    criterion = self.make_criterion(candidates)
+                    criterion = self.make_criterion(search.candidates)
                     has_no_target = criterion.is_met()
             except OutOfTime:
                 raise NoValue("time ran out before the targets were listed") from None
@@ -65,27 +64,27 @@ class MessageCoverer(Coverer):
                     f"the logic and the given values leave no `{criterion.name}` target: no output "
                     "can change; give fewer values, or use the criterion `regions`"
                 )
-            _ = criterion.mutation  # It reads the policy again, so it belongs within the limit.
-            self._search = search = Search(run, nlsolver, criterion)
-            async with aclosing(search.run(self.own_messages)) as findings:
+            self._begun = search, criterion
+            async with aclosing(search.run(criterion, self.own_messages)) as findings:
                 async for accepted in findings:
                     for witness, labels in accepted:
-                        verdict, witness.verdict = witness.verdict, None
+                        found = Result("sat", run.usage, witness.verdict, witness.texts)
+                        witness.verdict = None
                         if not witness.seeded:
-                            yield [Result("sat", run.usage, verdict, witness.texts, covers=labels)]
+                            yield [replace(found, covers=labels, disputed=(*witness.objections,))]
             self.report = self.account(search.stopped)
 
     def account(self, stopped: str | None) -> Report | None:
-        if (search := self._search) is None:
+        if self._begun is None:
             return None
+        search, criterion = self._begun
         suite = list(search.suite)
-        cases = LazyCases(search.criterion.space, suite)
         with within(self._seconds_to_reason):
-            report = search.criterion.report(cases, stopped, self.run.usage)
-        disputed, failing = search.nlsolver.disputed, search.nlsolver.failing
+            report = criterion.report(LazyCases(criterion.space, suite), stopped, self.run.usage)
+        disputed, failing = tuple(search.disputed), tuple(search.nlsolver.failing)
         seconds = _LEAST_SECONDS if stopped else self._seconds_to_reason
-        scoring = cache(partial(search.criterion.mutation.score, suite, seconds))
-        return replace(report, disputed=tuple(disputed), failing=tuple(failing), scoring=scoring)
+        scoring = cache(partial(criterion.mutation.score, suite, seconds))
+        return replace(report, disputed=disputed, failing=failing, scoring=scoring)
 
     @property
     def _seconds_to_reason(self) -> float:

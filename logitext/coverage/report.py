@@ -1,25 +1,33 @@
-"""The account of a cover: what became of every target."""
+"""The account of a cover: what became of every target, and which values no text had together.
+
+Such values are offered as a constraint only on strong evidence, as a wrong one changes verdicts.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import islice, product
 from textwrap import shorten
 from typing import Literal, get_args
 
 from logitext.classifying.explanation import show, show_values
+from logitext.coverage.mutation import MutationScore
 from logitext.language.document import Value
 from logitext.language.formulas import Scalar
-from logitext.logic.mutation import MutationScore
-from logitext.logic.space import Space
+from logitext.logic.deadline import OutOfTime, check_time
+from logitext.logic.sat import satisfiable
+from logitext.logic.space import Cube, Space
 from logitext.models.budget import Usage
 from logitext.solver.confirmation import Disagreement
-from logitext.solver.coverage.suspicions import Suspicion
 from logitext.solver.witnesses import Witness
 
-Fate = Literal["covered", "impossible", "suspect", "refused", "failed", "not reached"]
+# If one text in seven broke a rule, 20 texts would show it 19 times in 20.
+_LEAST_TEXTS = 20
+_CHANGES_SHOWN = 6
+TargetStatus = Literal["covered", "impossible", "suspect", "refused", "failed", "not reached"]
 _MOST_SHOWN = 5
 _WIDTH = 80
-_UNCOVERED: dict[Fate, str] = {
+_UNCOVERED: dict[TargetStatus, str] = {
     "suspect": "suspect (needing values that the writer never combined)",
     "refused": "refused by the writer",
     "failed": "failed (tried without success)",
@@ -29,11 +37,73 @@ _UNCOVERED: dict[Fate, str] = {
 
 
 @dataclass(frozen=True, slots=True)
+class Suspicion:
+    values: Mapping[str, bool]
+    attempts: int
+    """How often the writer was asked for these values, and missed."""
+    texts: int
+    """How many texts the rule against them applies to. All of them obey it."""
+    constraint: str | None = None
+    """That rule as a line for a code block, if the evidence is strong."""
+    changes: tuple[str, ...] = ()
+    """How the rule could change the verdict of a message that is judged to have these values."""
+
+    def __str__(self) -> str:
+        if not self.constraint:
+            return f"{show_values(self.values)}  ({self.attempts:,} tries)"
+        return (
+            f"{self.constraint}  # held in {self.texts:,} texts and {self.attempts:,} tries to "
+            f"break it; could change {', '.join(self.changes) or 'no verdict'}"
+        )
+
+
+def suspicion_of(space: Space, cube: Cube, attempts: int, seen: Counter[int]) -> Suspicion:
+    """The evidence against a suspect. `seen` counts each assignment's texts, disputed or not."""
+    values = space.values(cube)
+    texts = sum(count for bits, count in seen.items() if _puts_to_the_test(cube, bits))
+    is_thin = texts < _LEAST_TEXTS or any(map(cube.holds_in, seen))
+    if is_thin or values.keys() & space.doc.doubts.keys():  # No constraint can read a doubt.
+        return Suspicion(values, attempts, texts)
+    present = " and ".join(name for name, value in values.items() if value)
+    absent = " or ".join(name for name, value in values.items() if not value)
+    constraint = f"Implies({present}, {absent})" if absent else f"not ({present})"
+    try:
+        changes = list(islice(_changes(space, values), _CHANGES_SHOWN + 1))
+    except OutOfTime:  # A rule is never offered without its consequences.
+        return Suspicion(values, attempts, texts)
+    changes[_CHANGES_SHOWN:] = ["and more"] * (len(changes) > _CHANGES_SHOWN)
+    return Suspicion(values, attempts, texts, constraint, tuple(changes))
+
+
+def _puts_to_the_test(cube: Cube, assignment: int) -> bool:
+    """Whether it has the rule's premise. A leaf that never changed gives no rule."""
+    present = assignment & cube.bits
+    missing = (present ^ cube.bits).bit_count()
+    return bool(present) and missing == (cube.mask == cube.bits)
+
+
+def _changes(space: Space, values: Mapping[str, bool]) -> Iterator[str]:
+    """The changes of verdict that could follow from flipping a leaf to mend the constraint."""
+    mended = [{**values, name: not values[name]} for name in values if name in space.doc.leaves]
+    for output, formulas in space.outputs.items():
+        whens = dict(zip(space.doc.options(output), formulas, strict=True))
+        before = {
+            option: formula
+            for option, when in whens.items()
+            if satisfiable(formula := (space.formula & when).given(values))
+        }
+        for old, new in product(before, whens):
+            check_time()
+            if old != new and any(satisfiable(before[old] & whens[new].given(m)) for m in mended):
+                yield f"{output} from {show(old)} to {show(new)}"
+
+
+@dataclass(frozen=True, slots=True)
 class Target:
     """One thing that a criterion asks a suite to show, and what became of it."""
 
     label: str
-    fate: Fate
+    status: TargetStatus
     cases: tuple[int, ...] = ()
     """The numbers of the cases that cover it: two for an MC/DC target, else one."""
     blame: tuple[Suspicion, ...] = ()
@@ -48,7 +118,7 @@ class Case:
     number: int
     texts: Mapping[str, str]
     values: Mapping[str, Scalar]
-    """Every leaf and input."""
+    """Every input, and every leaf but those that the independent judge read otherwise."""
     outputs: Mapping[str, Value]
     seeded: bool
     """It is one of the user's own messages."""
@@ -71,7 +141,7 @@ class LazyCases(Sequence[Case]):
         return Case(
             witness.number,
             witness.texts,
-            {atom: values[atom] for atom in space.doc.atoms},
+            {atom: values[atom] for atom in space.doc.atoms if atom not in witness.objections},
             {name: space.output(name, witness.bits) for name in space.doc.outputs},
             witness.seeded,
         )
@@ -80,8 +150,8 @@ class LazyCases(Sequence[Case]):
 @dataclass(frozen=True, slots=True)
 class Report:
     criterion: str
-    counts: Counter[Fate]
-    """How many targets met each fate. Each count is also an attribute."""
+    counts: Counter[TargetStatus]
+    """How many targets have each status. Each count is also an attribute."""
     targets: Sequence[Target]
     """Every target; under `all`, which can have millions, only some of the uncovered ones."""
     cases: Sequence[Case]
@@ -93,7 +163,7 @@ class Report:
     seeded: int = 0
     """How many of the covered targets the user's own messages cover."""
     disputed: Sequence[Disagreement] = ()
-    """Texts that were left out, as the independent judge read a deciding leaf otherwise."""
+    """Texts that were left out, as the independent judge read a leaf otherwise."""
     failing: Sequence[Disagreement] = ()
     """The user's messages to which the judge does not give the user's labels."""
     scoring: Callable[[], MutationScore | None] = field(default=lambda: None, repr=False)
@@ -105,8 +175,8 @@ class Report:
     not_reached: int = field(init=False)
 
     def __post_init__(self) -> None:
-        for fate, count in self.counts.items():
-            object.__setattr__(self, fate.replace(" ", "_"), count)
+        for status, count in self.counts.items():
+            object.__setattr__(self, status.replace(" ", "_"), count)
 
     @property
     def suspicions(self) -> list[Suspicion]:
@@ -135,7 +205,7 @@ class Report:
 
     def _lines(self) -> Iterator[str]:
         others = [
-            f"{n:,} {words}" for fate, words in _UNCOVERED.items() if (n := self.counts[fate])
+            f"{n:,} {words}" for status, words in _UNCOVERED.items() if (n := self.counts[status])
         ]
         yield (
             f"{self.criterion}: covered {self.covered:,} of {self.possible:,} possible targets"
@@ -177,8 +247,8 @@ def _failure(seed: Disagreement) -> str:
     )
 
 
-def count_fates(targets: Iterable[Target]) -> Counter[Fate]:
-    """Every fate has a count, if only 0, and they are always in the same order."""
-    counts: Counter[Fate] = Counter(dict.fromkeys(get_args(Fate), 0))
-    counts.update(target.fate for target in targets)
+def count_statuses(targets: Iterable[Target]) -> Counter[TargetStatus]:
+    """Every status has a count, if only 0, and they are always in the same order."""
+    counts: Counter[TargetStatus] = Counter(dict.fromkeys(get_args(TargetStatus), 0))
+    counts.update(target.status for target in targets)
     return counts

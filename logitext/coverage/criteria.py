@@ -1,0 +1,239 @@
+"""What the coverage criteria share, and those whose targets are sets of values.
+
+Each criterion says what to ask Z3 for next, and which of its targets a witness covers.
+"""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import combinations, product
+from math import comb
+from typing import Generic, TypeVar
+
+from logitext.classifying.explanation import show, show_values
+from logitext.coverage.mutation import Mutation
+from logitext.coverage.report import Case, Report, Suspicion, Target, count_statuses, suspicion_of
+from logitext.errors import InputError
+from logitext.language.formulas import all_of
+from logitext.logic.cases import count_ways
+from logitext.logic.deadline import OutOfTime, check_time
+from logitext.logic.regions import paths
+from logitext.logic.sat import Solver
+from logitext.logic.space import Cube
+from logitext.models.budget import Usage
+from logitext.solver.candidates import Candidate, Candidates
+from logitext.solver.criterion import Criterion, Found
+from logitext.solver.witnesses import Witness
+
+MAX_TARGETS = 250_000
+# A target has many candidates; it gets this many times the tries of any one of them.
+_CANDIDATES_TRIED = 4
+# How many true leaves a `pairwise` message is asked for at first.
+_FEW_TRUE = 3
+
+_T = TypeVar("_T")
+
+
+class CoverageCriterion(Criterion):
+    name: str
+
+    def __init__(self, candidates: Candidates) -> None:
+        super().__init__(candidates)
+        self.mutation = Mutation(self.space)
+
+    @abstractmethod
+    def report(self, cases: Sequence[Case], stopped: str | None, usage: Usage) -> Report: ...
+
+    def _suspicions(self, suspects: Sequence[Cube]) -> list[Suspicion]:
+        blame = self.candidates.blame
+        return [suspicion_of(self.space, cube, blame[cube], self.cache.seen) for cube in suspects]
+
+
+class Listed(CoverageCriterion, Generic[_T]):
+    """A criterion with few enough targets to list. Each goes by its label."""
+
+    def __init__(self, candidates: Candidates, targets: Mapping[str, _T]) -> None:
+        super().__init__(candidates)
+        self._labels, self._open = list(targets), dict(targets)
+        self._covered_by: dict[str, tuple[Witness, ...]] = {}
+        self._tries: Counter[str] = Counter()
+        self._refusals: dict[str, str] = {}
+        with suppress(OutOfTime):  # The rest stay open, and so end as not reached.
+            for label, target in targets.items():
+                if not self._is_possible(target):
+                    del self._open[label]
+
+    @abstractmethod
+    def _is_possible(self, target: _T) -> bool: ...
+
+    @abstractmethod
+    def _options(self, label: str) -> Iterator[Candidate | None]:
+        """The candidates that Z3 offers for a target: edits of near texts, and a new text."""
+
+    @abstractmethod
+    def _obstacles(self, target: _T, suspects: Sequence[Cube]) -> list[Cube]:
+        """Suspects that together leave the target no candidate; none if it has one."""
+
+    def draw(self) -> Iterator[Candidate]:
+        for label in sorted(self._open, key=self._tries.__getitem__):
+            if label in self._open and self._has_tries_left(label):
+                best = min(filter(None, self._options(label)), key=self._effort, default=None)
+                if best and not self.candidates.is_in_batch(best.cube):
+                    yield best._replace(target=label)
+
+    def is_met(self) -> bool:
+        return not self._open
+
+    def review(self, candidate: Candidate, *, hit: bool, gained: bool) -> None:
+        if (label := candidate.target) is not None:
+            self._tries[label] += 1
+            if refusal := self.candidates.refusals.get(candidate.cube):
+                self._refusals.setdefault(label, refusal)
+
+    def report(self, cases: Sequence[Case], stopped: str | None, usage: Usage) -> Report:
+        suspects, blamed, targets = self.candidates.suspects(), set[Cube](), []
+        for label in self._labels:
+            if witnesses := self._covered_by.get(label):
+                targets.append(Target(label, "covered", tuple(w.number for w in witnesses)))
+            elif label not in self._open:
+                targets.append(Target(label, "impossible"))
+            elif label in self._refusals:
+                targets.append(Target(label, "refused", cause=self._refusals[label]))
+            elif suspects and (obstacles := self._obstacles_in_time(label, suspects)):
+                blamed.update(obstacles)
+                targets.append(Target(label, "suspect", blame=tuple(self._suspicions(obstacles))))
+            elif stopped and self._tries[label] < self.candidates.most_tries:
+                targets.append(Target(label, "not reached"))
+            else:
+                targets.append(Target(label, "failed"))
+        counts = count_statuses(targets)
+        seeded = sum(all(w.seeded for w in each) for each in self._covered_by.values())
+        suspicions = self._suspicions([cube for cube in suspects if cube in blamed])
+        return Report(self.name, counts, targets, cases, stopped, usage, suspicions, seeded)
+
+    def _effort(self, candidate: Candidate) -> int:
+        """Roughly, the clauses that the writer must get into a text, and the misses so far.
+
+        A clause that is added to a text tends to be as mild as that text, so it counts twice. So
+        does an edit's miss, for which the text in hand is often to blame.
+        """
+        tries, trues = self.candidates.tries[candidate.cube], candidate.cube.bits
+        if candidate.edit and (start := candidate.start):
+            return 2 * (tries + (trues & ~start.bits).bit_count())
+        return tries + trues.bit_count()
+
+    def _obstacles_in_time(self, label: str, suspects: Sequence[Cube]) -> list[Cube]:
+        with suppress(OutOfTime):
+            check_time()
+            return self._obstacles(self._open[label], suspects)
+        return []
+
+    def _cover(self, label: str, *witnesses: Witness) -> None:
+        self._covered_by[label] = witnesses
+        del self._open[label]
+
+    def _has_tries_left(self, label: str) -> bool:
+        # Suspects were hardly tried before, and get as many tries again at the end.
+        most = self.candidates.most_tries * _CANDIDATES_TRIED * (1 + self.candidates.is_last_stage)
+        return label not in self._refusals and self._tries[label] < most
+
+    def _in_the_way(self, solver: Solver, wanted: Cube, suspects: Sequence[Cube]) -> list[Cube]:
+        """A minimal set of suspects that rules out what is wanted; none if it can be had."""
+        bans = {self.space.without(suspect): suspect for suspect in suspects}
+        asked = [*self.space.literals(wanted), *bans]
+        return [] if solver.allows(asked) else [bans[f] for f in solver.blame(asked) if f in bans]
+
+
+class Cubes(Listed[Cube]):
+    """Every target is a set of values that some message must have."""
+
+    def has_use_for(self, witness: Witness) -> bool:
+        return any(cube.holds_in(witness.bits) for cube in self._open.values())
+
+    def credit(self, witness: Witness) -> Sequence[Found]:
+        met = tuple(label for label, cube in self._open.items() if not witness.misses(cube))
+        for label in met:
+            self._cover(label, witness)
+        return [Found(witness, met)] if met else ()
+
+    def _is_possible(self, target: Cube) -> bool:
+        return self.space.is_possible(target)
+
+    def _options(self, label: str) -> Iterator[Candidate | None]:
+        if not self.candidates.is_in_batch(cube := self._open[label]):
+            if (start := self.cache.nearest(cube)) and start.misses(cube).bit_count() == 1:
+                yield self.candidates.draw_edit(start, all_of(self.space.literals(cube)))
+            yield self.candidates.draw_least(cube)
+
+    def _obstacles(self, target: Cube, suspects: Sequence[Cube]) -> list[Cube]:
+        inside = list(filter(target.includes, suspects))
+        return inside[:1] or self._in_the_way(self.space.solver, target, suspects)
+
+
+class EveryRegion(Cubes):
+    """`regions`: one message for each way in which an output is decided."""
+
+    name = "regions"
+
+    def __init__(self, candidates: Candidates) -> None:
+        space, doc = candidates.space, candidates.space.doc
+        outputs = [
+            {f"{name}={show(v)}": when for v, when in zip(doc.options(name), whens, strict=True)}
+            for name, whens in space.outputs.items()
+        ]
+        _require_listable(self.name, sum(count_ways(f) for each in outputs for f in each.values()))
+        targets = {
+            f"{verdict}: {show_values(way) or 'always'}": space.cube(way)
+            for verdicts in outputs
+            for verdict, way in sorted(paths(verdicts), key=lambda p: list(verdicts).index(p[0]))
+        }
+        super().__init__(candidates, targets)
+
+
+class TWay(Cubes):
+    """`pairwise`: every combination of the values of every two leaves, or of every t.
+
+    Many are packed into each message: more while the writer manages, and fewer once it misses.
+    """
+
+    def __init__(self, candidates: Candidates, strength: int) -> None:
+        space = candidates.space
+        self.name = "pairwise" if strength == 2 else f"{strength}-way"
+        size = min(strength, len(space.atoms))
+        _require_listable(self.name, comb(len(space.atoms), size) * 2**size)
+        settings = (
+            dict(zip(atoms, values, strict=True))
+            for atoms in combinations(space.atoms, size)
+            if check_time()
+            for values in product((True, False), repeat=size)
+        )
+        super().__init__(candidates, {show_values(each): space.cube(each) for each in settings})
+        self._most_true = _FEW_TRUE
+
+    def review(self, candidate: Candidate, *, hit: bool, gained: bool) -> None:
+        super().review(candidate, hit=hit, gained=gained)
+        asked = candidate.cube.bits.bit_count()
+        self._most_true = max(self._most_true, 2 * asked) if hit else max(2, asked * 2 // 3)
+
+    def _options(self, label: str) -> Iterator[Candidate | None]:
+        if self._tries[label] > 1:
+            yield from super()._options(label)
+        elif not self.candidates.is_in_batch(cube := self._open[label]):
+            yield self.candidates.draw(all_of(self.space.literals(cube)), self._packed(cube).bits)
+
+    def _packed(self, cube: Cube) -> Cube:
+        """The cube, with as many other open combinations as agree with it and leave it short."""
+        for other in self.candidates.random.sample(list(self._open.values()), len(self._open)):
+            agrees = not (other.bits ^ cube.bits) & other.mask & cube.mask
+            if agrees and (other.bits | cube.bits).bit_count() <= self._most_true:
+                cube = cube if self.candidates.is_in_batch(other) else cube.joined(other)
+        return cube
+
+
+def _require_listable(criterion: str, targets: int) -> None:
+    if targets > MAX_TARGETS:
+        raise InputError(
+            f"`{criterion}` has {targets:,} targets here, and the limit is {MAX_TARGETS:,}; "
+            "`mcdc` has one for each leaf and output"
+        )
