@@ -158,12 +158,14 @@ class Solver:
 
     def _literal(self, formula: Formula) -> Any:
         """A variable that switches the formula on, so that Z3 reads the formula only once."""
-        term = _term(formula)
+        switch = formula
         if not isinstance(~formula if isinstance(formula, Not) else formula, Variable):
-            self.require(~(switch := variable(f"switch {len(self._literals)}")) | formula)
-            term = _term(switch)
-        self._literals[formula], self._by_literal[term.ast.value] = term.ast, formula
-        return term.ast
+            switch = variable(f"switch {len(self._literals)}")
+            self.require(~switch | formula)
+        self._kept.append(switch)  # Only its address is held below, so it must not be freed.
+        address = self._literals[formula] = _term(switch).ast
+        self._by_literal[address.value] = formula
+        return address
 
     def _decide(self, assumed: Sequence[Formula], *more: Any) -> bool | None:
         """`None` if Z3 gives up.

@@ -24,6 +24,14 @@ def test_a_solver_knows_a_variable_that_nothing_else_kept():
     assert not solver.allows([~variable("fleeting")])
 
 
+def test_a_constant_can_be_assumed_again_after_a_collection():
+    solver = Solver(variable("a"))
+
+    for _ in range(3):
+        assert solver.prefer((), [TRUE, ~TRUE, ~variable("a")]) == [True, False, False]
+        gc.collect()
+
+
 CLAUSES = [f"c{n}" for n in range(40)]
 PARTS = [f"{1 + n % 7} * {name}" for n, name in enumerate(CLAUSES)]
 LADDER = policy(
