@@ -435,9 +435,7 @@ class _Judging:
             if found.values[leaf] is None:
                 found.fail(name, found.causes.get(leaf, ""))
             elif found.is_plain(leaf) or (confidence := found.confidence(leaf)) is None:
-                found.fail(
-                    name, f"the judge gave no probability for `{leaf}`, as `unsure` needs"
-                )
+                found.fail(name, f"the judge gave no probability for `{leaf}`, as `unsure` needs")
             else:
                 found.values[name] = confidence < least
             self._sure[name] = None if self._sure[leaf] is None else found.values[name]

@@ -203,16 +203,6 @@ class Verdict(Mapping[str, Value | None]):
             raise NoValue("no evidence was sought; pass `evidence=True`")
         return {each: found[each] for each in self.reason(name) if each in found}
 
-    def reason_avoiding(self, name: str, doubted: Container[str]) -> dict[str, Scalar]:
-        """Return another such set, with as few of these leaves as it can do with."""
-        if not doubted or (value := self[name]) is None:
-            return self.reason(name)
-
-        def sureness(atom: str) -> float:
-            return 0.0 if atom in doubted else self._sureness(atom)
-
-        return reason(self._theory.claim(name, value)[0], self._found.values, sureness, self._rules)
-
     def history(self, name: str | None = None) -> str:
         """Return, in words, the earlier messages that the reason rests on."""
         return ""

@@ -3,8 +3,9 @@
 This is masking MC/DC: other leaves may differ too. Mostly the writer is asked for a new text in
 which the leaf is true, and then to edit the leaf out.
 
-Pairs do not show which of two branches comes first, nor both ends of a range. So cases are then
-added for the mutants that survive. They are no targets, and only the mutation score counts them.
+Pairs need not show every verdict, which of two branches comes first, or both ends of a range. So
+cases are then added for the verdicts that are missing and the mutants that survive. They are no
+targets.
 """
 
 from collections import defaultdict
@@ -13,9 +14,11 @@ from functools import cached_property, lru_cache, reduce
 from itertools import chain
 from operator import or_
 
+from logitext.classifying.explanation import show
 from logitext.coverage.criteria import Listed
 from logitext.coverage.mutation import label_of
 from logitext.language.formulas import (
+    FALSE,
     TRUE,
     Formula,
     Not,
@@ -97,6 +100,13 @@ class Mcdc(Listed[_Pairing]):
         self._suite: dict[Witness, None] = {}
         self._shown = 0
         """The atoms that are true in some case."""
+        self._missing = {
+            f"{name}={show(value)}": when
+            for name, whens in space.outputs.items()
+            for value, when in zip(space.doc.options(name), whens, strict=True)
+            if when is not FALSE
+        }
+        """The verdicts that no case has."""
         self._survivors: list[Mutant] | None = None
         """Of the suite so far. They are found between batches, once the pairs have had a turn."""
 
@@ -107,10 +117,14 @@ class Mcdc(Listed[_Pairing]):
             yield candidate
         if is_stuck:
             yield from self._for_survivors()
+            for label, when in list(self._missing.items()):
+                is_wanted = label in self._missing and self._has_tries_left(label)
+                if is_wanted and (drawn := self.candidates.draw(when, new=False)):
+                    yield drawn._replace(target=label)
 
     def has_use_for(self, witness: Witness) -> bool:
         is_of_use = any(self._served_by(witness)) or self._first_to_show(witness)
-        return bool((is_of_use and super().has_use_for(witness)) or self._caught_by(witness))
+        return bool((is_of_use and super().has_use_for(witness)) or self._adds(witness))
 
     def credit(self, witness: Witness) -> Sequence[Found]:
         labels: defaultdict[Witness, list[str]] = defaultdict(list)
@@ -128,14 +142,18 @@ class Mcdc(Listed[_Pairing]):
             labels[witness] = [f"{atom} holds" for atom in self.space.values(Cube(shown))]
         joining = [each for each in labels if each not in self._suite and each is not witness]
         found = [self._join(each, labels[each]) for each in joining]
-        if witness in labels or self._caught_by(witness):
+        if witness in labels or self._adds(witness):
             found.append(self._join(witness, labels[witness]))
         return found
 
     def is_met(self) -> bool:
         if self._open:
             return False
-        return not self._covered_by or not any(map(self.mutation.exposing, self._surviving()))
+        if not self._covered_by:
+            return True
+        if any(map(self.mutation.exposing, self._surviving())):
+            return False
+        return not any(self.space.solver.allows([when]) for when in self._missing.values())
 
     def _is_possible(self, target: _Pairing) -> bool:
         return self.space.solver.prefer([target.has_partner], ()) is not None
@@ -158,9 +176,21 @@ class Mcdc(Listed[_Pairing]):
     def _join(self, witness: Witness, labels: Sequence[str]) -> Found:
         self._suite[witness] = None
         self._shown |= witness.bits & ~witness.disputed
-        for mutant in (caught := self._caught_by(witness)):
+        labels = labels or self._adds(witness)
+        for mutant in self._caught_by(witness):
             self._surviving().remove(mutant)
-        return Found(witness, tuple(labels or map(label_of, caught)))
+        for verdict in self._verdicts(witness):
+            del self._missing[verdict]
+        return Found(witness, tuple(labels))
+
+    def _adds(self, witness: Witness) -> list[str]:
+        """The mutants that it catches and the missing verdicts that it has, once pairs are done."""
+        if self._survivors is None:
+            return []
+        return [*map(label_of, self._caught_by(witness)), *self._verdicts(witness)]
+
+    def _verdicts(self, witness: Witness) -> list[str]:
+        return [k for k, when in self._missing.items() if self.space.holds(when, witness.bits)]
 
     def _first_to_show(self, witness: Witness) -> int:
         """Its true atoms that have no case, such as phishing, which comes only with fraud."""

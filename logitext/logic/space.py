@@ -74,7 +74,8 @@ class Space:
         """When each output has each of its values."""
         self.literal = {bit: (~variable(atom), variable(atom)) for atom, bit in self.bit.items()}
         """For each atom's bit: that it is false, and that it is true."""
-        self._holds = lru_cache(1 << 12)(self._evaluate)
+        self.holds = lru_cache(1 << 12)(self._evaluate)
+        """Whether a formula is true of an assignment."""
         self._possible: dict[Cube, bool] = {}
         self._numbers: dict[Cube, Mapping[str, Scalar] | None] = {}
 
@@ -148,11 +149,11 @@ class Space:
         return cube.joined(self.full(assignment).within(self.mask(map(spare.__getitem__, needed))))
 
     def allows(self, assignment: int) -> bool:
-        return self._holds(self.formula, assignment)
+        return self.holds(self.formula, assignment)
 
     def output(self, name: str, assignment: int) -> Value:
         options = zip(self.doc.options(name), self.outputs[name], strict=True)
-        return next(value for value, when in options if self._holds(when, assignment))
+        return next(value for value, when in options if self.holds(when, assignment))
 
     def _evaluate(self, formula: Formula, assignment: int) -> bool:
         return bool(evaluate(formula, lambda atom: assignment & self.bit[atom.reads[0]] > 0, 1, {}))

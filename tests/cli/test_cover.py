@@ -212,7 +212,7 @@ def test_disputed_texts_go_to_a_person_and_come_back_with_their_labels(cover, se
     first = cover(*arguments, "--review=disputed.jsonl")
 
     assert "mcdc: covered 2 of 3" in first.stderr
-    assert not any("threat" in row["M"] for row in rows_of("suite.csv"))
+    assert not any("threat" in row["leaves"].split(", ") for row in rows_of("suite.csv"))
     disputed = rows_of("disputed.jsonl")
     assert {row["second_judge"] for row in disputed} == {"not threat"}
     assert f"the judges disagree on {len(disputed)} more, over threat" in first.stderr

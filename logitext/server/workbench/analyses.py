@@ -22,8 +22,7 @@ from logitext.classifying.judging import Judge
 from logitext.classifying.run import Options, Run
 from logitext.classifying.values import read_message
 from logitext.errors import LogitextError
-from logitext.jobs.check import CheckOptions
-from logitext.jobs.cover import CoverJob
+from logitext.jobs.check import CheckOptions, CoverJob
 from logitext.language.document import Document
 from logitext.reports.results import evidence_record
 from logitext.reports.suites.files import SuiteFile
