@@ -76,7 +76,7 @@ def classify(
         raise InputError("--evidence cannot be used with --ray or --dry-run")
     begin = _kind_of_job(ray, actors)
     table = reader.open(file, doc)
-    if doc.memories and not ray:
+    if doc.memories and not (ray or evidence):  # A monitor goes through each chat just once.
         from logitext.jobs.monitoring import MonitorJob, record_column
 
         begin = partial(MonitorJob, key=key) if (key := record_column(table)) else begin

@@ -88,7 +88,9 @@ def test_a_monitor_takes_the_turns_one_by_one():
     assert [turn["block"] for turn in last] == VERDICTS
 
 
-@pytest.mark.parametrize("command", ["classify", "monitor", "monitor --state s"])
+@pytest.mark.parametrize(
+    "command", ["classify", "classify --evidence", "monitor", "monitor --state s"]
+)
 def test_a_file_of_chats_gets_a_verdict_after_every_turn(run, command):
     rows = run(f"{command} p.lt chats.jsonl")
 
