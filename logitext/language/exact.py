@@ -270,8 +270,8 @@ def _as_in_capitals(word: str) -> str:
     """The word without what capitals do not show: Greek accents, and the Turkish dot on `i`."""
     if word.isascii():
         return word
-    lost = unicode_pattern(r"(?<=\p{Greek}\p{M}*)\p{M}|(?<=i)\u0307")
-    return str(lost.sub("", unicodedata.normalize("NFD", word))).replace("ı", "i")
+    lost = unicode_pattern(r"(\p{Greek})\p{M}+|(i)\u0307")
+    return str(lost.sub(r"\1\2", unicodedata.normalize("NFD", word))).replace("ı", "i")
 
 
 def _has_same_dots(entry: str, found: str) -> bool:

@@ -23,15 +23,15 @@ _MISREAD_UTF_16 = re.compile(r"(?:[\0-\x08][^\0-\x08]){3}")
 MAILBOX_SEPARATOR = re.compile(r"From \S* +(Mon|Tue|Wed|Thu|Fri|Sat|Sun),? ")
 FIRST_LINE_OF_MAIL = re.compile(
     rf"""{MAILBOX_SEPARATOR.pattern}|(?ix:
-        (return-path|received|delivered-to|mime-version|message-id|content-type|(x|arc|dkim)-[\w-]+):
+        (return-path|received|delivered-to|mime-version|message-id|content-type|(?-i:X|ARC|DKIM)-[\w-]+):
         | (from|to): [^\n]* @[\w.-]+>? \r?$ | date:\ \w{{3}},\ +\d+\ \w{{3}}\ \d{{4}} )""",
     re.MULTILINE,
 )
 _NOT_A_MESSAGE = {
     re.compile(r"(?i)(mime-version|content-transfer-encoding): *[\w.-]+\s*$"): "mail (.eml)",
-    re.compile(r"(?i)\s*<(!doctype\s|\?xml\s|html[\s>])[^<]*$"): "HTML or XML",
     re.compile(r"[\d:.,]{9,12} --> [\d:.,]{9,12}"): "subtitles",
 }
+_MARKUP = re.compile(r"(?i)\s*<(!doctype\s|\?xml\s|html[\s>])")
 _DATE_AND_TIME = re.compile(r"\W{0,3}\d{1,4}[./-] ?\d\d?[./-] ?\d{1,4}\W{0,2}[ T]\d\d?[:.]\d\d")
 
 
@@ -92,6 +92,8 @@ def as_messages(lines: Iterator[str], *, is_guess: bool) -> Iterator[Row]:
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
+        if is_guess and not (dated or undated) and _MARKUP.match(line):
+            raise _not_lines("the file is HTML or XML")
         for sign, kind in _NOT_A_MESSAGE.items() if is_guess and number < LOOK_AHEAD else ():
             if sign.match(line):
                 raise _not_lines(f"line {number} shows that the file is {kind}")

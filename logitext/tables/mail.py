@@ -74,7 +74,7 @@ def _text_of(part: Message) -> str:
     page = _Page()
     page.feed(text)
     page.close()
-    return re.sub(r"\s*\n\s*", "\n", "".join(page.texts))
+    return "\n".join(filter(None, map(str.strip, "".join(page.texts).splitlines())))
 
 
 class _Page(HTMLParser):

@@ -171,6 +171,8 @@ def _read_text(
         format = _format_of(head[-1] if head else "", is_known)
         if format == "csv":
             notify("took the first line as a header (the format `csv`, and not `lines`)")
+        elif format == "mail":
+            notify("took the first line as the start of a mail (the format `mail`, not `lines`)")
         elif format == "lines":
             notify("took each line as a message (the format `lines`, and not `csv` or `jsonl`)")
         lines = chain(head, lines)

@@ -99,7 +99,9 @@ def test_what_is_not_one_message_a_line_is_refused_unless_the_user_insists(
     assert texts(tmp_path, "export.txt", content, format="lines")
 
 
-@pytest.mark.parametrize("content", [CHAT, "Hello\n" + CHAT, "Subject: cheap\nSubject: pills\n"])
+@pytest.mark.parametrize(
+    "content", [CHAT, "Hello\n" + CHAT, "Subject: cheap\nSubject: pills\n", "x-men: hi\n<html>\n"]
+)
 def test_lines_that_are_each_a_message_are_read(tmp_path, content):
     assert texts(tmp_path, "export.txt", content) == content.splitlines()
 
