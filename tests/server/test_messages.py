@@ -70,7 +70,7 @@ def label(client, text, inputs=(), **labels):
 
 
 def edit(client, text):
-    client.put(URL, json={**client.get(URL).json(), "text": text})
+    assert client.put(URL, json={**client.get(URL).json(), "text": text}).is_success
     finished(client, "messages")
 
 
@@ -285,12 +285,12 @@ def test_true_and_false_follow_a_renamed_output_unasked_only_if_it_means_the_sam
         label(client, "rude", flagged=True)
         edit(client, source("rude", "removed = rude"))
         assert own(client) == [{"removed": True}]
-        edit(client, source("rude", "allowed = not rude"))
+        edit(client, source("rude loud", "hidden = rude and loud"))
         assert (own(client), summary(client)["unused_labels"]) == ([{}], {"removed": 1})
 
-        client.post(f"{URL}/rename-labels", json={"old": "removed", "new": "allowed"})
+        client.post(f"{URL}/rename-labels", json={"old": "removed", "new": "hidden"})
 
-        assert (own(client), summary(client)["unused_labels"]) == ([{"allowed": True}], {})
+        assert (own(client), summary(client)["unused_labels"]) == ([{"hidden": True}], {})
 
 
 def test_a_spam_and_ham_column_is_mapped_and_a_bad_label_costs_only_its_row(tmp_path):
@@ -508,7 +508,7 @@ def test_a_draft_is_neither_a_file_nor_served_until_it_is_saved(tmp_path, monkey
     with serving([], lt.FunctionModel(judge, chat=lambda _: "No idea.")) as client:
         client.post("/workbench/policies", json=wish)
         eventually(lambda: not status(client)["works"]["drafting"]["running"])
-        assert "# CHECK" in client.get(URL).json()["text"]
+        assert "{{item" in client.get(URL).json()["text"]
         assert (client.get("/v1/models").json()["data"], list(tmp_path.iterdir())) == ([], [])
 
         client.put(URL, json={**client.get(URL).json(), "text": FORUM})
@@ -534,16 +534,16 @@ def test_a_draft_replaces_an_unsaved_one_only_when_told_to(path):
 def test_a_doubt_of_a_draft_stays_with_its_words_when_lines_are_added_above(client):
     model = lt.FunctionModel(judge, chat=lambda _: "No idea.")
     rule = 'Be "kind" to [[all]].'
-    draft = "New.\n\nNewer.\n\n" + lt.annotate(f"# Rules\n\n{rule}\n", model=model).text
+    draft = "New.\n\nNewer.\n\n" + lt.annotate(f"Be brief.\n\n{rule}\n", model=model).text
 
     def checks(text):
         found = client.post(f"{URL}/preview", json={"text": text}).json()
         return found, [each for each in found["remarks"] if each["place"] == "Check"]
 
-    found, (_, about_rule, *_) = checks(draft)
+    found, (_, about_rule) = checks(draft)
 
-    assert draft[slice(*about_rule["span"])].replace("\\", "") == rule
-    paragraph = next(each for each in found["tree"] if rule in each["children"])
-    assert paragraph["children"][1]["children"] == [about_rule["message"]]
-    _, (_, orphan, *_) = checks(draft.replace('"kind"', "good", 1))
+    assert rule in draft[slice(*about_rule["span"])].replace("\\", "")
+    *_, clause, doubt = filter(None, found["tree"][3]["children"])
+    assert (clause["children"], doubt["children"]) == ([rule], [about_rule["message"]])
+    _, (_, orphan) = checks(draft.replace('"kind"', "good", 1))
     assert (orphan["span"], "Be kind to" in orphan["message"]) == (None, True)

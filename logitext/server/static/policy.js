@@ -29,7 +29,7 @@ export const openPolicy = (name) => attempt("open the policy", async () => {
   state.policy = {
     name, id, url: urlOf(name), status, file: edit.file, text: edit.text,
     isSaving: false, preview: null, draft: null,
-    trial: { message: Object.create(null), recent: [], result: null }, evidence: new Map(),
+    trial: { message: Object.create(null), recent: [], retries: 0, result: null }, evidence: new Map(),
     upload: null, isOpeningFile: false, table: null, labelsSaved: 0, scores: null,
     tuning: { learns: true, budget: null },
     wish: { criterion: "mcdc", style: "" }, suiteId: null, suite: null,
@@ -51,6 +51,9 @@ export function setText(policy, text, file = policy.file) {
   if (edit || recall(localStorage, key)?.text === before) keep(localStorage, key, edit);
 }
 
+/** Returns whether closing this tab would lose its edit, as another tab has a later one. @param {OpenPolicy} policy */
+export const hasOnlyCopy = (policy) => isEdited(policy) && recall(localStorage, `edit:${policy.id}`)?.text !== policy.text;
+
 // Follow what other programs do to the file, unless that would lose an edit made here.
 keepCurrent({
   task: "read the policy",
@@ -66,6 +69,7 @@ keepCurrent({
 keepCurrent({
   task: "check the policy",
   subject: ({ text, status }) => [text, status.files],
+  version: () => state.visits,
   delay: 200,
   async load(policy, signal) {
     const { text } = policy;

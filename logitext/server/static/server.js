@@ -76,7 +76,7 @@ export async function refresh() {
     // The first request may wait for a person to find the token.
     const found = await statusOf(policy?.name ?? "", state.server ? AbortSignal.timeout(MILLISECONDS_FOR_A_STATUS) : undefined);
     if (number < polls.taken) return;
-    if (!state.isOnline || (state.server && found.server.id !== state.server.id)) state.epoch++;
+    if (!state.isOnline || (state.server && found.server.id !== state.server.id)) state.connections++;
     [polls.taken, state.isOnline, state.server] = [number, true, found.server];
     if (policy && found.policy && isOnServer(policy)) policy.status = found.policy;
     state.notices.delete("status");

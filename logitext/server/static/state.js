@@ -7,7 +7,8 @@ import { redraw } from "./dom.js";
 export const state = {
   server: null,
   isOnline: true,
-  epoch: 0,
+  connections: 0,
+  visits: 0,
   view: location.hash.slice(1),
   policy: null,
   unsaved: [],
@@ -98,7 +99,7 @@ export function keepCurrent({ task, subject, version, delay = 0, load }) {
   function check() {
     const { policy } = state;
     const wanted = policy && subject(policy);
-    const now = { subject: JSON.stringify(wanted), version: JSON.stringify([state.epoch, policy && version?.(policy)]) };
+    const now = { subject: JSON.stringify(wanted), version: JSON.stringify([state.connections, policy && version?.(policy)]) };
     const isOtherSubject = policy !== last.policy || now.subject !== last.subject;
     if (!isOtherSubject && (last.request || now.version === last.version)) return;
     const wait = isOtherSubject && policy === last.policy ? delay : 0;

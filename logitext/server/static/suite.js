@@ -39,8 +39,8 @@ keepCurrent({
   subject: (policy) => wantedSuite(policy)?.id,
   version: wantedSuite,
   async load(policy, signal) {
-    const id = wantedSuite(policy)?.id;
-    const known = policy.suite && policy.suite.id === id ? policy.suite.cases : [];
+    const { id, running } = wantedSuite(policy) ?? {};
+    const known = running && policy.suite && policy.suite.id === id ? policy.suite.cases : [];
     /** @type {Suite} */
     const suite = await call(`${policy.url}/suites/${id}?since=${known.length}`, { signal });
     policy.suite = { ...suite, cases: [...known, ...suite.cases] };

@@ -4,7 +4,7 @@ import { basisLine, changeInDraft } from "./basis.js";
 import { h, reveal } from "./dom.js";
 import { bound, button, card, menu, withCode } from "./parts.js";
 import { call } from "./server.js";
-import { causeOf, keepCurrent, state } from "./state.js";
+import { causeOf, keepCurrent } from "./state.js";
 import { clauseList, evidencePanel, outcomeCards } from "./verdicts.js";
 
 const RECENT_MESSAGES = 20;
@@ -35,6 +35,7 @@ export function tryMessage({ trial }, values) {
 keepCurrent({
   task: "try the message",
   subject: questionOf,
+  version: ({ trial }) => trial.retries,
   delay: 400,
   async load(policy, signal) {
     const [{ trial }, question, message] = [policy, questionOf(policy), messageOf(policy)];
@@ -55,10 +56,7 @@ export function trialPanel(policy) {
   const progress = h("span", { class: "quiet end", role: "status" }, message && !result && "Judging…");
   if (!draft) return card({ id: "trial" }, "Try a message", progress);
   const [{ layout, text }, verdict] = [draft, result?.verdict ?? null];
-  const tryAgain = () => {
-    policy.trial.result = null;
-    state.epoch++;
-  };
+  const tryAgain = () => Object.assign(policy.trial, { result: null, retries: policy.trial.retries + 1 });
   return card({ id: "trial" }, "Try a message", progress,
     basisLine(policy, layout.basis, changeInDraft(layout.basis, policy)),
     h("div", { class: "scroller padded" },

@@ -219,7 +219,7 @@ interface OpenPolicy extends PolicyName {
   /** The last preview that had no error. */
   draft: (Preview & { layout: Layout }) | null;
   trial: {
-    message: Message; recent: Message[];
+    message: Message; recent: Message[]; retries: number;
     result: { question: string; verdict: Verdict | null; failure: string | null } | null;
   };
   /** The sentences that carry each clause, by the question that they answer; `null` while it is asked. */
@@ -246,8 +246,10 @@ interface Dialog {
 interface State {
   server: ServerStatus | null;
   isOnline: boolean;
-  /** Rises whenever the server may know something that no status shows, as after a lost connection. */
-  epoch: number;
+  /** Counts the times that the server has come back. Everything is then fetched again. */
+  connections: number;
+  /** Counts the times that the user has come back to this tab. */
+  visits: number;
   view: string;
   policy: OpenPolicy | null;
   unsaved: UnsavedLabel[];

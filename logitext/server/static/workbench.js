@@ -6,7 +6,7 @@ import { labelByKey, labellingPanel } from "./labelling.js";
 import { sendLabels, watchOtherTabs } from "./labels.js";
 import { messagesPanel } from "./messages.js";
 import { bound, button, menu } from "./parts.js";
-import { isEdited, needsSaving, openPolicy, revert, save, startPolicy } from "./policy.js";
+import { hasOnlyCopy, isEdited, needsSaving, openPolicy, revert, save, startPolicy } from "./policy.js";
 import { readingPanel } from "./reading.js";
 import { scoresPanel } from "./scores.js";
 import { poll, refresh } from "./server.js";
@@ -88,9 +88,13 @@ function keepFocus() {
 }
 
 addEventListener("hashchange", handler(() => (state.view = location.hash.slice(1))));
-// Another tab or program may have changed the labels, or a file that only the draft uses.
-addEventListener("focus", handler(() => refresh().then(() => state.epoch++)));
-addEventListener("beforeunload", (event) => state.unsaved.length > 0 && event.preventDefault());
+addEventListener("focus", handler(() => {
+  state.visits++; // The server does not watch a file that only the draft uses.
+  return refresh();
+}));
+addEventListener("beforeunload", (event) => {
+  if (state.unsaved.length || (state.policy && hasOnlyCopy(state.policy))) event.preventDefault();
+});
 addEventListener("keydown", handler((/** @type {KeyboardEvent} */ event) => {
   const { policy, dialogs } = state;
   if (!policy || dialogs.length) return;

@@ -204,6 +204,7 @@ class SuiteRun:
         return self.heading() | {
             "layout": self._layout,
             "cases": list(map(case_record, fresh)),
+            "size": len(report.cases),
             "covered": report.covered,
             "possible": report.possible,
             "report": None if self.work.is_running else report_record(suite) | {"cases": None},

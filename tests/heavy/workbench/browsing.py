@@ -12,19 +12,22 @@ from tests.serving import FORUM
 
 MARKUP = "<img src=x onerror=alert(1)><script>alert(2)</script>"
 STRICTER = FORUM.replace('"remove" if threat', '"remove" if rude or threat')
+COMMAND = [sys.executable, "-c", "from logitext.cli import main; main()"]
 PHONE = {"width": 390, "height": 740}
+
+
+def options_for(remote):
+    return ["--model=openai:fake", f"--base-url={remote.url}"]
 
 
 class Process:
     """`logitext serve` on a remote model, to be killed and started again on the same port."""
 
-    def __init__(self, folder, remote, *arguments):
-        self.options = ["--model=openai:fake", f"--base-url={remote.url}"]
-        self._folder, self._arguments, self._port = folder, arguments, 0
+    def __init__(self, folder, remote):
+        self._folder, self._options, self._port = folder, options_for(remote), 0
 
     def __enter__(self):
-        run = [sys.executable, "-c", "from logitext.cli import main; main()", "serve"]
-        command = [*run, *self._arguments, *self.options, f"--port={self._port}"]
+        command = [*COMMAND, "serve", *self._options, f"--port={self._port}"]
         self._process = subprocess.Popen(
             command, cwd=self._folder, stderr=subprocess.PIPE, text=True
         )

@@ -4,14 +4,14 @@ import asyncio
 import json
 import random
 import re
+import subprocess
 
-from click.testing import CliRunner
 from playwright.sync_api import expect
 
 import logitext as lt
-from logitext.cli import main
 from tests.fake_openai import FakeOpenAI
 from tests.heavy.workbench.browsing import (
+    COMMAND,
     MARKUP,
     PHONE,
     STRICTER,
@@ -21,6 +21,7 @@ from tests.heavy.workbench.browsing import (
     cut_off,
     edit,
     go,
+    options_for,
     press,
     saved_labels,
     second_tab,
@@ -336,10 +337,8 @@ def test_after_a_random_walk_the_page_the_file_and_the_test_command_agree(page, 
         shown = [re.compile(f"^[✓✗] {label}$" if label else "^$") for label in expected]
         expect(page.locator("#rows td.label")).to_have_text(shown)
 
-        options = ["--json", "--model=openai:fake", f"--base-url={remote.url}"]
-        tested = json.loads(
-            CliRunner().invoke(main, ["test", str(path), str(file), *options]).stdout
-        )
+        command = [*COMMAND, "test", path, file, "--json", *options_for(remote)]
+        tested = json.loads(subprocess.run(command, stdout=subprocess.PIPE).stdout)
         assert tested["rows"] == sum(map(bool, expected)) > 5
         expect(page.locator("#rows td.wrong")).to_have_count(len(tested["wrong"]))
         go(page, "Scores")
