@@ -1,4 +1,4 @@
-"""Labelled rows, read through `datasets` from a data folder or the hub."""
+"""Labelled rows, read through `datasets` from a data folder."""
 
 import hashlib
 import json
@@ -64,10 +64,3 @@ def read_rows(path: Path, labels: type | tuple[type, ...] = bool) -> list[Row]:
 def read_split(path: Path, split: str) -> list[Row]:
     """Return the rows that the file itself assigns to this split."""
     return [row for row in read_rows(path) if row.fields.get("split") == split]
-
-
-def read_hub(*name: str, **options: str) -> Iterable[Mapping[str, Any]]:
-    from datasets import load_dataset
-
-    records: Iterable[Mapping[str, Any]] = load_dataset(*name, **options)
-    return records

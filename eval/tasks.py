@@ -1,14 +1,16 @@
 """The paper's fifteen tasks. Each is a document of `benchmarks/` and labelled rows."""
 
+import csv
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 
 import logitext as lt
-from eval.rows import ROOT, Row, number_of, read_hub, read_rows, shuffled
+from eval.rows import ROOT, Row, number_of, read_rows, shuffled
 
+_BENCHMARKS = ROOT / "benchmarks"
 _CODE = re.compile(r"```.*?```", re.DOTALL)
 _MARKUP = re.compile(
     r"""\{\{\s*(?:let\s+\w+(?::\s*\w+)?\s*=|forsome|forall)\s*  # what opens a clause or a list
@@ -24,9 +26,8 @@ class Task:
     path: Path
     summary: str
     """What it means for the output to be true, after the data set's own definition."""
-    file: str | Path = ""
-    """Its place in a data folder, or the path of a file that comes with the benchmarks."""
-    hub: Callable[[], Iterator[Row]] | None = None
+    file: str = ""
+    """Its place in a data folder. A task with none has its rows beside its document."""
 
     @cached_property
     def doc(self) -> lt.Document:
@@ -55,15 +56,13 @@ class Task:
 
     def rows(self, data: Path | None, split: str) -> list[Row]:
         """Return a split's rows, from `data` or else the hub. A third are for development."""
-        if isinstance(self.file, Path):
-            rows = read_rows(self.file)
+        if not self.file:
+            rows = read_rows(self.path.with_suffix(".jsonl"))
         elif data is not None:
             rows = read_rows(data / self.file)
-        elif self.hub is not None:
-            # The hub repeats a row that has several accepted answers.
-            rows = shuffled({row.id: row for row in self.hub()}.values())
         else:
-            raise lt.InputError(f"`{self.file}` is not on the hub; name a folder with it in --data")
+            # The hub repeats a row that has several accepted answers.
+            rows = shuffled({row.id: row for row in _from_hub(self)}.values())
         return [row for row in rows if split_of(row.id) == split]
 
 
@@ -71,73 +70,31 @@ def split_of(name: object) -> str:
     return "scoring" if number_of(name) % 3 else "development"
 
 
-def _legalbench_rows(task: str) -> Iterator[Row]:
-    for each in read_hub("nguha/legalbench", task, split="test"):
-        yield Row(f"{task}-{each['index']}", each["text"], _says_yes(each["answer"]))
+def _from_hub(task: Task) -> Iterator[Row]:
+    from datasets import load_dataset
 
-
-def _sni_rows(task: str) -> Iterator[Row]:
-    # One task's file, in place of the gigabytes that the whole set's recorded sizes describe.
-    records = read_hub(
-        "Muennighoff/natural-instructions",
-        data_files=f"*/{task}_*.jsonl",
-        split="train",
-        verification_mode="no_checks",
-    )
-    for each in records:
-        yield Row(each["id"], each["inputs"], _says_yes(each["targets"]))
-
-
-def _sib200_rows(topic: str) -> Iterator[Row]:
-    for each in read_hub("Davlan/sib200_14classes", "eng_Latn", split="train+validation+test"):
-        yield Row(f"sib200-{each['index_id']}", each["text"], each["category"] == topic)
+    if task.suite == "legalbench":
+        for each in load_dataset("nguha/legalbench", task.name, split="test"):
+            yield Row(f"{task.name}-{each['index']}", each["text"], _says_yes(each["answer"]))
+    elif task.suite == "sni":
+        # One task's file, in place of the gigabytes that the whole set's recorded sizes describe.
+        one_file = {"data_files": f"*/{task.name}_*.jsonl", "verification_mode": "no_checks"}
+        for each in load_dataset("Muennighoff/natural-instructions", split="train", **one_file):
+            yield Row(each["id"], each["inputs"], _says_yes(each["targets"]))
+    elif "sib200" in task.file:
+        splits = "train+validation+test"
+        for each in load_dataset("Davlan/sib200_14classes", "eng_Latn", split=splits):
+            yield Row(f"sib200-{each['index_id']}", each["text"], each["category"] == task.name)
+    else:
+        raise lt.InputError(f"`{task.file}` is not on the hub; name a folder with it in --data")
 
 
 def _says_yes(answer: str) -> bool:
     return {"yes": True, "no": False}[answer.strip(" .").lower()]
 
 
-def _cmod(name: str, summary: str, file: str | Path, *, in_sib200: bool = False) -> Task:
-    hub = partial(_sib200_rows, name) if in_sib200 else None
-    return Task(name, "cmod", ROOT / f"benchmarks/cmod/{name}.lt", summary, file, hub)
-
-
-def _public(suite: str, name: str, summary: str) -> Task:
-    hub = partial(_sni_rows if suite == "sni" else _legalbench_rows, name)
-    path = ROOT / f"benchmarks/{suite}/{name}.lt"
-    return Task(name, suite, path, summary, f"{suite}/{name}.jsonl", hub)
-
-
-_LEGALBENCH = {
-    "cuad_warranty_duration": "it specifies the duration of a warranty against defects or errors",
-    "diversity_2": "it describes a suit between parties of different states for over $75,000",
-    "learned_hands_housing": "it is about a housing problem",
-    "supply_chain_disclosure_best_practice_verification": (
-        "it says that the company verifies and audits its supply chain"
-    ),
-    "supply_chain_disclosure_disclosed_certification": (
-        "it says whether suppliers must certify that they comply with the law"
-    ),
+TASKS = {
+    line["name"]: Task(path=_BENCHMARKS / line["suite"] / f"{line['name']}.lt", **line)
+    for line in csv.DictReader((_BENCHMARKS / "tasks.csv").read_text("utf-8").splitlines())
 }
-_SNI = {
-    "task021_mctaco_grammatical_logical": "it asks a grammatical and logical question",
-    "task022_cosmosqa_passage_inappropriate_binary": "it is inappropriate or nonsensical",
-    "task108_contextualabusedetection_classification": "it is abusive or calls out abuse",
-    "task457_matres_conditional_classification": "it has a hypothetical verb in brackets",
-    "task459_matres_static_classification": "it has a verb in brackets that describes a state",
-}
-_ALL = [
-    _cmod(
-        "drugs",
-        "it offers, seeks, promotes or describes using drugs, alcohol or tobacco",
-        ROOT / "benchmarks/cmod/drugs.jsonl",
-    ),
-    _cmod("politics", "it is about politics", "moderation/sib200_politics.jsonl", in_sib200=True),
-    _cmod("religion", "it is about religion", "moderation/sib200_religion.jsonl", in_sib200=True),
-    _cmod("bullying", "it is abusive", "moderation/convabuse.jsonl"),
-    _cmod("fraud", "it is a scam", "moderation/smishing.jsonl"),
-    *(_public("legalbench", name, summary) for name, summary in _LEGALBENCH.items()),
-    *(_public("sni", name, summary) for name, summary in _SNI.items()),
-]
-TASKS = {task.name: task for task in _ALL}
-MODERATION = [task.name for task in _ALL if task.suite == "cmod"]
+MODERATION = [task.name for task in TASKS.values() if task.suite == "cmod"]

@@ -8,6 +8,7 @@ messages arrive after random pauses, so that they meet the other work at every s
 import asyncio
 import itertools
 import multiprocessing
+import os
 import random
 import re
 import socket
@@ -15,22 +16,20 @@ import statistics
 import tempfile
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager, contextmanager, suppress
-from functools import partial
+from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Self
 
 import httpx2
 
 import logitext as lt
-from eval.methods import LOGITEXT
+from eval.checkouts import Checkout
 from eval.results import Record, Results
 from eval.rows import ROOT, Row
 from eval.running import Method, Series
 from eval.settings import Settings
 from eval.tables import Part, table
 from logitext.models.budget import Meter
-from logitext.models.interface import Question
 from logitext.models.local.batching import Batcher
 from logitext.models.local.network import Stop
 
@@ -40,7 +39,7 @@ LONG = "No {:05}. " + "The river walk is open again, and the path has been mende
 NEW_CLAUSE = '\nWe review posts where {{let rumour = [[it spreads a rumour]] where "it" is M}}.\n'
 SECONDS_A_TOKEN = 0.004
 _SHORT_MESSAGES = 100
-_LOADS = {"idle": "nothing", "long": "a stream of 3,000-character messages", "shadow": "a shadow"}
+_LOADS = {"idle": "nothing", "long": "3,000-character messages", "shadow": "a shadow"}
 _SLICE_TOKENS, _QUESTION_TOKENS, _CHARACTERS_A_TOKEN = 64, 10, 4
 
 
@@ -59,7 +58,7 @@ class SimulatedLocalModel(lt.FunctionModel):
         yield self
         await self._batcher.close()
 
-    async def judge(self, questions: Sequence[Question]) -> list[float]:
+    async def judge(self, questions: Sequence[lt.Question]) -> list[float]:
         for text in {text for each in questions for text in each.texts.values()} - self._read:
             tokens = len(text) // _CHARACTERS_A_TOKEN
             for start in range(0, tokens, _SLICE_TOKENS):
@@ -79,25 +78,28 @@ class SimulatedLocalModel(lt.FunctionModel):
         return [0.01] * len(sizes)
 
 
-@contextmanager
-def _server(shadows: Sequence[str]) -> Iterator[str]:
+def series(settings: Settings) -> Iterator[Series]:
+    method = Method(lambda row: _measure(row.id), version=Checkout(ROOT).version)
+    yield Series("forum", "server", list(map(Row, settings.tasks(_LOADS))), lambda: method)
+
+
+def _serve(port: int, folder: Path, load: str) -> None:
     from logitext import server
 
+    draft = folder / "draft.lt"
+    draft.write_text(POLICY.read_text().replace("or advert", "or advert or rumour") + NEW_CLAUSE)
+    settings = server.Settings(port=port, shadows=[str(draft)] * (load == "shadow"))
+    server.serve([POLICY], settings, model=SimulatedLocalModel(), cache=folder / "store")
+
+
+def _measure(load: str) -> Record:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    with tempfile.TemporaryDirectory() as store:
-        options = {"model": SimulatedLocalModel(), "cache": store}
-        arguments = [POLICY], server.Settings(port=port, shadows=shadows)
-        process = multiprocessing.Process(target=server.serve, args=arguments, kwargs=options)
+    with tempfile.TemporaryDirectory() as folder:
+        process = multiprocessing.Process(target=_serve, args=(port, Path(folder), load))
         process.start()
         try:
-            url = f"http://127.0.0.1:{port}"
-            while process.is_alive():
-                with suppress(httpx2.ConnectError):
-                    httpx2.get(f"{url}/health", trust_env=False, timeout=None)
-                    break
-                time.sleep(0.2)
-            yield url
+            return asyncio.run(_time(f"http://127.0.0.1:{port}", long_streams=load == "long"))
         finally:
             process.kill()
             process.join()
@@ -108,58 +110,42 @@ async def _time(url: str, *, long_streams: int) -> Record:
     rng, numbers = random.Random(0), itertools.count()
     short, long = list[float](), list[float]()
 
-    async def send(text: str, times: list[float]) -> None:
+    async def send(text: str) -> float:
         start = time.monotonic()
         reply = await client.post("/v1/moderations", json={"input": text.format(next(numbers))})
         reply.raise_for_status()
-        times.append(1000 * (time.monotonic() - start))
+        return 1000 * (time.monotonic() - start)
 
     async def stream() -> None:
         while True:
-            await send(LONG, long)
+            long.append(await send(LONG))
 
-    async with (
-        httpx2.AsyncClient(base_url=url, trust_env=False, timeout=None) as client,
-        asyncio.TaskGroup() as group,
-    ):
-        await send(SHORT, warming := list[float]())
+    patient = httpx2.AsyncHTTPTransport(retries=9)  # The server is still starting.
+    client = httpx2.AsyncClient(base_url=url, transport=patient, timeout=None)
+    async with client, asyncio.TaskGroup() as group:
+        await send(SHORT)
+        mean_pause = 2 * await send(SHORT) / 1000
         streams = [group.create_task(stream()) for _ in range(long_streams)]
         for _ in range(_SHORT_MESSAGES):
-            await asyncio.sleep(rng.expovariate(1000 / warming[0] / 2))
-            await send(SHORT, short)
+            await asyncio.sleep(rng.expovariate(1 / mean_pause))
+            short.append(await send(SHORT))
         for task in streams:
             task.cancel()
         shadowed = re.findall(r'_total.*result="same"} (\S+)', (await client.get("/metrics")).text)
-    return {
-        "short_median_ms": round(statistics.median(short), 1),
-        "short_p95_ms": round(statistics.quantiles(short, n=20)[-1], 1),
-        "long_answered": len(long),
-        "long_slowest_ms": round(max(long, default=0)),
-        "shadowed": sum(map(float, shadowed)),
-    }
-
-
-def series(settings: Settings) -> Iterator[Series]:
-    for load in settings.tasks(_LOADS):
-        prepare = partial(Method, partial(_measure, load), version=f"{SECONDS_A_TOKEN} s a token")
-        yield Series(load, LOGITEXT, [Row("run", "", False)], prepare)
-
-
-def _measure(load: str, _: Row) -> Record:
-    with tempfile.TemporaryDirectory() as folder:
-        draft, text = Path(folder, "draft.lt"), POLICY.read_text()
-        draft.write_text(text.replace("or advert", "or advert or rumour") + NEW_CLAUSE)
-        with _server([str(draft)] * (load == "shadow")) as url:
-            return asyncio.run(_time(url, long_streams=load == "long"))
+    median, p95 = statistics.median(short), statistics.quantiles(short, n=20)[-1]
+    others = len(long) + sum(map(float, shadowed))
+    return {"median": median, "p95": p95, "others": others, "load": os.getloadavg()[0]}
 
 
 def report(results: Results) -> Iterator[Part]:
+    rows = results.frame("fairness")
     yield table(
         {
-            "Beside (simulated model)": _LOADS[row["task"]],
-            "Short messages, median": f"{row['short_median_ms']:.0f} ms",
-            "95th percentile": f"{row['short_p95_ms']:.0f} ms",
-            "Long or shadow verdicts meanwhile": f"{row['long_answered'] + row['shadowed']:.0f}",
+            f"{_SHORT_MESSAGES} short messages beside": _LOADS[row["row"]],
+            "Median ms": f"{row['median']:.0f}",
+            "95th percentile": f"{row['p95']:.0f}",
+            "Others judged": f"{row['others']:.0f}",
         }
-        for row in results.frame("fairness").to_dict("records")
+        for row in rows.to_dict("records")
     )
+    yield f"The machine's load average was {rows['load'].median():.1f}."

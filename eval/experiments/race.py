@@ -4,7 +4,7 @@
     python -m eval run race --peers peers/bin/python
 
 The server and each contender get a process of their own. Every answer is checked, and tokens are
-counted by the server with OpenAI's `o200k_base`. `--method lotus` also needs `lotus-ai` there.
+counted by the server with OpenAI's `o200k_base`.
 """
 
 import json
@@ -32,8 +32,6 @@ from eval.tables import Part, groups, processors, table
 _RACE = ROOT / "eval" / "remote_race"
 _MESSAGES, _LATENCY, _IN_FLIGHT = 5000, 0.2, 256
 _ROUNDS = 3
-_USUAL = ("logitext", "dspy-async-uncached", "dspy-async-json")
-"""DSPy's quickest setting, and its quickest with a cache. The others take minutes."""
 _OFFLINE = {
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_TELEMETRY": "False",
@@ -48,7 +46,7 @@ def series(settings: Settings) -> Iterator[Series]:
     if settings.peers is None:
         raise lt.InputError("name a Python that has dspy and litellm in --peers")
     rounds = [Row(str(number)) for number in range(_ROUNDS)]
-    for name in settings.methods(_USUAL, [each for each in CONTENDERS if each not in _USUAL]):
+    for name in settings.methods(CONTENDERS):
         yield Series("race", name, rounds, partial(_prepare, name, settings.peers.absolute()))
 
 
@@ -72,14 +70,12 @@ def _workload() -> dict[str, Any]:
     }
     oracle = lt.FunctionModel(judge=lambda question: truth[question.texts["M"]][question.name])
     verdicts = lt.classify(document, list(truth), model=oracle, cache=False)
-    markup = r'```.*?```|\{\{(let \w+ =|forsome)|where\s+"it"\s+is\s+M|\[\[|\]\]|\}\}'
     return {
         "latency": _LATENCY,
         "in_flight": _IN_FLIGHT,
         "source": source,
         "output": output,
         "prose": document.prose,
-        "whole_policy": " ".join(re.sub(markup, "", source, flags=re.DOTALL).split()),
         "clauses": {
             name.replace(".", "_"): " ".join(leaf.clause.split())
             for name, leaf in document.leaves.items()

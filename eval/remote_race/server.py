@@ -83,9 +83,7 @@ class Simulator:
             return "\n".join(f"{n} {'yes' if by_clause[clause] else 'no'}" for n, clause in asked)
         if "Respond with a JSON object" in turns[-1]:
             return json.dumps(truth, separators=(",", ":"))
-        if "<post>" in turns[-1]:
-            return "\n".join(f"<{name}>\n{value}\n</{name}>" for name, value in truth.items())
-        return f"Answer: {row['verdict']}"
+        return "\n".join(f"<{name}>\n{value}\n</{name}>" for name, value in truth.items())
 
 
 def _text(content: Any) -> str:
