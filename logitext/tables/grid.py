@@ -28,7 +28,7 @@ IsKnown = Callable[[str], bool]
 """Is this the name of a column that the caller is looking for?"""
 
 
-class _Header(NamedTuple):
+class _HeaderGuess(NamedTuple):
     """One way to read a header. The greatest is the likeliest."""
 
     names: int
@@ -87,12 +87,12 @@ def _find_header(
 
 def _known_header(
     head: Sequence[str], separators: Sequence[str], is_known: IsKnown
-) -> _Header | None:
+) -> _HeaderGuess | None:
     found = []
     for separator in separators:
         table = [split(line, separator) for line in head]
         if (at := known_header(table, is_known)) is not None:
-            found.append(_Header(filled(table[at]), len(table[at]), separator, at))
+            found.append(_HeaderGuess(filled(table[at]), len(table[at]), separator, at))
     return max(found, default=None)
 
 
