@@ -36,8 +36,7 @@ from logitext.language.loading import load
 from logitext.logic.deadline import cancelled_by
 from logitext.models.tuning_file import file_beside
 from logitext.reports.results import AuditTrail, ResultColumns, result_record
-from logitext.reports.suites.conversations import ConversationColumns
-from logitext.reports.suites.records import report_record
+from logitext.reports.suites.records import ConversationColumns, report_record
 from logitext.tables.cells import as_json
 
 MAX_MESSAGES = 1_000

@@ -27,10 +27,9 @@ from logitext.jobs.check import CRITERIA, CheckOptions, CoverJob
 from logitext.language.document import Document, Value
 from logitext.monitor.suites import Conversation
 from logitext.reports.review import saving_disputes
-from logitext.reports.suites.conversations import ConversationColumns, conversation_lines
 from logitext.reports.suites.files import SuiteFile
-from logitext.reports.suites.listing import case_lines
-from logitext.reports.suites.records import Suite, SuiteColumns
+from logitext.reports.suites.listing import case_lines, conversation_lines
+from logitext.reports.suites.records import ConversationColumns, Suite, SuiteColumns
 from logitext.solver.result import Result
 from logitext.tables.cells import as_json as json_line
 from logitext.tables.labels import examples_in, header_names, seeds_in

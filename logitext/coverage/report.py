@@ -125,6 +125,11 @@ class Case:
     variant: str = ""
     """How its texts were changed from those of the case that has this number. None was judged."""
 
+    @property
+    def source(self) -> str:
+        origin = "seeded" if self.seeded else "written"
+        return f"variant: {self.variant}" if self.variant else origin
+
 
 class LazyCases(Sequence[Case]):
     """Made as they are read, since a cover may hold very many."""

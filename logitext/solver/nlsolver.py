@@ -13,12 +13,12 @@ from itertools import islice
 from logitext.classifying.judging import Judge
 from logitext.classifying.values import Message, read_labels, read_message
 from logitext.concurrency.pipeline import in_order, together
-from logitext.language.document import NLTC, Document
+from logitext.language.document import Document
 from logitext.language.formulas import Scalar
 from logitext.logic.space import Cube, Space
 from logitext.models.interface import Attempt, Brief, Unknown
 from logitext.solver.candidates import Candidate
-from logitext.solver.confirmation import Disagreement
+from logitext.solver.confirmation import Disagreement, as_statement
 from logitext.solver.witnesses import Proposal, StoredProposals, Witness, WitnessCache
 from logitext.texts.adjusting import Adjuster
 from logitext.texts.contacts import with_reserved_contacts
@@ -63,7 +63,7 @@ class NLSolver:
         """For each text u to be written, the NLTCs that read it: the paper's nu[u]."""
         self._atoms = {text: space.decided_by(names) for text, names in self.unbound.items()}
         self._tested = space.decided_by(doc.tests)
-        self._clauses = {name: _wording(nltc) for name, nltc in doc.leaves.items()}
+        self._clauses = {name: as_statement(nltc) for name, nltc in doc.leaves.items()}
         for name, doubt in doc.doubts.items():
             whether = "whether " * (nltcs[name].type == "bool")
             self._clauses[name] = f"it leaves unclear {whether}{self._clauses[doubt.leaf]}"
@@ -246,14 +246,6 @@ class NLSolver:
         if self._stored and not proposal.private and not any(quotes):
             self._stored.add(proposal)
         return proposal
-
-
-def _wording(nltc: NLTC) -> str:
-    """A leaf as a statement about a message. A provision such as "No legal advice" is none."""
-    if not nltc.provision:
-        return nltc.clause
-    effect = "allows" if nltc.provision.is_exception else "forbids"
-    return f"it does what this passage of the policy {effect}: {nltc.clause}"
 
 
 def _setting(doc: Document) -> str:

@@ -126,6 +126,12 @@ def test_a_mistake_hides_no_finding_and_blocks_what_depends_on_it():
     ]
 
 
+def test_the_clauses_behind_a_misspelt_name_are_not_called_idle():
+    text = (ROOT / "examples/forum.lt").read_text().replace("or scam ", "or scamm ")
+
+    assert found(text) == [("mistake", "scamm")]
+
+
 def test_an_output_that_is_never_defined_is_only_a_mistake():
     assert found("```(M:str)(x, y)``` ```x = True```") == [("mistake", "y"), ("always-true", "x")]
 

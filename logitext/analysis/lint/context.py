@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from logitext.analysis.lint.findings import Finding, finding
-from logitext.language.diagnostics import Span, listed
+from logitext.language.diagnostics import Span, closest, listed
 from logitext.language.document import Document, Value
 from logitext.language.formulas import Formula, all_of, literal
 from logitext.language.outline import Definition, Equation
@@ -109,6 +109,8 @@ class LintContext:
         sound = {rule.span for rule in self.doc.constraints}
         spans = [s.span for s in project.main.constraints if s.span not in sound]
         words = {w for s in spans + project.main.abandoned for w in re.findall(r"[\w.]+", s.text)}
+        meant = (closest(each.span.text, self.doc.variables) for each in self.resolver.diagnostics)
+        words.update(filter(None, meant))
         read = {name for blocked in self._blocked for name in self.resolver.reads[blocked]}
         return (words | read).intersection(self.doc.variables).difference(self.doc.texts)
 

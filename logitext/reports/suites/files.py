@@ -1,18 +1,20 @@
 """Save a suite in the format of a file's ending, without risking a file that exists."""
 
+import base64
+import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from importlib.resources import files
 from itertools import chain
-from pathlib import Path
+from pathlib import Path, PurePath
+from string import Template
 from typing import Self
 
 from logitext.errors import InputError
 from logitext.files import replace_file, writing_to
 from logitext.language.document import Document
-from logitext.reports.suites.conversations import ConversationColumns
-from logitext.reports.suites.page import page
 from logitext.reports.suites.promptfoo import promptfoo_tests
-from logitext.reports.suites.records import Suite, SuiteColumns, report_record
+from logitext.reports.suites.records import ConversationColumns, Suite, SuiteColumns, report_record
 from logitext.tables.cells import as_json
 from logitext.tables.rows import Notify
 from logitext.tables.writing import output_format, partial_path, write_table
@@ -88,3 +90,36 @@ _SAVE_BY_ENDING: dict[str, _Save] = {
     **dict.fromkeys([".yaml", ".yml"], _as_text(promptfoo_tests)),
     **dict.fromkeys([".html", ".htm"], _as_page),
 }
+
+
+def page(suite: Suite) -> str:
+    """One HTML page that makes no request. Its script shows the report only ever as text."""
+    doc = suite.doc
+    data = report_record(suite) | {
+        "name": PurePath(doc.source.name).name,
+        "is_draft": doc.path is None,
+        "style": suite.style,
+        "date": f"{suite.began.astimezone():%Y-%m-%d %H:%M %Z}",
+        "clauses": {name: doc.words_of(name) or name for name in doc.observed},
+        "options": {name: doc.choices.get(name, ()) for name in doc.outputs},
+        # Under `all`, a count can be too large for a JavaScript number.
+        "counts": {status: str(count) for status, count in suite.report.counts.items()},
+    }
+    style, script = _read("page.css"), _read("page.js")
+    return Template(_read("page.html")).substitute(
+        style=style,
+        style_hash=_hash(style),
+        script=script,
+        script_hash=_hash(script),
+        # Without a `<`, no text can end the element that holds the data.
+        data=as_json(data).replace("<", "\\u003c"),
+    )
+
+
+def _read(name: str) -> str:
+    return (files("logitext.reports.suites") / name).read_text(encoding="utf-8")
+
+
+def _hash(source: str) -> str:
+    """How a content security policy names the one style or script that it allows."""
+    return f"sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}"

@@ -1,9 +1,10 @@
-"""Show a case to a person as soon as it is found."""
+"""Show a case or a conversation to a person as soon as it is found."""
 
 from collections.abc import Iterator
 
-from logitext.classifying.explanation import show_values
+from logitext.classifying.explanation import show, show_values
 from logitext.language.document import Document
+from logitext.monitor.suites import Conversation
 from logitext.solver.result import Result
 from logitext.tables.cells import as_text, printable
 
@@ -24,3 +25,13 @@ def case_lines(doc: Document, result: Result) -> Iterator[str]:
     for name in (*doc.texts, *doc.inputs):
         if name in values:
             yield printable(f"  {name}: {as_text(values[name])}")
+
+
+def conversation_lines(doc: Document, found: Conversation) -> Iterator[str]:
+    yield printable(found.covers[0])
+    for message, turn in zip(found.messages, found.turns, strict=True):
+        texts = " | ".join(str(message[name]) for name in doc.texts)
+        inputs = show_values({n: v for n in doc.inputs if (v := turn.atoms[n]) is not None})
+        raised = [n if v is True else f"{n}={show(v)}" for n, v in turn.items() if v is not False]
+        parts = [texts, inputs and f"({inputs})", ", ".join(raised) and f"-> {', '.join(raised)}"]
+        yield printable(f"  {turn.number}. {'  '.join(filter(None, parts))}")

@@ -1,7 +1,8 @@
 "use strict";
 
 const suite = JSON.parse(document.getElementById("data").textContent);
-const atoms = Object.keys(suite.cases[0]?.values ?? {});
+// A case has no value for a leaf that the two judges read differently.
+const atoms = [...new Set(suite.cases.flatMap((each) => Object.keys(each.values)))];
 const outputs = Object.keys(suite.options);
 const caseByNumber = new Map(suite.cases.map((each) => [each.case, each]));
 
@@ -190,6 +191,7 @@ function showDisagreements(kind, other) {
 function caseRow(shown) {
   const cell = (name) => {
     const value = shown.values[name];
+    if (value === undefined) return make("td.atom", { title: `the judges disagree on ${name}` }, "?");
     const sign = value === true ? "●" : value === false ? "·" : String(value ?? "");
     return make(value === true ? "td.atom.on" : "td.atom", { title: inWords(name, value) }, sign);
   };
@@ -213,7 +215,7 @@ function showCases() {
 
   const choices = (part, names, label) =>
     names.flatMap((name) =>
-      [...new Set(suite.cases.map((each) => each[part][name]))].map((value) => [
+      [...new Set(suite.cases.flatMap((each) => each[part][name] ?? []))].map((value) => [
         label(name, value),
         (each) => each[part][name] === value,
       ]),
@@ -240,7 +242,9 @@ function showCases() {
 
 function showPairs(link) {
   const half = (shown, other) => {
-    const changed = atoms.filter((name) => shown.values[name] !== other.values[name]);
+    const changed = atoms.filter(
+      (name) => name in shown.values && name in other.values && shown.values[name] !== other.values[name],
+    );
     const flipped = outputs.filter((name) => shown.outputs[name] !== other.outputs[name]);
     const facts = make(
       "p",
@@ -295,7 +299,7 @@ function showTargets(link) {
 
 function showClauses() {
   for (const [name, clause] of Object.entries(suite.clauses)) {
-    const values = suite.cases.map((each) => each.values[name]);
+    const values = suite.cases.flatMap((each) => each.values[name] ?? []);
     const share = values.every((value) => typeof value === "boolean")
       ? `true in ${number(values.filter(Boolean).length)} of ${number(values.length)}`
       : "";

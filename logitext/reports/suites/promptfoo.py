@@ -11,7 +11,7 @@ import yaml
 from logitext.classifying.explanation import show_values
 from logitext.coverage.report import Case
 from logitext.language.document import Document
-from logitext.reports.suites.records import Suite, source
+from logitext.reports.suites.records import Suite
 from logitext.tables.cells import as_text
 
 _HEADER = "# Written by `logitext cover`. In promptfooconfig.yaml: `tests: file://<this file>`\n"
@@ -50,7 +50,7 @@ def _test(doc: Document, case: Case, covers: Sequence[str]) -> dict[str, object]
         "description": f"case {case.number}" + (f", with {case.variant}" if case.variant else ""),
         "vars": _quoted({**case.texts, **inputs}),
         "assert": [_assertion(doc, case.outputs)],
-        "metadata": {"leaves": show_values(leaves), "covers": list(covers), "source": source(case)},
+        "metadata": {"leaves": show_values(leaves), "covers": list(covers), "source": case.source},
     }
     if risky := [name for name, text in case.texts.items() if _NOT_TAKEN_AS_TEXT.search(text)]:
         test["options"] = {"transformVars": _boxing(risky)}

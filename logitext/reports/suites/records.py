@@ -2,23 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from itertools import starmap
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from logitext.classifying.explanation import show_values
-from logitext.coverage.mutation import MutationScore, label_of
-from logitext.coverage.report import Case, Report
+from logitext.coverage.mutation import label_of
+from logitext.coverage.report import Case, Report, Suspicion, TargetStatus
 from logitext.language.document import Document, Value
 from logitext.language.exact import plain_form
 from logitext.language.formulas import TRUE
+from logitext.models.budget import Usage
 from logitext.monitor.suites import Conversation
 from logitext.reports.suites.variants import VARIATIONS
-from logitext.solver.confirmation import Disagreement
 from logitext.tables.rows import own_columns
-
-FORMAT = 1
-"""The version of the JSON report. It rises when a key changes its meaning or goes."""
 
 
 @dataclass(frozen=True)
@@ -98,64 +98,95 @@ class SuiteColumns:
 
     def row(self, case: Case, covers: Sequence[str], *, for_json: bool) -> dict[str, object]:
         values = {**case.texts, **case.values, **case.outputs}
-        cells = self.cells(values, covers, source=source(case), for_json=for_json)
+        cells = self.cells(values, covers, source=case.source, for_json=for_json)
         return {self.number: case.number, **cells}
 
 
-def source(case: Case) -> str:
-    return f"variant: {case.variant}" if case.variant else "seeded" if case.seeded else "written"
+class ConversationColumns:
+    """A row for each message, with the verdicts that it is expected to get."""
+
+    def __init__(self, doc: Document) -> None:
+        names = ("conversation", "covers", *(f"expected_{name}" for name in doc.outputs))
+        self._key, self._covers, *self._expected = own_columns(names, doc.variables)
+        self.all = [self._key, *doc.texts, *doc.inputs, *self._expected, self._covers]
+
+    def rows(self, found: Conversation) -> Iterator[dict[str, object]]:
+        for message, turn in zip(found.messages, found.turns, strict=True):
+            expected = dict(zip(self._expected, turn.values(), strict=True))
+            row = {self._key: turn.conversation, **message, **expected}
+            yield row | {self._covers: found.covers[0]}
+
+
+class _Record(BaseModel, from_attributes=True):
+    """A part of the JSON report, which is filled from the attributes of the same names."""
+
+
+class _TargetRecord(_Record):
+    label: str
+    status: TargetStatus = Field(serialization_alias="fate")
+    cases: tuple[int, ...]
+    blame: list[Suspicion]
+    cause: Annotated[str | None, AfterValidator(lambda cause: cause or None)]
+
+
+class _CaseRecord(_Record):
+    number: int = Field(serialization_alias="case")
+    texts: dict[str, str]
+    values: dict[str, Value]
+    outputs: dict[str, Value]
+    source: str
+
+
+class _DisagreementRecord(_Record):
+    texts: dict[str, str]
+    verdict: dict[str, Value | None] = Field(serialization_alias="outputs")
+    instead: dict[str, Value]
+
+
+class _ScoreRecord(_Record):
+    caught: Annotated[int, BeforeValidator(len)]
+    total: int
+    missed: list[Annotated[str, BeforeValidator(str)]]
+    unchecked: int
+
+
+class ReportRecord(_Record):
+    """What `cover --report` saves. `format` rises when a key changes its meaning or goes."""
+
+    format: Literal[1] = 1
+    policy: str
+    model: str
+    writer: str
+    confirmed_by: str | None
+    given: dict[str, Value]
+    criterion: str
+    complete: bool
+    stopped: str | None
+    counts: dict[TargetStatus, int]
+    seeded: int
+    score: _ScoreRecord | None
+    suspicions: list[Suspicion]
+    disputed: list[_DisagreementRecord]
+    failing: list[_DisagreementRecord]
+    targets: list[_TargetRecord]
+    cases: list[_CaseRecord]
+    usage: Usage
 
 
 def report_record(suite: Suite) -> dict[str, object]:
     doc, report = suite.doc, suite.report
-    return {
-        "format": FORMAT,
-        "policy": f"sha256:{doc.digest}",
-        "model": suite.judge,
-        "writer": suite.writer,
-        "confirmed_by": suite.confirmer,
-        "given": {name: value for name, value in suite.given.items() if name not in doc.texts},
-        "criterion": report.criterion,
-        "complete": report.complete,
-        "stopped": report.stopped,
-        "counts": dict(report.counts),
-        "seeded": report.seeded,
-        "score": _score(report.score) if report.score else None,
-        "suspicions": list(map(asdict, report.suspicions)),
-        "disputed": [_disagreement(each) for each in report.disputed],
-        "failing": [_disagreement(each) for each in report.failing],
-        "targets": [
-            {
-                "label": target.label,
-                "fate": target.status,
-                "cases": target.cases,
-                "blame": list(map(asdict, target.blame)),
-                "cause": target.cause or None,
-            }
-            for target in report.targets
-        ],
-        "cases": list(map(case_record, report.cases)),
-        "usage": asdict(report.usage),
+    fields = {
+        name: getattr(report, name) for name in ReportRecord.model_fields.keys() & dir(report)
     }
+    return ReportRecord(
+        policy=f"sha256:{doc.digest}",
+        model=suite.judge,
+        writer=suite.writer,
+        confirmed_by=suite.confirmer,
+        given={name: value for name, value in suite.given.items() if name not in doc.texts},
+        **fields,
+    ).model_dump(by_alias=True)
 
 
 def case_record(case: Case) -> dict[str, object]:
-    values = {"texts": dict(case.texts), "values": dict(case.values), "outputs": dict(case.outputs)}
-    return {"case": case.number, **values, "source": source(case)}
-
-
-def _score(score: MutationScore) -> dict[str, object]:
-    return {
-        "caught": len(score.caught),
-        "total": score.total,
-        "missed": list(map(str, score.missed)),
-        "unchecked": score.unchecked,
-    }
-
-
-def _disagreement(found: Disagreement) -> dict[str, object]:
-    return {
-        "texts": dict(found.texts),
-        "outputs": dict(found.verdict),
-        "instead": dict(found.instead),
-    }
+    return _CaseRecord.model_validate(case).model_dump(by_alias=True)
