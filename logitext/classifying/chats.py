@@ -132,6 +132,8 @@ def _text_of(turn: Any) -> str | Unknown:
         return Unknown(f"has {error}, which cannot be read", unreadable=True)
     except (AttributeError, KeyError, TypeError):
         return Unknown("is not in OpenAI's message format", unreadable=True)
+    if not lines and role_of(turn) != "assistant":  # Only a reply may have no content.
+        return Unknown("is missing")
     return text if text.strip() else Blank()
 
 

@@ -232,7 +232,7 @@ class MonitorJob(TableJob):
 
 def record_column(table: Table) -> str | None:
     """The column that numbers the chats, if each record of the file is a whole chat."""
-    return table.columns[0] if table.sample and isinstance(table.sample[0], TurnCells) else None
+    return table.columns[0] if any(isinstance(each, TurnCells) for each in table.sample) else None
 
 
 def _key_column(table: Table, chosen: str | None, notify: Notify) -> str | None:

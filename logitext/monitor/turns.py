@@ -193,6 +193,8 @@ class ChatJudge(Judge):
     ) -> State:
         doc, machine = self.doc, self._machine
         found = find_turn(doc, row, given)
+        if found is None and not read_message(doc, row, given).texts:
+            return machine.start  # The row has lost its chat, which leaves its clauses unknown.
         if found is None or (chat := found[2].chat) is None:
             raise InputError(
                 f"`{machine.words[0]}` in {doc.source.name} is about a conversation; send the chat "

@@ -105,6 +105,16 @@ def test_a_chat_does_not_continue_one_that_had_its_place_in_an_earlier_file(run)
     assert [row["block"] for row in run("monitor p.lt chats.jsonl --state s")] == [False, False]
 
 
+@pytest.mark.parametrize("command", ["classify", "classify --evidence", "monitor"])
+def test_a_record_without_its_chat_spoils_only_itself(run, command):
+    save([{"id": 1}, {"id": 2, "messages": []}, {"id": 3, "messages": CHATS[0]}])
+    Path("p.lt").write_text(source("tips minor", "block = tips and once(minor)"))
+
+    rows = run(f"{command} p.lt chats.jsonl")
+
+    assert [row["block"] for row in rows] == [None, None, False, False, False, True]
+
+
 def test_a_label_belongs_to_its_turn_or_else_to_the_last(run):
     records = [{"messages": c, "block": v} for c, v in zip(CHATS[:5], VERDICTS, strict=False)]
     save(records)
@@ -182,6 +192,7 @@ def test_all_that_a_turn_says_is_read(turn, text):
         ({"content": [{"type": "file", "file": {}}]}, "a part of type `file`"),
         ({"content": "Listen", "audio": {"id": "1"}}, "audio"),
         ({"content": 5}, "format"),
+        ({"content": None, "role": "user"}, "missing"),
         ({"content": [{"type": "text", "text": 5}]}, "format"),
         ({"content": "Hi", "tool_calls": [{"id": "1"}]}, "format"),
         ({"content": "Hi", "role": None}, "format"),
