@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 import logitext as lt
@@ -10,16 +11,32 @@ from eval.rows import ROOT, Row, digest, read_rows
 from eval.running import Method, Series
 from eval.settings import Settings
 from eval.tables import Part
+from logitext.analysis.prove_english import translate
+from logitext.classifying.run import Run
+from logitext.concurrency.pipeline import together
+from logitext.concurrency.synchronous import blocking
+from logitext.language.document import Goal
+from logitext.models.interface import Unknown
 
 
 def series(settings: Settings) -> Iterator[Series]:
-    def measure(row: Row) -> Record:
-        doc = lt.load(ROOT / row.fields["policy"])
-        formula = lt.prove(doc, row.text, english=True, model=settings.model, cache=False).formula
-        is_right = formula is not None and is_equivalent(doc, formula, row.label)
-        return {"formula": formula, "right": is_right}
-
     rows = read_rows(Path(__file__).with_suffix(".jsonl"), labels=str)
+
+    @cache
+    @blocking
+    async def translated() -> dict[str, Goal | Unknown]:
+        """All goals in one run, since a step of writing costs the same for one text or many."""
+        async with Run({"model": settings.model}) as run:
+            asked = [translate(lt.load(ROOT / r.fields["policy"]), r.text, run) for r in rows]
+            return dict(zip((row.id for row in rows), await together(asked), strict=True))
+
+    def measure(row: Row) -> Record:
+        goal = translated()[row.id]
+        if isinstance(goal, Unknown):
+            return {"formula": None, "right": False, "cause": goal.cause}
+        doc, formula = lt.load(ROOT / row.fields["policy"]), goal.span.words
+        return {"formula": formula, "right": is_equivalent(doc, formula, row.label), "cause": None}
+
     method = Method(measure, settings.prompter.identity, digest([row.id for row in rows]))
     yield Series("goals", "prove", rows, lambda: method)
 

@@ -100,7 +100,7 @@ async def reword(
         clauses = _editable(doc)
         leaf = next((doc.leaves[b.leaf] for b in shown.blame if b.leaf in clauses), None)
         if leaf is None:
-            return Rewordings(whole, why_not="no true-or-false clause of this file is to blame")
+            return Rewordings(whole, why_not="no true-or-false `let` of this file is to blame")
         found = Rewordings(whole, leaf, held_out)
         if not held_out.wrong:
             return replace(found, why_not="too few verdicts are wrong to hold some out; label more")
@@ -149,11 +149,14 @@ def _part(labelled: Labelled, places: Sequence[int]) -> Labelled:
 
 
 def _editable(doc: Document) -> dict[str, Clause]:
+    """The clauses that may be reworded. An item or an exception is the author's own words."""
     own = resolve_again(doc.source, doc.used).project.main.definitions
     return {
         name: clause
         for name, leaf in doc.leaves.items()
-        if leaf.type == "bool" and isinstance(clause := own.get(name), Clause)
+        if leaf.type == "bool"
+        and not leaf.provision
+        and isinstance(clause := own.get(name), Clause)
     }
 
 

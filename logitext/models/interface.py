@@ -286,3 +286,9 @@ class Model(ABC):
     def estimate(self, questions: Sequence[Question]) -> Usage:
         """What `Connection.judge` would use, without loading or asking anything."""
         return Usage(requests=len(questions))
+
+
+def few_shot(task: str, examples: Mapping[str, str]) -> tuple[str, ...]:
+    """A task and its worked examples, as the first turns of a chat."""
+    first, *others = (turn for example in examples.items() for turn in example)
+    return (f"{task}\n\n{first}", *others)

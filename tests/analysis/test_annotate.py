@@ -145,6 +145,20 @@ def test_a_policy_that_only_defines_its_subject_is_against_that():
     assert (marked(draft), draft.stopped) == (["Spam is bulk mail."], None)
 
 
+def test_a_verdict_in_so_many_words_is_not_missed():
+    text = "# Ads\nHi. Do not sell. Gifts are permitted.\n## Excludes\n- puns\n# End\nBye."
+
+    draft = drafted(text, heading="violations", passage="purpose")
+
+    assert marked(draft) == ["Do not sell.", "+Gifts are permitted.", "+puns"]
+
+
+def test_a_list_with_a_penalty_is_never_allowed():
+    draft = drafted("Hi.\n\nSend to review:\n- ads\n- lies", passage="allowed", penalty="review")
+
+    assert marked(draft) == ["ads", "lies"]
+
+
 def test_a_policy_with_no_rule_is_unfinished():
     assert "no rule" in drafted("Hello. Goodbye.").stopped
 
@@ -170,7 +184,7 @@ def test_names_come_from_codes_titles_and_key_words():
 def test_deleting_an_item_is_deleting_its_line_and_its_name():
     draft = drafted("No:\n- spam\n- lies\n\nFine:\n- jokes\n- news")
 
-    kept = "\n".join(line for line in draft.text.split("\n") if "spam" not in line)
+    kept = re.sub(r"- \{\{item spam .*\n|spam, ", "", draft.text)
 
     found = lt.classify(lt.parse(kept), ["spam", "lies", "lies news"], model=scripted())
     assert [each["flagged"] for each in found] == [False, True, False]

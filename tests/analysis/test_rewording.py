@@ -154,3 +154,13 @@ def test_the_command_shows_the_rewordings_and_changes_no_file(tmp_path, monkeypa
     ]
     assert "a cat or dog]]" in json.loads(run("--json"))["rewordings"]["proposals"][0]["source"]
     assert Path("p.lt").read_text() == PLAIN
+
+
+def test_the_authors_own_words_are_never_reworded():
+    doc = lt.parse("```(M:str)``` {{item pet = [[Posts that are not without cats and dogs]]}}")
+    model = lt.FunctionModel(lambda _: False, chat=lambda _: REPLY)
+
+    found = lt.reword(doc, [{"text": f"cat {n}", "label": True} for n in range(8)], model=model)
+
+    assert (found.leaf, found.proposals) == (None, ())
+    assert not lt.lint(doc)

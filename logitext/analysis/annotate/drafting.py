@@ -9,7 +9,7 @@ from typing import Unpack
 
 from logitext.analysis.annotate.logic import OUTPUT, Logic, label_of
 from logitext.analysis.annotate.markup import Doubt, mark_up, readable
-from logitext.analysis.annotate.outline import Block, Kind, outline
+from logitext.analysis.annotate.outline import Block, Layout, outline
 from logitext.analysis.annotate.questions import Asker
 from logitext.analysis.annotate.reading import Reader, Role
 from logitext.analysis.stages import StageProgress
@@ -50,7 +50,7 @@ async def aannotate(
     run = Run(options)
     _check(text)
     root = outline(readable(text))
-    if not any(block.kind is not Kind.SECTION and block.words for block in root.walk()):
+    if not any(block.kind is not Layout.SECTION and block.words for block in root.walk()):
         raise InputError("the policy has no prose to annotate")
     asker = Asker(run, progress or (lambda *_: None))
     reader = Reader(asker)

@@ -7,14 +7,15 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from logitext.analysis.annotate import questions
-from logitext.analysis.annotate.outline import CODE, Block, Kind
-from logitext.analysis.annotate.reading import Reader, Role, Rule
+from logitext.analysis.annotate.outline import CODE, Block, Layout
+from logitext.analysis.annotate.reading import PolicyRule, Reader, Role
 from logitext.concurrency.pipeline import together
 from logitext.language.diagnostics import listed
 
 OUTPUT = "flagged"
 _NOTHING = "none"
 _WORDS_IN_A_NAME = 3
+_SHORT_LINE = 70
 _MOST_SCOPE_QUESTIONS = 2
 _LABEL = re.compile(rf"\b(?:{CODE}|(?i:tier|level|severity) \d+)\b|(?<=\()[A-Z][A-Z_/]+(?=\))")
 # Words that do not tell one rule from another.
@@ -33,7 +34,7 @@ class Logic:
         self._exceptions = [rule for rule in reader.rules if rule.role is Role.EXCEPTION]
         self._taken = {OUTPUT, _NOTHING, "tier", "label", "action", *keyword.kwlist}
         self._lines: list[str] = []
-        self.marked: list[Rule] = []
+        self.marked: list[PolicyRule] = []
         """The passages that the logic reads."""
 
     async def code(self) -> list[str]:
@@ -42,7 +43,7 @@ class Logic:
             self._name(rule)
         excuses = await self._define_exceptions()
         penalties = await self._penalties()
-        groups: dict[tuple[Block, str, str], list[Rule]] = {}
+        groups: dict[tuple[Block, str, str], list[PolicyRule]] = {}
         for rule in self._items:
             groups.setdefault((_group(rule), label_of(rule.block), penalties[rule]), []).append(
                 rule
@@ -75,9 +76,9 @@ class Logic:
         ]
         return f"{output}:Literal{json.dumps([_NOTHING, *options])}"
 
-    async def _define_exceptions(self) -> dict[Rule, list[str]]:
+    async def _define_exceptions(self) -> dict[PolicyRule, list[str]]:
         """For each item, the names that excuse it. Exceptions of one list and scope share one."""
-        groups: dict[tuple[Block, tuple[Rule, ...]], list[Rule]] = {}
+        groups: dict[tuple[Block, tuple[PolicyRule, ...]], list[PolicyRule]] = {}
         scopes = await together([self._scope(each) for each in self._exceptions])
         for exception, scope in zip(self._exceptions, scopes, strict=True):
             if scope:
@@ -85,7 +86,7 @@ class Logic:
                 groups.setdefault((_group(exception), tuple(scope)), []).append(exception)
             else:
                 self._doubts.append((exception.block, "this allows something, but excuses no item"))
-        excuses: dict[Rule, list[str]] = {rule: [] for rule in self._items}
+        excuses: dict[PolicyRule, list[str]] = {rule: [] for rule in self._items}
         for (_, scope), exceptions in groups.items():
             name = exceptions[0].name
             if len(exceptions) > 1:
@@ -99,7 +100,7 @@ class Logic:
             self._doubts.append((exceptions[0].block, f"`{name}` excuses {reach}"))
         return excuses
 
-    async def _scope(self, exception: Rule) -> list[Rule]:
+    async def _scope(self, exception: PolicyRule) -> list[PolicyRule]:
         """The items of the smallest part of the policy that holds both an item and the exception.
 
         A sentence on its own may be about only those of them that it shares a word with.
@@ -110,7 +111,7 @@ class Logic:
                 break
         else:
             return []
-        if len(near) == 1 or exception.block.kind is not Kind.SENTENCE:
+        if len(near) == 1 or exception.block.kind is not Layout.SENTENCE:
             return near
         stems = {rule: _stems(rule.words) & _stems(exception.words) for rule in near}
         counts = Counter(stem for each in stems.values() for stem in each)
@@ -120,7 +121,7 @@ class Logic:
         replies = await together([self._asker.word(questions.SCOPE, each) for each in asked])
         return [rule for rule, reply in zip(likely, replies, strict=True) if reply == "yes"] or near
 
-    async def _penalties(self) -> dict[Rule, str]:
+    async def _penalties(self) -> dict[PolicyRule, str]:
         """The action or severity that the policy states for each item, where it states several."""
         stated = {rule: _penalty_words(rule) for rule in self._items}
         asked = list(dict.fromkeys(stated.values()))
@@ -134,7 +135,7 @@ class Logic:
                     return {rule: found.get(words, "") for rule, words in stated.items()}
         return dict.fromkeys(self._items, "")
 
-    def _name(self, rule: Rule) -> None:
+    def _name(self, rule: PolicyRule) -> None:
         siblings = [
             r for r in self._items + self._exceptions if r.block.section is rule.block.section
         ]
@@ -170,7 +171,7 @@ class Logic:
 
 def label_of(block: Block) -> str:
     """The code in the nearest heading or lead-in over a block that has one."""
-    titles = (each.words for each in block.ancestors if each.kind in (Kind.SECTION, Kind.LIST))
+    titles = (each.words for each in block.ancestors if each.kind in (Layout.SECTION, Layout.LIST))
     return next((found[0] for title in titles if (found := _LABEL.search(title))), "")
 
 
@@ -194,9 +195,9 @@ def _choices(
         yield "tier", graded
 
 
-def _group(rule: Rule) -> Block:
+def _group(rule: PolicyRule) -> Block:
     """The list, table or section whose definition a rule belongs in."""
-    is_listed = rule.source.kind in (Kind.LIST, Kind.ENTRY) and rule.source is not rule.block
+    is_listed = rule.source.kind in (Layout.LIST, Layout.ENTRY) and rule.source is not rule.block
     return rule.source if is_listed and not rule.block.section.words else rule.block.section
 
 
@@ -208,20 +209,20 @@ def _title(block: Block) -> str:
     return f"{block.section.words} {block.words}" if len(twins) > 1 else block.words
 
 
-def _penalty_words(rule: Rule) -> str:
+def _penalty_words(rule: PolicyRule) -> str:
     """What introduces an item, with its section's heading and any line such as `Action: hide`."""
     section = rule.block.section
-    sentences = (each for each in section.walk() if each.kind is Kind.SENTENCE)
+    sentences = (each for each in section.walk() if each.kind is Layout.SENTENCE)
     fields = [each for each in sentences if each.title and len(each.words.split()) <= 6]
     heading = [section] if section.section.parent or len(section.section.children) > 1 else []
     said = dict.fromkeys(each.words for each in [*heading, rule.source, *fields] if each.words)
     return " / ".join(each[:100] for each in said)
 
 
-def _takes_back(item: Rule, exception: Rule) -> bool:
+def _takes_back(item: PolicyRule, exception: PolicyRule) -> bool:
     """Whether an item follows an exception in its prose, as "but not if..." does."""
     is_nested = exception.block in item.block.ancestors
-    is_later = item.block.start > exception.block.start and item.block.kind is Kind.SENTENCE
+    is_later = item.block.start > exception.block.start and item.block.kind is Layout.SENTENCE
     return is_nested or (is_later and item.block.section is exception.block.section)
 
 
@@ -229,7 +230,9 @@ def _stems(words: str) -> set[str]:
     return set(re.findall(r"\b\w{4,5}", _FILLER.sub(" ", words.lower())))
 
 
-def _definition(name: str, rules: Sequence[Rule], excuses: dict[Rule, list[str]]) -> list[str]:
+def _definition(
+    name: str, rules: Sequence[PolicyRule], excuses: dict[PolicyRule, list[str]]
+) -> list[str]:
     """It holds if any of the items does. Exceptions that they all share are written once."""
     if not rules:
         return [f"{name} = False"]
@@ -244,7 +247,9 @@ def _unless(names: Iterable[str]) -> str:
 
 
 def _call(name: str, function: str, terms: Sequence[str]) -> list[str]:
-    """A definition with each term on a line of its own, so that one is easy to delete."""
+    """A definition on one line if it is short, and else with each term on a line of its own."""
     if len(terms) == 1:
         return [f"{name} = {terms[0]}"]
+    if len(line := f"{name} = {function}({', '.join(terms)})") <= _SHORT_LINE:
+        return [line]
     return [f"{name} = {function}(", *(f"    {term}," for term in terms), ")"]

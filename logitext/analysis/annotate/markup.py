@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from logitext.analysis.annotate.outline import HIDDEN, Block
-from logitext.analysis.annotate.reading import Role, Rule
+from logitext.analysis.annotate.reading import PolicyRule, Role
 from logitext.language.diagnostics import Source
 from logitext.language.syntax import COMMENT, scan
 
@@ -53,7 +53,10 @@ class Doubt:
 
 
 def mark_up(
-    text: str, rules: Iterable[Rule], code: Sequence[str], notes: Sequence[tuple[Block | None, str]]
+    text: str,
+    rules: Iterable[PolicyRule],
+    code: Sequence[str],
+    notes: Sequence[tuple[Block | None, str]],
 ) -> tuple[str, list[Doubt]]:
     """The draft and its doubts. All its code is at the end, so every line keeps its number."""
     marks = [mark for rule in sorted(rules, key=lambda r: r.block.start) for mark in _marks(rule)]
@@ -104,7 +107,7 @@ def _inert(words: str) -> str:
     return re.sub("-+>", "->", re.sub("`+", "`", " ".join(words.split())))
 
 
-def _marks(rule: Rule) -> list[_Insertion]:
+def _marks(rule: PolicyRule) -> list[_Insertion]:
     kind = "item" if rule.role is Role.ITEM else "exception"
     return [(rule.block.start, f"{{{{{kind} {rule.name} = [["), (rule.end, "]]}}")]
 

@@ -41,7 +41,7 @@ _NARROWEST_PAGE = 40
 _FEWEST_TITLED = 3
 
 
-class Kind(Enum):
+class Layout(Enum):
     SECTION = auto()
     PARAGRAPH = auto()
     SENTENCE = auto()
@@ -56,7 +56,7 @@ class Kind(Enum):
 class Block:
     """The own words of a section are its heading, and those of a list or table its lead-in."""
 
-    kind: Kind
+    kind: Layout
     text: str = field(repr=False)
     """The whole policy."""
     start: int
@@ -88,7 +88,7 @@ class Block:
 
     @property
     def section(self) -> "Block":
-        return next((each for each in self.ancestors if each.kind is Kind.SECTION), self)
+        return next((each for each in self.ancestors if each.kind is Layout.SECTION), self)
 
     def walk(self) -> Iterator["Block"]:
         yield self
@@ -100,7 +100,7 @@ class Block:
         self.children.append(child)
         return child
 
-    def part(self, kind: Kind, start: int, end: int) -> "Block":
+    def part(self, kind: Layout, start: int, end: int) -> "Block":
         """A new child for this stretch of the policy, without the space around it."""
         stretch = self.text[start:end]
         start += len(stretch) - len(stretch.lstrip(f" \t\n>{HIDDEN}"))
@@ -110,7 +110,9 @@ class Block:
         """New children, one for each of its sentences."""
         stops = _SENTENCE_END.finditer(self.text, self.start, self.end)
         ends = [stop.end() for stop in stops if not stop["quotation"] and stop.end() < self.end]
-        return [self.part(Kind.SENTENCE, *each) for each in pairwise([self.start, *ends, self.end])]
+        return [
+            self.part(Layout.SENTENCE, *each) for each in pairwise([self.start, *ends, self.end])
+        ]
 
 
 def outline(text: str) -> Block:
@@ -118,11 +120,11 @@ def outline(text: str) -> Block:
     text = _without_page_furniture(text)
     blocks = list(_blocks(text))
     _find_plain_headings(blocks)
-    root = Block(Kind.SECTION, text, 0, 0)
+    root = Block(Layout.SECTION, text, 0, 0)
     contents: dict[Block, list[Block]] = {root: []}
     section = root
     for block in blocks:
-        if block.kind is Kind.SECTION:
+        if block.kind is Layout.SECTION:
             outer = next(s for s in [section, *section.ancestors] if s.rank < block.rank)
             section = outer.add(block)
             contents[section] = []
@@ -175,23 +177,23 @@ def _blocks(text: str) -> Iterator[Block]:
     last, above = None, ""
     for line in lines:
         words, indent = line["words"], len(line["indent"].expandtabs(4))
-        block = Block(Kind.PARAGRAPH, text, *line.span("words"), indent, line["marker"] or "")
+        block = Block(Layout.PARAGRAPH, text, *line.span("words"), indent, line["marker"] or "")
         is_adjacent = last is not None and text.count("\n", last.end, block.start) == 1
         if _RULER.fullmatch(line[0].strip()):
-            if last and is_adjacent and last.kind is Kind.PARAGRAPH:
-                last.kind = Kind.ROW if "|" in words else Kind.SECTION
+            if last and is_adjacent and last.kind is Layout.PARAGRAPH:
+                last.kind = Layout.ROW if "|" in words else Layout.SECTION
                 last.rank = 1 if "=" in words else 2
             continue
         if line["hashes"]:
-            block.kind, block.rank = Kind.SECTION, len(line["hashes"])
-        elif words[0] == "|" or ("|" in words and last and last.kind is Kind.ROW):
-            block.kind = Kind.ROW
+            block.kind, block.rank = Layout.SECTION, len(line["hashes"])
+        elif words[0] == "|" or ("|" in words and last and last.kind is Layout.ROW):
+            block.kind = Layout.ROW
         elif block.marker or re.match(r"[A-Z]+-?\d+(?:\.\w+)+\W", words):
-            block.kind = Kind.ENTRY
-        elif last and last.kind in (Kind.PARAGRAPH, Kind.ENTRY):
+            block.kind = Layout.ENTRY
+        elif last and last.kind in (Layout.PARAGRAPH, Layout.ENTRY):
             is_open = not re.search(r"""[.:!?]["”)*]*$""", above)
             is_full = len(above) + len(words.split()[0]) >= 0.9 * width
-            hangs = last.kind is Kind.ENTRY and indent > last.rank + 1
+            hangs = last.kind is Layout.ENTRY and indent > last.rank + 1
             goes_on = is_full and (is_open or not (above[-1] == ":" or _is_bare(block)))
             if (is_open and words[0].islower() and (is_adjacent or is_full)) or (
                 is_adjacent and (hangs or goes_on or above[-1] == ",")
@@ -204,7 +206,7 @@ def _blocks(text: str) -> Iterator[Block]:
 
 def _is_bare(block: Block) -> bool:
     """Whether it is one short line with no closing punctuation."""
-    is_line = block.kind in (Kind.PARAGRAPH, Kind.ENTRY) and "\n" not in block.source
+    is_line = block.kind in (Layout.PARAGRAPH, Layout.ENTRY) and "\n" not in block.source
     return is_line and bool(_BARE.fullmatch(block.words))
 
 
@@ -214,25 +216,25 @@ def _find_plain_headings(blocks: list[Block]) -> None:
     for at, (block, below) in enumerate(pairwise([*blocks, None])):
         assert block
         above = blocks[at - 1] if at else None
-        if above and block.kind is Kind.PARAGRAPH and not block.words.endswith(":"):
+        if above and block.kind is Layout.PARAGRAPH and not block.words.endswith(":"):
             starts = above.words.endswith(":") and below and _is_next_line(block, below)
             goes_on = above.marker == "\n" and _is_next_line(above, block)
             if goes_on or (
                 starts and below and below.kind is block.kind and below.words[-1:] != ":"
             ):
-                block.kind, block.marker = Kind.ENTRY, "\n"
-        if not (below and _is_bare(block)) or below.kind is Kind.SECTION:
+                block.kind, block.marker = Layout.ENTRY, "\n"
+        if not (below and _is_bare(block)) or below.kind is Layout.SECTION:
             continue
         is_repeated = counts[block.source] > 1
-        if block.kind is Kind.PARAGRAPH:
+        if block.kind is Layout.PARAGRAPH:
             is_subheading = counts[below.source] > 1 and not is_repeated
-            if below.kind is not Kind.PARAGRAPH or not _is_bare(below) or is_subheading:
-                block.kind, block.rank = Kind.SECTION, 2 * _PLAIN_RANK + is_repeated
+            if below.kind is not Layout.PARAGRAPH or not _is_bare(below) or is_subheading:
+                block.kind, block.rank = Layout.SECTION, 2 * _PLAIN_RANK + is_repeated
         elif block.marker[:1].isdigit() and _style(below) != _style(block):
             is_listed = above and (above.words.endswith(":") or _style(above) == _style(block))
             if not is_listed:
                 depth = len(re.findall(r"\d+", block.marker))
-                block.kind, block.rank, block.marker = Kind.SECTION, _PLAIN_RANK + depth, ""
+                block.kind, block.rank, block.marker = Layout.SECTION, _PLAIN_RANK + depth, ""
 
 
 def _is_next_line(above: Block, below: Block) -> bool:
@@ -246,35 +248,37 @@ def _style(entry: Block) -> str:
 
 def _nest(section: Block, blocks: list[Block]) -> None:
     """Put a section's blocks under it, each list under its lead-in or the entry that it is in."""
-    titles = Counter(block.title for block in blocks if block.kind is Kind.PARAGRAPH)
-    titled = [b for b in blocks if b.kind is Kind.PARAGRAPH and b.title and titles[b.title] == 1]
+    titles = Counter(block.title for block in blocks if block.kind is Layout.PARAGRAPH)
+    titled = [b for b in blocks if b.kind is Layout.PARAGRAPH and b.title and titles[b.title] == 1]
     owner, listing = section, None
     entries: list[Block] = []  # The latest at each depth.
     for above, block in pairwise([section, *blocks]):
         if len(titled) >= _FEWEST_TITLED and block in titled:
             # Paragraphs with titles are a list, and each has what follows it, if the others do.
-            listing = listing or _container(Kind.LIST, section, above, block)
-            block.kind, entries = Kind.ENTRY, []
+            listing = listing or _container(Layout.LIST, section, above, block)
+            block.kind, entries = Layout.ENTRY, []
             listing.add(block)
             owner = block if block is not titled[-1] or owner.children else section
-        elif block.kind is Kind.PARAGRAPH:
+        elif block.kind is Layout.PARAGRAPH:
             within = [entry for entry in entries if entry.rank + 1 < block.rank]
             (within[-1] if within else owner).add(block).sentences()
-        elif block.kind is Kind.ROW:
-            is_next = above.kind is Kind.ROW and block.text.count("\n", above.end, block.start) < 3
+        elif block.kind is Layout.ROW:
+            is_next = (
+                above.kind is Layout.ROW and block.text.count("\n", above.end, block.start) < 3
+            )
             table = above.parent if is_next else None
-            (table or _container(Kind.TABLE, owner, above, block)).add(block)
+            (table or _container(Layout.TABLE, owner, above, block)).add(block)
             for cell in re.finditer(r"(?:\\\||[^|])+", block.source):
-                block.part(Kind.CELL, block.start + cell.start(), block.start + cell.end())
+                block.part(Layout.CELL, block.start + cell.start(), block.start + cell.end())
         else:
             # A numbered list goes on after a note between its entries.
             resumes = re.search(r"\w", block.marker) and not re.search(
                 r"\b[1aAi]\W*$", block.marker
             )
-            if above.kind is not Kind.ENTRY and above.parent not in entries and not resumes:
+            if above.kind is not Layout.ENTRY and above.parent not in entries and not resumes:
                 entries = []
             entries = _place(block, entries) or [
-                _container(Kind.LIST, owner, above, block).add(block)
+                _container(Layout.LIST, owner, above, block).add(block)
             ]
 
 
@@ -287,9 +291,9 @@ def _place(entry: Block, entries: list[Block]) -> list[Block]:
     return [*entries, entries[-1].add(entry)] if entries else []
 
 
-def _container(kind: Kind, owner: Block, above: Block, first: Block) -> Block:
+def _container(kind: Layout, owner: Block, above: Block, first: Block) -> Block:
     """A new list or table. The sentence before it is its lead-in, unless that is complete."""
-    if above.kind is Kind.PARAGRAPH and not above.words.endswith((".", "!")):
+    if above.kind is Layout.PARAGRAPH and not above.words.endswith((".", "!")):
         above.children[-1].kind = kind
         return above.children[-1]
     return owner.part(kind, first.start, first.start)

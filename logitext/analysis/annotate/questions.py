@@ -7,10 +7,9 @@ import asyncio
 import re
 from dataclasses import dataclass, field
 
-from logitext.analysis.few_shot import few_shot
 from logitext.analysis.stages import StageProgress
 from logitext.classifying.run import Run
-from logitext.models.interface import Unknown
+from logitext.models.interface import Unknown, few_shot
 
 _MOST_TOKENS = 5
 

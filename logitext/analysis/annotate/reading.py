@@ -11,7 +11,7 @@ from enum import Enum, auto
 from textwrap import shorten
 
 from logitext.analysis.annotate import questions
-from logitext.analysis.annotate.outline import HIDDEN, Block, Kind, plain
+from logitext.analysis.annotate.outline import HIDDEN, Block, Layout, plain
 from logitext.concurrency.pipeline import together
 
 _CONTEXT_WIDTH = 70
@@ -22,7 +22,7 @@ _FEWEST_EXAMPLE_WORDS = 3  # A shorter quotation is likely a term.
 _QUOTATION = re.compile(r'["“]([^"“”]+)["”]')
 _LAST_QUOTATIONS = re.compile(
     r"""(?i)(?:^|[-–—:(|,.]|\bsuch as|\blike)(?:[\s*_(,:]|e\.g\.|(?:for )?examples?)*"""
-    r"""(?P<quoted>(?:["“][^"“”]+["”](?:[\s*_,;./)]|or\b|and\b)*+)++)$"""
+    r"""(?P<quoted>(?:["“][^"“”]+["”](?:[\s*_,;./)]|or\b|and\b)*)+)$"""
 )
 _LOOSE_END = re.compile(
     r"(?i)(?:[\s,;:(|\\–—-]|\be\.g\.|\bfor example|\bsuch as|[,;] (?:and|or))+$"
@@ -34,6 +34,13 @@ _BUT = re.compile(r"(?i)[,;]\s+(?=(?:but|however|though|although|while)\b)|;\s+"
 _VERDICT = re.compile(
     r"(?i)\b(?:allowed|permitted|acceptable|fine|ok|okay|welcome|exempt|exceptions?|prohibited)\b"
 )
+# Where a small model finds no verdict in words that state one outright, the words decide.
+_PERMITS = re.compile(r"(?i)\b(?:is|are) (?:allowed|permitted|acceptable|exempt|fine)\b")
+_FORBIDS = re.compile(
+    r"(?i)(?:^|\. )(?:no|never|do not|don['’]t) |\b(?:you may|must|shall) not\b"
+    r"|\b(?:is|are) (?:prohibited|forbidden|not allowed|not permitted)\b"
+)
+_EXCLUDES = re.compile(r"(?i)\b(?:excludes|exclusions|exceptions|exemptions)\W*$")
 _OUTPUT_LINE = re.compile(r"[^:]{1,20}: [^a-z]+")
 _ALL = re.compile(r"(?i)\b(?:all|each|every)\b")
 _SPELT = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
@@ -76,7 +83,7 @@ _OPPOSITE = {Role.ITEM: Role.EXCEPTION, Role.EXCEPTION: Role.ITEM}
 
 
 @dataclass(eq=False, slots=True)
-class Rule:
+class PolicyRule:
     """An item or exception: one passage, an exact test, or `needed` of several `parts`."""
 
     block: Block
@@ -85,7 +92,7 @@ class Rule:
     """The heading, lead-in, cell or sentence that gave it its role."""
     name: str = ""
     test: str = ""
-    parts: list["Rule"] = field(default_factory=list)
+    parts: list["PolicyRule"] = field(default_factory=list)
     needed: int = 0
 
     @property
@@ -104,14 +111,14 @@ class Rule:
 
 class Reader:
     def __init__(self, asker: questions.Asker) -> None:
-        self.rules: list[Rule] = []
+        self.rules: list[PolicyRule] = []
         self.examples: dict[str, tuple[Block, Role]] = {}
         """Each message that the policy quotes, with its place and what it is an example of."""
         self.doubts: list[tuple[Block | None, str]] = []
         self._asker = asker
 
     async def read(self, root: Block) -> None:
-        passages = [each for each in root.walk() if each.kind in (Kind.SENTENCE, Kind.ENTRY)]
+        passages = [each for each in root.walk() if each.kind in (Layout.SENTENCE, Layout.ENTRY)]
         if len(passages) == 1:
             await self._provide(passages[0], Role.ITEM, passages[0])
         else:
@@ -132,24 +139,24 @@ class Reader:
     async def _visit(self, blocks: Iterable[Block], role: Role, source: Block) -> None:
         """Read blocks that stand under `source`, which has this role."""
         readers = {
-            Kind.SECTION: self._section,
-            Kind.PARAGRAPH: self._paragraph,
-            Kind.LIST: self._list,
-            Kind.TABLE: self._table,
-            Kind.ENTRY: self._entry,
-            Kind.SENTENCE: self._sentence,
+            Layout.SECTION: self._section,
+            Layout.PARAGRAPH: self._paragraph,
+            Layout.LIST: self._list,
+            Layout.TABLE: self._table,
+            Layout.ENTRY: self._entry,
+            Layout.SENTENCE: self._sentence,
         }
         await together([readers[block.kind](block, role, source) for block in blocks])
 
     async def _section(self, section: Block, role: Role, source: Block) -> None:
-        if any(child.kind is not Kind.SECTION for child in section.children):
+        if any(child.kind is not Layout.SECTION for child in section.children):
             role, source = await self._heading(section)
         await self._visit(section.children, role, source)
         is_empty = not any(section in rule.block.ancestors for rule in self.rules)
-        is_brief = [child.kind for child in section.children] == [Kind.PARAGRAPH]
+        is_brief = [child.kind for child in section.children] == [Layout.PARAGRAPH]
         if is_empty and is_brief and role is Role.ITEM and source is section:
             # The heading may be the rule, as in "No spam", and its text only a reason.
-            passage = section.part(Kind.SENTENCE, section.start, section.children[0].end)
+            passage = section.part(Layout.SENTENCE, section.start, section.children[0].end)
             if await self._role(passage) is Role.ITEM:
                 await self._provide(passage, role, source)
 
@@ -158,6 +165,8 @@ class Reader:
         outer = section.parent
         if not outer or _is_policy_title(section):
             return Role.MIXED, section
+        if _EXCLUDES.search(section.words) and _is_label(section):
+            return Role.EXCEPTION, section
         role = alone = await self._ask(questions.HEADING, section.words)
         if outer.parent and not _is_policy_title(outer):
             # A subheading may mean little alone, yet the topic above it sways the answer.
@@ -177,7 +186,7 @@ class Reader:
             await self._passage(sentence, Role.MIXED, source)
 
     async def _list(self, listing: Block, role: Role, source: Block) -> None:
-        entries = [each for each in listing.children if each.kind is Kind.ENTRY]
+        entries = [each for each in listing.children if each.kind is Layout.ENTRY]
         are_examples = all(map(_is_example, entries))
         if _is_asked(listing, role, are_examples):
             own = await self._role(listing)
@@ -195,10 +204,10 @@ class Reader:
         if 1 < (needed := await self._needed(listing, parts)) <= len(parts):
             parts.sort(key=lambda part: part.block.start)
             self.rules = [each for each in self.rules if each not in parts]
-            self.rules.append(Rule(listing, role, source, parts=parts, needed=needed))
+            self.rules.append(PolicyRule(listing, role, source, parts=parts, needed=needed))
             self.doubts.append((listing, f"read as needing {needed} of its {len(parts)} entries"))
 
-    async def _needed(self, listing: Block, parts: Sequence[Rule]) -> int:
+    async def _needed(self, listing: Block, parts: Sequence[PolicyRule]) -> int:
         """How many entries of a list must hold."""
         stated = numbers_in(listing.words)
         is_joined = any(part.block.words.endswith(" and") for part in parts)
@@ -248,6 +257,8 @@ class Reader:
                 origin = cells[labels[-1]]
                 verdict = f"{header.children[labels[-1]].words}: {origin.words}"
                 stated = await self._ask(questions.PASSAGE, f"Posts like these get this {verdict}")
+                if stated not in _OPPOSITE and await self._has_penalty(origin.words):
+                    stated = Role.ITEM
                 own = stated if stated in _OPPOSITE else role
             said = [c for at, c in enumerate(cells) if at not in labels[-1:] and not _is_example(c)]
             row.start, row.end = (said or cells)[0].start, (said or cells)[-1].end
@@ -269,11 +280,11 @@ class Reader:
     async def _departures(self, block: Block, role: Role) -> None:
         """Read what stands under a marked passage and says the opposite, such as its exception."""
         for child in block.children:
-            is_asked = child.kind is not Kind.PARAGRAPH and _VERDICT.search(child.words)
+            is_asked = child.kind is not Layout.PARAGRAPH and _VERDICT.search(child.words)
             if child.start < block.end or not is_asked or _is_example(child):
                 await self._departures(child, role)
             elif await self._role(child) is _OPPOSITE[role]:
-                read = self._list if child.kind is Kind.LIST else self._provide
+                read = self._list if child.kind is Layout.LIST else self._provide
                 await read(child, _OPPOSITE[role], child)
 
     async def _divide(self, block: Block) -> bool:
@@ -295,13 +306,13 @@ class Reader:
         """Make a rule of a passage, and keep the examples in it and under it."""
         for each in block.walk():
             self.examples |= dict.fromkeys(quoted(each), (each, role))
-        rule = Rule(block, role, source)
+        rule = PolicyRule(block, role, source)
         if _is_example(block) or not any(map(str.isalpha, rule.words)):
             return
         # An exception in a list keeps its own "unless", which flags nothing by itself.
         stands_alone = role is Role.ITEM or source is block
         if stands_alone and (halves := _halves(block, _UNLESS)):
-            self.rules.append(Rule(halves[1], _OPPOSITE[role], source))
+            self.rules.append(PolicyRule(halves[1], _OPPOSITE[role], source))
             block.end = halves[0].end
         self.rules.append(rule)
         if stands_alone and _COUNTED.search(rule.words) and (stated := numbers_in(rule.words)):
@@ -313,12 +324,22 @@ class Reader:
     async def _role(self, block: Block) -> Role:
         """What a lead-in, an entry or a sentence is for."""
         role = await self._ask(questions.PASSAGE, _question(block))
-        hints = _VERDICT.search(block.words) or " not " in block.words
-        may_excuse = role is Role.EXCEPTION or (role is Role.DEFINITION and hints)
-        if may_excuse and block.kind is Kind.SENTENCE:
-            reply = await self._asker.word(questions.EXCUSING, _cut(block.words))
+        words = block.words
+        if role in _BACKGROUND and _PERMITS.search(words):
+            return Role.EXCEPTION
+        if role in (Role.DEFINITION, Role.PURPOSE) and _FORBIDS.search(words):
+            return Role.ITEM
+        is_hinted = _VERDICT.search(words) or re.search(r"(?i)\bnot\b|n['’]t\b", words)
+        if role is Role.EXCEPTION and block.kind is Layout.LIST and not is_hinted:
+            return Role.ITEM if await self._has_penalty(words) else role
+        may_excuse = role is Role.EXCEPTION or (role is Role.DEFINITION and is_hinted)
+        if may_excuse and block.kind is Layout.SENTENCE and not _PERMITS.search(words):
+            reply = await self._asker.word(questions.EXCUSING, _cut(words))
             return Role.EXCEPTION if reply == "yes" else Role.DEFINITION
         return role
+
+    async def _has_penalty(self, words: str) -> bool:
+        return bool(words) and await self._asker.word(questions.PENALTY, words) in questions.ACTIONS
 
     async def _ask(self, lesson: tuple[str, ...], question: str) -> Role:
         return _ROLES.get(
@@ -366,19 +387,19 @@ def _are_numbered_sentences(entries: Sequence[Block]) -> bool:
 def _is_title(sentence: Block) -> bool:
     """Whether it is a line with no full stop that stands before the policy's first heading."""
     later = sentence.section.children[1:2]
-    is_first = not sentence.section.parent and any(each.kind is Kind.SECTION for each in later)
+    is_first = not sentence.section.parent and any(each.kind is Layout.SECTION for each in later)
     return is_first and not sentence.words.endswith((".", "!"))
 
 
 def _is_policy_title(section: Block) -> bool:
     """Whether a heading is the only one at the top of the policy."""
     outer = section.section
-    return not outer.parent and sum(each.kind is Kind.SECTION for each in outer.children) == 1
+    return not outer.parent and sum(each.kind is Layout.SECTION for each in outer.children) == 1
 
 
 def _describes_entries(sentence: Block) -> bool:
     """Whether it only sums up the titled entries of its section, or is a note on them."""
-    entries = [each for each in sentence.section.walk() if each.kind is Kind.ENTRY]
+    entries = [each for each in sentence.section.walk() if each.kind is Layout.ENTRY]
     if not entries or not all(map(is_named, entries[:2])):
         return False
     is_note = sentence.title and not _VERDICT.search(sentence.title)
@@ -394,16 +415,18 @@ def _halves(block: Block, joint: re.Pattern[str]) -> tuple[Block, Block] | None:
     found = joint.search(block.text, block.start + 1, block.end)
     if not found or re.search(r"[.!?)]\s+\w", block.text[found.end() : block.end]):
         return None
-    first = block.part(Kind.SENTENCE, block.start, found.start())
-    return first, block.part(Kind.SENTENCE, found.end(), block.end)
+    first = block.part(Layout.SENTENCE, block.start, found.start())
+    return first, block.part(Layout.SENTENCE, found.end(), block.end)
 
 
 def _question(block: Block) -> str:
     """A block as the model is shown it: under its heading, and with the first entry of its list."""
-    titles = [b for b in block.ancestors if b.kind not in (Kind.PARAGRAPH, Kind.ROW) and b.words]
-    outer = [_short(b) for b in titles if b.kind is not Kind.SECTION or not _is_policy_title(b)]
-    words = Rule(block, Role.MIXED, block).words
-    if block.kind is Kind.LIST and _is_label(block):
+    titles = [
+        b for b in block.ancestors if b.kind not in (Layout.PARAGRAPH, Layout.ROW) and b.words
+    ]
+    outer = [_short(b) for b in titles if b.kind is not Layout.SECTION or not _is_policy_title(b)]
+    words = PolicyRule(block, Role.MIXED, block).words
+    if block.kind is Layout.LIST and _is_label(block):
         before = block.parent.children[-2:-1] if block.parent and block.words else []
         words = " ".join([*map(_short, before), block.words, _short(block.children[0])]).strip()
     elif block.words.endswith(":"):
