@@ -200,7 +200,8 @@ async def _supervise(work: Coroutine[Any, Any, _Record], context: Context) -> _R
         with asyncio.Runner(loop_factory=lambda: loop):
             return loop.run_until_complete(task)
 
-    running = asyncio.get_running_loop().run_in_executor(None, run)
+    # Shielded, so that a call which is still waiting for a thread gets to close its loop.
+    running = asyncio.shield(asyncio.to_thread(run))
     try:
         while not (await asyncio.wait([running], timeout=_SECONDS_A_REPORT))[0]:
             seconds = time.monotonic() - began

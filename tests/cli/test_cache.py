@@ -64,6 +64,16 @@ def written_in_reply():
     return len(writer.calls)
 
 
+def test_a_text_written_from_the_policy_alone_is_not_called_secret():
+    def written_by(write):
+        model = lt.FunctionModel(lambda question: True, write, name="clerk")
+        return lt.check(DOC, {"rude": True}, model=model)["M"]
+
+    # The second reader knows nothing but the policy and the model's name.
+    assert written_by(lambda _: "Go away now.") == written_by(lambda _: "Other.") == "Go away now."
+    assert "Anyone who can read its folder" in " ".join(cache("--help").stdout.split())
+
+
 def test_a_reply_to_a_given_text_is_reused_but_cannot_be_read_in_the_store():
     assert (written_in_reply(), written_in_reply()) == (1, 0)
 
