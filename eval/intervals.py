@@ -51,7 +51,7 @@ def combine(function: Callable[..., Draws], *estimates: Estimate) -> Estimate:
 
 
 def mean(estimates: Iterable[Estimate]) -> Estimate:
-    return Estimate(np.stack([each.draws for each in estimates]).mean(axis=0))
+    return Estimate(np.asarray(np.mean([each.draws for each in estimates], axis=0), np.float64))
 
 
 def total(rows: pd.DataFrame, values: "pd.Series[Any]") -> Estimate:

@@ -26,6 +26,8 @@ from eval.tasks import Task
 from logitext.language.formulas import FALSE, Formula, all_of
 from logitext.logic.chances import chance
 from logitext.models.budget import Meter
+from logitext.solver.nlsolver import setting_of
+from logitext.texts.screening import Screen
 
 Target = Mapping[str, bool]
 
@@ -36,7 +38,6 @@ _NO_LIMIT = 10**9  # Naming a limit lifts the default ones, which go by the wall
 _MOST_LISTED = 1 << 16
 _MOST_TOKENS = 64
 _TEXTS_A_RETRY = 4
-_RECITED_WORDS = 4
 
 
 class OutOfTime(Exception):
@@ -53,13 +54,9 @@ class Written(NamedTuple):
         return frozenset(leaf for leaf in self.verdict.doc.leaves if self.verdict.get(leaf) is True)
 
     def meets(self, target: Mapping[str, object]) -> bool:
-        """Return whether it has these values, and does not just recite a clause."""
-        clauses = (leaf.clause.casefold() for leaf in self.verdict.doc.leaves.values())
-        recites = any(
-            c in self.text.casefold() for c in clauses if len(c.split()) >= _RECITED_WORDS
-        )
+        """Return whether it has these values, and passes the screen that our own texts must."""
         has_values = all(self.verdict.get(name) == value for name, value in target.items())
-        return has_values and bool(self.text) and not recites
+        return has_values and Screen(self.verdict.doc).admits(self.text)
 
 
 class Clock:
@@ -162,18 +159,18 @@ def judged(
 
 def by_logitext(search: Search) -> Iterator[Written]:
     """No confirmer helps it, since the scorer must be one that no method has seen."""
-    options: dict[str, Any] = {
-        "model": search.clock.model,
-        "cache": False,
-        "confirm_with": False,
-        "max_requests": _NO_LIMIT,
-        "seed": search.seed,
-    }
-    found = lt.check(search.doc, search.target, search.covers, rounds=ROUNDS, **options)
+    model, doc, target = search.clock.model, search.doc, search.target
+    options: dict[str, Any] = {"model": model, "cache": False, "confirm_with": False}
+    options |= {"max_requests": _NO_LIMIT, "rounds": ROUNDS, "seed": search.seed}
     with warnings.catch_warnings(action="ignore", category=lt.IncompleteCover):
-        for result in found if search.covers else [found]:
-            if result:
-                yield Written(result["M"], result.verdict)
+        found: Iterable[lt.Result] = (
+            lt.check(doc, target, True, **options)
+            if search.covers
+            else [lt.check(doc, target, False, **options)]
+        )
+        yield from (
+            Written(each.texts["M"], each.verdict) for each in found if each and each.verdict
+        )
 
 
 def by_prompting(search: Search, settings: Settings, task: Task) -> Iterator[Written]:
@@ -214,7 +211,9 @@ def by_algorithm_2(search: Search) -> Iterator[Written]:
         closest = min(cache, key=lambda true: len(true ^ candidate), default=None)
         start = None if closest is None else attempt(cache[closest], closest, candidate)
         wanted = {name: name in candidate for name in boolean_leaves(doc)}
-        return lt.Brief("M", wanted, clauses, start=start, context=doc.prose)
+        return lt.Brief(
+            "M", wanted, clauses, start=start, context=doc.prose, setting=setting_of(doc)
+        )
 
     async def write(briefs: Iterable[lt.Brief]) -> list[str]:
         async with model.connect(Meter()) as connection:

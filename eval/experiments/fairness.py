@@ -18,7 +18,7 @@ import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
-from typing import Self
+from typing import Any
 
 import httpx2
 
@@ -52,7 +52,7 @@ class SimulatedLocalModel(lt.FunctionModel):
         super().__init__(name="simulated local", concurrency=12)
 
     @asynccontextmanager
-    async def connect(self, meter: Meter) -> AsyncIterator[Self]:
+    async def connect(self, meter: Meter) -> AsyncIterator[Any]:
         self._batcher = Batcher(self._work, asyncio.Lock(), most_jobs=32, most_tokens=384)
         self._read: set[str] = set()
         yield self

@@ -67,7 +67,7 @@ class NLSolver:
         for name, doubt in doc.doubts.items():
             whether = "whether " * (nltcs[name].type == "bool")
             self._clauses[name] = f"it leaves unclear {whether}{self._clauses[doubt.leaf]}"
-        self._setting = _setting(doc)
+        self._setting = setting_of(doc)
         self._inputs = {
             name: doc.defaults.get(name, doc.choices.get(name, [0])[0])
             for name in doc.inputs
@@ -248,7 +248,7 @@ class NLSolver:
         return proposal
 
 
-def _setting(doc: Document) -> str:
+def setting_of(doc: Document) -> str:
     """The policy's title and opening paragraphs, which say what kind of place it is for."""
     opening = re.sub(r"(?s)```.*?```|<!--.*?-->", "", doc.source.text).partition("{{")[0]
     return re.sub(r"[#*]", "", opening.rpartition("\n\n")[0]).strip()
