@@ -100,7 +100,8 @@ def listed_messages(
         found = [each for each in fields if any(map(each.is_named, chosen))]
     elif not found:
         named = [f for f in fields if any(map(f.is_named, names)) and _holds_prose(f)]
-        if not named and (chat := chat_column(columns, records)):
+        chat = chat_column(columns, records)
+        if chat and all(each.path == f"{chat}.role" for each in named):
             return f"{chat}.content"
         found = named or [each for each in [_message_field(fields)] if each]
     return found[0].path if found and all(each.in_list for each in found) else None

@@ -115,6 +115,12 @@ def test_a_record_without_its_chat_spoils_only_itself(run, command):
     assert [row["block"] for row in rows] == [None, None, False, False, False, True]
 
 
+def test_a_role_of_several_words_is_not_taken_for_the_message(run):
+    save([{"messages": [{"role": "Help desk agent", "content": "tips"}]}])
+
+    assert [row["messages.content"] for row in run("classify p.lt chats.jsonl")] == ["tips"]
+
+
 def test_a_label_belongs_to_its_turn_or_else_to_the_last(run):
     records = [{"messages": c, "block": v} for c, v in zip(CHATS[:5], VERDICTS, strict=False)]
     save(records)
