@@ -34,7 +34,7 @@ from logitext.language.diagnostics import listed
 from logitext.language.document import Document
 from logitext.language.loading import load
 from logitext.logic.deadline import cancelled_by
-from logitext.models.tuning_file import file_beside
+from logitext.models.tuning import file_beside
 from logitext.reports.results import AuditTrail, ResultColumns, result_record
 from logitext.reports.suites.records import ConversationColumns, report_record
 from logitext.tables.cells import as_json

@@ -33,6 +33,14 @@ def policy(leaves, code="", inputs=""):
     return lt.parse(source(leaves, code, inputs))
 
 
+def drafted(items, exceptions):
+    """A policy in its own words, which flags any of the items but none of the exceptions."""
+    lines = [f"- {{{{item {name} = [[Posts about {name}]]}}}}" for name in items]
+    lines += [f"- {{{{exception {name} = [[Unless {name}]]}}}}" for name in exceptions]
+    logic = f"flagged = ({' or '.join(items)}) and not ({' or '.join(exceptions)})"
+    return lt.parse("\n".join(["```(M:str)```", *lines, "```", logic, "```"]))
+
+
 def says(question):
     """A judge for which a text has exactly the leaves that it names."""
     return any(question.name in text.split() for text in question.texts.values())

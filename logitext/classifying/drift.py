@@ -9,7 +9,7 @@ from logitext.classifying.verdict import Verdict
 from logitext.errors import StaleTuning
 from logitext.language.document import Document
 from logitext.models.budget import Usage
-from logitext.models.learnt.model import UNFAMILIAR
+from logitext.models.learnt import UNFAMILIAR
 from logitext.models.store import digest
 from logitext.models.tuning import Tuning
 

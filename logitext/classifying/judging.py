@@ -104,7 +104,7 @@ class Judge:
             name = f"{name} {number}" if any(each.name == name for each in self.tiers) else name
             self.tiers.append(_TierRules(tier, name, self, answers))
         is_checked = self.tiers[0].tier.is_spot_checked
-        self._checks = SpotChecks(self.tuning, doc, run.usage) if is_checked else None
+        self.spot_checks = SpotChecks(self.tuning, doc, run.usage) if is_checked else None
 
     async def verdict(
         self,
@@ -126,14 +126,14 @@ class Judge:
         for number, tier in enumerate(self.tiers[1:]):
             causes = set(judging.found.causes.values())
             judging.forget_doubtful()
-            if self._checks and number == 0:
+            if self.spot_checks and number == 0:
                 # Before it waits: those that wait end later and together, which looks like drift.
-                self._checks.count(bool(judging.next_step(tier).groups), causes)
+                self.spot_checks.count(bool(judging.next_step(tier).groups), causes)
             await judging.consult(tier)
         verdict = judging.verdict()
-        if self._checks and is_sampled(message):
+        if self.spot_checks and is_sampled(message):
             full = await self.unscreened().verdict(message, lazy=lazy, place=place)
-            return self._checks.compared(verdict, full)
+            return self.spot_checks.compared(verdict, full)
         return verdict
 
     def verdicts(
@@ -143,10 +143,10 @@ class Judge:
         return in_order(rows, lambda row: self.start(row, given), self.model.judging_width)
 
     def start(
-        self, row: object, given: Mapping[str, Value] | None = None
+        self, row: object, given: Mapping[str, Value] | None = None, *, lazy: bool = True
     ) -> Verdict | Coroutine[Any, Any, Verdict]:
         """Return the verdict if stored answers settle it, or else the work that is left."""
-        return eagerly(self.verdict(row, given))
+        return eagerly(self.verdict(row, given, lazy=lazy))
 
     async def in_full(self, message: Message) -> Verdict:
         """Return the verdict with every leaf judged, whether or not it matters."""
@@ -155,10 +155,10 @@ class Judge:
     def unscreened(self) -> "Judge":
         """Return a judge in which a spot-checked tier is in doubt of all, so it settles nothing."""
         other, (first, *later) = copy(self), self.tiers
-        if self._checks:
+        if self.spot_checks:
             doubtful = first.tier._replace(doubt=(0, 1), doubts={})
             other.tiers = [_TierRules(doubtful, first.name, self, first.answers), *later]
-            other._checks = None
+            other.spot_checks = None
         return other
 
 

@@ -17,8 +17,7 @@ from logitext.models.interface import Answer, Brief, Connection, Model, Question
 from logitext.models.naming import resolve_model
 from logitext.models.sealing import seal, unseal
 from logitext.models.store import Store, digest
-from logitext.models.tuning import Tuning
-from logitext.models.tuning_file import TuningChoice, find_tuning
+from logitext.models.tuning import Tuning, TuningChoice, find_tuning
 
 _T = TypeVar("_T")
 
@@ -60,7 +59,7 @@ class Run:
         self._store: Store | None = None
         self.timed_out = False
         self._cache = options.get("cache")
-        self._tuning = options.get("tuning")
+        self.tuning_choice = options.get("tuning")
         self._tunings: dict[Document, Tuning] = {}
         self._started = 0.0
         self._answers: dict[Model, Answers] = {}
@@ -123,7 +122,7 @@ class Run:
     def tuning_for(self, doc: Document) -> Tuning:
         """Read once, so that a run has one set of thresholds and gives one notice."""
         if doc not in self._tunings:
-            self._tunings[doc] = find_tuning(doc, self.model, self._tuning)
+            self._tunings[doc] = find_tuning(doc, self.model, self.tuning_choice)
         return self._tunings[doc]
 
     def model_for(self, doc: Document) -> Model:

@@ -16,7 +16,7 @@ from logitext.errors import InputError
 from logitext.files import open_draft
 from logitext.language.document import Document
 from logitext.language.loading import load
-from logitext.models.tuning_file import file_beside
+from logitext.models.tuning import file_beside
 
 
 class _ClaimedPath(click.Path):

@@ -19,11 +19,10 @@ from logitext.cli.printing import ProgressBar, counted, note, print_lines, print
 from logitext.cli.tables import FORMAT, PolicyToScore, scores_record, task_options
 from logitext.errors import InputError
 from logitext.models.learnt.heads import Guarantee
-from logitext.models.learnt.saving import guarantee_record
 from logitext.tables.messages import messages_in
 from logitext.tuning import tuner
-from logitext.tuning.bounds import messages_needed
-from logitext.tuning.sampling import LEAST_MESSAGES
+from logitext.tuning.guarantee import messages_needed
+from logitext.tuning.trials import LEAST_MESSAGES
 
 _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
@@ -124,22 +123,23 @@ def _print(tuned: tuner.Tuned, wanted: float | None) -> None:
         ]
         print_table([("output", "untuned", "tuned, cross-validated", "unknown"), *rows])
         click.echo(f"gain: {tuned.gain:+.3f}\n")
-    if not tuning.clauses:
-        cleared = f"; {tuned.saved} now holds no thresholds" if tuned.saved else ""
-        click.echo(f"kept the untuned setting: {tuned.why_not}{cleared}")
-        return
-    if tuning.thresholds:
-        print_table([("leaf", "threshold"), *tuning.thresholds.items()])
+    if tuned.why_not:
+        setting = "the labels changed nothing" if tuning.clauses else "kept the untuned setting"
+        click.echo(f"{setting}: {tuned.why_not}")
     elif tuned.before:
-        corrected = "the labels corrected each clause through a small head"
-        click.echo(f"the labels changed nothing: {tuned.why_not}" if tuned.why_not else corrected)
-    if tuned.guarantee:
+        if tuning.thresholds:
+            print_table([("leaf", "threshold"), *tuning.thresholds.items()])
+        if tuning.corrections:
+            click.echo("the labels corrected each clause through a small head")
+    if tuned.guarantee and tuned.messages:
         _print_guarantee(tuned.guarantee, tuned.messages, wanted)
     if tuned.rare:
         rare = ", ".join(f"{name} ({count})" for name, count in tuned.rare.items())
         print_lines(f"rare clauses, with how many examples each was learnt from: {rare}")
     if tuned.unwritten:
         print_lines(f"not every example could be written: {tuned.unwritten}")
+    for change in tuned.changes:
+        print_lines(change)
     click.echo(f"saved to {tuned.saved}" if tuned.saved else "not saved")
 
 
@@ -151,8 +151,9 @@ def _print_guarantee(guarantee: Guarantee, messages: int, wanted: float | None) 
         f"{guarantee.confidence * 100:g}% confidence"
     )
     rows = [
-        (f"{output}={show(value)}", f"{share:.1%}" if share else "no claim", count - missed, count)
-        for output, value, share, count, missed in guarantee.claims
+        (f"{each.output}={show(each.value)}", share, each.messages - each.missed, each.messages)
+        for each in guarantee.claims
+        for share in [f"{each.share:.1%}" if each.share else "no claim"]
     ]
     print_table([("value", "it finds at least", "found when held out", "of"), *rows])
     for claim in guarantee.claims:
@@ -174,12 +175,13 @@ def _record(tuned: tuner.Tuned) -> dict[str, object]:
         "after": scores_record(tuned.after),
         "gain": tuned.gain,
         "thresholds": tuned.tuning.thresholds,
-        "learnt": tuned.tuning.learnt is not None,
+        "learnt": bool(tuned.tuning.heads),
         "messages": tuned.messages,
-        "guarantee": tuned.guarantee and guarantee_record(tuned.guarantee),
+        "guarantee": tuned.guarantee and tuned.guarantee.model_dump(),
         "rare": tuned.rare,
         "unwritten": tuned.unwritten,
         "why_not": tuned.why_not,
+        "changes": tuned.changes,
         "saved": tuned.saved and str(tuned.saved),
         "usage": asdict(tuned.usage),
     }

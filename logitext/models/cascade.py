@@ -1,4 +1,4 @@
-"""Several judges as one model, the cheapest first. The solver decides who is asked what."""
+"""Several judges as one model, the cheapest first."""
 
 from contextlib import AbstractAsyncContextManager
 
@@ -45,6 +45,7 @@ class Cascade(Model):
         )
         self.name = f"{first.name}+{second.name}"
         self.doubt, self.remote = second.doubt, first.remote or second.remote
+        self.reads_prose = first.reads_prose or second.reads_prose
         self.judging_width = max(first.judging_width, second.judging_width)
 
     @property

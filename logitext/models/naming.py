@@ -7,7 +7,7 @@ from functools import lru_cache, reduce
 from logitext.errors import InputError
 from logitext.models.cascade import Cascade
 from logitext.models.interface import Model
-from logitext.models.learnt.model import LearntModel
+from logitext.models.learnt.model import LEARNT, LearntModel
 from logitext.models.local import LocalModel
 from logitext.models.remote import OpenAIModel
 
@@ -27,7 +27,7 @@ def resolve_model(
         raise InputError(f"`model` must be a name or a model, not {model!r}")
     if len(names := _BETWEEN_NAMES.split(model)) > 1:
         return reduce(Cascade, [resolve_model(name, base_url, concurrency) for name in names])
-    if model == LearntModel.name:
+    if model == LEARNT:
         return LearntModel()
     kind, _, name = model.partition(":")
     if kind == "openai" and name:

@@ -18,8 +18,7 @@ from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value
 from logitext.language.loading import load, parse
 from logitext.models.interface import Model
-from logitext.models.tuning import Tuning
-from logitext.models.tuning_file import TuningChoice, find_tuning, tuning_beside
+from logitext.models.tuning import Tuning, TuningChoice, find_tuning, tuning_beside
 from logitext.server.problems import Code, Problem
 from logitext.server.settings import Settings
 

@@ -1,6 +1,6 @@
-"""Tune a policy: thresholds from labels, and a learnt judge from the user's own messages.
+"""Tune a policy: thresholds and corrections from labels, and a learnt judge from other messages.
 
-`validation` is the way in. `sampling` picks the rows, and `trials` has them judged. `learning` then
-fits: `thresholds` and `correcting` to the labels, through the logic of `margins`; `distilling` to
-the full judge; and `levels` to the guarantee, whose arithmetic is in `bounds`.
+`tuner` is the way in, and `trials` has the rows judged. `fitting` fits to labels, through the logic
+of `margins`. `learning` makes heads: `distilling` fits them to the full judge, and `guarantee` says
+how sure they must be.
 """

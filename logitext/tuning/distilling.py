@@ -6,8 +6,7 @@ was fitted without that row and its near copies. Those predictions then set each
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,8 @@ from logitext.classifying.verdict import Verdict
 from logitext.language.document import NLTC, Document
 from logitext.models.learnt.encoder import packed, unpacked
 from logitext.models.learnt.heads import BUCKETS, EMBEDDING, SUREST, FamiliarRegion, Head
-from logitext.tuning.margins import Array, Margins, margin_of
+from logitext.tuning.fitting import LabelFit
+from logitext.tuning.margins import Array, Margins, chance, margin_of
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -67,17 +67,18 @@ class Student:
         features: Mapping[Texts, Features],
         verdicts: Sequence[Verdict],
         thresholds: Mapping[str, float],
+        leaves: Iterable[str],
     ) -> None:
-        """Its log-odds are measured from the thresholds."""
+        """The verdicts are under these thresholds, from which its log-odds are measured too."""
         self.doc, self.features = doc, features
         rows: defaultdict[tuple[str, tuple[bool, ...]], list[int]] = defaultdict(list)
         # Where the logic asks whether the judge is unsure, only the full judge can say.
         doubted = {doubt.leaf for doubt in doc.doubts.values()}
-        for name, leaf in doc.leaves.items():
-            if leaf.type == "bool" and leaf.texts and name not in doubted:
+        for leaf in map(doc.leaves.__getitem__, leaves):
+            if leaf.type == "bool" and leaf.texts and leaf.name not in doubted:
                 for row in np.flatnonzero(features[leaf.texts].readable).tolist():
-                    if (told := _told(leaf, verdicts[row])) is not None:
-                        rows[name, told].append(row)
+                    if (conditions := _conditions(leaf, verdicts[row])) is not None:
+                        rows[leaf.name, conditions].append(row)
         self.keys = [key for key in rows if len(rows[key]) >= _LEAST_ROWS]
         self.leaves = list(dict.fromkeys(name for name, _ in self.keys))
         self.leaf_of = np.array([self.leaves.index(name) for name, _ in self.keys], np.intp)
@@ -90,7 +91,6 @@ class Student:
             self.applies[rows[key], head] = True
         self.answers = self.by_leaf(np.ones(self.applies.shape, np.float32)) > 0
         """Whether a head answers for the leaf in the row."""
-        self.teacher -= self.cuts * self.answers
         self.weights = np.zeros((EMBEDDING + BUCKETS, len(self.keys)), np.float32)
         self.biases = np.zeros(len(self.keys), np.float32)
         self.held_out = np.zeros(self.applies.shape, np.float32)
@@ -102,24 +102,24 @@ class Student:
             self._fit(features[texts], heads)
 
     def by_leaf(self, by_head: Array) -> Array:
-        """In each row, that of the head which applies."""
+        """Return, in each row, that of the head which applies."""
         choice = np.eye(len(self.leaves), dtype=np.float32)[self.leaf_of]
         return np.asarray((by_head * self.applies) @ choice)
 
     def named(self, odds: Array) -> dict[str, Array]:
-        """For `Margins.of_cases`."""
+        """Return them by the leaves' names, for `Margins.of_cases`."""
         return {name: odds[..., place] for place, name in enumerate(self.leaves)}
 
     def alone(self) -> Array:
-        """By leaf, the held-out log-odds, or the teacher's where no head answers."""
+        """Return, by leaf, the held-out log-odds, or the teacher's where no head answers."""
         return np.where(self.answers, self.by_leaf(self.held_out), self.teacher)
 
     def as_answered(self) -> NDArray[np.float64]:
-        """By head, the held-out log-odds as the learnt judge would give them."""
+        """Return, by head, the held-out log-odds as the learnt judge would give them."""
         return np.add(self.held_out, self.cuts[self.leaf_of], dtype=float).clip(-SUREST, SUREST)
 
     def predict(self, raw: Mapping[Texts, Array]) -> Array:
-        """By head, for other messages."""
+        """Return the log-odds, by head, of other messages."""
         each = {texts: self.features[texts].scaling(raw[texts]) @ self.weights for texts in raw}
         own = [each[self.doc.leaves[name].texts][:, at] for at, (name, _) in enumerate(self.keys)]
         return np.asarray(np.transpose(own) + self.biases)
@@ -140,26 +140,58 @@ class Student:
                 self.held_out += shift[self.leaf_of]
                 free[lean != 0] = 0
 
-    def timidity(self, margins: Margins, rows: Rows) -> float:
-        """The factor that best turns a verdict's margin into its log-odds of agreement."""
+    def calibrate(self, margins: Margins, rows: Rows) -> None:
+        """Scale the heads so that a verdict's margin is its log-odds of being the teacher's.
+
+        This changes confidences, and no value.
+        """
         own, targets = (margins.of_cases(self.named(each)) for each in (self.alone(), self.teacher))
         signed = (np.array(own) * np.sign(targets))[:, rows].ravel()
-        return float(_FACTORS[np.logaddexp(0, -_FACTORS[:, None] * signed).sum(axis=1).argmin()])
-
-    def embolden(self, factor: float) -> None:
-        """This changes confidences, and no value."""
+        factor = _FACTORS[np.logaddexp(0, -_FACTORS[:, None] * signed).sum(axis=1).argmin()]
         for each in (self.weights, self.biases, self.held_out):
             each *= factor
 
+    def correct(
+        self,
+        fit: LabelFit,
+        places: Sequence[int],
+        folds: Sequence[Sequence[int]],
+        thresholds: Sequence[Mapping[str, float]],
+    ) -> None:
+        """Fit the sum of the heads' and the teacher's log-odds to the labels of these rows.
+
+        `thresholds` are by fit. Each labelled row's held-out log-odds are then its own fold's.
+        """
+        spread = np.array([[own == name for name in fit.leaves] for own in self.leaves], np.float32)
+        applies = self.answers[places] @ spread * fit.movable
+        cuts = log_odds(np.array([[each.get(n, 0.5) for n in fit.leaves] for each in thresholds]))
+        alone = (self.alone()[places] + self.cuts) @ spread
+        base = fit.odds + alone * applies - cuts[:, None] * (fit.movable + applies)
+        for texts, features in self.features.items():
+            reads = np.array([self.doc.leaves[name].texts == texts for name in fit.leaves])
+            x = np.pad(features.scaled, ((0, 0), (0, 1)), constant_values=1)
+            weights = fit.heads(base, applies * reads, x[places]) * reads
+            by_fit = x[places] @ weights
+            base, changes = base + by_fit * applies, x @ weights[0]
+            for fold, without in zip(folds, by_fit[1:], strict=True):
+                changes[[places[row] for row in fold]] = without[list(fold)]
+            to_heads = spread[self.leaf_of].T
+            self.weights += weights[0, :-1] @ to_heads
+            self.biases += weights[0, -1] @ to_heads
+            self.held_out += changes @ to_heads
+
     def heads(self, doubts: Mapping[str, tuple[float, float]]) -> tuple[Head, ...]:
-        """Over the encoder's own features, and with the thresholds put back."""
+        """Return them over the encoder's own features, and with the thresholds put back."""
         found = []
-        for head, (name, told) in enumerate(self.keys):
+        for head, (name, conditions) in enumerate(self.keys):
             features = self.features[self.doc.leaves[name].texts]
             weights = packed(self.weights[:, head] * features.scale)
             at_centre = unpacked(weights, EMBEDDING + BUCKETS)[0] @ features.centre
             bias = float(self.biases[head] + self.cuts[self.leaf_of[head]] - at_centre)
-            found.append(Head(name, told, weights, round(bias, 4), doubts.get(name, (0, 1))))
+            bias, doubt = round(bias, 4), doubts.get(name, (0, 1))
+            found.append(
+                Head(leaf=name, conditions=conditions, weights=weights, bias=bias, doubt=doubt)
+            )
         return tuple(found)
 
     def _fit(self, features: Features, heads: list[int]) -> None:
@@ -189,7 +221,7 @@ class Student:
 
 
 def region_of(features: Sequence[Features], rows: Rows) -> tuple[FamiliarRegion, list[Mask]]:
-    """Where these rows lie, and for each of `features`, which of all its rows lie there too."""
+    """Return where these rows lie, and for each of `features`, which rows lie there too."""
     places = np.arange(len(features[0].raw))
     is_fitted = np.isin(places, rows)
 
@@ -212,27 +244,26 @@ def region_of(features: Sequence[Features], rows: Rows) -> tuple[FamiliarRegion,
         each.readable & (far <= reach) & (each.lengths <= longest)
         for each, far in zip(features, distances, strict=True)
     ]
-    return FamiliarRegion(packed(centre), packed(axes), round(reach, 5), longest), familiar
+    region = FamiliarRegion(
+        centre=packed(centre), axes=packed(axes), reach=round(reach, 5), longest=longest
+    )
+    return region, familiar
 
 
-def chance(odds: NDArray[Any]) -> NDArray[Any]:
-    return np.asarray((1 + np.tanh(odds / 2)) / 2)
-
-
-def log_odds(chances: NDArray[Any]) -> Array:
+def log_odds(chances: Array) -> Array:
     return np.asarray(np.log(chances / (1 - chances)), np.float32)
 
 
-def _told(leaf: NLTC, verdict: Verdict) -> tuple[bool, ...] | None:
-    """`None` unless the leaf was judged, and knowing each Boolean that it is told."""
+def _conditions(leaf: NLTC, verdict: Verdict) -> tuple[bool, ...] | None:
+    """Return the values of the Booleans that a judged leaf refers to, if all are known."""
     if leaf.name not in verdict.findings.probabilities:
         return None
-    told = tuple(verdict[name] for _, name in leaf.conditions)
-    return None if None in told else tuple(map(bool, told))
+    values = tuple(verdict[name] for _, name in leaf.conditions)
+    return None if None in values else tuple(map(bool, values))
 
 
 def _platt(scores: Array, chances: Array) -> tuple[Array, Array]:
-    """For each column, the slope and offset that best turn its centred scores into log-odds."""
+    """Return the slope and offset that best turn each column's centred scores into log-odds."""
     chances = (chances * len(chances) + 0.5) / (len(chances) + 1)  # Never seen is not impossible.
     design = np.stack([scores.T, np.ones_like(scores.T)], axis=-1)
     fit = np.stack([np.zeros(len(design)), log_odds(chances.mean(axis=0))], axis=-1)

@@ -1,46 +1,52 @@
-"""Fit a learnt judge to the rows of some trials, and find out what can be claimed of it."""
+"""Fit heads to the rows of some trials, and find out what can be claimed of a learnt judge."""
 
 import asyncio
-from collections import defaultdict
-from collections.abc import AsyncGenerator, Callable, Collection, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, aclosing, nullcontext
-from dataclasses import dataclass, field, replace
+from collections import Counter, defaultdict
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import aclosing
 from itertools import chain
 
 import numpy as np
 
-from logitext.classifying.labelled import Labelled
+from logitext.classifying.answers import Request
 from logitext.classifying.values import Message
 from logitext.classifying.verdict import Verdict
 from logitext.concurrency.pipeline import in_order
 from logitext.errors import InputError
-from logitext.models.budget import Meter
-from logitext.models.cascade import Cascade
-from logitext.models.interface import Answer, Connection, Question, Tier, Unknown
+from logitext.models.interface import Answer, Model, Question, Unknown
 from logitext.models.invisible import visible
-from logitext.models.learnt.connection import OnlyJudging, head_for
-from logitext.models.learnt.encoder import MOST_CHARACTERS, Encoder
-from logitext.models.learnt.encodings import ACCURATE, FAST
-from logitext.models.learnt.heads import Claim, FamiliarRegion, Guarantee, Learnt, Rates
-from logitext.models.learnt.model import NOT_LEARNT, UNFAMILIAR, LearntModel, as_one_text
-from logitext.models.tuning import Tuning, logic_hash
-from logitext.tuning import bounds
-from logitext.tuning.correcting import correct
-from logitext.tuning.distilling import Features, Mask, Student, Texts, chance, region_of
-from logitext.tuning.levels import SHARES, LevelSearch
-from logitext.tuning.margins import Array, Margins
-from logitext.tuning.sampling import rare_values
-from logitext.tuning.trials import Trials
+from logitext.models.learnt import NOT_LEARNT, UNFAMILIAR, as_one_text
+from logitext.models.learnt.encoder import MOST_CHARACTERS, Encoder, head_for
+from logitext.models.learnt.heads import (
+    ACCURATE,
+    FAST,
+    Claim,
+    FamiliarRegion,
+    Guarantee,
+    Learnt,
+    Rates,
+)
+from logitext.models.learnt.model import CORRECTIONS, LEARNT, LearntModel
+from logitext.models.store import digest
+from logitext.models.tuning import Tuning, logic_hash, question_hashes
+from logitext.tuning.distilling import Features, Mask, Student, Texts, region_of
+from logitext.tuning.fitting import LabelFit
+from logitext.tuning.guarantee import SHARES, LevelSearch, least_share, most_misses
+from logitext.tuning.margins import Array, Margins, chance
+from logitext.tuning.trials import (
+    LEAST_MESSAGES,
+    Contender,
+    CutShort,
+    Trials,
+    draw,
+    rare_values,
+    write_examples,
+)
 
+_CANDIDATES_A_MESSAGE = 10
+_AT_RANDOM = 0.75
+"""Of the budget. Only messages that were drawn at random can support a guarantee."""
 _LEAST_FOR_A_CLAIM = 10
-
-
-@dataclass(frozen=True)
-class Fit:
-    student: Student
-    thresholds: Mapping[str, float]
-    weight: float
-    """As in `Learnt`."""
 
 
 class Learning:
@@ -51,182 +57,242 @@ class Learning:
         self._encoding = FAST
         self._encoded: defaultdict[int, dict[str, Array | None]] = defaultdict(dict)
         self._features: dict[Texts, Features] = {}
+        self._sample: list[int] = []
+        """The rows that were drawn at random."""
+        self._real = 0
+        """How many rows come before the written ones."""
+        self._least_share = SHARES[0]
+        """What the heads would pass up of the untuned judge's work."""
 
-    async def require_readable(self, messages: Sequence[Message]) -> None:
-        """Learn before the judging, and not after it, that there would be nothing to learn."""
+    async def add_unlabelled(self, rows: Iterable[object], budget: int) -> int:
+        """Have a fair sample judged, and then the messages that teach most. Return how many."""
+        trials = self._trials
+        pool = draw(self._doc, rows, trials.given, _CANDIDATES_A_MESSAGE * budget, trials.run.seed)
+        # Learn before the judging, and not after it, that there would be nothing to learn.
         if not self._texts:
             raise InputError("there is nothing to learn: no clause is true or false of a text")
-        features = await self._features_of(messages)
+        features = await self._features_of(pool[:LEAST_MESSAGES])
         if all(each.readable.mean() < 0.5 for each in features.values()):
             raise InputError(
                 "the learnt judge cannot read most of these messages: it is made for English, "
                 f"and reads at most {MOST_CHARACTERS:,} characters"
             )
+        at_random = len(pool) if len(pool) <= budget else round(_AT_RANDOM * budget)
+        self._sample = list(map(trials.add, pool[:at_random]))
+        await trials.judge("judging")
+        if others := pool[at_random:]:
+            for place in await self._most_teaching(others, budget - at_random):
+                trials.add(others[place])
+            await trials.judge("judging the messages that teach most")
+        self._real = len(trials.messages)
+        return min(len(pool), budget)
 
-    async def read(self, encoding: int = FAST) -> None:
-        """Encode the rows of the trials."""
-        self._encoding = encoding
-        self._features = await self._features_of(self._trials.messages)
+    async def add_examples(self, most: int) -> tuple[dict[str, int], str | None]:
+        """Return how many rows then show each rare clause, and why any were not written."""
+        trials, rare = self._trials, self._rare()
+        if rare and most:
+            trials.progress("writing examples of rare clauses", 0, 1)
+        examples, unwritten = await write_examples(self._doc, rare, most, trials.run)
+        for example in examples:
+            trials.add(example)
+        await trials.judge("judging the examples")
+        shown = Counter(item for verdict in trials.verdicts for item in verdict.atoms.items())
+        return {name: shown[name, value] for name, value in rare.items()}, unwritten
 
-    async def read_for(self, sample: Sequence[int], real: Collection[int]) -> None:
-        """With the fast encoder, if it screens `sample` and the other would pass up no less.
+    async def encode(self) -> None:
+        """Use the fast encoder if there is a sample, and the other would pass up no less of it.
 
         A message that is passed up costs a hundred times more than either of them.
         """
+        shares = {}
+        for encoding in (FAST, ACCURATE) if self._sample else (ACCURATE,):
+            self._encoding = encoding
+            self._features = await self._features_of(self._trials.messages)
+            if not self._sample:
+                return
+            shares[encoding] = await asyncio.to_thread(self._share_passed_up), self._features
+            if shares[encoding][0] == SHARES[0]:
+                break
+        self._encoding = min(shares, key=lambda each: shares[each][0])
+        self._least_share, self._features = shares[self._encoding]
 
-        def share_passed_up() -> float:
-            if not (fit := self.fit({}, sample)).student.keys:
-                return SHARES[0]
-            search = self._level_search(fit, sample, self._region(real)[1])
-            return next(share for share in SHARES if search.keeps_the_sure(share))
+    async def corrections(
+        self,
+        fit: LabelFit,
+        places: Sequence[int],
+        folds: Sequence[Sequence[int]],
+        thresholds: Sequence[Mapping[str, float]],
+    ) -> tuple[Learnt, dict[str, Request]] | None:
+        """Return heads that are fitted to the labels on top of each fit's thresholds, if any."""
+        verdicts = await self._all_under(Contender(Tuning(thresholds[0])))
 
-        await self.read(FAST if sample else ACCURATE)
-        if sample and (share := await asyncio.to_thread(share_passed_up)) > SHARES[0]:
-            await self.read(ACCURATE)
-            if await asyncio.to_thread(share_passed_up) >= share:
-                await self.read(FAST)
+        def fitted() -> Student:
+            student = Student(self._doc, self._features, verdicts, thresholds[0], fit.leaves)
+            if student.keys:
+                margins = Margins(self._doc, self._doc.outputs, verdicts)
+                student.match_shares(margins, np.array(self._sample or places))
+                student.correct(fit, places, folds, thresholds)
+            return student
 
-    def fit(self, thresholds: Mapping[str, float], typical: Sequence[int]) -> Fit:
-        """To the full judge alone. `typical` are rows as the stream brings them."""
-        student, timidity = self._distilled(thresholds, typical)
-        student.embolden(timidity)
-        return Fit(student, thresholds, 1.0)
-
-    def corrected(
-        self, sample: Sequence[int], taught: Labelled, places: list[int], folds: list[list[int]]
-    ) -> Fit:
-        student, timidity = self._distilled({}, sample or places)
-        if student.keys:
-            correct(student, taught, places, self._trials.verdicts, folds, screens=bool(sample))
-        student.embolden(timidity)
+        if not (student := await asyncio.to_thread(fitted)).keys:
+            return None
+        readable = {texts: each.readable for texts, each in self._features.items()}
         # The labels were fitted to the plain sum of the two judges' log-odds.
-        return Fit(student, {}, timidity / (1 + timidity))
-
-    async def most_teaching(self, others: Sequence[Message], count: int) -> list[int]:
-        """The heads take turns to pick the message that they are least sure of.
-
-        For a rare clause, that is the likeliest to meet it.
-        """
-        await self.read()
-        student = (await asyncio.to_thread(self.fit, {}, range(len(self._trials.messages)))).student
-        if not student.keys:
-            return list(range(count))
-        features = await self._features_of(others)
-        sureness = np.abs(student.predict({texts: each.raw for texts, each in features.items()}))
-        sureness[~np.all([each.readable for each in features.values()], axis=0)] = np.inf
-        return list(dict.fromkeys(sureness.argsort(axis=0, kind="stable").ravel().tolist()))[:count]
-
-    def tuning(self, fit: Fit) -> Tuning:
-        """In which the heads settle nothing, and only add to the full judge's log-odds."""
-        return self._tuning(fit, Learnt(fit.student.heads({}), None, fit.weight))
-
-    async def tried(self, fit: Fit, rows: Sequence[int]) -> list[Verdict]:
-        """Under `tuning`, with each row held out."""
-        familiar = {texts: each.readable for texts, each in self._features.items()}
-        return await self._held_out(fit, self.tuning(fit), familiar, rows)
+        return self._learnt(student, weight=0.5), {CORRECTIONS: self._held_out(student, readable)}
 
     async def screening(
         self,
-        fit: Fit,
-        sample: Sequence[int],
-        real: Collection[int],
+        full: Contender,
         wanted: float | None,
         confidence: float,
-        labelled: Sequence[int],
-        is_accurate: Callable[[Sequence[Verdict]], bool],
-    ) -> tuple[Tuning, list[Verdict]]:
-        """The tuning in which the heads go first, and its held-out verdicts for `labelled`."""
-        trials, student, margins = self._trials, fit.student, self._margins()
-        region, familiar = self._region(real)
-        # Labels move the verdicts that the heads are held to, and can hide the heads' worst
-        # mistakes. So they never lower the share that would be passed up without them.
-        is_moved = bool(fit.thresholds) or fit.weight < 1
-        fits = [fit, self.fit({}, sample)] if is_moved else [fit]
-        search, *plain = (self._level_search(each, sample, familiar) for each in fits)
-        full = [trials.verdicts[row] for row in sample]
-        if is_moved:
-            full = await self._held_out(fit, self.tuning(fit), familiar, sample)
-        counts = [sum(each[output] == value for each in full) for output, value in margins.cases]
+        is_accurate: Callable[[Contender], Awaitable[bool]],
+    ) -> Contender:
+        """Return the same tuning with a learnt judge in front, which has a guarantee."""
+        trials, doc, thresholds = self._trials, self._doc, full.tuning.thresholds
+        verdicts = await self._all_under(full)
+        student, margins = await asyncio.to_thread(self._student, verdicts, thresholds)
+        if not student.keys:
+            raise CutShort("the judge answered no clause often enough to learn from")
+        search, region, familiar = self._level_search(student, margins)
+        held_out = {**full.held_out, LEARNT: self._held_out(student, familiar)}
+        sampled = [verdicts[row] for row in self._sample]
+        counts = [sum(each[output] == value for each in sampled) for output, value in margins.cases]
+
+        def in_front(learnt: Learnt) -> Contender:
+            model, corrections = trials.run.model, full.tuning.corrections
+            return Contender(Tuning.fitted(doc, model, thresholds, learnt, corrections), held_out)
 
         risk = (1 - confidence) / len(counts)
         allowed, least = counts, np.zeros(len(counts), np.float32)
         if wanted:
-            allowed = [max(bounds.most_misses(count, wanted, risk), 0) for count in counts]
-            least = search.missing(allowed, full)
+            allowed = [max(most_misses(count, wanted, risk), 0) for count in counts]
+            least = search.missing(allowed, sampled)
+        # Labels move the verdicts that the heads are held to, and can hide the heads' worst
+        # mistakes. So they never lower the share that would be passed up without them.
+        is_moved = bool(thresholds or full.tuning.corrections)
         for share in SHARES:
             if not wanted:
                 risk /= 2  # Each share that is looked at takes its part of the risk.
-            if not all(s.keeps_the_sure(share, least) for s in (search, *plain)):
-                continue
-            levels = np.maximum(search.passing_up(share), least)
-            learnt = Learnt(student.heads(search.by_leaf(levels)), region, fit.weight)
-            tuning = self._tuning(fit, learnt)
-            if is_accurate(tested := await self._held_out(fit, tuning, familiar, labelled)):
-                break
+            if share >= self._least_share * is_moved and search.keeps_the_sure(share, least):
+                doubts = search.by_leaf(np.maximum(search.passing_up(share), least))
+                learnt = self._learnt(student, doubts, region)
+                if await is_accurate(in_front(learnt)):
+                    break
 
-        pairs = list(zip(full, await self._held_out(fit, tuning, familiar, sample), strict=True))
+        pairs = list(zip(sampled, await trials.again(self._sample, in_front(learnt)), strict=True))
         claims = []
         for (output, value), count, most in zip(margins.cases, counts, allowed, strict=True):
             missed = sum(was[output] == value != now[output] for was, now in pairs)
             # The test allowed for so many misses, and fewer are luck that it may not count on.
-            bound = bounds.least_share(count, max(missed, most if wanted else 0), risk)
+            bound = least_share(count, max(missed, most if wanted else 0), risk)
             bound = int(bound * 1000) / 1000 if count >= _LEAST_FOR_A_CLAIM else 0.0
-            if wanted and missed <= bounds.most_misses(count, wanted, risk):
+            if wanted and missed <= most_misses(count, wanted, risk):
                 bound = max(bound, wanted)
-            claims.append(Claim(output, value, bound, count, missed))
-        fates = [
-            [_was_passed_up(now) for _, now in pairs],
-            ~np.all(list(familiar.values()), axis=0)[sample],
-            [was.known and was != now for was, now in pairs],
-        ]
-        passed_up, unfamiliar, overturned = np.mean(fates, axis=1).round(4).tolist()
-        rates = Rates(passed_up, unfamiliar, overturned, len(pairs))
-        logic = logic_hash(self._doc, fit.thresholds)
-        guarantee = Guarantee(tuple(claims), confidence, rates, logic)
-        return self._tuning(fit, replace(learnt, guarantee=guarantee)), tested
+            claims.append(
+                Claim(output=output, value=value, share=bound, messages=count, missed=missed)
+            )
+        outcomes = {
+            "passed_up": [_was_passed_up(now) for _, now in pairs],
+            "unfamiliar": ~np.all(list(familiar.values()), axis=0)[self._sample],
+            "overturned": [was.known and was != now for was, now in pairs],
+        }
+        shares = {name: round(float(np.mean(each)), 4) for name, each in outcomes.items()}
+        hashes = question_hashes(doc, reads_prose=trials.run.model.reads_prose)
+        guarantee = Guarantee(
+            claims=tuple(claims),
+            confidence=confidence,
+            rates=Rates(**shares, messages=len(pairs)),
+            logic=logic_hash(doc, hashes, thresholds),
+        )
+        return in_front(learnt.but(guarantee=guarantee))
 
-    def _distilled(
-        self, thresholds: Mapping[str, float], typical: Sequence[int]
-    ) -> tuple[Student, float]:
-        student = Student(self._doc, self._features, self._trials.verdicts, thresholds)
-        margins, rows = self._margins(), np.array(typical)
-        student.match_shares(margins, rows)
-        return student, student.timidity(margins, rows)
+    async def _most_teaching(self, others: Sequence[Message], count: int) -> list[int]:
+        """Return the places of the messages that the heads, taking turns, are least sure of.
 
-    def _region(self, real: Collection[int]) -> tuple[FamiliarRegion, dict[Texts, Mask]]:
-        region, masks = region_of(list(self._features.values()), np.array(sorted(real)))
-        return region, dict(zip(self._features, masks, strict=True))
+        For a rare clause, those are the likeliest to meet it. The choice is stored, or editing one
+        clause would have new messages judged in full.
+        """
+        trials, run = self._trials, self._trials.run
+        store = run.store_for(run.model.judge_identity())
+        texts = (text for message in others for text in message.texts.values())
+        key = f"t:{digest(self._doc.source.name, str(count), *texts)}"
+        if store and (stored := store.read(key)) is not None:
+            return list(stored)
+        self._features, chosen = await self._features_of(trials.messages), list(range(count))
+        student, _ = await asyncio.to_thread(self._student, trials.verdicts, {})
+        if student.keys:
+            features = await self._features_of(others)
+            sureness = np.abs(student.predict({name: each.raw for name, each in features.items()}))
+            sureness[~np.all([each.readable for each in features.values()], axis=0)] = np.inf
+            turns = sureness.argsort(axis=0, kind="stable").ravel().tolist()
+            chosen = list(dict.fromkeys(turns))[:count]
+        if store:
+            store.update(key, lambda _: chosen)
+        return chosen
+
+    async def _all_under(self, contender: Contender) -> list[Verdict]:
+        trials = self._trials
+        if not (contender.tuning.thresholds or contender.tuning.corrections):
+            return trials.verdicts
+        return await trials.again(range(len(trials.messages)), contender, lazy=False)
+
+    def _student(
+        self, verdicts: Sequence[Verdict], thresholds: Mapping[str, float]
+    ) -> tuple[Student, Margins]:
+        """Return heads for every clause, fitted to these verdicts of all the rows."""
+        student = Student(self._doc, self._features, verdicts, thresholds, self._doc.leaves)
+        margins, sample = Margins(self._doc, self._doc.outputs, verdicts), np.array(self._sample)
+        student.match_shares(margins, sample)
+        student.calibrate(margins, sample)
+        return student, margins
+
+    def _share_passed_up(self) -> float:
+        student, margins = self._student(self._trials.verdicts, {})
+        if not student.keys:
+            return SHARES[0]
+        return next(filter(self._level_search(student, margins)[0].keeps_the_sure, SHARES))
 
     def _level_search(
-        self, fit: Fit, sample: Sequence[int], familiar: Mapping[Texts, Mask]
-    ) -> LevelSearch:
-        student, doc = fit.student, self._doc
-        by_leaf = np.transpose([familiar[doc.leaves[name].texts] for name in student.leaves])
-        rare = rare_values(doc, [self._trials.verdicts[row] for row in sample])
-        return LevelSearch(student, self._margins(), fit.weight, by_leaf, np.array(sample), rare)
+        self, student: Student, margins: Margins
+    ) -> tuple[LevelSearch, FamiliarRegion, dict[Texts, Mask]]:
+        """Return it with the region of the real messages, and which rows lie in that."""
+        region, masks = region_of(list(self._features.values()), np.arange(self._real))
+        familiar = dict(zip(self._features, masks, strict=True))
+        by_leaf = np.transpose([familiar[self._doc.leaves[name].texts] for name in student.leaves])
+        search = LevelSearch(student, margins, by_leaf, np.array(self._sample), self._rare())
+        return search, region, familiar
 
-    def _margins(self) -> Margins:
-        return Margins(self._doc, self._doc.outputs, self._trials.verdicts)
+    def _rare(self) -> dict[str, bool]:
+        return rare_values(self._doc, [self._trials.verdicts[row] for row in self._sample])
 
-    def _tuning(self, fit: Fit, learnt: Learnt) -> Tuning:
-        learnt = replace(learnt, encoding=self._encoding)
-        return Tuning.fitted(self._doc, self._trials.run.model, fit.thresholds, learnt)
+    def _learnt(
+        self,
+        student: Student,
+        doubts: Mapping[str, tuple[float, float]] | None = None,
+        region: FamiliarRegion | None = None,
+        weight: float = 1.0,
+    ) -> Learnt:
+        heads, encoding = student.heads(doubts or {}), self._encoding
+        return Learnt(encoding=encoding, weight=weight, guarantee=None, region=region, heads=heads)
 
-    async def _held_out(
-        self, fit: Fit, tuning: Tuning, familiar: Mapping[Texts, Mask], rows: Sequence[int]
-    ) -> list[Verdict]:
-        student, messages = fit.student, self._trials.messages
-        chances = chance(student.as_answered())
-        answers = {
-            (texts, _text(messages[row], texts)): chances[row].tolist()
+    def _held_out(self, student: Student, familiar: Mapping[Texts, Mask]) -> Request:
+        """Return the heads as they would answer each row, had they been fitted without it."""
+        chances, heads = chance(student.as_answered()).tolist(), student.keys
+        rows = {
+            (texts, _text(message, texts)): dict(zip(heads, chances[row], strict=True))
             for texts, is_familiar in familiar.items()
-            for row in rows
+            for row, message in enumerate(self._trials.messages)
             if is_familiar[row]
         }
-        places = {key: place for place, key in enumerate(student.keys)}
-        first = _HeldOutModel(tuning.learnt, False, answers=_HeldOutAnswers(places, answers))
-        model = Cascade(first, self._trials.run.model, weight=fit.weight)
-        return await self._trials.again(rows, tuning, model)
+
+        def answer(question: Question) -> Answer:
+            row = rows.get((tuple(question.texts), as_one_text(question.texts.values())))
+            return UNFAMILIAR if row is None else row.get(head_for(question), NOT_LEARNT)
+
+        async def request(model: Model, questions: Sequence[Question]) -> Sequence[Answer]:
+            return list(map(answer, questions))
+
+        return request
 
     async def _features_of(self, messages: Sequence[Message]) -> dict[Texts, Features]:
         texts = {names: [_text(each, names) for each in messages] for names in self._texts}
@@ -248,42 +314,12 @@ class Learning:
         }
 
 
-@dataclass(frozen=True)
-class _HeldOutAnswers(OnlyJudging):
-    places: Mapping[tuple[str, tuple[bool, ...]], int]
-    chances: Mapping[tuple[Texts, str], list[float]]
-
-    async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
-        return list(map(self._answer, questions))
-
-    def _answer(self, question: Question) -> Answer:
-        if (place := self.places.get(head_for(question))) is None:
-            return NOT_LEARNT
-        chances = self.chances.get((tuple(question.texts), as_one_text(question.texts.values())))
-        return UNFAMILIAR if chances is None else chances[place]
-
-
-@dataclass(frozen=True, eq=False)
-class _HeldOutModel(LearntModel):
-    """The learnt judge, as it would answer each row had it been fitted without that row."""
-
-    answers: _HeldOutAnswers = field(kw_only=True)
-    __hash__, __eq__ = object.__hash__, object.__eq__
-
-    @property
-    def tiers(self) -> tuple[Tier, ...]:
-        return (super().tiers[0]._replace(is_spot_checked=False),)
-
-    def connect(self, meter: Meter) -> AbstractAsyncContextManager[Connection]:  # type: ignore[override]
-        return nullcontext(self.answers)
-
-
 def _text(message: Message, names: Texts) -> str:
-    """Empty if one of them is missing."""
+    """Return what the encoder reads, which is nothing if one of the texts is missing."""
     has_all = all(name in message.texts for name in names)
     return as_one_text(visible(message.texts[name]) for name in names) if has_all else ""
 
 
 def _was_passed_up(verdict: Verdict) -> bool:
     judges = {name for each in verdict.judges.values() for name in each}
-    return not verdict.known or bool(judges - {LearntModel.name})
+    return not verdict.known or bool(judges - {LEARNT})

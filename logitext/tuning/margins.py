@@ -6,9 +6,10 @@ its size is how far the thresholds can move before that changes. Unknown is a ma
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,12 +21,14 @@ from logitext.logic.arithmetic import Comparisons
 from logitext.logic.cases import forced, ways
 from logitext.logic.theory import Theory, theory_of
 
-Array = NDArray[np.float32]
+Array = NDArray[Any]
 
 CERTAIN = 1000.0
 """The margin of what no threshold changes: inputs, numbers, and a plain yes or no."""
 # A constraint with more ways to hold is left out of the fit. It still applies to every verdict.
 _MOST_WAYS = 64
+_NUDGE = 0.05
+"""The step of a finite difference, in log-odds."""
 
 
 class Margins:
@@ -55,23 +58,52 @@ class Margins:
         self.movable = {
             name: (odds != 0) & (np.abs(odds) < CERTAIN) for name, odds in self.log_odds.items()
         }
+        self._linked = {name for each in self._ways for way in each for name in way}
+        """The leaves that move other atoms' margins too."""
+        self._linked |= {doubt.leaf for doubt in self._doubts.values()}
         self._rows = len(verdicts)
 
     def polarities(self, leaves: Sequence[str]) -> Array:
-        """By case and leaf: 1 if a yes can only help the case, -1 if only harm it, else 0."""
+        """Return, by case and leaf, 1 if a yes can only help the case, -1 if only harm, else 0."""
         signs = [[sum(each.get(leaf, ())) for leaf in leaves] for each in self._signs]
         return np.array(signs, np.float32)
 
     def reads(self, leaves: Sequence[str]) -> NDArray[np.bool_]:
-        """By case and leaf."""
+        """Return, by case and leaf, whether the one reads the other."""
         return np.array([[leaf in each for leaf in leaves] for each in self._signs])
 
-    def shifted(self, leaf: str, shifts: Array) -> Array:
-        """The leaf's margins, by threshold (in log-odds) and row."""
-        return np.asarray(self.log_odds[leaf] - shifts[:, None] * self.movable[leaf])
-
     def of_cases(self, leaves: Mapping[str, Array]) -> list[Array]:
-        """The margin of each of `cases`, when these leaves have these margins."""
+        """Return the margin of each of `cases`, when these leaves have these margins."""
+        return self._evaluated(self._atoms(leaves))
+
+    def gradient(
+        self, leaves: Sequence[str], odds: Array, slope: Callable[[Array], Array]
+    ) -> Array:
+        """Return the gradient, in the leaves' margins, of a sum over the cases' margins.
+
+        The last axis of `odds` is the leaf. `slope` gives the derivative in each case's margin.
+        """
+        named = dict(zip(leaves, np.moveaxis(odds, -1, 0), strict=True))
+        atoms, shape = self._atoms(named), odds.shape[:-1]
+        margins = np.array([np.broadcast_to(each, shape) for each in self._evaluated(atoms)])
+        own = np.empty((len(atoms), *shape), np.float32)
+        for place, each in enumerate(atoms.values()):
+            own[place] = each
+        # A case's margin is that of the atom that decides it, or its negative.
+        total = np.zeros_like(own)
+        for margin, weight in zip(margins, slope(margins), strict=True):
+            decides = (np.abs(own) == np.abs(margin)) * np.sign(own * margin)
+            total += decides * (weight / np.maximum(np.abs(decides).sum(axis=0), 1))
+        by_atom = dict(zip(atoms, total, strict=True))
+        by_leaf = {name: by_atom[name] for name in leaves}
+        for name in self._linked.intersection(leaves):
+            moved = self._atoms(named | {name: named[name] + _NUDGE})
+            changed = (atom for atom in atoms if moved[atom] is not atoms[atom] or atom == name)
+            by_leaf[name] = sum(by_atom[n] * (moved[n] - atoms[n]) / _NUDGE for n in changed)
+        return np.stack(list(by_leaf.values()), axis=-1)
+
+    def _atoms(self, leaves: Mapping[str, Array]) -> dict[str, Array]:
+        """Return every atom's margin, once constraints are met and doubts are worked out."""
         atoms = {**self.log_odds, **leaves}
         for each in self._ways:
             atoms |= _repaired(each, atoms)
@@ -80,6 +112,9 @@ class Margins:
             edge, margin = np.log(doubt.confidence / (1 - doubt.confidence)), atoms[doubt.leaf]
             inside = (edge - np.abs(margin)).astype(np.float32)
             atoms[name] = np.where(self.movable[doubt.leaf], inside, atoms[name])
+        return atoms
+
+    def _evaluated(self, atoms: Mapping[str, Array]) -> list[Array]:
         found: dict[Formula, Array] = {}
         for node in self._nodes:
             if isinstance(node, Variable):
@@ -91,6 +126,10 @@ class Margins:
             else:
                 found[node] = -found[node.terms[0]]
         return [found[formula] for formula in self._formulas]
+
+
+def chance(odds: Array) -> Array:
+    return np.asarray((1 + np.tanh(odds / 2)) / 2)
 
 
 def margin_of(verdict: Verdict, name: str, comparisons: Mapping[str, Formula]) -> float:
@@ -107,7 +146,7 @@ def margin_of(verdict: Verdict, name: str, comparisons: Mapping[str, Formula]) -
 
 
 def _signs(formula: Formula, theory: Theory) -> dict[str, set[int]]:
-    """The ways in which each atom can push the formula. Through a constraint, that is either."""
+    """Return the ways in which each atom can push the formula: through a constraint, either."""
     signs = defaultdict[Formula, set[int]](set, {formula: {1}})
     for node in reversed(formula.nodes):
         for term in node.terms:
@@ -118,7 +157,7 @@ def _signs(formula: Formula, theory: Theory) -> dict[str, set[int]]:
 
 
 def _gate(gate: Gate, terms: Sequence[Array]) -> Array:
-    """The margin of the term that, taking the truest first, brings the weights to the bound."""
+    """Return the margin of the term that, truest first, brings the weights to the bound."""
     if gate.needs_all or gate.bound == 1:
         return reduce(np.minimum if gate.needs_all else np.maximum, terms)
     stacked = np.stack(np.broadcast_arrays(*terms), axis=-1)
@@ -128,7 +167,7 @@ def _gate(gate: Gate, terms: Sequence[Array]) -> Array:
 
 
 def _repaired(ways: Sequence[Mapping[str, bool]], atoms: Mapping[str, Array]) -> dict[str, Array]:
-    """For each atom of a constraint, how much cheaper it is to meet with the atom true than false.
+    """Return, by atom, how much cheaper a constraint is to meet with the atom true than false.
 
     The sign is the atom's value after the cheapest repair, which is the one that the judge makes.
     """

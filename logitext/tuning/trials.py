@@ -1,26 +1,48 @@
-"""Have rows judged in full, once, and then try tunings on those answers.
+"""Find the rows to tune on, have them judged in full once, and try tunings on those answers.
 
 The fits work on a smooth likeness of the logic. Every figure that is reported comes from here, the
-judge's own code, so repairs, unknown leaves and leaves that are told a Boolean count as they will.
+judge's own code, so repairs, unknown leaves and leaves that refer to a Boolean count as they will.
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from heapq import nsmallest
+from typing import NamedTuple
 
 from logitext.analysis.stages import StageProgress
 from logitext.analysis.testing import collect
+from logitext.classifying.answers import Answers, Request
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import Run
 from logitext.classifying.values import Message, read_message
 from logitext.classifying.verdict import Verdict
-from logitext.concurrency.pipeline import in_order
-from logitext.language.document import Document, Value
-from logitext.models.interface import Model
+from logitext.concurrency.pipeline import in_order, together
+from logitext.errors import InputError, ModelError
+from logitext.language.document import NLTC, Document, Value
+from logitext.models.budget import Usage
+from logitext.models.interface import Brief, Model, Unknown
+from logitext.models.sealing import unseal
+from logitext.models.store import digest, written_entry
 from logitext.models.tuning import Tuning
+
+LEAST_MESSAGES = 100
+RARE = 8
+"""A clause is rare if it has one of its values in fewer messages."""
+_EXAMPLES_A_CLAUSE = 3
 
 
 class CutShort(Exception):
     """A limit or a failing judge has left no ground for replacing a tuning."""
+
+
+class Contender(NamedTuple):
+    """A tuning to be tried on the rows that it was fitted to."""
+
+    tuning: Tuning
+    held_out: Mapping[str, Request] = {}
+    """By the name of a tier of heads: its answers, had each row been left out of its fit."""
 
 
 class Trials:
@@ -39,6 +61,7 @@ class Trials:
         self._places: dict[str, int] = {}
 
     def add(self, row: object) -> int:
+        """Return the row's place."""
         message = row if isinstance(row, Message) else read_message(self.doc, row, self.given)
         place = self._places.setdefault(repr(message), len(self.messages))
         if place == len(self.messages):
@@ -46,9 +69,8 @@ class Trials:
         return place
 
     async def judge(self, stage: str) -> None:
-        """The rows that have been added since the last call."""
-        new = self.messages[len(self.verdicts) :]
-        done = 0
+        """Judge the rows that have been added since the last call."""
+        new, done = self.messages[len(self.verdicts) :], 0
 
         def advance(rows: int) -> None:
             nonlocal done
@@ -59,13 +81,19 @@ class Trials:
         self._require_answers(self.verdicts)
 
     async def again(
-        self, rows: Iterable[int], tuning: Tuning, model: Model | None = None
+        self, rows: Iterable[int], contender: Contender, *, lazy: bool = True
     ) -> list[Verdict]:
-        """Their verdicts under a tuning. `model` may put another first tier before the judge."""
-        judge, usage = Judge(self.doc, self.run, tuning, model=model), self.run.usage
-        reused = usage.reused
-        verdicts = await collect(judge.verdicts([self.messages[row] for row in rows], {}))
-        usage.reused = reused  # Reading the same answers twice saves nobody anything.
+        """Return the verdicts on these rows under a tuning."""
+
+        def answers_of(model: Model) -> Answers:
+            request = contender.held_out.get(model.name)
+            return Answers(model, None, request, Usage()) if request else self.run.answers_of(model)
+
+        judge = Judge(self.doc, self.run, contender.tuning, answers_of=answers_of)
+        judge.spot_checks, reused = None, self.run.usage.reused
+        messages, width = map(self.messages.__getitem__, rows), judge.model.judging_width
+        verdicts = await collect(in_order(messages, partial(judge.start, lazy=lazy), width))
+        self.run.usage.reused = reused  # Reading the same answers twice saves nobody anything.
         self._require_answers(verdicts)
         return verdicts
 
@@ -75,3 +103,78 @@ class Trials:
         silent = [verdict for verdict in verdicts if verdict.unknown and not verdict.probabilities]
         if 2 * len(silent) > len(verdicts):
             raise CutShort(f"most rows got no answer ({next(iter(silent[0].unknown.values()))})")
+
+
+def draw(
+    doc: Document, rows: Iterable[object], given: Mapping[str, Value], most: int, seed: int
+) -> list[Message]:
+    """Return distinct messages in the order of their hashes, so any prefix is a fair sample.
+
+    A file that has grown gives mostly the same ones, whose answers are in the store.
+    """
+    kept: dict[str, Message] = {}
+    for row in rows:
+        message = read_message(doc, row, given)
+        if message.texts and len(message.texts) == len(doc.texts):
+            kept.setdefault(digest(str(seed), *message.texts.values()), message)
+        if len(kept) > 2 * most:
+            kept = {key: kept[key] for key in nsmallest(most, kept)}
+    if len(kept) < LEAST_MESSAGES:
+        raise InputError(
+            f"learning needs at least {LEAST_MESSAGES} different unlabelled messages and works "
+            f"well from about 600; got {len(kept)}"
+        )
+    return [kept[key] for key in nsmallest(most, kept)]
+
+
+def rare_values(doc: Document, verdicts: Sequence[Verdict]) -> dict[str, bool]:
+    """Return the rare clauses, the rarest first, each with the value that it seldom has."""
+    counts = Counter(item for verdict in verdicts for item in verdict.atoms.items())
+    judged = {leaf for verdict in verdicts for leaf in verdict.findings.probabilities}
+    leaves = [name for name, leaf in doc.leaves.items() if leaf.type == "bool" and name in judged]
+    rarer = [(leaf, counts[leaf, True] <= counts[leaf, False]) for leaf in leaves]
+    return dict(each for each in sorted(rarer, key=counts.__getitem__) if counts[each] < RARE)
+
+
+async def write_examples(
+    doc: Document, rare: Mapping[str, bool], most: int, run: Run
+) -> tuple[list[dict[str, str]], str | None]:
+    """Return at most so many messages for the judge to label, and why any are missing."""
+    writable = [name for name in rare if doc.leaves[name].texts == doc.texts[:1] == doc.texts]
+    chosen = writable[: most // _EXAMPLES_A_CLAUSE]
+    if not chosen:
+        return [], None
+    try:
+        written = await together([_write(doc, doc.leaves[n], rare[n], run) for n in chosen])
+    except ModelError as error:  # Many a judge has no writer, and learning goes on without one.
+        return [], str(error)
+    texts = (text for each in written if not isinstance(each, Unknown) for text in each)
+    cause = next((each.cause for each in written if isinstance(each, Unknown)), None)
+    return [{doc.texts[0]: text} for text in texts], cause
+
+
+async def _write(doc: Document, leaf: NLTC, value: bool, run: Run) -> Sequence[str] | Unknown:
+    """Return examples, stored by the clause alone so that no other edit has them rewritten."""
+    identity = run.writer.writer_identity()
+    store = run.store_for(identity)
+    secret = digest("examples", str(identity), leaf.clause, str(value), str(run.seed))
+    key = f"w:{digest(secret)}:1"
+    if store and (entry := store.read(key)) and (stored := unseal(secret, entry["sealed"])):
+        return list(stored["texts"].values())
+    texts: list[str] = []
+    while (missing := _EXAMPLES_A_CLAUSE - len(texts)) > 0:
+        brief = Brief(
+            leaf.texts[0],
+            {leaf.name: value},
+            {name: each.clause for name, each in doc.leaves.items()},
+            context=doc.prose,
+            count=missing,
+            seed=run.seed * _EXAMPLES_A_CLAUSE + len(texts),
+        )
+        if isinstance(more := await run.write(brief), Unknown):
+            return texts or more
+        texts += more[:missing]
+    if store:
+        content = {"texts": {str(number): text for number, text in enumerate(texts)}}
+        store.update(key, lambda _: written_entry(secret, content))
+    return texts

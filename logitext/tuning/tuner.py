@@ -1,9 +1,13 @@
-"""Tune a policy, and keep of each fit only what helps on rows that it never saw."""
+"""Tune a policy, keeping of each fit only what holds up on rows that it never saw.
+
+Labels give thresholds and perhaps corrections, and unlabelled messages give a learnt judge. A part
+of the earlier tuning stays unless this run has the evidence to replace it.
+"""
 
 import asyncio
 import random
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from statistics import fmean
@@ -12,38 +16,36 @@ from typing import TYPE_CHECKING
 from logitext.analysis.scores import Scores
 from logitext.analysis.stages import StageProgress
 from logitext.analysis.testing import score
+from logitext.classifying.answers import Request
 from logitext.classifying.classify import check_given_to_all
 from logitext.classifying.labelled import Labelled, LabelledRow
 from logitext.classifying.run import Run, require_number
-from logitext.classifying.values import Message
 from logitext.classifying.verdict import Verdict
 from logitext.concurrency.pipeline import together
 from logitext.errors import InputError, ModelError, needs_extra
+from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value
 from logitext.models.budget import Usage
-from logitext.models.learnt.heads import Guarantee
+from logitext.models.learnt.heads import Guarantee, Learnt
 from logitext.models.learnt.model import LearntModel
 from logitext.models.local import LocalModel
-from logitext.models.store import digest
-from logitext.models.tuning import Tuning
-from logitext.models.tuning_file import file_beside, write_tuning
+from logitext.models.tuning import Tuning, file_beside, find_tuning
+from logitext.models.tuning_file import read_tuning, write_tuning
 from logitext.monitor.turns import ChatJudge
-from logitext.tuning.sampling import LEAST_MESSAGES, draw, rare_values, write_examples
-from logitext.tuning.trials import CutShort, Trials
+from logitext.tuning.trials import LEAST_MESSAGES, Contender, CutShort, Trials
 
 if TYPE_CHECKING:
-    from logitext.tuning.learning import Fit, Learning
+    from logitext.tuning.learning import Learning
 
 FOLDS = 10
 BUDGET = 1000
 EXAMPLES = 24
 CONFIDENCE = 0.95
-_CANDIDATES_A_MESSAGE = 10
-_AT_RANDOM = 0.75
-"""Of the budget. Only messages that were drawn at random can support a guarantee."""
 _LEAST_FOR_HEADS = 30
 _TOLERANCE = 0.01
 """The balanced accuracy on the labelled rows that speed may cost."""
+_CLEAR_LEAD = 1.5
+"""In rows. Two tunings that differ by less on the labelled rows count as equally good."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +70,7 @@ class Unlabelled:
 @dataclass(frozen=True, slots=True)
 class Tuned:
     tuning: Tuning
-    """For `tuning=`. It holds only what helped."""
+    """For `tuning=`. It holds what helped, and what was kept of the earlier tuning."""
     before: Mapping[str, Scores]
     """By labelled output, with nothing tuned."""
     after: Mapping[str, Scores]
@@ -88,6 +90,8 @@ class Tuned:
     """Each rare clause, with how many rows showed its rare value, written ones included."""
     unwritten: str | None = None
     """Why examples for rare clauses are missing."""
+    changes: Sequence[str] = ()
+    """What became of each part of the earlier tuning, in a sentence each."""
 
     @property
     def gain(self) -> float:
@@ -127,181 +131,230 @@ async def tune(
             judge = ChatJudge(doc, run)
             rows = await together([judge.with_memory(row, given) for row in labelled.rows])
             doc, labelled = doc.for_one_message(), replace(labelled, rows=rows)
+        changes: list[str] = []
+        earlier, is_anothers = _earlier(doc, run, target, changes.append)
         trials = Trials(doc, given, run, progress or (lambda *_: None))
-        search = _Search(trials, labelled or Labelled([], (), 0), corrections)
+        search = _Search(trials, labelled or Labelled([], (), 0), corrections, earlier)
         try:
             await search.run(unlabelled)
             trials.progress("fitting", 1, 1)
         except CutShort as cause:
-            nothing = Tuning.fitted(doc, run.model, {})
-            return replace(search.tuned, tuning=nothing, why_not=str(cause), stopped=True)
-    tuned = search.tuned
-    # An earlier file must not stay in force once the untuned setting is said to be kept.
-    if target is None or not (tuned.tuning.clauses or target.exists()):
-        return tuned
-    evidence: dict[str, object] = {"rows": tuned.rows}
-    if labelled:
-        evidence["untuned_balanced_accuracy"] = round(_merit(tuned.before), 3)
-        evidence["cross_validated_balanced_accuracy"] = round(_merit(tuned.after), 3)
-    write_tuning(target, tuned.tuning, evidence)
-    return replace(tuned, saved=target)
+            return replace(search.tuned, why_not=str(cause), stopped=True)
+    tuning = search.tuned.tuning
+    # With nothing to put in its place, another model's tuning stays.
+    if target is None or not (tuning.clauses or (target.exists() and not is_anothers)):
+        return replace(search.tuned, changes=list(_changes(earlier, tuning)))
+    write_tuning(target, tuning, tuning.evidence)
+    return replace(search.tuned, saved=target, changes=[*changes, *_changes(earlier, tuning)])
 
 
 class _Search:
-    """Its `tuned` is the best that has been found so far."""
-
-    def __init__(self, trials: Trials, labelled: Labelled, corrections: Sequence[LabelledRow]):
-        self._trials, self._doc, self._labelled = trials, trials.doc, labelled
-        self._run = run = trials.run
+    def __init__(
+        self,
+        trials: Trials,
+        labelled: Labelled,
+        corrections: Sequence[LabelledRow],
+        earlier: Tuning,
+    ) -> None:
+        self._trials, self._labelled, self._earlier = trials, labelled, earlier
         corrected = (leaf for row in corrections for leaf in row.labels)
         outputs = tuple(dict.fromkeys([*labelled.outputs, *corrected]))
         self._taught = Labelled([*labelled.rows, *corrections], outputs, 0)
         self._places = [trials.add(row.message) for row in self._taught.rows]
         self._scored = self._places[: len(labelled.rows)]
-        self._folds = _folds(self._taught, self._places, run.seed)
-        untuned = Tuning.fitted(self._doc, run.model, {})
-        self.tuned = Tuned(untuned, {}, {}, len(labelled.rows), labelled.skipped, run.usage)
+        self._folds = _folds(self._taught, self._places, trials.run.seed)
+        self._evidence = earlier.evidence
+        self.tuned = Tuned(earlier, {}, {}, len(labelled.rows), labelled.skipped, trials.run.usage)
+        """Its tuning is the earlier one until the search is over."""
 
     async def run(self, unlabelled: Unlabelled | None) -> None:
-        trials, sample, real = self._trials, list[int](), 0
+        trials, earlier = self._trials, self._earlier
+        learning = await self._prepare(unlabelled)
+        trials.progress("fitting", 0, 1)
+        best, held_out = self._contender(earlier.thresholds, earlier.corrections), list[Verdict]()
+        if self._scored:
+            best, held_out = await self._fit_labels(best, learning)
+        in_full = await trials.again(self._scored, best)
+
+        async def is_accurate(screened: Contender) -> bool:
+            """What the labels gained is partly luck, so it is not there to be spent on speed."""
+            return self._lead(await trials.again(self._scored, screened), in_full) >= -_TOLERANCE
+
+        if unlabelled and learning:
+            wanted, confidence = unlabelled.guarantee, unlabelled.confidence
+            best = await learning.screening(best, wanted, confidence, is_accurate)
+        elif earlier.learnt:
+            now = best.tuning
+            if (now.thresholds, now.corrections) == (earlier.thresholds, earlier.corrections):
+                best = best._replace(tuning=earlier)
+            else:
+                learnt = earlier.learnt.for_other_logic()
+                screened = self._contender(now.thresholds, now.corrections, best.held_out, learnt)
+                best = screened if await is_accurate(screened) else best
+        # A learnt judge's own mistakes count too.
+        rows = zip(await trials.again(self._scored, best), in_full, held_out, strict=False)
+        after = self._score([fair if own == full else own for own, full, fair in rows])
+        self.tuned = replace(
+            self.tuned, tuning=replace(best.tuning, evidence=self._evidence), after=after
+        )
+
+    async def _prepare(self, unlabelled: Unlabelled | None) -> "Learning | None":
+        """Have every row judged. Return the means to fit heads, if they can be used."""
+        trials, learning = self._trials, None
         # Heads need the encoder wherever the policy runs, which only a local judge has in any case.
-        is_local = any(isinstance(tier.model, LocalModel) for tier in self._run.model.tiers)
-        learning = None
+        is_local = any(isinstance(tier.model, LocalModel) for tier in trials.run.model.tiers)
         if unlabelled or (is_local and len(trials.messages) >= _LEAST_FOR_HEADS):
             with needs_extra("local", "the learnt judge"):
                 from logitext.tuning.learning import Learning
             learning = Learning(trials)
         if unlabelled and learning:
-            sample = await self._judge_unlabelled(unlabelled, learning)
-            real = len(trials.messages)
-            await self._judge_examples(sample, unlabelled.examples)
+            messages = await learning.add_unlabelled(unlabelled.rows, unlabelled.budget)
+            rare, unwritten = await learning.add_examples(unlabelled.examples)
+            self.tuned = replace(self.tuned, messages=messages, rare=rare, unwritten=unwritten)
         await trials.judge("judging")
         try:
             if learning:
-                await learning.read_for(sample, range(real))
+                await learning.encode()
         except ModelError:  # Thresholds need no encoder, and so no network.
             if unlabelled:
                 raise
-            learning = None
-        trials.progress("fitting", 0, 1)
-        if self._scored:
-            await self._fit_thresholds()
-        if unlabelled and learning:
-            fit = await asyncio.to_thread(learning.fit, self.tuned.tuning.thresholds, sample)
-            if not fit.student.keys:
-                raise CutShort("the judge answered no clause often enough to learn from")
-            self.tuned = await self._put_first(self.tuned, learning, fit, sample, real, unlabelled)
-        if self._scored and learning:
-            fit = await asyncio.to_thread(
-                learning.corrected, sample, self._taught, self._places, self._folds
-            )
-            if not fit.student.keys:
-                return
-            after = self._score(await learning.tried(fit, self._scored))
-            rival = replace(self.tuned, tuning=learning.tuning(fit), after=after, why_not=None)
-            # Each is scored as it would run: heads that go first make mistakes of their own.
-            if unlabelled:
-                rival = await self._put_first(rival, learning, fit, sample, real, unlabelled)
-            if _lead(rival.after, self.tuned.after) > 0:
-                self.tuned = rival
+            return None
+        return learning
 
-    async def _judge_unlabelled(self, unlabelled: Unlabelled, learning: "Learning") -> list[int]:
-        """Return the rows that were drawn at random."""
-        trials, budget = self._trials, unlabelled.budget
-        most = _CANDIDATES_A_MESSAGE * budget
-        pool = draw(self._doc, unlabelled.rows, trials.given, most, self._run.seed)
-        await learning.require_readable(pool[:LEAST_MESSAGES])
-        at_random = len(pool) if len(pool) <= budget else round(_AT_RANDOM * budget)
-        sample = list(map(trials.add, pool[:at_random]))
-        self.tuned = replace(self.tuned, messages=min(len(pool), budget))
-        await trials.judge("judging")
-        if others := pool[at_random:]:
-            for place in await self._choose(others, budget - at_random, learning):
-                trials.add(others[place])
-            await trials.judge("judging the messages that teach most")
-        return sample
+    async def _fit_labels(
+        self, earlier: Contender, learning: "Learning | None"
+    ) -> tuple[Contender, list[Verdict]]:
+        """Return what the labels favour, with its verdicts on them when each row is held out."""
+        from logitext.tuning.fitting import LabelFit  # numpy is slow to import
 
-    async def _choose(
-        self, others: Sequence[Message], count: int, learning: "Learning"
-    ) -> list[int]:
-        """The choice is stored, or editing one clause would have new messages judged in full."""
-        store = self._run.store_for(self._run.model.judge_identity())
-        texts = (text for message in others for text in message.texts.values())
-        key = f"t:{digest(self._doc.source.name, str(count), *texts)}"
-        chosen: list[int] | None = store.read(key) if store else None
-        if chosen is None:
-            chosen = await learning.most_teaching(others, count)
-            if store:
-                store.update(key, lambda _: chosen)
-        return chosen
-
-    async def _judge_examples(self, sample: Sequence[int], most: int) -> None:
-        trials = self._trials
-        rare = rare_values(self._doc, [trials.verdicts[row] for row in sample])
-        if rare and most:
-            trials.progress("writing examples of rare clauses", 0, 1)
-        examples, unwritten = await write_examples(self._doc, rare, most, self._run)
-        for example in examples:
-            trials.add(example)
-        await trials.judge("judging the examples")
-        shown = Counter(item for verdict in trials.verdicts for item in verdict.atoms.items())
-        counts = {name: shown[name, value] for name, value in rare.items()}
-        self.tuned = replace(self.tuned, rare=counts, unwritten=unwritten)
-
-    async def _fit_thresholds(self) -> None:
-        from logitext.tuning.thresholds import fit_thresholds  # numpy is slow to import
-
-        trials, places = self._trials, self._places
-        verdicts = [trials.verdicts[row] for row in places]
-        before = self._score(verdicts)
-        why_not = "tuning did not help on the rows that were held out"
-        self.tuned = replace(self.tuned, before=before, after=before, why_not=why_not)
-        final, *by_fold = await asyncio.to_thread(
-            fit_thresholds, self._doc, self._taught, verdicts, [(), *self._folds], self._run.seed
+        trials, places, folds = self._trials, self._places, self._folds
+        untuned = [trials.verdicts[row] for row in places]
+        fit, clear = (
+            LabelFit(trials.doc, self._taught, untuned, folds),
+            _CLEAR_LEAD / len(self._scored),
         )
-        if not final:
-            why_not = "the judge gave no probabilities to set a threshold on"
-            self.tuned = replace(self.tuned, why_not=why_not)
-            return
-        for fold, thresholds in zip(self._folds, by_fold, strict=True):
-            again = await trials.again([places[row] for row in fold], Tuning(thresholds))
-            for row, verdict in zip(fold, again, strict=True):
-                verdicts[row] = verdict
-        after = self._score(verdicts)
-        if _lead(after, before) > 0:
-            tuning = Tuning.fitted(self._doc, self._run.model, final)
-            self.tuned = replace(self.tuned, tuning=tuning, after=after, why_not=None)
+        # These labels say nothing about the other leaves.
+        others = {name: name for name in trials.doc.leaves if name not in fit.leaves}
+        kept = {name: each for name, each in earlier.tuning.thresholds.items() if name in others}
+        kept_heads = earlier.tuning.corrections and earlier.tuning.corrections.for_leaves(others)
 
-    async def _put_first(
+        by_fit = [kept] * (1 + FOLDS)
+        best, verdicts = self._contender(kept, kept_heads), untuned
+        why_not: str | None = "the judge gave no probabilities to set a threshold on"
+        if fit.leaves:
+            why_not = "tuning did not help on the rows that were held out"
+            fitted = [kept | each for each in await asyncio.to_thread(fit.thresholds)]
+            tested = await self._cross_validated(fitted, kept_heads)
+            # On a few dozen rows, a tie hides a real gain more often than a loss.
+            if self._lead(tested, untuned) >= 0 and _merit(self._score(untuned)) < 1:
+                best, verdicts, why_not = self._contender(fitted[0], kept_heads), tested, None
+                by_fit = fitted
+            if learning and (heads := await learning.corrections(fit, places, folds, by_fit)):
+                tested = await self._cross_validated(by_fit, *heads)
+                if self._lead(tested, verdicts) > clear:
+                    best, verdicts, why_not = self._contender(by_fit[0], *heads), tested, None
+
+        if earlier.tuning.clauses and earlier.tuning != best.tuning:
+            tested = await trials.again(self._scored, earlier)
+            # Between equals, the one that rests on more labels wins.
+            has_more = not why_not and len(self._scored) >= self._evidence.get("rows", 0)
+            if self._lead(verdicts, tested) < (-clear if has_more else clear):
+                best, verdicts = earlier, tested
+                why_not = "the earlier tuning does as well on these rows"
+        before = self._score(untuned)
+        if best is not earlier:
+            self._evidence = {
+                "rows": len(self._scored),
+                "untuned_balanced_accuracy": round(_merit(before), 3),
+                "cross_validated_balanced_accuracy": round(_merit(self._score(verdicts)), 3),
+            }
+        self.tuned = replace(self.tuned, before=before, why_not=why_not)
+        return best, verdicts
+
+    async def _cross_validated(
         self,
-        tuned: Tuned,
-        learning: "Learning",
-        fit: "Fit",
-        sample: list[int],
-        real: int,
-        unlabelled: Unlabelled,
-    ) -> Tuned:
-        def is_accurate(verdicts: Sequence[Verdict]) -> bool:
-            """What the labels gained is partly luck, so it is not there to be spent on speed."""
-            return _lead(self._score(verdicts), tuned.after) >= -_TOLERANCE
+        by_fit: Sequence[Mapping[str, float]],
+        corrections: Learnt | None,
+        held_out: Mapping[str, Request] | None = None,
+    ) -> list[Verdict]:
+        """Return each row's verdict under the thresholds that were fitted without its fold."""
+        verdicts: dict[int, Verdict] = {}
+        for fold, thresholds in zip(self._folds, by_fit[1:], strict=True):
+            contender = Contender(Tuning(thresholds, corrections=corrections), held_out or {})
+            found = await self._trials.again([self._places[row] for row in fold], contender)
+            verdicts |= zip(fold, found, strict=True)
+        return [verdicts[row] for row in sorted(verdicts)]
 
-        tuning, verdicts = await learning.screening(
-            fit,
-            sample,
-            range(real),
-            unlabelled.guarantee,
-            unlabelled.confidence,
-            self._scored,
-            is_accurate,
-        )
-        return replace(tuned, tuning=tuning, after=self._score(verdicts))
+    def _contender(
+        self,
+        thresholds: Mapping[str, float],
+        corrections: Learnt | None,
+        held_out: Mapping[str, Request] | None = None,
+        learnt: Learnt | None = None,
+    ) -> Contender:
+        doc, model = self._trials.doc, self._trials.run.model
+        return Contender(Tuning.fitted(doc, model, thresholds, learnt, corrections), held_out or {})
 
     def _score(self, verdicts: Sequence[Verdict]) -> dict[str, Scores]:
-        return score(self._doc, self._labelled, verdicts)
+        return score(self._trials.doc, self._labelled, verdicts)
+
+    def _lead(self, verdicts: Sequence[Verdict], others: Sequence[Verdict]) -> float:
+        """Return by how much the first have the higher balanced accuracy."""
+        return round(_merit(self._score(verdicts)) - _merit(self._score(others)), 9)
+
+
+def _earlier(
+    doc: Document, run: Run, target: Path | None, notify: Callable[[str], None]
+) -> tuple[Tuning, bool]:
+    """Return what holds of the tuning that this run would replace, and if it is another model's."""
+    untuned = Tuning.fitted(doc, run.model, {})
+    try:
+        if target is None:
+            tuning = find_tuning(doc, run.model, run.tuning_choice, notify)
+        else:
+            tuning = read_tuning(target, doc) if target.exists() else untuned
+    except InputError as error:
+        notify(f"replaced a file that could not be read: {str(error).partition(';')[0]}")
+        return untuned, False
+    if tuning.judge not in (None, untuned.judge):
+        version = "another version of " * (tuning.model == untuned.model)
+        notify(f"replaced the tuning for {version}the model `{tuning.model}`")
+        return untuned, not version
+    tuning = tuning.valid_part(doc, run.model, "the earlier tuning", notify)
+    learnt, corrections = tuning.learnt, tuning.corrections
+    if learnt and learnt.weight < 1:  # In format 2, one set of heads did both jobs.
+        heads = tuple(head.model_copy(update={"doubt": (0, 1)}) for head in learnt.heads)
+        learnt, corrections = (
+            learnt.but(weight=1),
+            learnt.but(heads=heads, region=None, guarantee=None),
+        )
+    renewed = Tuning.fitted(doc, run.model, tuning.thresholds, learnt, corrections)
+    return replace(renewed, evidence=tuning.evidence), False
+
+
+def _changes(earlier: Tuning, now: Tuning) -> Iterator[str]:
+    """Yield a sentence about each part of the earlier tuning."""
+
+    def verb(old: object, new: object) -> str:
+        return "kept" if old == new else "replaced" if new else "dropped"
+
+    leaves = defaultdict[str, list[str]](list)
+    for name, threshold in earlier.thresholds.items():
+        leaves[verb(threshold, now.thresholds.get(name))].append(name)
+    for done, names in leaves.items():
+        yield f"{done} the earlier thresholds of {listed(names)}"
+    if earlier.corrections:
+        yield f"{verb(earlier.corrections, now.corrections)} the earlier corrections"
+    if earlier.learnt and not now.learnt:
+        yield "dropped the learnt judge, as it would lose what the labels gain; learn one again"
+    elif earlier.learnt and now.learnt != earlier.learnt and not now.guarantee:
+        yield "kept the learnt judge but not its guarantee, which needs unlabelled messages again"
+    elif earlier.learnt:
+        yield f"{verb(earlier.learnt, now.learnt)} the earlier learnt judge"
 
 
 def _folds(labelled: Labelled, places: Sequence[int], seed: int) -> list[list[int]]:
-    """Rows dealt out label by label. Copies of a message stay together, or they would leak."""
+    """Return the rows dealt out label by label. Copies stay together, or they would leak."""
     copies: dict[int, list[int]] = {}
     for at, place in enumerate(places):
         copies.setdefault(place, []).append(at)
@@ -312,10 +365,6 @@ def _folds(labelled: Labelled, places: Sequence[int], seed: int) -> list[list[in
 
 def _merit(scores: Mapping[str, Scores]) -> float:
     return fmean(each.balanced_accuracy.value for each in scores.values()) if scores else 0.0
-
-
-def _lead(scores: Mapping[str, Scores], others: Mapping[str, Scores]) -> float:
-    return round(_merit(scores) - _merit(others), 9)
 
 
 def _check_labels(labelled: Labelled) -> None:
@@ -334,7 +383,7 @@ def _check_labels(labelled: Labelled) -> None:
 
 
 def _target(doc: Document, run: Run, save: Path | bool) -> Path | None:
-    """Learn before the judging, and not after it, that the result cannot be kept."""
+    """Return the file to save to, or raise before any judging if that cannot be done."""
     path = save if isinstance(save, Path) else file_beside(doc) if save else None
     if path is None:
         return None

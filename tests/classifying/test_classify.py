@@ -12,7 +12,7 @@ import pytest
 import logitext as lt
 from logitext.language.formulas import parts_of
 from tests.fake_openai import FakeOpenAI
-from tests.policies import Recorder, perfect_model, policy, says, source
+from tests.policies import Recorder, drafted, perfect_model, policy, says, source
 
 POSTS = policy("hateful threat quoted", "remove = hateful and threat and not quoted")
 TOLD = '{{let real = [[the threat is real]] where "the threat" is threat}}'
@@ -337,13 +337,6 @@ def test_a_long_policy_is_not_asked_what_one_likely_no_would_spare():
     (verdict,) = verdicts(policy(leaves, f"x = {' or '.join(pairs)}"), ["hi"], lambda _: 0.1)
 
     assert (verdict["x"], len(verdict.atoms)) == (False, 50)
-
-
-def drafted(items, exceptions):
-    lines = [f"- {{{{item {name} = [[Posts about {name}]]}}}}" for name in items]
-    lines += [f"- {{{{exception {name} = [[Unless {name}]]}}}}" for name in exceptions]
-    logic = f"flagged = ({' or '.join(items)}) and not ({' or '.join(exceptions)})"
-    return lt.parse("\n".join(["```(M:str)```", *lines, "```", logic, "```"]))
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ import torch
 import transformers
 
 from logitext.errors import ModelError
-from logitext.models.learnt.encodings import ENCODINGS
+from logitext.models.learnt.heads import ENCODINGS
 from logitext.models.local.bert import Bert
 from logitext.models.local.checkpoint import Checkpoint
 from logitext.models.local.deberta import Deberta

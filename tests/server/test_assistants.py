@@ -245,7 +245,13 @@ def test_a_decision_that_cannot_be_logged_is_not_handed_out(tmp_path):
 
 @pytest.mark.parametrize(
     ("claims", "words"),
-    [((Claim("action", "remove", 0.93, 100, 2),), "up to 7% of action=remove"), ((), "unmeasured")],
+    [
+        (
+            (Claim(output="action", value="remove", share=0.93, messages=100, missed=2),),
+            "up to 7% of action=remove",
+        ),
+        ((), "unmeasured"),
+    ],
 )
 def test_start_up_says_what_a_learnt_judge_may_miss(tmp_path, caplog, claims, words):
     policy = Policy(write(tmp_path), lt.FunctionModel(judge), None, Settings())

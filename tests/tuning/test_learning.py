@@ -20,9 +20,8 @@ from scipy.stats import beta
 import logitext as lt
 from logitext.cli import main
 from logitext.models.learnt.encoder import Encoder
-from logitext.models.learnt.encodings import ACCURATE, FAST
-from logitext.models.learnt.heads import EMBEDDING
-from logitext.tuning import bounds
+from logitext.models.learnt.heads import ACCURATE, EMBEDDING, FAST
+from logitext.tuning import guarantee
 from tests.fake_openai import FakeOpenAI
 from tests.policies import Recorder, source
 from tests.serving import moderate, serving
@@ -255,6 +254,15 @@ def test_an_edit_of_a_pattern_a_doubt_or_a_word_list_drops_the_claim(path, name,
         lt.classify(lt.load(path), [], model=model())
 
 
+def test_an_edit_of_the_prose_ends_the_heads_and_the_claim(path):
+    path.write_text(path.read_text() + "From now on, soup is not food.")
+
+    with pytest.warns(lt.StaleTuning, match="the prose that the judge reads"):
+        run = lt.classify(lt.load(path), stream(5), model=model())
+
+    assert {name for each in run for who in each.judges.values() for name in who} == {"keywords"}
+
+
 @pytest.mark.filterwarnings("error")
 def test_renaming_and_reordering_keep_the_claim(path):
     path.write_text(path.read_text().replace("let food", "let meal"))
@@ -365,11 +373,11 @@ def test_near_copies_do_not_vouch_for_each_other():
 
 @pytest.mark.parametrize(("messages", "missed"), [(10, 0), (50, 2), (600, 31)])
 def test_the_bounds_are_clopper_and_pearsons(messages, missed):
-    share = bounds.least_share(messages, missed, 0.025)
+    share = guarantee.least_share(messages, missed, 0.025)
 
     assert share == pytest.approx(beta.ppf(0.025, messages - missed, missed + 1))
-    assert bounds.most_misses(messages, share - 1e-6, 0.025) == missed
-    assert bounds.most_misses(messages, share + 1e-6, 0.025) == missed - 1
+    assert guarantee.most_misses(messages, share - 1e-6, 0.025) == missed
+    assert guarantee.most_misses(messages, share + 1e-6, 0.025) == missed - 1
 
 
 def test_labels_mend_a_fault_that_no_threshold_could_and_clauses_keep_their_meaning():
@@ -390,8 +398,38 @@ def test_labels_mend_a_fault_that_no_threshold_could_and_clauses_keep_their_mean
         for tuning in (lt.tune(doc, rows, **options).tuning, learnt.tuning)
     )
     assert len(by_heads.wrong) < len(by_threshold.wrong) * 2 / 3
+    again = lt.tune(doc, unlabelled=stream(100, seed=9), tuning=learnt.tuning, **options)
+    assert again.tuning.corrections == learnt.tuning.corrections is not None
     sports = [verdict["sport"] for verdict in by_heads.verdicts]
     assert sum(s == (chance_of("sport", t) > 0.5) for s, t in zip(sports, texts, strict=True)) > 190
+
+
+def eager(question):
+    """It says yes to everything, and more firmly when that is so."""
+    return 0.99 if teacher(question) > 0.5 else 0.7
+
+
+@pytest.mark.parametrize("labels_first", [True, False])
+def test_a_second_tune_keeps_what_it_has_no_evidence_to_replace(path, labels_first):
+    doc, options = lt.load(path), {"model": lt.FunctionModel(eager, name="eager")}
+    rows = [(text, flagged(text)) for text in [*THREATS, *stream(150, seed=7, food=0.5)]]
+    runs = [{"rows": rows[:60]}, {"unlabelled": stream(150)}][:: 1 if labels_first else -1]
+
+    first, second = (lt.tune(doc, **run, **options) for run in runs)
+
+    assert lt.test(doc, rows[60:], **options).accuracy > 0.95
+    if labels_first:
+        assert (second.tuning.thresholds, bool(second.guarantee)) == (first.tuning.thresholds, True)
+        assert second.changes == ["kept the earlier thresholds of `food`, `sport`, `threat`"]
+    else:
+        assert second.guarantee is None
+        assert "the learnt judge" in second.changes[0]
+
+
+def test_labels_that_change_nothing_keep_the_learnt_judge_and_its_guarantee(path, tuned):
+    again = lt.tune(lt.load(path), [(text, flagged(text)) for text in stream(40)], model=model())
+
+    assert (again.tuning, again.changes) == (tuned.tuning, ["kept the earlier learnt judge"])
 
 
 def test_what_labels_gain_is_not_given_away_for_speed():
@@ -399,12 +437,12 @@ def test_what_labels_gain_is_not_given_away_for_speed():
         return random.Random(text).random() < 0.4
 
     doc, texts = lt.parse(source("luck", "flag = luck")), stream(160)
-    eager = lt.FunctionModel(lambda question: 0.95 if is_lucky(question.texts["M"]) else 0.7)
+    judge = lt.FunctionModel(lambda question: 0.95 if is_lucky(question.texts["M"]) else 0.7)
     rows = [(text, is_lucky(text)) for text in texts]
 
-    tuning = lt.tune(doc, rows[:40], unlabelled=texts[:100], model=eager).tuning
+    tuning = lt.tune(doc, rows[:40], unlabelled=texts[:100], model=judge).tuning
 
-    assert len(lt.test(doc, rows[100:], tuning=tuning, model=eager).wrong) <= 3
+    assert len(lt.test(doc, rows[100:], tuning=tuning, model=judge).wrong) <= 3
 
 
 def test_numbers_inputs_constraints_and_told_clauses_are_learnt_around():
@@ -435,7 +473,7 @@ def test_the_file_is_small_repeatable_and_holds_no_message(path, tuned):
     lt.tune(lt.load(path), unlabelled=reversed(stream(300)), model=model())
 
     assert Path("policy.tuning.json").read_text() == saved
-    assert json.loads(saved)["format"] == 2
+    assert json.loads(saved)["format"] == 3
     assert len(saved) < 40_000
     assert not any(word in saved for word in ("pizza", "neighbours", "murder"))
     assert pickle.loads(pickle.dumps(tuned.tuning)) == tuned.tuning
@@ -451,6 +489,8 @@ def test_the_file_is_small_repeatable_and_holds_no_message(path, tuned):
         lambda learnt: learnt["heads"][0].update(doubt=[0.1]),
         lambda learnt: learnt.update(weight="half"),
         lambda learnt: learnt["guarantee"].update(rates=[]),
+        lambda learnt: learnt["guarantee"].update(rates=None),
+        lambda learnt: learnt["guarantee"]["claims"][0].update(share="most"),
     ],
 )
 def test_a_damaged_learnt_judge_is_an_error(path, damage):

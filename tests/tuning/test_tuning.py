@@ -12,7 +12,7 @@ from click.testing import CliRunner
 
 import logitext as lt
 from logitext.cli import main
-from tests.policies import policy, source
+from tests.policies import drafted, policy, source
 
 SCAM = "remove = (a or b) and not c"
 
@@ -151,7 +151,7 @@ def test_numbers_inputs_and_unknown_leaves_are_fitted_around():
     assert result.after["o"].right >= 38 - result.after["o"].unknown
 
 
-def test_a_leaf_that_is_told_a_boolean_is_asked_anew_when_tuning_changes_it():
+def test_a_leaf_that_refers_to_a_boolean_is_asked_anew_when_tuning_changes_it():
     told = '{{let grave = [[it is grave, given the threat]] where "it" is M and "the threat" is a}}'
     model = lt.FunctionModel(lambda q: q.facts[0][1] if q.facts else skewed(q))
     doc = lt.parse(source("a", "o = a and grave\nmild = not grave") + told)
@@ -195,10 +195,69 @@ def test_without_a_gain_nothing_is_tuned_or_saved(path, model, why):
     assert list(Path().iterdir()) == [path]
 
 
-def test_without_a_gain_an_earlier_file_is_emptied(path, tuned):
-    lt.tune(lt.load(path), labelled(), model=FAIR)
+def test_without_a_gain_another_models_tuning_stays_and_with_one_the_run_says_that_it_went(
+    path, tuned
+):
+    saved, other = tuned.saved.read_text(), lt.FunctionModel(skewed, name="other")
 
-    assert json.loads(tuned.saved.read_text())["leaves"] == {}
+    assert lt.tune(lt.load(path), labelled(), model=FAIR).saved is None
+    assert tuned.saved.read_text() == saved
+    changes = lt.tune(lt.load(path), labelled(), model=other).changes
+    assert changes == ["replaced the tuning for the model `skewed`"]
+
+
+def test_a_few_labels_that_show_no_fault_keep_the_earlier_thresholds(path, tuned):
+    again = lt.tune(lt.load(path), labelled(count=12, start=200), model=JUDGE)
+
+    assert again.tuning == tuned.tuning
+    assert again.changes == ["kept the earlier thresholds of `a`, `b`, `c`"]
+    assert json.loads(tuned.saved.read_text())["evidence"]["rows"] == 40
+
+
+def test_labels_that_contradict_the_earlier_thresholds_replace_them_and_say_so(path, tuned):
+    rows = labelled(lambda a, b, c: a or b, start=200)
+
+    again = lt.tune(lt.load(path), rows, model=JUDGE)
+
+    assert again.changes == ["replaced the earlier thresholds of `a`, `b`, `c`"]
+    assert accuracy(lt.load(path), rows) > 0.94
+
+
+def test_labels_of_one_output_keep_the_thresholds_of_another(path):
+    path.write_text(source("a b c", "x = a and b\ny = not c"))
+    doc = lt.load(path)
+    first = lt.tune(doc, labelled(lambda a, b, c: not c), labels={"y": "label"}, model=JUDGE)
+
+    second = lt.tune(doc, labelled(lambda a, b, c: a and b), labels={"x": "label"}, model=JUDGE)
+
+    assert second.tuning.thresholds.keys() == {"a", "b", "c"}
+    assert second.tuning.thresholds["c"] == first.tuning.thresholds["c"]
+    assert second.changes == ["kept the earlier thresholds of `c`"]
+
+
+@pytest.mark.parametrize(("items", "offset"), [(1, -4), (8, 4), (40, -4), (40, 2)])
+def test_forty_labels_mend_a_drafted_policy_whose_items_share_an_offset(items, offset):
+    names = [f"i{n}" for n in range(items)]
+    doc = drafted(names, ["e0", "e1"])
+
+    def judge(question):
+        text = question.texts["M"]
+        noise = random.Random(text).gauss(0, 0.7) + random.Random(text + question.name).gauss(
+            0, 0.5
+        )
+        return 1 / (1 + math.exp(-offset - noise - (3 if question.name in text.split() else -3)))
+
+    rows = [
+        (" ".join([f"#{n}", *[names[n % items]] * (n % 2), *["e0"] * (n % 7 == 0)]), is_flagged)
+        for n in range(120)
+        for is_flagged in [n % 2 == 1 and n % 7 != 0]
+    ]
+    options = {"model": lt.FunctionModel(judge)}
+
+    tuning = lt.tune(doc, rows[:40], **options).tuning
+
+    assert accuracy(doc, rows[40:], **options) < 0.8
+    assert accuracy(doc, rows[40:], tuning=tuning, **options) > 0.94
 
 
 @pytest.mark.parametrize(
@@ -245,7 +304,7 @@ def test_a_tuning_can_stay_in_memory(path):
 
 def test_only_a_changed_clause_loses_its_threshold(path, tuned):
     path.write_text(path.read_text().replace("it is a", "it is A").replace("let b", "let d"))
-    path.write_text(path.read_text().replace("or b", "or d") + "More prose.")
+    path.write_text(path.read_text().replace("or b", "or d"))
     model = lt.FunctionModel(lambda _: 0.5, name="skewed")
 
     with pytest.warns(lt.StaleTuning, match="policy.tuning.json for `a`: the clause"):
@@ -253,6 +312,19 @@ def test_only_a_changed_clause_loses_its_threshold(path, tuned):
 
     old = tuned.tuning.thresholds
     assert verdict.thresholds == {"d": old["b"], "c": old["c"]}
+
+
+@pytest.mark.filterwarnings("error")
+def test_an_edit_of_the_prose_ends_a_tuning_only_if_the_judge_reads_prose(path, tuned):
+    blind = lt.FunctionModel(skewed, name="blind")
+    blind.reads_prose = False
+    lt.tune(lt.load(path), labelled(), model=blind, save="blind.tuning.json")
+
+    path.write_text(path.read_text() + "Here, `a` means something else.")
+
+    assert accuracy(lt.load(path), model=blind, tuning="blind.tuning.json") > 0.94
+    with pytest.warns(lt.StaleTuning, match="the prose that the judge reads"):
+        assert accuracy(lt.load(path)) < 0.6
 
 
 def test_another_model_is_not_tuned(path, tuned):
@@ -265,9 +337,12 @@ def test_another_model_is_not_tuned(path, tuned):
     [
         (lambda text: text[:80], "is damaged"),
         (lambda _: "[]", "is damaged"),
-        (lambda text: text.replace('"clause"', '"x"'), "`a` needs a `threshold` and a `clause`"),
-        (lambda text: text.replace('"threshold": 0', '"threshold": 7'), "above 0 and below 1"),
-        (lambda _: '{"format": 3}', "has format 3.*upgrade"),
+        (lambda text: text.replace('"clause"', '"x"'), "`leaves.a.clause`: Field required"),
+        (
+            lambda text: text.replace('"threshold": 0', '"threshold": 7'),
+            "threshold`: .* less than 1",
+        ),
+        (lambda _: '{"format": 4}', "has format 4.*upgrade"),
     ],
 )
 def test_a_damaged_or_newer_file_is_an_error_that_tuning_again_mends(
@@ -300,7 +375,8 @@ def test_what_cannot_be_tuned_is_refused(path, rows, options, complaint):
 
 def test_commands_use_the_saved_file_and_say_so(path, monkeypatch):
     monkeypatch.setattr("logitext.cli.options.resolve_model", lambda *_, **__: JUDGE)
-    Path("rows.csv").write_text("text,label\n" + "".join(f"{t},{y}\n" for t, y in labelled()))
+    for name, rows in (("rows.csv", labelled()), ("more.csv", labelled(count=60))):
+        Path(name).write_text("text,label\n" + "".join(f"{t},{y}\n" for t, y in rows))
 
     def run(name, *arguments):
         return CliRunner().invoke(main, [name, "policy.lt", *arguments], catch_exceptions=False)
@@ -316,5 +392,6 @@ def test_commands_use_the_saved_file_and_say_so(path, monkeypatch):
     assert "with tuned thresholds for 3 clauses" in run("test", "rows.csv").stdout
 
     path.write_text(path.read_text().replace("it is a", "it is A"))
-    notice = "ignoring policy.tuning.json for `a`: the clause has changed or gone; tune again"
-    assert run("classify", "rows.csv").stderr.splitlines().count(notice) == 1
+    notice = "ignoring policy.tuning.json for `a`: the clause, or the prose that the judge reads,"
+    assert run("classify", "rows.csv").stderr.count(notice) == 1
+    assert "replaced the earlier thresholds of `b`" in run("tune", "more.csv").stdout

@@ -118,7 +118,7 @@ def _unlike_judges(old: Document, new: Document, run: Run) -> tuple[str, str] | 
     def fitted(doc: Document) -> object:
         """Whatever the leaves are called."""
         tuning = run.tuning_for(doc)
-        heads = tuning.learnt and {repr(head._replace(leaf="")) for head in tuning.learnt.heads}
+        heads = {(head.weights, head.bias, head.doubt) for head in tuning.heads}
         return run.model_for(doc).name, sorted(tuning.thresholds.values()), heads
 
     def named(doc: Document) -> str:

@@ -1,9 +1,14 @@
-"""What was learnt from a stream of messages. It holds sums over many of them, and no message."""
+"""What was learnt from many messages, as a tuning file holds it: sums over them, and no message."""
 
-from dataclasses import dataclass, replace
-from typing import NamedTuple
+import base64
+import math
+import struct
+from collections.abc import Mapping
+from typing import Annotated, Literal, NamedTuple, Self
 
-from logitext.language.document import Value
+from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, FiniteFloat, PlainSerializer
+
+from logitext.models.local.checkpoint import Checkpoint
 
 EMBEDDING = 384
 BUCKETS = 1024
@@ -12,80 +17,126 @@ SUREST = 13.0
 """A head's log-odds are cut off here."""
 
 
-class Head(NamedTuple):
+class Encoding(NamedTuple):
+    """An encoder that heads can be fitted on. A change to its features takes a new number."""
+
+    checkpoint: Checkpoint
+    prefix: str = ""
+    """It was trained with this before every text."""
+
+
+_MINILM = "sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
+_E5 = "intfloat/e5-small-v2", "ffb93f3bd4047442299a41ebb6fa998a38507c52"
+
+EncodingNumber = Literal[1, 2]
+FAST: EncodingNumber = 1
+ACCURATE: EncodingNumber = 2
+ENCODINGS = {
+    # Its last two layers fit it for comparing sentences. Heads do as well without them.
+    FAST: Encoding(Checkpoint(*_MINILM, probed=4)),
+    ACCURATE: Encoding(Checkpoint(*_E5, probed=12), "query:"),
+}
+
+
+def _vectors(width: int, *, several: bool = False) -> BeforeValidator:
+    """Return a check of little-endian float16 vectors, which a file holds in base64."""
+
+    def checked(value: object) -> bytes:
+        content = value if isinstance(value, bytes) else base64.b64decode(str(value), validate=True)
+        count = len(content) // (2 * width) if several else 1
+        if len(content) != 2 * count * width:
+            raise ValueError("it has the wrong length")
+        if not math.isfinite(sum(struct.unpack(f"<{count * width}e", content))):
+            raise ValueError("it holds a number that is not finite")
+        return content
+
+    return BeforeValidator(checked)
+
+
+_Bytes = Annotated[bytes, PlainSerializer(base64.b64encode), Field(repr=False)]
+_Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Head(BaseModel, frozen=True):
     """One clause's log-odds, as a linear function of a message's features."""
 
     leaf: str
-    told: tuple[bool, ...]
-    """The values of the Booleans that the clause is told. Each set of values has its own head."""
-    weights: bytes
-    """Little-endian float16, as are the other vectors."""
-    bias: float
-    doubt: tuple[float, float] = (0, 1)
+    conditions: tuple[bool, ...] = Field(validation_alias=AliasChoices("conditions", "told"))
+    """The values of the Booleans that the clause refers to. Each set of values has its own head."""
+    weights: Annotated[_Bytes, _vectors(EMBEDDING + BUCKETS)]
+    bias: FiniteFloat
+    doubt: tuple[_Share, _Share] = (0, 1)
     """As in `Tier`: an answer between these probabilities is passed up if it matters."""
 
 
-class FamiliarRegion(NamedTuple):
+class FamiliarRegion(BaseModel, frozen=True):
     """Where the stream's messages lie. The heads are not trusted outside it."""
 
-    centre: bytes
-    axes: bytes
+    centre: Annotated[_Bytes, _vectors(EMBEDDING)]
+    axes: Annotated[_Bytes, _vectors(EMBEDDING, several=True)]
     """The directions in which their embeddings vary most."""
-    reach: float
+    reach: FiniteFloat
     """How far from the span of those axes a familiar message may be."""
     longest: int
     """In characters."""
 
 
-class Claim(NamedTuple):
+class Claim(BaseModel, frozen=True):
     """Of the messages to which the full judge gives this value, at least this share get it."""
 
     output: str
-    value: Value
-    share: float
+    value: bool | str
+    share: _Share
     messages: int
     """How many such messages were tried, each by heads that were fitted without it."""
     missed: int
 
 
-class Rates(NamedTuple):
-    """The shares of held-out messages that met each fate."""
+class Rates(BaseModel, frozen=True):
+    """The shares of held-out messages with each outcome."""
 
-    passed_up: float
-    unfamiliar: float
-    overturned: float
+    passed_up: _Share
+    unfamiliar: _Share
+    overturned: _Share
     """The full judge would have given another verdict."""
-    messages: int
+    messages: int = Field(ge=1)
 
 
-@dataclass(frozen=True, slots=True)
-class Guarantee:
+class Guarantee(BaseModel, frozen=True):
     """What holds of messages that are drawn like those it was tuned on."""
 
     claims: tuple[Claim, ...]
-    confidence: float
+    confidence: _Share
     """That all the claims hold together."""
     rates: Rates
     logic: str
-    """A hash of the logic, the clauses and the thresholds that it is about."""
+    """A hash of the logic, the questions and the thresholds that it is about."""
 
 
-@dataclass(frozen=True, slots=True, repr=False)
-class Learnt:
-    heads: tuple[Head, ...]
+class Learnt(BaseModel, frozen=True):
+    encoding: EncodingNumber
+    weight: float = Field(ge=0.01, le=1)
+    """The next judge's share of the log-odds of a clause that it is asked."""
+    guarantee: Guarantee | None
     region: FamiliarRegion | None
     """`None` if the heads settle nothing, and only add their log-odds to the full judge's."""
-    weight: float = 1.0
-    """The full judge's share of the log-odds of a clause that it is asked."""
-    guarantee: Guarantee | None = None
-    encoding: int = 1
-    """Which of `ENCODINGS` gave the features."""
+    heads: tuple[Head, ...]
 
-    def __repr__(self) -> str:
-        return f"<Learnt: {len(self.heads)} heads>"
+    @property
+    def encoder(self) -> Encoding:
+        return ENCODINGS[self.encoding]
 
-    def for_other_logic(self) -> "Learnt":
-        """With no claim. A yes may now be as risky as a no, so each doubt takes its wider side."""
+    def but(self, **changes: object) -> Self:
+        return self.model_copy(update=changes)
+
+    def for_leaves(self, names: Mapping[str, str]) -> Self | None:
+        """Return the heads of some leaves, given by their new names and their old ones, if any."""
+        own = ((new, head) for new, old in names.items() for head in self.heads if head.leaf == old)
+        heads = tuple(head.model_copy(update={"leaf": name}) for name, head in own)
+        return self.but(heads=heads) if heads else None
+
+    def for_other_logic(self) -> Self:
+        """Return it with no claim. A yes may now be as risky as a no, so doubts are symmetric."""
         sides = ((head, min(head.doubt[0], 1 - head.doubt[1], 0.5)) for head in self.heads)
-        heads = tuple(head._replace(doubt=(side, 1 - side)) for head, side in sides)
-        return replace(self, heads=heads, guarantee=None)
+        heads = tuple(head.model_copy(update={"doubt": (side, 1 - side)}) for head, side in sides)
+        return self.but(heads=heads, guarantee=None)

@@ -1,56 +1,49 @@
-"""The learnt judge as a model: alone, or as the first tier in front of its teacher."""
+"""Learnt heads as a model: alone, or as a tier in front of their teacher."""
 
-from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from logitext.errors import InputError, needs_extra
 from logitext.models.budget import Meter, Usage
-from logitext.models.cascade import Cascade
-from logitext.models.interface import Connection, Model, Question, Tier, Unknown
+from logitext.models.interface import Connection, Model, Question, Tier
 from logitext.models.invisible import visible
-from logitext.models.learnt.encodings import ENCODINGS, FAST
-from logitext.models.learnt.heads import Learnt
 from logitext.models.store import digest
 
-NOT_LEARNT = Unknown("the learnt judge has not learnt this clause", unreadable=True)
-UNFAMILIAR = Unknown("the message is unlike those that the judge learnt from", unreadable=True)
+if TYPE_CHECKING:
+    from logitext.models.learnt.heads import Learnt
 
-
-def as_one_text(texts: Iterable[str]) -> str:
-    """What the encoder reads for a clause, which may be about several texts."""
-    return "\n".join(texts)
+LEARNT, CORRECTIONS = "learnt", "corrections"
+"""The names of heads that settle messages, and of those that only correct the judge after them."""
 
 
 @dataclass(frozen=True)
 class LearntModel(Model):
     """With nothing `learnt`, it is the name `learnt`, which a policy's tuning then fills in."""
 
-    learnt: Learnt | None = None
+    learnt: "Learnt | None" = None
     is_alone: bool = True
     """No other judge follows, so it answers all that it can read."""
+    name: str = LEARNT
 
-    name = "learnt"
     reads_prose = False
     judging_width = 256
 
-    @staticmethod
-    def before(teacher: Model, learnt: Learnt) -> Model:
-        return Cascade(LearntModel(learnt, is_alone=False), teacher, weight=learnt.weight)
-
     @property
     def tiers(self) -> tuple[Tier, ...]:
-        heads = self.learnt.heads if self.learnt and not self.is_alone else ()
-        doubts = {(head.leaf, head.told): head.doubt for head in heads}
-        is_checked = bool(self.learnt and self.learnt.region and not self.is_alone)
-        return (Tier(self, (0, 0), 1.0, doubts, is_exhaustive=True, is_spot_checked=is_checked),)
+        if self.is_alone or not self.learnt:
+            return (Tier(self, (0, 0), is_exhaustive=True),)
+        doubts = {(head.leaf, head.conditions): head.doubt for head in self.learnt.heads}
+        settles = self.learnt.region is not None
+        return (Tier(self, (0, 1), doubts=doubts, is_exhaustive=settles, is_spot_checked=settles),)
 
     def asks_all_at_once(self, texts: Mapping[str, str]) -> bool:
         return True
 
     def estimate(self, questions: Sequence[Question]) -> Usage:
-        """It makes no request."""
+        """Return no usage, as it makes no request."""
         return Usage()
 
     def normalised(self, text: str) -> str:
@@ -61,7 +54,7 @@ class LearntModel(Model):
         if self.learnt is None:
             raise InputError("the model `learnt` only classifies, under a tuning that holds it")
         with needs_extra("local", "the learnt judge"):
-            from logitext.models.learnt.connection import LearntConnection
+            from logitext.models.learnt.encoder import LearntConnection
 
         async with aclosing(LearntConnection(self.learnt, is_alone=self.is_alone)) as connection:
             yield connection
@@ -72,10 +65,12 @@ class LearntModel(Model):
     def writer_identity(self) -> None:
         pass
 
-    def revision(self) -> str:
-        encoder = ENCODINGS[self.learnt.encoding if self.learnt else FAST].checkpoint
-        return f"{encoder.source}@{encoder.revision} heads {self._heads_hash}"
+    def revision(self) -> str | None:
+        return self._revision
 
     @cached_property
-    def _heads_hash(self) -> str:
-        return digest(repr(self.learnt and self.learnt.heads))[:16]
+    def _revision(self) -> str | None:
+        if self.learnt is None:
+            return None
+        encoder, heads = self.learnt.encoder.checkpoint, digest(self.learnt.model_dump_json())
+        return f"{encoder.source}@{encoder.revision} heads {heads[:16]}"
