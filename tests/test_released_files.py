@@ -9,8 +9,10 @@ import pytest
 
 import logitext as lt
 from logitext.classifying.run import Run
+from logitext.models.tuning import find_tuning
+from logitext.reports.audit import AuditRecord
 from tests import released
-from tests.released import command, summary
+from tests.released import command, summary, tunings
 
 FOLDER = Path(released.__file__).parent / "0.1.0"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -127,3 +129,79 @@ def test_an_audit_record_is_made_again_from_a_remote_judges_stored_answers():
         assert all(new[key] == old[key] for key in old if not key.endswith("_confidence"))
         assert after.pop("probabilities").items() <= before["probabilities"].items()
         assert after == {key: before[key] for key in after} | {"time": after["time"], "format": 2}
+
+
+@pytest.fixture
+def second(tmp_path, monkeypatch):
+    """The second release's files, and what it made of them."""
+    monkeypatch.chdir(shutil.copytree(Path(tunings.__file__).parent, tmp_path / "second"))
+    return json.loads(Path("expected.json").read_text())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["thresholds", "learnt", "corrected"])
+def test_a_learnt_judge_gives_the_same_verdicts_and_keeps_its_guarantee(second, name):
+    doc, file, options = lt.load("meals.lt"), f"{name}.tuning.json", tunings.options(name)
+    saved = json.loads(Path(file).read_text())["learnt"]
+
+    verdicts = lt.classify(doc, tunings.PLAIN, tuning=file, **options)
+    tuning = find_tuning(doc, options["model"], file)
+
+    assert [verdict["flag"] for verdict in verdicts] == second[name]
+    assert verdicts.usage.screened == len(tunings.PLAIN)
+    assert tuning.guarantee.model_dump(mode="json")["claims"] == saved["guarantee"]["claims"]
+    assert [head.bias for head in tuning.heads] == [head["bias"] for head in saved["heads"]]
+
+
+def test_tuning_again_without_labels_keeps_the_heads_that_labels_corrected(second):
+    doc, file, options = lt.load("meals.lt"), "corrected.tuning.json", tunings.options("corrected")
+    saved = json.loads(Path(file).read_text())["learnt"]
+
+    again = lt.tune(doc, unlabelled=tunings.stream(100, seed=3), examples=0, save=file, **options)
+
+    verdicts = lt.classify(doc, tunings.PLAIN, tuning=file, **options)
+    assert [verdict["flag"] for verdict in verdicts] == second["corrected"]
+    kept = again.tuning.corrections
+    assert [head.bias for head in kept.heads] == [head["bias"] for head in saved["heads"]]
+    assert kept.weight == saved["weight"]
+    assert again.changes[0] == "kept the earlier corrections"
+
+
+def test_a_tuning_and_a_store_of_the_earlier_default_judge_say_that_it_is_gone(second):
+    class NewJudge(lt.LocalModel):
+        def connect(self, meter):
+            return lt.FunctionModel(tunings.judge).connect(meter)
+
+        def judge_identity(self):
+            return "another than the released one"
+
+    doc, options = lt.load("meals.lt"), {"model": NewJudge(), "tuning": "local.tuning.json"}
+
+    with pytest.warns(lt.StaleTuning, match="is gone") as notices:
+        assert all(verdict.known for verdict in lt.classify(doc, tunings.PLAIN, **options))
+
+    of_tuning, of_store = (str(notice.message) for notice in notices)
+    assert of_tuning.startswith("ignoring local.tuning.json: its judge")
+    assert of_store.startswith("the store has answers from an earlier version")
+
+
+def test_the_second_releases_store_gives_the_same_verdicts_and_audit_records(second):
+    rows = [row for row, _ in EXPECTED["listings"]]
+    then = [json.loads(line) for line in Path("audit.jsonl").read_text().splitlines()]
+
+    verdicts = lt.classify(lt.load(FOLDER / "market.lt"), rows, **NO_REQUEST)
+    with released.remote_server() as server:
+        files = "../copy/contact.lt ../copy/listings.csv"
+        now = command(f"classify {files} --json --max-requests 0", server)
+
+    assert list(map(summary, verdicts)) == second["listings"]
+    for old, new in zip(then, now, strict=True):
+        assert new["audit"] == old["audit"] | {"time": new["audit"]["time"]}
+
+
+@pytest.mark.parametrize("folder", [FOLDER, Path(tunings.__file__).parent])
+def test_an_audit_record_of_either_release_fits_the_description_whole(folder):
+    for line in (folder / "audit.jsonl").read_text().splitlines():
+        audit = json.loads(line)["audit"]
+
+        assert AuditRecord.model_validate(audit).model_dump(exclude_unset=True) == audit

@@ -12,6 +12,8 @@ from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 
+from pydantic import BaseModel, NonNegativeInt, ValidationError
+
 from logitext.analysis.scores import Scores
 from logitext.analysis.testing import Assessment, Outcome, Shortfall, score
 from logitext.classifying.explanation import show
@@ -60,7 +62,7 @@ class Gates:
         return bool(self._floors or self._earlier)
 
     def apply(self, result: Assessment) -> Assessment:
-        """Add what falls short. A result that fails or was cut short is too low a bar to save."""
+        """Return the result with what falls short. One that fails or was cut short is not saved."""
         failures = [
             Shortfall(output, measure, value, found, least)
             for output, measure, value, least in self._floors
@@ -148,29 +150,36 @@ _KIND = "logitext test result"
 _MOST_CHARACTERS = 200_000_000
 
 
+class _SavedResult(BaseModel):
+    kind: str = _KIND
+    format: int = FORMAT
+    policy: str
+    model: str
+    accuracy: dict[str, float]
+    rows: int
+    rows_hash: str
+    input_hashes: dict[str, str]
+    wrong: list[tuple[NonNegativeInt, str, Value | None]]
+    """Each wrong verdict: its row's rank, its output and its value."""
+
+
 def read_baseline(path: Path, doc: Document, labelled: Labelled) -> Sequence[Outcome]:
-    """The earlier verdict on each row. It is an error if these are not the rows that were saved."""
-    record = _read(path)
+    """Return the earlier verdict on each row, or raise if other rows were saved."""
+    saved = _read(path)
     order, rows_hash, inputs = _ranked(doc, labelled)
-    saved = record.get("input_hashes")
-    are_alike = isinstance(saved, dict) and all(saved.get(n, h) == h for n, h in inputs.items())
-    if record.get("rows_hash") != rows_hash or not are_alike:
-        before, now = record.get("rows"), len(order)
+    are_alike = all(saved.input_hashes.get(name, own) == own for name, own in inputs.items())
+    if saved.rows_hash != rows_hash or not are_alike:
+        before, now = saved.rows, len(order)
         how = "a message, an input or a label" if before == now else f"{before} then, {now} now"
         raise InputError(
             f"{path} was saved for other rows ({how}), so its scores cannot be compared; "
             "test the earlier policy on these rows, and save that result"
         )
     outcomes: list[dict[str, Value | None]] = [dict(row.labels) for row in labelled.rows]
-    wrong = record.get("wrong")
-    for entry in wrong if isinstance(wrong, list) else [None]:
-        match entry:
-            case [int(rank), str(output), bool() | str() | None as verdict] if (
-                0 <= rank < len(order) and output in outcomes[order[rank]]
-            ):
-                outcomes[order[rank]][output] = verdict
-            case _:
-                raise InputError(f"{path} is damaged: its list of wrong verdicts cannot be read")
+    for rank, output, verdict in saved.wrong:
+        if rank >= len(order) or output not in outcomes[order[rank]]:
+            raise InputError(f"{path} is damaged: it lists a verdict that has no label")
+        outcomes[order[rank]][output] = verdict
     return outcomes
 
 
@@ -186,27 +195,25 @@ def require_replaceable(path: Path) -> None:
 
 def write_baseline(path: Path, doc: Document, labelled: Labelled, result: Assessment) -> None:
     order, rows_hash, inputs = _ranked(doc, labelled)
-    record = {
-        "kind": _KIND,
-        "format": FORMAT,
-        "policy": f"sha256:{doc.digest}",
-        "model": result.model,
-        "accuracy": {name: round(each.accuracy.value, 4) for name, each in result.scores.items()},
-        "rows": len(order),
-        "rows_hash": rows_hash,
-        "input_hashes": inputs,
-        "wrong": [
-            [rank, output, result.verdicts[place][output]]
+    saved = _SavedResult(
+        policy=f"sha256:{doc.digest}",
+        model=result.model,
+        accuracy={name: round(each.accuracy.value, 4) for name, each in result.scores.items()},
+        rows=len(order),
+        rows_hash=rows_hash,
+        input_hashes=inputs,
+        wrong=[
+            (rank, output, result.verdicts[place][output])
             for rank, place in enumerate(order)
             for output, label in labelled.rows[place].labels.items()
             if result.verdicts[place][output] != label
         ],
-    }
-    lines = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in record.items())
+    )
+    lines = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in saved)
     replace_file(path, [f"{{\n{lines}\n}}\n".encode()])
 
 
-def _read(path: Path) -> Mapping[str, object]:
+def _read(path: Path) -> _SavedResult:
     text = read_text(path, _MOST_CHARACTERS).removeprefix("\ufeff")
     try:
         record = json.loads(text)
@@ -219,11 +226,15 @@ def _read(path: Path) -> Mapping[str, object]:
             f"{path} has format {record.get('format')!r}, and this Logitext reads {FORMAT}; "
             "upgrade Logitext"
         )
-    return record
+    try:
+        return _SavedResult.model_validate(record)
+    except ValidationError as error:
+        field = error.errors()[0]["loc"][0]
+        raise InputError(f"{path} is damaged: it has no valid `{field}`") from None
 
 
 def _ranked(doc: Document, labelled: Labelled) -> tuple[Sequence[int], str, dict[str, str]]:
-    """The rows' places in the fixed order, the hash of their texts and labels, and each input's.
+    """Return the rows' places in the fixed order, a hash of texts and labels, and each input's.
 
     They are the same whatever the kind of file, its line ends and the names of the texts.
     """

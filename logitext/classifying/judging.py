@@ -69,10 +69,8 @@ class _TierRules(dict[tuple[str, tuple[bool, ...]], _Rule]):
 
     def __missing__(self, asked: tuple[str, tuple[bool, ...]]) -> _Rule:
         key, question = self._questions[asked]
-        source, threshold = (
-            (self.answers, tuple(question.texts)),
-            self._thresholds.get(asked[0], 0.5),
-        )
+        source = self.answers, tuple(question.texts)
+        threshold = self._thresholds.get(question.name, 0.5)
         doubt = self.tier.doubts.get(asked, self.tier.doubt)
         return self.setdefault(asked, _Rule(source, key, question, threshold, doubt))
 
@@ -254,9 +252,8 @@ class _Judging:
             own = known.get(key)
             if type(own) is not float or not 0.0 < own < 1.0:
                 break
-            probabilities[name] = probability = (
-                own if threshold == 0.5 else combined(own, threshold)
-            )
+            probability = own if threshold == 0.5 else combined(own, threshold)
+            probabilities[name] = probability
             values[name] = value = probability >= 0.5
             judges[name] = {judge_name: own}
             sure[name] = outcome = None if low < probability <= high else value
@@ -375,7 +372,7 @@ class _Judging:
         others = {name: values[name] for name in read if name in values and name not in own}
         conditions = self._conditions(group, others)
         cautious = reading = self._read_given(group, conditions, others)
-        for _ in range(len(group.circular) + 1):
+        for _ in range(len(group.circular) + 1) if group.circular else ():
             settled = reading and self._conditions(group, others | reading[0].values)
             if settled is None or settled == conditions:
                 return reading
@@ -385,7 +382,9 @@ class _Judging:
 
     def _conditions(self, group: Group, values: Values) -> _Conditions:
         names = group.waits_for + group.circular
-        return self._judge.theory.outlook(names, values, self.found.granted).values if names else {}
+        if None not in (known := {name: values.get(name) for name in names}).values():
+            return known
+        return self._judge.theory.outlook(names, values, self.found.granted).values
 
     def _read_given(
         self, group: Group, conditions: _Conditions, others: Mapping[str, Scalar | None]
@@ -408,7 +407,8 @@ class _Judging:
     def _read_both_ways(self, leaf: NLTC, conditions: _Conditions, into: Findings) -> bool | None:
         """As `_read_leaf`. With a Boolean unknown, the least sure answer stands if all agree."""
         name, booleans = leaf.name, [boolean for _, boolean in leaf.conditions]
-        unknown = [each for each in dict.fromkeys(booleans) if conditions[each] is None]
+        if not (unknown := [each for each in dict.fromkeys(booleans) if conditions[each] is None]):
+            return self._read_leaf(leaf, tuple([conditions[n] is True for n in booleans]), into)
         ways = []
         for guesses in product((True, False), repeat=len(unknown)):
             assumed = {**conditions, **dict(zip(unknown, guesses, strict=True))}

@@ -2,14 +2,12 @@
 
 import functools
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import click
 
-from logitext.analysis.scores import Scores
-from logitext.classifying.explanation import show
 from logitext.classifying.labelled import Labelled
 from logitext.cli.files import load_policy
 from logitext.cli.options import policy_argument, read_pairs, read_settings, set_option
@@ -126,10 +124,3 @@ def task_options(command: Callable[..., Any]) -> Callable[..., Any]:
         return command(task=PolicyToScore(doc, given, named_labels(labels), reader), **rest)
 
     return gather
-
-
-def scores_record(scores: Mapping[str, Scores]) -> dict[str, object]:
-    return {
-        output: asdict(each) | {"by_value": {show(v): asdict(s) for v, s in each.by_value.items()}}
-        for output, each in scores.items()
-    }

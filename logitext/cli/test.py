@@ -4,23 +4,25 @@ import asyncio
 import json
 from collections.abc import Iterable
 from dataclasses import asdict
-from typing import Any
+from typing import Annotated, Any, Self
 
 import click
+from pydantic import BaseModel, BeforeValidator, Field
 
 from logitext.analysis.gates import Gates
 from logitext.analysis.rewording import Rewordings, reword
 from logitext.analysis.scores import Scores
-from logitext.analysis.testing import Assessment, WrongRow, assess
+from logitext.analysis.testing import Assessment, Blame, Shortfall, WrongRow, assess
 from logitext.classifying.explanation import show, show_values
 from logitext.classifying.run import Options, Run
 from logitext.cli import Exit
 from logitext.cli.files import FILE, FILE_OR_STDIN, OUTPUT
 from logitext.cli.options import json_option, model_options, read_pairs
 from logitext.cli.printing import ProgressBar, counted, note, print_table, report_usage
-from logitext.cli.tables import FORMAT, PolicyToScore, scores_record, task_options
+from logitext.cli.tables import FORMAT, PolicyToScore, task_options
 from logitext.errors import InputError
-from logitext.language.document import Document
+from logitext.language.document import Document, Value
+from logitext.models.budget import Usage
 from logitext.reports.listing import fitted
 from logitext.tables.cells import as_text, printable
 
@@ -198,41 +200,61 @@ def _print_wrong(doc: Document, row: WrongRow) -> None:
     click.echo(f"    {printable(found)}")
 
 
+class _WrongVerdict(BaseModel):
+    line: int
+    message: dict[str, Any]
+    output: str
+    label: Value
+    verdict: Value | None
+    confidence: float | None
+    reason: dict[str, Value]
+    cause: str | None
+
+    @classmethod
+    def of(cls, row: WrongRow) -> Self:
+        verdict, output = row.verdict, row.output
+        return cls(
+            line=row.line,
+            message=dict(row.message),
+            output=output,
+            label=row.label,
+            verdict=verdict[output],
+            confidence=verdict.shown_confidence(output),
+            reason=verdict.reason(output),
+            cause=verdict.cause(output),
+        )
+
+
+class _TestReport(BaseModel, from_attributes=True):
+    """What `--json` prints of an `Assessment`."""
+
+    model: str
+    tuning: dict[str, float] = Field(validation_alias="thresholds")
+    rows: int
+    skipped: int
+    scores: dict[str, Scores]
+    wrong: list[Annotated[_WrongVerdict, BeforeValidator(_WrongVerdict.of)]]
+    blame: list[Blame]
+    passed: bool
+    failures: list[Shortfall]
+    baseline: dict[str, Scores] | None
+    usage: Usage
+
+
 def _record(doc: Document, result: Assessment) -> dict[str, object]:
     return {
         "format": FORMAT,
         "policy": f"sha256:{doc.digest}",
-        "model": result.model,
-        "tuning": result.thresholds,
-        "rows": result.rows,
-        "skipped": result.skipped,
-        "scores": scores_record(result.scores),
-        "wrong": [
-            {
-                "line": row.line,
-                "message": row.message,
-                "output": row.output,
-                "label": row.label,
-                "verdict": row.verdict[row.output],
-                "confidence": row.verdict.shown_confidence(row.output),
-                "reason": row.verdict.reason(row.output),
-                "cause": row.verdict.cause(row.output),
-            }
-            for row in result.wrong
-        ],
-        "blame": [asdict(each) for each in result.blame],
-        "passed": result.passed,
-        "failures": [asdict(each) for each in result.failures],
-        "baseline": result.baseline and scores_record(result.baseline),
+        **_TestReport.model_validate(result).model_dump(),
         "newly_wrong": [{"line": row.line, "output": row.output} for row in result.newly_wrong],
-        "usage": asdict(result.usage),
     }
 
 
 def _rewordings_record(found: Rewordings) -> dict[str, object]:
     return {
         "leaf": found.leaf and found.leaf.name,
-        "held_out": found.held_out and scores_record(found.held_out.scores),
-        "proposals": [asdict(p) | {"scores": scores_record(p.scores)} for p in found.proposals],
+        "held_out": found.held_out
+        and {name: asdict(each) for name, each in found.held_out.scores.items()},
+        "proposals": list(map(asdict, found.proposals)),
         "why_not": found.why_not,
     }

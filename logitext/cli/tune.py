@@ -16,7 +16,7 @@ from logitext.cli.options import (
     model_options,
 )
 from logitext.cli.printing import ProgressBar, counted, note, print_lines, print_table, report_usage
-from logitext.cli.tables import FORMAT, PolicyToScore, scores_record, task_options
+from logitext.cli.tables import FORMAT, PolicyToScore, task_options
 from logitext.errors import InputError
 from logitext.models.learnt.heads import Guarantee
 from logitext.tables.messages import messages_in
@@ -171,8 +171,8 @@ def _record(tuned: tuner.Tuned) -> dict[str, object]:
         "model": tuned.tuning.model,
         "rows": tuned.rows,
         "skipped": tuned.skipped,
-        "before": scores_record(tuned.before),
-        "after": scores_record(tuned.after),
+        "before": {output: asdict(each) for output, each in tuned.before.items()},
+        "after": {output: asdict(each) for output, each in tuned.after.items()},
         "gain": tuned.gain,
         "thresholds": tuned.tuning.thresholds,
         "learnt": bool(tuned.tuning.heads),

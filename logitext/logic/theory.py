@@ -3,8 +3,7 @@
 A value of `None` is unknown: it was sought and not found. A leaf with no entry is still unasked.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
 from itertools import repeat
 from typing import Any
@@ -28,8 +27,6 @@ from logitext.logic.sensitivity import depends_on
 _UNASKED = object()
 # A remembered set takes a word an atom, so this bounds the memory at a few dozen megabytes.
 _REMEMBERED_VALUES = 1 << 19
-# With a value for one part in this many, visiting every part is as quick as finding some.
-_PARTS_A_VALUE = 8
 
 
 class Outlook:
@@ -98,7 +95,7 @@ class Theory:
         self._by_values = remember(self._outlook_of_values)
         self._by_formulas = remember(self._outlook_of_formulas)
         self._rests = remember(self._rests_of)
-        self._filling = remember(self._filling_of)
+        self._cases = remember(self._cases_of)
         self.claim = remember(self._claim)
 
     def __reduce__(self) -> tuple[object, ...]:
@@ -117,17 +114,18 @@ class Theory:
         formula = self.doc.formula(name, value)
         return formula, ~formula
 
-    def _filling_of(self, names: tuple[str, ...]) -> "_Filling":
-        return _Filling(
-            self.doc.formula(n, option) for n in names for option in self.doc.options(n)
-        )
+    def _cases_of(self, names: tuple[str, ...]) -> tuple[list[Formula], tuple[Formula, ...], bool]:
+        """Return the formula of each option, all their parts, and whether each `reads_once`."""
+        cases = [self.doc.formula(n, option) for n in names for option in self.doc.options(n)]
+        return cases, parts_of(cases), all(case.reads_once for case in cases)
 
     def _rests_of(
         self, names: tuple[str, ...], known: tuple[Scalar | None, ...]
     ) -> tuple[tuple[Formula, ...], Iterable[str]]:
         """Return what is left of each option's formula, and the atoms in those."""
         values = {atom: v for atom, v in zip(self.doc.atoms, known, strict=True) if v is not None}
-        cases = tuple(self._filling(names).given(values))
+        whole, parts, _ = self._cases(names)
+        cases = tuple(map(rebuild(parts, filling_in(values)).get, whole, whole))
         return cases, _atoms_in(cases)
 
     def _outlook_of_values(
@@ -151,43 +149,9 @@ class Theory:
         judged: frozenset[Group],
     ) -> Outlook:
         """Many sets of values leave the same formulas, and so share one outlook."""
-        whens, reads_once = iter(cases), self._filling(names).reads_once
+        whens, reads_once = iter(cases), self._cases(names)[2]
         options = {name: {o: next(whens) for o in self.doc.options(name)} for name in names}
         return Outlook(options, assuming, self.group_of, judged, reads_once=reads_once)
-
-
-class _Filling:
-    """Fills values into some formulas again and again, at a cost that follows the values."""
-
-    def __init__(self, formulas: Iterable[Formula]) -> None:
-        self._formulas = list(formulas)
-        self._parts = parts_of(self._formulas)
-        self.reads_once = all(formula.reads_once for formula in self._formulas)
-        """Each of them does, and then so does whatever is left of it."""
-
-    def given(self, values: Values) -> list[Formula]:
-        has_few = len(values) * _PARTS_A_VALUE < len(self._parts)
-        rests = rebuild(self._above(values) if has_few else self._parts, filling_in(values))
-        return [rests.get(formula, formula) for formula in self._formulas]
-
-    def _above(self, names: Iterable[str]) -> Sequence[Formula]:
-        """The parts that read any of these, each after its terms."""
-        readers, parts = self._readers, self._parts
-        pending, places = [place for name in names for place in readers.get(name, ())], set()
-        while pending:
-            if (place := pending.pop()) not in places:
-                places.add(place)
-                pending += readers.get(parts[place], ())
-        return [parts[place] for place in sorted(places)]
-
-    @cached_property
-    def _readers(self) -> dict[Formula | str, list[int]]:
-        """The places of the parts that directly read each part and each variable."""
-        readers: defaultdict[Formula | str, list[int]] = defaultdict(list)
-        for place, part in enumerate(self._parts):
-            for read in part.reads or part.terms:
-                readers[read].append(place)
-        return readers
 
 
 def _atoms_in(formulas: Iterable[Formula]) -> Iterable[str]:

@@ -111,12 +111,16 @@ class AuditTrail:
         }
 
     def of(self, verdict: Verdict) -> dict[str, object]:
-        return self._stamp | {
-            "probabilities": dict(verdict.probabilities),
+        """Return the verdict's audit record, as JSON."""
+        from logitext.reports.audit import AuditRecord
+
+        found = {
+            "probabilities": verdict.probabilities,
             **({"judges": verdict.judges} if len(self._model.tiers) > 1 else {}),
             "repaired": verdict.repaired,
-            **({"tuning": dict(verdict.thresholds)} if verdict.thresholds else {}),
+            **({"tuning": verdict.thresholds} if verdict.thresholds else {}),
         }
+        return AuditRecord.model_validate(self._stamp | found).model_dump(exclude_unset=True)
 
 
 def evidence_record(verdict: Verdict, name: str) -> dict[str, list[str]]:
