@@ -43,9 +43,11 @@ class Answers:
             model.recall(self._revision)
 
     def known(self, texts: Texts) -> dict[str, Answer]:
-        """Return a copy of the answers that there are so far."""
+        """Return the answers that there are so far, in a dict of the caller's own."""
         texts = tuple(map(self.model.normalised, texts))
-        return self._recalled(_address(self._judge, texts), texts).copy()
+        address = _address(self._judge, texts)
+        remembered = self._memory.get(address)
+        return self._stored(address, texts) if remembered is None else remembered.copy()
 
     async def ask(self, questions: Mapping[_About, Question]) -> dict[_About, Answer]:
         """Return the answer to each question about one message."""
@@ -79,12 +81,16 @@ class Answers:
                 self._save(self._store, address, normal[texts], answered)
         return {each: new[each] if each in new else known[each[0]][each[1]] for each in questions}
 
+    def _stored(self, address: str, texts: Texts) -> dict[str, Answer]:
+        stored: dict[str, Any] = (self._store and self._store.read(address)) or {}
+        if list in map(type, stored.values()):
+            stored = {key: _opened(each, address, texts, key) for key, each in stored.items()}
+        return stored
+
     def _recalled(self, address: str, texts: Texts) -> dict[str, Answer]:
+        """Return the answers in memory, which new ones are added to."""
         if (answers := self._memory.get(address)) is None:
-            stored: dict[str, Any] = (self._store and self._store.read(address)) or {}
-            if list in map(type, stored.values()):
-                stored = {key: _opened(each, address, texts, key) for key, each in stored.items()}
-            answers = self._memory[address] = stored
+            answers = self._memory[address] = self._stored(address, texts)
             if len(self._memory) > self.capacity:
                 self._memory.popitem(last=False)
         return answers

@@ -140,7 +140,7 @@ class _Line(Generic[_In, _Out]):
 
     def _add(self, item: _In) -> None:
         result = self._start(item)
-        if isinstance(result, Coroutine):
+        if isinstance(result, types.CoroutineType):
             task = asyncio.create_task(result)
             task.add_done_callback(self._finish)
             self._running += 1

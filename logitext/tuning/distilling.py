@@ -158,7 +158,7 @@ class Student:
         folds: Sequence[Sequence[int]],
         thresholds: Sequence[Mapping[str, float]],
     ) -> None:
-        """Fit the sum of the heads' and the teacher's log-odds to the labels of these rows.
+        """Fit the mean of the heads' and the teacher's log-odds to the labels of these rows.
 
         `thresholds` are by fit. Each labelled row's held-out log-odds are then its own fold's.
         """
@@ -166,7 +166,7 @@ class Student:
         applies = self.answers[places] @ spread * fit.movable
         cuts = log_odds(np.array([[each.get(n, 0.5) for n in fit.leaves] for each in thresholds]))
         alone = (self.alone()[places] + self.cuts) @ spread
-        base = fit.odds + alone * applies - cuts[:, None] * (fit.movable + applies)
+        base = fit.odds + (alone - fit.odds) / 2 * applies - cuts[:, None] * fit.movable
         for texts, features in self.features.items():
             reads = np.array([self.doc.leaves[name].texts == texts for name in fit.leaves])
             x = np.pad(features.scaled, ((0, 0), (0, 1)), constant_values=1)
@@ -175,7 +175,7 @@ class Student:
             base, changes = base + by_fit * applies, x @ weights[0]
             for fold, without in zip(folds, by_fit[1:], strict=True):
                 changes[[places[row] for row in fold]] = without[list(fold)]
-            to_heads = spread[self.leaf_of].T
+            to_heads = 2 * spread[self.leaf_of].T  # The heads are half of the mean.
             self.weights += weights[0, :-1] @ to_heads
             self.biases += weights[0, -1] @ to_heads
             self.held_out += changes @ to_heads

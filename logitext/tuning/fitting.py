@@ -10,6 +10,7 @@ The priors' constants were chosen on simulated judges.
 import math
 from collections import Counter
 from collections.abc import Collection, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -27,12 +28,16 @@ _STATEMENT_SHIFT = 0.4
 """How much further off it may be on one statement, which it judges by itself."""
 _PROVISION_SHIFT = 0.25
 """The same for an item or an exception, which it judges beside all the others."""
+_LEAST_SHARED_SHIFT = 2.0
+"""In log-odds. A judge that is far off gives every row much the same margin."""
 _LEAN = 0.6
 """A statement that scores higher than the rest is truer or more biased. This share is bias."""
 _OWN_ERROR = 0.15
 """For a head, the variance of a clause's own error beside that which it shares."""
 _CORRECTED_ERROR = 2.0
 """The same for any term, where a person has given the clause's own values."""
+_GRID = np.linspace(-2.5, 2.5, 11)
+"""In standard deviations of the prior."""
 _STEPS = 80
 # Further out, a threshold would round to 0 or 1.
 _FURTHEST = 25.0
@@ -70,12 +75,13 @@ class LabelFit:
         graded = np.ma.masked_where(np.abs(margins) > CERTAIN / 2, margins)
         unit = max(float(np.ma.filled(graded.std(axis=1).mean(), 0)), 0.1)
         own = np.where(self._is_statement, _STATEMENT_SHIFT, _PROVISION_SHIFT)
-        covariance = _SHARED_SHIFT**2 * (1 + self._alike) + np.diag(own**2) + self._corrected
+        shared = max(_SHARED_SHIFT * unit, _LEAST_SHARED_SHIFT) ** 2 * (1 + self._alike)
+        covariance = shared + unit**2 * (np.diag(own**2) + self._corrected)
         typical = np.average(self.odds, axis=0, weights=self.movable) * self._is_statement
         centre = typical.sum() / max(self._is_statement.sum(), 1)
         expected = _LEAN * (typical - centre) * self._is_statement
         base, constant = self.odds - expected * self.movable, np.ones((len(self.odds), 1))
-        found = self._fitted(base, self.movable, constant, covariance * unit**2, _SOFTNESS * unit)
+        found = self._fitted(base, self.movable, constant, covariance, _SOFTNESS * unit)
         shifts = (expected - found[:, 0]).tolist()
         return [dict(zip(self.leaves, map(_threshold, fit), strict=True)) for fit in shifts]
 
@@ -102,6 +108,16 @@ class LabelFit:
             return np.asarray(self._weights * chance(-margins / softness) / softness)
 
         now = before = np.zeros((self._weights.shape[1], *steps.shape))
+        if rows.shape[1] == 1:
+            # Only the deciding clause has a gradient, so one that is far off can stay hidden.
+            # The search starts at the best point of a grid over the prior's two widest axes.
+            widest = loadings[-2:]
+            grid = np.array(list(product(_GRID, repeat=len(widest))))
+            odds = base + rows * (grid @ widest)[:, None] * applies
+            margins = self._margins.of_leaves(self.leaves, odds)
+            losses = np.einsum("cfr,cgr->fg", self._weights, np.logaddexp(0, -margins / softness))
+            best = (losses + np.square(grid).sum(axis=1) / 2).argmin(axis=1)
+            now[:, 0, -len(widest) :] = grid[best]
         for count in range(_STEPS):
             ahead = now + count / (count + 3) * (now - before)
             odds = (base + rows @ ahead @ loadings * applies).astype(np.float32)

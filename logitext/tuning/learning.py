@@ -137,7 +137,7 @@ class Learning:
         if not (student := await asyncio.to_thread(fitted)).keys:
             return None
         readable = {texts: each.readable for texts, each in self._features.items()}
-        # The labels were fitted to the plain sum of the two judges' log-odds.
+        # The labels were fitted to the mean of the two judges' log-odds.
         return self._learnt(student, weight=0.5), {CORRECTIONS: self._held_out(student, readable)}
 
     async def screening(

@@ -76,6 +76,11 @@ class Margins:
         """Return the margin of each of `cases`, when these leaves have these margins."""
         return self._evaluated(self._atoms(leaves))
 
+    def of_leaves(self, leaves: Sequence[str], odds: Array) -> Array:
+        """Return the same as one array, from one whose last axis is the leaf."""
+        margins = self.of_cases(dict(zip(leaves, np.moveaxis(odds, -1, 0), strict=True)))
+        return np.array([np.broadcast_to(each, odds.shape[:-1]) for each in margins])
+
     def gradient(
         self, leaves: Sequence[str], odds: Array, slope: Callable[[Array], Array]
     ) -> Array:
