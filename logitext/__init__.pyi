@@ -31,9 +31,8 @@ from .language.diagnostics import Diagnostic, DocumentError
 from .language.document import Document
 from .language.loading import load, parse
 from .models.budget import Usage
-from .models.cascade import Cascade
 from .models.function import FunctionModel
-from .models.interface import Attempt, Brief, Model, Question, Reading, Unknown
+from .models.interface import Attempt, Brief, Cascade, Model, Question, Reading, Unknown
 from .models.learnt.heads import Guarantee
 from .models.local import LocalModel
 from .models.remote import OpenAIModel

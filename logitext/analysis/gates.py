@@ -14,8 +14,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
-from logitext.analysis.scores import Scores
-from logitext.analysis.testing import Assessment, Outcome, Shortfall, score
+from logitext.analysis.testing import Assessment, Outcome, Scores, Shortfall, score
 from logitext.classifying.explanation import show
 from logitext.classifying.labelled import Labelled
 from logitext.classifying.values import can_be_given, read_message

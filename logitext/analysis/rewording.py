@@ -13,8 +13,15 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from logitext.analysis.lint.wording import hard_wording, has_phrase
-from logitext.analysis.scores import Scores
-from logitext.analysis.testing import Assessment, Progress, WrongRow, assess, compare, doubts
+from logitext.analysis.testing import (
+    Assessment,
+    Progress,
+    Scores,
+    WrongRow,
+    assess,
+    compare,
+    doubts,
+)
 from logitext.classifying.labelled import Labelled
 from logitext.classifying.run import Run
 from logitext.errors import StaleTuning

@@ -1,13 +1,18 @@
-"""Compare a policy's verdicts with labels, and find the clauses behind the differences."""
+"""Score a policy's verdicts against labels, and find the clauses behind the differences.
 
+The 95% intervals stay honest on a few dozen rows. An unknown verdict is wrong: it lowers accuracy
+and its label's recall, and predicts nothing.
+"""
+
+import math
 from collections import Counter, defaultdict
-from collections.abc import AsyncGenerator, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
+from typing import Self
 
-from logitext.analysis.scores import Scores
 from logitext.classifying.classify import check_given_to_all
 from logitext.classifying.explanation import show
 from logitext.classifying.labelled import Labelled, LabelledRow
@@ -18,12 +23,103 @@ from logitext.models.budget import Usage
 from logitext.monitor.turns import judge_class
 
 Progress = Callable[[int], object]
-"""Is told how many more rows have been judged."""
+"""Is given how many more rows have been judged."""
 Outcome = Mapping[str, Value | None]
 """A row's verdicts by output, from a judge or from a saved result."""
 
 # A judge that only says yes or no has no doubts, and its clauses then share the blame equally.
 _LEAST_DOUBT = 1e-6
+
+
+_Z = 1.959964
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A share, and the ends of its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.value:.2f} ({self.low:.2f} to {self.high:.2f})"
+
+
+@dataclass(frozen=True, slots=True)
+class ValueScores:
+    """How well one value of an output is found. A share of no rows is `None`."""
+
+    labelled: int
+    predicted: int
+    right: int
+    unknown: int
+    """Of the rows that are labelled with it."""
+    precision: Estimate | None
+    recall: Estimate | None
+    f1: Estimate | None
+
+
+@dataclass(frozen=True, slots=True)
+class Scores:
+    rows: int
+    right: int
+    unknown: int
+    accuracy: Estimate
+    balanced_accuracy: Estimate
+    """The mean recall of the values that some row is labelled with."""
+    by_value: Mapping[Value, ValueScores]
+
+    @classmethod
+    def of(cls, options: Sequence[Value], pairs: Iterable[tuple[Value, Value | None]]) -> Self:
+        """Return the scores of at least one pair of a label and a verdict."""
+        counts = Counter(pairs)
+        by_value = {option: _scores_of(option, counts) for option in options}
+        right = sum(counts[option, option] for option in options)
+        return cls(
+            rows=counts.total(),
+            right=right,
+            unknown=sum(counts[option, None] for option in options),
+            accuracy=_wilson(right, counts.total()),
+            balanced_accuracy=_mean([each.recall for each in by_value.values() if each.recall]),
+            by_value=by_value,
+        )
+
+
+def _scores_of(option: Value, counts: Counter[tuple[Value, Value | None]]) -> ValueScores:
+    hits = counts[option, option]
+    labelled = sum(count for (label, _), count in counts.items() if label == option)
+    predicted = sum(count for (_, verdict), count in counts.items() if verdict == option)
+    return ValueScores(
+        labelled,
+        predicted,
+        right=hits,
+        unknown=counts[option, None],
+        precision=_wilson(hits, predicted) if predicted else None,
+        recall=_wilson(hits, labelled) if labelled else None,
+        f1=_f1(hits, labelled + predicted - hits) if labelled or predicted else None,
+    )
+
+
+def _wilson(hits: int, tries: int) -> Estimate:
+    centre = (hits + _Z**2 / 2) / (tries + _Z**2)
+    reach = _Z * math.sqrt(hits * (tries - hits) / tries + _Z**2 / 4) / (tries + _Z**2)
+    low, high = centre - reach if hits else 0.0, centre + reach if hits < tries else 1.0
+    return Estimate(hits / tries, low, high)
+
+
+def _f1(hits: int, either: int) -> Estimate:
+    """Return F1 as 2J / (1 + J) for the Jaccard index J, which is a plain share."""
+    jaccard = _wilson(hits, either)
+    return Estimate(*(2 * j / (1 + j) for j in (jaccard.value, jaccard.low, jaccard.high)))
+
+
+def _mean(shares: Sequence[Estimate]) -> Estimate:
+    """Return the mean of independent shares, with its interval by Newcombe's method."""
+    total = sum(each.value for each in shares)
+    down = math.hypot(*(each.value - each.low for each in shares))
+    up = math.hypot(*(each.high - each.value for each in shares))
+    return Estimate(*(end / len(shares) for end in (total, total - down, total + up)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +212,7 @@ async def assess(
     run: Run,
     progress: Progress = lambda _: None,
 ) -> Assessment:
-    """In a run that has been entered."""
+    """Return how the policy does on the rows, in a run that has been entered."""
     check_given_to_all(doc, given)
     batches = judge_class(doc)(doc, run).verdicts([row.message for row in labelled.rows], given)
     return compare(doc, labelled, await collect(batches, progress), run)
@@ -183,7 +279,7 @@ def _blame(labelled: Labelled, verdicts: Sequence[Verdict]) -> list[Blame]:
 
 
 def doubts(verdict: Verdict, output: str) -> dict[str, float]:
-    """How likely each leaf or test that decided the output, or left it unknown, is at fault."""
+    """Return the chance of a fault in each leaf or test that decided the output or left it open."""
     doc = verdict.doc
     if verdict[output] is None:
         left = (doc.formula(output, option).given(verdict.atoms) for option in doc.options(output))

@@ -18,7 +18,7 @@ def show(value: Value | None) -> str:
 
 
 def show_values(values: Mapping[str, Value]) -> str:
-    """As in `threat, not quoted, amount=20`."""
+    """Return them as in `threat, not quoted, amount=20`."""
     return ", ".join(
         name if value is True else f"not {name}" if value is False else f"{name}={show(value)}"
         for name, value in values.items()
@@ -26,7 +26,7 @@ def show_values(values: Mapping[str, Value]) -> str:
 
 
 def explain(verdict: Verdict, name: str | None = None) -> str:
-    """One variable, or else every output."""
+    """Return an explanation of one variable, or else of every output."""
     return "\n\n".join(_explain(verdict, each) for each in (verdict if name is None else [name]))
 
 

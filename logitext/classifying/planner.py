@@ -196,14 +196,14 @@ class _Estimates:
         return new
 
     def is_likely_to_end(self, gate: Formula) -> bool:
-        """It is a gate that its first term will probably settle."""
+        """Return whether it is a gate that its first term will probably settle."""
         if not isinstance(gate, Gate) or not gate.terms:
             return False
         _, chance = self.of[self.orders[gate][0]]
         return chance < 0.5 if gate.needs_all else gate.bound == 1 and chance > 0.5
 
     def _plan(self, gate: Gate) -> tuple[float, float]:
-        """A gate between `and` and `or` is planned as the one that it is nearer to."""
+        """Return its cost and its chance, as those of the `and` or `or` that it is nearer to."""
         like_or = gate.bound * 2 <= sum(gate.weights)
         prices = self.in_or if like_or else self.in_and
         order = self.orders[gate] = sorted(gate.terms, key=prices.__getitem__)

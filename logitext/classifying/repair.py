@@ -16,7 +16,7 @@ _SUREST = 1 - 1e-6
 
 
 def cost_of_changing(probability: float) -> int:
-    """The answer's log-odds, so that the cheapest change is the likeliest one."""
+    """Return the answer's log-odds, so that the cheapest change is the likeliest one."""
     sureness = min(max(probability, 1 - probability), _SUREST)
     return 1 + round(1000 * math.log(sureness / (1 - sureness)))
 
@@ -44,7 +44,7 @@ def repair(doc: Document, findings: Findings, constraint: Formula) -> None:
 
 
 def _fitting_numbers(doc: Document, findings: Findings, constraint: Formula) -> dict[str, Scalar]:
-    """A number has no opposite to change to, so those that cannot fit become unknown."""
+    """Return the numbers that fit. The others become unknown, having no opposite to change to."""
     numbers = {n: v for n, v in findings.values.items() if v is not None and n in doc.quantities}
     while not allows(constraint, tuple(numbers.items())):
         claims = {doc.claim(name, value): name for name, value in numbers.items()}

@@ -76,7 +76,7 @@ class Run:
         await self._resources.aclose()
 
     def store_for(self, identity: str | None) -> Store | None:
-        """The store, unless it is switched off or the model's work has no lasting identity."""
+        """Return the store, unless it is switched off or the model's work has no lasting identity."""
         if identity is None or self._cache is False:
             return None
         if self._store is None:
@@ -120,7 +120,7 @@ class Run:
         return self._places[model]
 
     def tuning_for(self, doc: Document) -> Tuning:
-        """Read once, so that a run has one set of thresholds and gives one notice."""
+        """Return it as first read, so that a run has one tuning and gives one notice."""
         if doc not in self._tunings:
             self._tunings[doc] = find_tuning(doc, self.model, self.tuning_choice)
         return self._tunings[doc]
@@ -189,7 +189,7 @@ class Run:
     async def chat(
         self, turns: Sequence[str], most_tokens: int, model: Model | None = None
     ) -> str | Unknown:
-        """The writer's reply. It is stored, sealed under the turns."""
+        """Return the writer's reply. It is stored, sealed under the turns."""
         writer = model or self.writer
         identity = writer.writer_identity()
         store = self.store_for(identity)

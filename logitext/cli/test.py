@@ -11,8 +11,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 
 from logitext.analysis.gates import Gates
 from logitext.analysis.rewording import Rewordings, reword
-from logitext.analysis.scores import Scores
-from logitext.analysis.testing import Assessment, Blame, Shortfall, WrongRow, assess
+from logitext.analysis.testing import Assessment, Blame, Scores, Shortfall, WrongRow, assess
 from logitext.classifying.explanation import show, show_values
 from logitext.classifying.run import Options, Run
 from logitext.cli import Exit

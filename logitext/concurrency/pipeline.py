@@ -81,7 +81,7 @@ async def _rest_of(work: Coroutine[Any, Any, _Out]) -> _Out:
 
 
 async def together(works: Sequence[Coroutine[Any, Any, _Out]]) -> Sequence[_Out]:
-    """All their results. If one fails, the others are cancelled."""
+    """Return all their results. If one fails, the others are cancelled."""
     if len(works) < 2:
         return [await work for work in works]
     tasks = [asyncio.create_task(work) for work in works]

@@ -57,7 +57,7 @@ class Outlook:
                 self.undecided += list(options.values())[:-1]
 
     def group_to_ask(self, atom: str) -> Group | None:
-        """For an atom that is left: its group, if that is not judged and the atom still matters."""
+        """Return an atom's group, if that is not yet judged and the atom still matters."""
         if atom not in self._open:
             group = self._group_of[atom]
             matters = group not in self._judged and (
@@ -102,15 +102,16 @@ class Theory:
         return theory_of, (self.doc,)
 
     def outlook(self, names: tuple[str, ...], values: Values, granted: Formula = TRUE) -> Outlook:
-        """A group's constraint counts once the group is judged: it never replaces a judgement.
+        """Return where these variables stand, given these values.
 
-        `granted` is what else is known of atoms that have no value and are never judged.
+        A group's constraint counts once the group is judged: it never replaces a judgement.
+        `granted` is what else is assumed of atoms that have no value and are never judged.
         """
         known = tuple(map(values.get, self.doc.atoms, repeat(_UNASKED)))
         return self._by_values(names, known, granted)
 
     def _claim(self, name: str, value: Value) -> tuple[Formula, Formula]:
-        """When a variable has this value, and when it has another."""
+        """Return when a variable has this value, and when it has another."""
         formula = self.doc.formula(name, value)
         return formula, ~formula
 
@@ -148,7 +149,7 @@ class Theory:
         assuming: Formula,
         judged: frozenset[Group],
     ) -> Outlook:
-        """Many sets of values leave the same formulas, and so share one outlook."""
+        """Return the outlook that all sets of values which leave these formulas share."""
         whens, reads_once = iter(cases), self._cases(names)[2]
         options = {name: {o: next(whens) for o in self.doc.options(name)} for name in names}
         return Outlook(options, assuming, self.group_of, judged, reads_once=reads_once)

@@ -2,7 +2,7 @@
 
 A `Model` is a description, cheap to make and safe to share between threads. Whatever belongs to
 one event loop lives in the `Connection` that it opens for a run. Models know nothing of the logic
-or the store, and a judge is never told the answer that we hope for.
+or the store, and a judge is never shown the answer that we hope for.
 """
 
 import json
@@ -16,6 +16,7 @@ from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple, Protocol
 
+from logitext.errors import InputError
 from logitext.language.document import Document, Provision, Type
 from logitext.language.formulas import Scalar
 from logitext.models.budget import Meter, Usage
@@ -244,14 +245,14 @@ class Model(ABC):
 
     @abstractmethod
     def judge_identity(self) -> str | None:
-        """Everything but the question that decides an answer; `None` keeps answers off the disk.
+        """Return all but the question that decides an answer; `None` keeps answers off the disk.
 
         That is the endpoint, the weights, the settings and the version of the prompt.
         """
 
     @abstractmethod
     def writer_identity(self) -> str | None:
-        """The same for the texts that it writes."""
+        """Return the same for the texts that it writes."""
 
     @property
     def tiers(self) -> tuple[Tier, ...]:
@@ -273,18 +274,18 @@ class Model(ABC):
         return self.remote
 
     def normalised(self, text: str) -> str:
-        """The text as it is put to this judge, and as its answers are stored."""
+        """Return the text as it is put to this judge, and as its answers are stored."""
         return text
 
     def revision(self) -> str | None:
-        """The exact version of the judge, for the audit trail, as far as it is known yet."""
+        """Return the exact version of the judge, for the audit trail, as far as it is known yet."""
         return None
 
     def recall(self, revision: str) -> None:  # noqa: B027
         """Hear which revision last answered, for a judge that tells it only in its replies."""
 
     def estimate(self, questions: Sequence[Question]) -> Usage:
-        """What `Connection.judge` would use, without loading or asking anything."""
+        """Return what `Connection.judge` would use, without loading or asking anything."""
         return Usage(requests=len(questions))
 
 
@@ -292,3 +293,63 @@ def few_shot(task: str, examples: Mapping[str, str]) -> tuple[str, ...]:
     """A task and its worked examples, as the first turns of a chat."""
     first, *others = (turn for example in examples.items() for turn in example)
     return (f"{task}\n\n{first}", *others)
+
+
+class Cascade(Model):
+    """`first` judges, and `second` is asked about doubtful clauses that can change a verdict.
+
+    Args:
+        doubt: The probabilities of `first`, above the one and up to the other, that are in doubt.
+            By default, those at which that model is known to be often wrong.
+        weight: The second opinion's share of the log-odds. At 1, it replaces the first.
+
+    `second` does the writing.
+    """
+
+    def __init__(
+        self,
+        first: Model,
+        second: Model,
+        *,
+        doubt: tuple[float, float] | None = None,
+        weight: float = 1.0,
+    ) -> None:
+        if not isinstance(first, Model) or not isinstance(second, Model):
+            raise InputError("a cascade is made of two models, such as `LocalModel()`")
+        match first.doubt if doubt is None else doubt:
+            case (int() | float() as low, int() | float() as high) if 0 <= low <= high <= 1:
+                pass
+            case _:
+                raise InputError(f"`doubt` is two probabilities, the lower first, not {doubt!r}")
+        if not isinstance(weight, int | float) or not 0 < weight <= 1:
+            raise InputError(f"`weight` must be above 0 and at most 1, not {weight!r}")
+        *earlier, last = first.tiers
+        following, *later = second.tiers
+        self._tiers = (
+            *earlier,
+            last._replace(doubt=(float(low), float(high))),
+            following._replace(weight=float(weight)),
+            *later,
+        )
+        self.name = f"{first.name}+{second.name}"
+        self.doubt, self.remote = second.doubt, first.remote or second.remote
+        self.reads_prose = first.reads_prose or second.reads_prose
+        self.judging_width = max(first.judging_width, second.judging_width)
+
+    @property
+    def tiers(self) -> tuple[Tier, ...]:
+        return self._tiers
+
+    def connect(self, meter: Meter) -> AbstractAsyncContextManager[Connection]:
+        return self.writer.connect(meter)
+
+    def judge_identity(self) -> str | None:
+        """Return one for a tuning. Each judge's answers are stored under its own identity."""
+        parts = [(tier.model.judge_identity(), tier.doubt, tier.weight) for tier in self.tiers]
+        return repr(parts) if all(identity for identity, _, _ in parts) else None
+
+    def writer_identity(self) -> str | None:
+        return self.writer.writer_identity()
+
+    def revision(self) -> str | None:
+        return " + ".join(filter(None, (tier.model.revision() for tier in self.tiers))) or None

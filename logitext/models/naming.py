@@ -5,8 +5,7 @@ import re
 from functools import lru_cache, reduce
 
 from logitext.errors import InputError
-from logitext.models.cascade import Cascade
-from logitext.models.interface import Model
+from logitext.models.interface import Cascade, Model
 from logitext.models.learnt.model import LEARNT, LearntModel
 from logitext.models.local import LocalModel
 from logitext.models.remote import OpenAIModel
@@ -18,7 +17,7 @@ _SETTINGS = ("OPENAI_", "LOGITEXT_API_")
 def resolve_model(
     model: str | Model | None, base_url: str | None = None, concurrency: int | None = None
 ) -> Model:
-    """With no name it is `LOGITEXT_MODEL`, else `local`: a key alone never sends text anywhere."""
+    """Return it, or `LOGITEXT_MODEL`, or else `local`: a key alone never sends text anywhere."""
     if isinstance(model, Model):
         return model
     if model is None:
@@ -43,5 +42,5 @@ def resolve_model(
 
 @lru_cache(maxsize=8)
 def _remote(name: str, base_url: str | None, concurrency: int | None, settings: object) -> Model:
-    """One model for each name and `settings`, so that what it learns of its server is kept."""
+    """Return one model for each name and `settings`, to keep what it learns of its server."""
     return OpenAIModel(name, base_url=base_url, concurrency=concurrency)

@@ -16,8 +16,7 @@ from logitext.language.diagnostics import listed
 from logitext.language.document import Document
 from logitext.language.exact import ExactTest, WordList
 from logitext.language.formulas import Comparison, Formula, Gate
-from logitext.models.cascade import Cascade
-from logitext.models.interface import Model, Questions
+from logitext.models.interface import Cascade, Model, Questions
 from logitext.models.learnt.model import CORRECTIONS, LEARNT, LearntModel
 from logitext.models.store import digest
 

@@ -13,9 +13,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-from logitext.analysis.scores import Scores
 from logitext.analysis.stages import StageProgress
-from logitext.analysis.testing import score
+from logitext.analysis.testing import Scores, score
 from logitext.classifying.answers import Request
 from logitext.classifying.classify import check_given_to_all
 from logitext.classifying.labelled import Labelled, LabelledRow

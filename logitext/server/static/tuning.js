@@ -60,8 +60,8 @@ const speed = ({ messages, seconds }) => h("span", { class: "estimate" },
   h("small", {}, `timed on ${figure(messages)}`));
 
 /** @param {NonNullable<Tuned["guarantee"]>} guarantee @param {number} messages */
-function promise({ claims, confidence, rates: [passedOn] }, messages) {
-  const shares = claims.filter(([, , share]) => share > 0).map(([output, value, share]) => `${Math.floor(100 * share)}% of \`${output}=${value}\``);
+function promise({ claims, confidence, rates: { passed_up: passedOn } }, messages) {
+  const shares = claims.filter(({ share }) => share > 0).map(({ output, value, share }) => `${Math.floor(100 * share)}% of \`${output}=${value}\``);
   return h("p", {}, withCode(
     `A fast judge has learnt from ${counted(messages, "message")}, and passes about ${percent(passedOn)} of messages on to the full judge.`
     + (shares.length ? ` Of that judge's verdicts it keeps at least ${shares.join(" and ")}, with ${percent(confidence)} confidence.` : "")));

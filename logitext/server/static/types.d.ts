@@ -147,7 +147,7 @@ interface Speed { messages: number; seconds: number }
 interface Tuned extends FromLabels {
   rows: number; messages: number; kept_back: number;
   before: Record<string, OutputScores>; after: Record<string, OutputScores>; speeds: Speed[] | null;
-  guarantee: { claims: [string, Value, number][]; confidence: number; rates: number[] } | null;
+  guarantee: { claims: { output: string; value: Value; share: number }[]; confidence: number; rates: { passed_up: number } } | null;
   why_not: string | null; saved: string | null; earlier: string[];
 }
 

@@ -15,8 +15,7 @@ from typing import cast
 from logitext.analysis.diff import diff
 from logitext.analysis.diff.replay import flips_of, replay
 from logitext.analysis.rewording import reword
-from logitext.analysis.scores import Scores
-from logitext.analysis.testing import compare
+from logitext.analysis.testing import Scores, compare
 from logitext.classifying.evidence import find_evidence
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import Options, Run
@@ -32,7 +31,7 @@ from logitext.server.workbench.datasets import Dataset, in_turns
 from logitext.server.workbench.layout import Record
 from logitext.server.workbench.work import Work
 from logitext.tables.rows import ignore
-from logitext.tuning.sampling import LEAST_MESSAGES
+from logitext.tuning.trials import LEAST_MESSAGES
 from logitext.tuning.tuner import Unlabelled, tune
 
 _MOST_FLIPS_SHOWN = 50
@@ -147,10 +146,10 @@ async def tuning(
         "before": _by_output(tuned.before),
         "after": _by_output(tuned.after),
         "speeds": speeds,
-        "guarantee": tuned.guarantee,
+        "guarantee": tuned.guarantee and tuned.guarantee.model_dump(),
         "why_not": tuned.why_not,
         "saved": is_kept and policy.tuning_file.name,
-        "earlier": [],
+        "earlier": [f"{change[0].upper()}{change[1:]}." for change in tuned.changes],
     }
 
 

@@ -48,7 +48,7 @@ class Basis(BaseModel):
     @classmethod
     def of(cls, version: PolicyVersion, policy: Policy) -> Self:
         tuning = version.tuning
-        fitted = tuning.thresholds, tuning.learnt and tuning.learnt.heads
+        fitted = tuning.thresholds, tuning.heads
         return cls(
             policy=version.doc.digest[:8],
             tuning=digest(repr(fitted))[:8] if any(fitted) else None,

@@ -27,7 +27,7 @@ from logitext.server.workbench.editor import preview, read_file, save_edit
 from logitext.server.workbench.layout import Basis, Record, layout_record, verdict_record
 from logitext.server.workbench.workspaces import Workspace, Workspaces
 from logitext.tables.cells import as_json
-from logitext.tuning.sampling import LEAST_MESSAGES
+from logitext.tuning.trials import LEAST_MESSAGES
 from logitext.tuning.tuner import BUDGET
 
 Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
