@@ -35,7 +35,7 @@ class SpotChecks:
 
     def __init__(self, tuning: Tuning, doc: Document, usage: Usage) -> None:
         self._name, self._usage = doc.source.name, usage
-        self._rates = tuning.guarantee and tuning.guarantee.rates
+        self._rates = tuning.guarantee.rates if tuning.guarantee else None
         self._sums = dict.fromkeys(_OUTCOMES, 0.0)
 
     def count(self, is_passed_up: bool, causes: Container[str]) -> None:

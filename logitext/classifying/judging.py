@@ -171,7 +171,9 @@ class _Judging:
         self._judge, self._message, self._lazy, self._place = judge, message, lazy, place
         doc = judge.doc
         self.found = found = Findings(
-            dict(message.values), thresholds=judge.tuning.thresholds, granted=message.granted
+            dict(message.values),
+            thresholds=judge.tuning.thresholds,
+            assumptions=message.assumptions,
         )
         for name, fault in message.faults.items():
             if name not in doc.texts:
@@ -213,12 +215,12 @@ class _Judging:
 
     def next_step(self, rules: _TierRules) -> Step:
         """Return the groups of leaves to judge now, which are none once the tier is done."""
-        return self._judge.planner.step(self._pursued(rules), self._sure, self.found.granted)
+        return self._judge.planner.step(self._pursued(rules), self._sure, self.found.assumptions)
 
     def forget_doubtful(self) -> None:
         """For the next tier: take back what is in doubt or unknown, and what was asked given it."""
         found, doubts = self.found, self._judge.doc.doubts
-        for group in self._judge.planner.in_doubt(self._sure, self._given, found.granted):
+        for group in self._judge.planner.in_doubt(self._sure, self._given, found.assumptions):
             leaves = group.leaf_names - self._given
             names = [*leaves, *(n for n in group.atoms if n in doubts and doubts[n].leaf in leaves)]
             found.forget(name for name in names if group.waits_for or name in found.causes)
@@ -258,7 +260,7 @@ class _Judging:
             judges[name] = {judge_name: own}
             sure[name] = outcome = None if low < probability <= high else value
             step = step.after.get(outcome) or self._judge.planner.step_after(
-                step, self._pursued(rules), sure, found.granted
+                step, self._pursued(rules), sure, found.assumptions
             )
         return step
 
@@ -276,7 +278,7 @@ class _Judging:
     async def _ask_missing(self, rules: _TierRules) -> None:
         judge, model = self._judge, rules.tier.model
         if self._lazy and (rules.answers.is_dry or model.asks_all_at_once(self._message.texts)):
-            for group in judge.planner.askable(judge.pursued, self._sure, self.found.granted):
+            for group in judge.planner.askable(judge.pursued, self._sure, self.found.assumptions):
                 # Reading only notes what else is missing.
                 if leaf := group.lone_leaf:
                     self._read_leaf(leaf, (), Findings())
@@ -384,7 +386,7 @@ class _Judging:
         names = group.waits_for + group.circular
         if None not in (known := {name: values.get(name) for name in names}).values():
             return known
-        return self._judge.theory.outlook(names, values, self.found.granted).values
+        return self._judge.theory.outlook(names, values, self.found.assumptions).values
 
     def _read_given(
         self, group: Group, conditions: _Conditions, others: Mapping[str, Scalar | None]

@@ -56,12 +56,12 @@ class Planner:
         self._estimates = lru_cache(most // 64 + 1)(self._estimates_of)
         self._links = 0
 
-    def step(self, pursued: tuple[str, ...] | None, sure: Values, granted: Formula) -> Step:
+    def step(self, pursued: tuple[str, ...] | None, sure: Values, assumptions: Formula) -> Step:
         """Return what to judge next for these variables' sake, or with `None` for every leaf's."""
-        return self._step(pursued, tuple(sure), tuple(sure.values()), granted)
+        return self._step(pursued, tuple(sure), tuple(sure.values()), assumptions)
 
     def step_after(
-        self, step: Step, pursued: tuple[str, ...] | None, sure: Values, granted: Formula
+        self, step: Step, pursued: tuple[str, ...] | None, sure: Values, assumptions: Formula
     ) -> Step:
         """Return what follows once the step's leaf has its value in `sure`, and link the two."""
         assert step.leaf is not None
@@ -69,7 +69,7 @@ class Planner:
         if self._links % _MOST_LINKS == 0:
             self._step.cache_clear()  # Links would keep every step alive.
         rest = step.groups[1:]
-        following = Step(rest) if rest else self.step(pursued, sure, granted)
+        following = Step(rest) if rest else self.step(pursued, sure, assumptions)
         return step.after.setdefault(sure[step.leaf.name], following)
 
     def _next_groups(
@@ -77,7 +77,7 @@ class Planner:
         pursued: tuple[str, ...] | None,
         atoms: tuple[str, ...],
         values: tuple[Scalar | None, ...],
-        granted: Formula,
+        assumptions: Formula,
     ) -> tuple[Group, ...]:
         """Return the groups to judge once these atoms have these values, if any can still matter.
 
@@ -86,7 +86,7 @@ class Planner:
         sure, theory = dict(zip(atoms, values, strict=True)), self._theory
 
         def groups_for(names: tuple[str, ...]) -> Sequence[Group]:
-            outlook = theory.outlook(names, sure, granted)
+            outlook = theory.outlook(names, sure, assumptions)
             if pursued is None or not outlook.undecided:
                 return outlook.groups_to_ask if outlook.undecided else ()
             count = 1 + len(sure) // _KNOWN_A_GROUP
@@ -107,18 +107,18 @@ class Planner:
                 ready.append(group)
         return tuple(ready)
 
-    def askable(self, pursued: tuple[str, ...], sure: Values, granted: Formula) -> list[Group]:
+    def askable(self, pursued: tuple[str, ...], sure: Values, assumptions: Formula) -> list[Group]:
         """Return every group that may yet be needed and that waits for no other."""
-        groups, ready = list(self._theory.outlook(pursued, sure, granted).groups_to_ask), []
+        groups, ready = list(self._theory.outlook(pursued, sure, assumptions).groups_to_ask), []
         for group in groups:
-            outlook = self._theory.outlook(group.waits_for, sure, granted)
+            outlook = self._theory.outlook(group.waits_for, sure, assumptions)
             if outlook.undecided and outlook.groups_to_ask:
                 groups += [other for other in outlook.groups_to_ask if other not in groups]
             else:
                 ready.append(group)
         return ready
 
-    def in_doubt(self, sure: Values, given: Set[str], granted: Formula) -> list[Group]:
+    def in_doubt(self, sure: Values, given: Set[str], assumptions: Formula) -> list[Group]:
         """Return the groups that lack a sure value, or that refer to a Boolean that does."""
         groups = self._theory.groups
         doubtful = dict.fromkeys(g for g in groups if None in map(sure.get, g.leaf_names - given))
@@ -126,7 +126,7 @@ class Planner:
         while waiting := [group for group in waiting if group not in doubtful]:
             group_of = self._theory.group_of
             left = {n: v for n, v in sure.items() if n in given or group_of[n] not in doubtful}
-            outlooks = {g: self._theory.outlook(g.waits_for, left, granted) for g in waiting}
+            outlooks = {g: self._theory.outlook(g.waits_for, left, assumptions) for g in waiting}
             if not (more := [g for g in waiting if None in outlooks[g].values.values()]):
                 break
             doubtful |= dict.fromkeys(more)

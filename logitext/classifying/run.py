@@ -76,7 +76,7 @@ class Run:
         await self._resources.aclose()
 
     def store_for(self, identity: str | None) -> Store | None:
-        """Return the store, unless it is switched off or the model's work has no lasting identity."""
+        """Return the store, unless it is off or the model's work has no lasting identity."""
         if identity is None or self._cache is False:
             return None
         if self._store is None:

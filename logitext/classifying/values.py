@@ -35,7 +35,7 @@ class Message:
     """Inputs, exact tests, and leaves that need no judging."""
     faults: dict[str, str] = field(default_factory=dict)
     """Why a text, an input or an exact test has no usable value."""
-    granted: Formula = TRUE
+    assumptions: Formula = TRUE
     """What is known all the same of those that have none."""
 
 
@@ -179,7 +179,7 @@ def _run_tests(doc: Document, message: Message) -> None:
             message.faults[name] = message.faults[test.text]
         elif (value := test.of(text)) >= most_counted(text) and test.function == "count":
             message.faults[name] = f"`{name}` is {value:,} or more, which is all that is counted"
-            message.granted &= doc.sums[name].compared(">=", exactly(value))
+            message.assumptions &= doc.sums[name].compared(">=", exactly(value))
         else:
             message.values[name] = value
 

@@ -47,7 +47,7 @@ class Findings:
     thresholds: Mapping[str, float] = field(default_factory=dict)
     void: str | None = None
     """Why nothing can be said at all."""
-    granted: Formula = TRUE
+    assumptions: Formula = TRUE
     """What is known of atoms that have no value: in a conversation, its possible states."""
     evidence: Mapping[str, list[Passage]] | None = None
     """`None` unless it was asked for."""
@@ -306,8 +306,8 @@ class Verdict(Mapping[str, Value | None]):
 
     @property
     def _rules(self) -> Formula:
-        rules, granted = self._theory.constraints, self._found.granted
-        return rules if granted is TRUE else rules & granted
+        rules, assumptions = self._theory.constraints, self._found.assumptions
+        return rules if assumptions is TRUE else rules & assumptions
 
     def _reason(self, name: str, value: Value) -> dict[str, Scalar]:
         if name not in self._reasons:
@@ -339,7 +339,7 @@ class Verdict(Mapping[str, Value | None]):
         return {n: values[n] for formula in formulas for n in formula.names if n in values}
 
     def _outlook(self, names: tuple[str, ...]) -> Outlook:
-        return self._theory.outlook(names, self._found.values, self._found.granted)
+        return self._theory.outlook(names, self._found.values, self._found.assumptions)
 
     def _number(self, name: str) -> Value | None:
         total, values = self.doc.sums[name], self._found.values

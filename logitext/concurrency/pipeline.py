@@ -13,7 +13,7 @@ from collections.abc import (
     Iterable,
     Sequence,
 )
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
@@ -146,7 +146,7 @@ class _Line(Generic[_In, _Out]):
             self._running += 1
             self.queue.append(task)
         else:
-            self.queue.append(result)
+            self.queue.append(cast(_Out, result))
 
     def _finish(self, task: asyncio.Task[_Out]) -> None:
         self._running -= 1

@@ -101,14 +101,16 @@ class Theory:
     def __reduce__(self) -> tuple[object, ...]:
         return theory_of, (self.doc,)
 
-    def outlook(self, names: tuple[str, ...], values: Values, granted: Formula = TRUE) -> Outlook:
+    def outlook(
+        self, names: tuple[str, ...], values: Values, assumptions: Formula = TRUE
+    ) -> Outlook:
         """Return where these variables stand, given these values.
 
         A group's constraint counts once the group is judged: it never replaces a judgement.
-        `granted` is what else is assumed of atoms that have no value and are never judged.
+        `assumptions` are what else is known of atoms that have no value and are never judged.
         """
         known = tuple(map(values.get, self.doc.atoms, repeat(_UNASKED)))
-        return self._by_values(names, known, granted)
+        return self._by_values(names, known, assumptions)
 
     def _claim(self, name: str, value: Value) -> tuple[Formula, Formula]:
         """Return when a variable has this value, and when it has another."""
@@ -130,7 +132,7 @@ class Theory:
         return cases, _atoms_in(cases)
 
     def _outlook_of_values(
-        self, names: tuple[str, ...], known: tuple[Any, ...], granted: Formula
+        self, names: tuple[str, ...], known: tuple[Any, ...], assumptions: Formula
     ) -> Outlook:
         values = {a: v for a, v in zip(self.doc.atoms, known, strict=True) if v is not _UNASKED}
         cases, left = self._rests(names, tuple(map(values.get, self.doc.atoms)))
@@ -140,7 +142,7 @@ class Theory:
         rules = (
             g.constraint.given(values) for g in (self._constrained if judged else ()) if g in judged
         )
-        return self._by_formulas(names, cases, all_of(rules) & granted, judged)
+        return self._by_formulas(names, cases, all_of(rules) & assumptions, judged)
 
     def _outlook_of_formulas(
         self,

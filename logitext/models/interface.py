@@ -66,7 +66,8 @@ class Question:
         # A lone text goes unnamed, so that renaming its variable asks nothing anew.
         names = list(self.texts) if len(self.texts) > 1 else []
         phrases = self.phrases if names else [phrase for phrase, _ in self.phrases]
-        shown = [self.clause, phrases, names, self.facts, self.lead, self.type, self.examples]
+        shown: list[object] = [self.clause, phrases, names, self.facts, self.lead]
+        shown += [self.type, self.examples]
         if self.type != "bool" and number_reading:
             shown.append(number_reading)
         if self.provision:

@@ -154,10 +154,11 @@ def find_tuning(
     """Return the part of the chosen tuning that still holds."""
     if isinstance(choice, Tuning):
         return choice.valid_part(doc, model, "the tuning", notify)
-    if choice is None or choice is True:
-        choice = beside if (beside := file_beside(doc)) and beside.exists() else False
-    if choice is False:
-        return Tuning()
+    if isinstance(choice, bool | None):
+        beside = file_beside(doc)
+        if choice is False or beside is None or not beside.exists():
+            return Tuning()
+        choice = beside
     from logitext.models.tuning_file import read_tuning  # pydantic is slow to import
 
     return read_tuning(Path(choice), doc).valid_part(doc, model, Path(choice).name, notify)

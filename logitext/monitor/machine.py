@@ -59,7 +59,7 @@ class KnownMemory(NamedTuple):
     values: Mapping[str, bool]
     """The bits that the states agree on."""
     doubtful: tuple[str, ...]
-    granted: Formula
+    assumptions: Formula
     """Which combinations the doubtful bits can have."""
 
 
@@ -113,7 +113,7 @@ class Machine:
     ) -> State:
         """The state after a message. `values` include the bits; what they lack does not matter."""
         known = tuple(map(values.get, self.doc.atoms, repeat(_UNASKED)))
-        possible, updates = self._transition(known, self.known_memory(state.possible).granted)
+        possible, updates = self._transition(known, self.known_memory(state.possible).assumptions)
         turn, before, after = state.turns + 1, state.reasons, []
         for ((atoms, memories), cited), own in zip(updates, before, strict=True):
             remembered = [before[place].confidence for place in memories]
@@ -131,14 +131,14 @@ class Machine:
         """What the earlier messages make of an operator, before the current one has its say."""
         memory, known = self.memories[self.words[place]], self.known_memory(possible)
         is_set = any_of(map(self.doc.formula, memory.updates)).given(known.values)
-        value = forced(is_set, known.granted)
+        value = forced(is_set, known.assumptions)
         return None if value is None else value != (memory.operator == "historically")
 
     def support(
-        self, claim: Formula, names: Sequence[str], values: Values, granted: Formula
+        self, claim: Formula, names: Sequence[str], values: Values, assumptions: Formula
     ) -> Support:
         """The reason's atoms and memories, with the unknown bits if the claim needs them too."""
-        if granted is not TRUE:
+        if assumptions is not TRUE:
             cited = {name: values[name] for name in names}
             if not forced(rest := claim.given(cited), self.theory.constraints.given(cited)):
                 names = [*names, *(n for n in rest.names if n in self.owner and values[n] is None)]
@@ -153,13 +153,13 @@ class Machine:
         states = (having(dict(zip(self.owner, map(bool, bits), strict=True))) for bits in possible)
         return KnownMemory(values, doubtful, any_of(states).given(values))
 
-    def _find_transition(self, known: tuple[object, ...], granted: Formula) -> _Transition:
+    def _find_transition(self, known: tuple[object, ...], assumptions: Formula) -> _Transition:
         values = {
             name: cast(Scalar | None, value)
             for name, value in zip(self.doc.atoms, known, strict=True)
             if value is not _UNASKED
         }
-        outlook = self.theory.outlook(self.next_bits, values, granted)
+        outlook = self.theory.outlook(self.next_bits, values, assumptions)
         agreed = cast(Bits, tuple(outlook.values.values()))
         possible: tuple[Bits, ...] = (agreed,)
         if agreed.count(None) > 1:
@@ -170,11 +170,11 @@ class Machine:
         bits = dict(zip(self.owner, agreed, strict=True))
         places = range(len(self.words))
         return _Transition(
-            possible, tuple(self._reason_update(at, bits, values, granted) for at in places)
+            possible, tuple(self._reason_update(at, bits, values, assumptions) for at in places)
         )
 
     def _reason_update(
-        self, place: int, after: Mapping[str, bool | None], values: Values, granted: Formula
+        self, place: int, after: Mapping[str, bool | None], values: Values, assumptions: Formula
     ) -> _ReasonUpdate:
         memory = self.memories[self.words[place]]
         if any(after[bit] is None for bit in memory.updates):
@@ -188,10 +188,10 @@ class Machine:
         was_set = any(values[bit] is not False for bit in memory.updates)
         if memory.operator == "within":
             seen = self.doc.expand(memory.operands[0])
-            if forced(seen.given(values), self.theory.constraints.given(values) & granted):
-                support = self._why(seen, values, granted, {})
+            if forced(seen.given(values), self.theory.constraints.given(values) & assumptions):
+                support = self._why(seen, values, assumptions, {})
                 return _ReasonUpdate(support, support)
-            atoms, memories = self._why(~seen, values, granted, {})
+            atoms, memories = self._why(~seen, values, assumptions, {})
             has_lapsed = was_set and not any(map(after.get, memory.updates))
             return _ReasonUpdate(
                 Support(atoms, (*memories, place)), _NOTHING if has_lapsed else None
@@ -201,15 +201,15 @@ class Machine:
         # A new start of `since` replaces the old one. Otherwise the first cause stays the cause.
         trust = 0.0 if memory.operator == "since" and was_set else 2.0
         claim = self.doc.formula(f"next {bit}", bool(after[bit]))
-        support = self._why(claim, values, granted, {bit: trust})
+        support = self._why(claim, values, assumptions, {bit: trust})
         return _ReasonUpdate(support, None if place in support.memories else support)
 
     def _why(
-        self, claim: Formula, values: Values, granted: Formula, trust: Mapping[str, float]
+        self, claim: Formula, values: Values, assumptions: Formula, trust: Mapping[str, float]
     ) -> Support:
-        rules = self.theory.constraints & granted
+        rules = self.theory.constraints & assumptions
         names = reason(claim, values, lambda name: trust.get(name, 1.0), rules)
-        return self.support(claim, list(names), values, granted)
+        return self.support(claim, list(names), values, assumptions)
 
     def _split(self, names: Sequence[str]) -> Support:
         return Support(

@@ -141,9 +141,9 @@ class ScriptPlanner:
         return self._nearest([~held.pop(feature)], list(held.values()))
 
     def _nearest(self, required: list[Formula], wishes: list[Formula]) -> Step | None:
-        if (granted := self._solver.prefer(required, wishes)) is None:
+        if (assumptions := self._solver.prefer(required, wishes)) is None:
             return None
-        kept = (wish for wish, is_kept in zip(wishes, granted, strict=True) if is_kept)
+        kept = (wish for wish, is_kept in zip(wishes, assumptions, strict=True) if is_kept)
         values = example(self._doc, all_of([*required, *kept]))
         return None if values is None else self._step(values)
 
@@ -176,9 +176,11 @@ class ScriptPlanner:
         machine, hits = self._machine, list[bool | None]()
         state = machine.start
         for step in steps:
-            bits, _, granted = machine.known_memory(state.possible)
+            bits, _, assumptions = machine.known_memory(state.possible)
             values = {**dict.fromkeys(machine.doc.atoms), **dict(step), **bits}
-            value = machine.theory.outlook((self._output,), values, granted).values[self._output]
+            value = machine.theory.outlook((self._output,), values, assumptions).values[
+                self._output
+            ]
             hits.append(None if value is None else value == self._value)
             state = machine.advance(state, values, lambda _: 1.0)
         return hits

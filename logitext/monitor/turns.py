@@ -80,7 +80,7 @@ class Turn(Verdict):
         if (value := self[name]) is None:
             return ()
         claim, names, found = self.doc.formula(name, value), [*super().reason(name)], self._found
-        return self._machine.support(claim, names, found.values, found.granted).memories
+        return self._machine.support(claim, names, found.values, found.assumptions).memories
 
 
 def show_earlier(earlier: Iterable[EarlierValue]) -> str:
@@ -218,8 +218,10 @@ def judge_class(doc: Document) -> type[Judge]:
 
 
 def _with_memory(machine: Machine, message: Message, state: State) -> Message:
-    values, doubtful, granted = machine.known_memory(state.possible)
-    message.granted = granted if message.granted is TRUE else granted & message.granted
+    values, doubtful, assumptions = machine.known_memory(state.possible)
+    message.assumptions = (
+        assumptions if message.assumptions is TRUE else assumptions & message.assumptions
+    )
     message.values.update(values)
     for bit in doubtful:
         place = machine.owner[bit]

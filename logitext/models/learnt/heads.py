@@ -8,6 +8,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import AliasChoices, BaseModel, BeforeValidator, Field, FiniteFloat, PlainSerializer
 
+from logitext.language.document import Value
 from logitext.models.local.checkpoint import Checkpoint
 
 EMBEDDING = 384
@@ -85,7 +86,7 @@ class Claim(BaseModel, frozen=True):
     """Of the messages to which the full judge gives this value, at least this share get it."""
 
     output: str
-    value: bool | str
+    value: Value
     share: _Share
     messages: int
     """How many such messages were tried, each by heads that were fitted without it."""
