@@ -37,7 +37,13 @@ _COMMANDS = {
     "mcp": "Serve an assistant, by the Model Context Protocol.",
     "cache": "Show the store of answers, or erase from it.",
 }
-_MODULES = {"lsp": "editors", "mcp": "editors", "regions": "reasoning", "diff": "reasoning"}
+_MODULES = {
+    "lsp": "editors",
+    "mcp": "editors",
+    "regions": "reasoning",
+    "diff": "reasoning",
+    "lint": "reasoning",
+}
 _STANDARD_STREAMS = [
     ("stdin", os.O_WRONLY, "r"),
     ("stdout", os.O_RDONLY, "w"),

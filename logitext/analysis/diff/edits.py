@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from logitext.analysis.diff.joint import JointDocument
-from logitext.analysis.diff.matching import Matching, atoms_read, same_texts, type_of
+from logitext.analysis.diff.matching import JointDocument, Matching, atoms_read, same_texts, type_of
 from logitext.analysis.flags import UnclearFlags, flags_of, output_of, spelt
 from logitext.classifying.explanation import show
 from logitext.errors import InputError

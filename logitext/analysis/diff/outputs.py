@@ -6,8 +6,7 @@ from functools import cached_property
 from itertools import filterfalse, product
 from typing import Literal
 
-from logitext.analysis.diff.joint import JointDocument
-from logitext.analysis.diff.matching import Matching, atoms_read, with_doubts
+from logitext.analysis.diff.matching import JointDocument, Matching, atoms_read, with_doubts
 from logitext.analysis.flags import is_harmless
 from logitext.language.document import Document, Value
 from logitext.language.formulas import Formula, all_of

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
-from logitext.analysis.lint import harmless, influence, outputs, terms, wording
+from logitext.analysis.lint import harmless, outputs, terms, wording
 from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, LintReport, finding, sift
 from logitext.classifying.run import Options, Run
@@ -26,7 +26,7 @@ _CHECKS = (
     outputs.strays,
     outputs.hidden,
     outputs.overlaps,
-    influence.idle_clauses,
+    terms.idle_clauses,
     terms.needless_terms,
 )
 
