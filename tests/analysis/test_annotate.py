@@ -99,6 +99,8 @@ Forum rules
             "Hi.\n\nNo posts with:\n- ads\n- lies;\n\nThese are fine:\n* puns",
             ["ads", "lies", "+puns"],
         ),
+        ("No ads.\n- :", ["No ads."]),
+        ("No:\n- ads\n- (unless asked)", ["ads", "(unless asked)"]),
         ("No:\n• ads\n• lies", ["ads", "lies"]),
         ("No:\nAds\nLies", ["Ads", "Lies"]),
         ("> No ads\nor lies. Ever.", ["No ads or lies."]),
@@ -157,6 +159,26 @@ def test_a_list_with_a_penalty_is_never_allowed():
     draft = drafted("Hi.\n\nSend to review:\n- ads\n- lies", passage="allowed", penalty="review")
 
     assert marked(draft) == ["ads", "lies"]
+
+
+def test_a_section_that_defines_what_it_forbids_keeps_its_items():
+    text = "# Spam\nSpam is bulk mail.\n\nIt is dull.\n# Abuse\nBy abuse we mean any of:\n- slurs"
+
+    draft = drafted(
+        text, heading="violations", passage=lambda q: "purpose" if "dull" in q else "definition"
+    )
+
+    assert marked(draft) == ["Spam is bulk mail.", "slurs"]
+
+
+def test_an_instruction_not_to_flag_is_no_item():
+    assert marked(drafted("Do not sell. Do not flag puns.", passage="purpose")) == ["Do not sell."]
+
+
+def test_a_passage_is_marked_once_when_the_policy_is_read_again_for_rules():
+    draft = drafted("# Terms\nNo ads.\n# Fine\nPuns are fine.")
+
+    assert marked(draft) == ["No ads.", "+Puns are fine."]
 
 
 def test_a_policy_with_no_rule_is_unfinished():
@@ -354,14 +376,21 @@ HAZARDS = [
     *["<!--", "-->", "<!---->", "{{let x = [[y]]}}", "\n", "\r\n", "\r", "\n\n", "\n- ", "\n# "],
     *["**", "|", ", ", ". ", ":", " ", "(", ")", '"', " or ", " and ", " unless ", " if "],
     *["it sells cats", "Do not ", "dogs", " is allowed", "not", "they are"],
+    *["\n1. ", "\n  - ", "\n| ", "\n## ", "A1.a ", "two links", "both", ", but ", '"buy it now"'],
 ]
 
 
-@given(st.lists(st.sampled_from(HAZARDS), max_size=25).map("".join), st.booleans())
-def test_any_text_gives_a_draft_that_loads_and_holds_every_character(noise, leading):
-    text = f"{noise}\n\nHide it if it is rude." if leading else f"Hide it if it is rude. X{noise}"
+REPLIES = ["banned", "allowed", "purpose", "definition", "yes", "all", "remove", "links > 2", "?"]
 
-    draft = drafted(text, passage="banned")
+
+@given(st.lists(st.sampled_from(HAZARDS), max_size=40).map("".join), st.booleans(), st.randoms())
+def test_any_text_and_replies_give_a_draft_that_loads_and_holds_every_character(
+    noise, leading, chance
+):
+    text = f"{noise}\n\nHide it if it is rude." if leading else f"Hide it if it is rude. X{noise}"
+    model = lt.FunctionModel(lambda _: True, chat=lambda _: chance.choice(REPLIES))
+
+    draft = lt.annotate(text, model=model)
 
     characters = iter(draft.text)
     assert all(character in characters for character in text)

@@ -156,11 +156,12 @@ def test_the_command_shows_the_rewordings_and_changes_no_file(tmp_path, monkeypa
     assert Path("p.lt").read_text() == PLAIN
 
 
-def test_the_authors_own_words_are_never_reworded():
-    doc = lt.parse("```(M:str)``` {{item pet = [[Posts that are not without cats and dogs]]}}")
-    model = lt.FunctionModel(lambda _: False, chat=lambda _: REPLY)
+@pytest.mark.parametrize(("kind", "is_open"), [("let", True), ("item", False)])
+def test_a_provision_is_neither_reworded_nor_faulted_for_its_wording(kind, is_open):
+    clauses = "".join(f"{{{{{kind} {name} = [[Do not name a cat]]}}}}" for name in ("a", "b"))
+    text = f"```(M:str)``` {clauses}\n```\npet = a or b\n```"
 
-    found = lt.reword(doc, [{"text": f"cat {n}", "label": True} for n in range(8)], model=model)
+    codes = {each.code for each in lt.lint(lt.parse(text))}
 
-    assert (found.leaf, found.proposals) == (None, ())
-    assert not lt.lint(doc)
+    assert (reword(text).leaf is not None) == is_open
+    assert codes == ({"hard-wording", "duplicate-clause"} if is_open else set())

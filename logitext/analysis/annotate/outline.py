@@ -26,7 +26,7 @@ _LINE = re.compile(
     r"""|\(?(?:\d{1,3}|[a-zA-Z]|[ivx]{2,4})[.)](?=[\s"“]))[^\S\n]*)?"""
     r"(?P<words>(?:.*[^\s\0])?)"
 )
-_RULER = re.compile(r"[-=_*~|:+ ]{3,}")
+_RULER = re.compile(r"[-=_*~+](?: ?[-=_*~+]){2,}|(?=.*\|)[-|:+ ]{3,}")
 _PAGE_NUMBER = re.compile(r"(?i)\W*(?:page )?\d{1,3}(?: ?(?:of|/) ?\d+)?[\s-]*")
 _BARE = re.compile(r"""(?!.*[^\d]: )(?:[^\s"“]+ ){0,15}[^\s"“]*[^\s.,;:!"“”]""")
 _TITLED = re.compile(

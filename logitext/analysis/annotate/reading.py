@@ -37,7 +37,8 @@ _VERDICT = re.compile(
 # Where a small model finds no verdict in words that state one outright, the words decide.
 _PERMITS = re.compile(r"(?i)\b(?:is|are) (?:allowed|permitted|acceptable|exempt|fine)\b")
 _FORBIDS = re.compile(
-    r"(?i)(?:^|\. )(?:no|never|do not|don['’]t) |\b(?:you may|must|shall) not\b"
+    r"(?i)(?:(?:^|\. )(?:no|never|do not|don['’]t)|\b(?:you may|must|shall) not) "
+    r"(?!one |flag|label|mark|remove)"
     r"|\b(?:is|are) (?:prohibited|forbidden|not allowed|not permitted)\b"
 )
 _EXCLUDES = re.compile(r"(?i)\b(?:excludes|exclusions|exceptions|exemptions)\W*$")
@@ -61,6 +62,7 @@ class Role(Enum):
     ITEM = auto()
     EXCEPTION = auto()
     MIXED = auto()
+    """It does not say, so what stands under it is read part by part."""
     DEFINITION = auto()
     PURPOSE = auto()
     PROCEDURE = auto()
@@ -99,7 +101,7 @@ class PolicyRule:
     def end(self) -> int:
         """Where its words end, which is before any examples that close it."""
         words = self.block.source.partition(HIDDEN)[0]
-        if quoted(self.block) and (last := _LAST_QUOTATIONS.search(words)):
+        if _quoted(self.block) and (last := _LAST_QUOTATIONS.search(words)):
             words = words[: last.start("quoted")].rstrip("*_") or words
         words = _CLOSING_LEAD_IN.sub("", words)
         return self.block.start + len(_LOOSE_END.sub("", words))
@@ -153,12 +155,21 @@ class Reader:
             role, source = await self._heading(section)
         await self._visit(section.children, role, source)
         is_empty = not any(section in rule.block.ancestors for rule in self.rules)
-        is_brief = [child.kind for child in section.children] == [Layout.PARAGRAPH]
-        if is_empty and is_brief and role is Role.ITEM and source is section:
+        if is_empty and role is Role.ITEM and source is section:
+            await self._implied_rule(section)
+
+    async def _implied_rule(self, section: Block) -> None:
+        """Find the rule of a section that forbids something, though none of its sentences does."""
+        first = section.children[0]
+        if first.kind is not Layout.PARAGRAPH:
+            return
+        if await self._role(first.children[0]) is Role.DEFINITION:
+            await self._provide(first.children[0], Role.ITEM, section)
+        elif len(section.children) == 1:
             # The heading may be the rule, as in "No spam", and its text only a reason.
-            passage = section.part(Layout.SENTENCE, section.start, section.children[0].end)
+            passage = section.part(Layout.SENTENCE, section.start, first.end)
             if await self._role(passage) is Role.ITEM:
-                await self._provide(passage, role, source)
+                await self._provide(passage, Role.ITEM, section)
 
     async def _heading(self, section: Block) -> tuple[Role, Block]:
         """The role of the nearest heading that has one, and that heading."""
@@ -192,8 +203,8 @@ class Reader:
             own = await self._role(listing)
             if own in _OPPOSITE:
                 role, source = own, source if _is_label(listing) and own is role else listing
-            elif not (_is_label(listing) and role in _OPPOSITE):
-                role = Role.MIXED if _is_label(listing) and role is Role.MIXED else own
+            elif own in (Role.PURPOSE, Role.PROCEDURE) and not _is_label(listing):
+                role = own
         elif role is Role.ITEM and not listing.words and _are_numbered_sentences(entries):
             role = Role.MIXED
         if are_examples and role in _OPPOSITE and not _is_label(listing):
@@ -209,20 +220,16 @@ class Reader:
 
     async def _needed(self, listing: Block, parts: Sequence[PolicyRule]) -> int:
         """How many entries of a list must hold."""
-        stated = numbers_in(listing.words)
+        stated = _numbers_in(listing.words)
         is_joined = any(part.block.words.endswith(" and") for part in parts)
-        if (
-            len(parts) < 2
-            or not listing.words
-            or not (is_joined or stated - {1} or _ALL.search(listing.words))
-        ):
+        is_counted = is_joined or stated - {1} or _ALL.search(listing.words)
+        if len(parts) < 2 or not (listing.words and is_counted):
             return 1
         lead_in = _cut(listing.words).rstrip(":") + " (a) and (b)" * is_joined
-        question = f'"{lead_in}" Needed?'
-        reply = await self._asker.word(questions.NEEDED, question)
-        return (
-            len(parts) if reply in ("all", "both") else min(stated & numbers_in(reply), default=1)
-        )
+        reply = await self._asker.word(questions.NEEDED, f'"{lead_in}" Needed?')
+        if reply in ("all", "both"):
+            return len(parts)
+        return min(stated & _numbers_in(reply), default=1)
 
     async def _entry(self, entry: Block, role: Role, source: Block) -> None:
         is_complete = entry.title or not (entry.words.endswith(":") or _is_label(entry))
@@ -241,10 +248,8 @@ class Reader:
             role, source = own, table
         if role in _BACKGROUND:
             return
-        rows = [row for row in rows if len(row.children) == len(header.children)]
-        roles = await together(
-            [self._ask(questions.HEADING, cell.words) for cell in header.children]
-        )
+        rows = [row for row in rows if len(row.children) == len(header.children) > 0]
+        roles = await together([self._ask(questions.HEADING, c.words) for c in header.children])
         columns = list(zip(header.children, *(row.children for row in rows), strict=True))
         if set(roles) >= set(_OPPOSITE):
             for own, (head, *cells) in zip(roles, columns, strict=True):
@@ -305,9 +310,11 @@ class Reader:
     async def _provide(self, block: Block, role: Role, source: Block) -> None:
         """Make a rule of a passage, and keep the examples in it and under it."""
         for each in block.walk():
-            self.examples |= dict.fromkeys(quoted(each), (each, role))
+            self.examples |= dict.fromkeys(_quoted(each), (each, role))
         rule = PolicyRule(block, role, source)
-        if _is_example(block) or not any(map(str.isalpha, rule.words)):
+        marked = (part.block for each in self.rules for part in each.parts or [each])
+        is_marked = any(each.start < block.end and block.start < each.end for each in marked)
+        if is_marked or _is_example(block) or not any(map(str.isalpha, rule.words)):
             return
         # An exception in a list keeps its own "unless", which flags nothing by itself.
         stands_alone = role is Role.ITEM or source is block
@@ -315,7 +322,7 @@ class Reader:
             self.rules.append(PolicyRule(halves[1], _OPPOSITE[role], source))
             block.end = halves[0].end
         self.rules.append(rule)
-        if stands_alone and _COUNTED.search(rule.words) and (stated := numbers_in(rule.words)):
+        if stands_alone and _COUNTED.search(rule.words) and (stated := _numbers_in(rule.words)):
             limit = _LIMIT.match(await self._asker.ask(questions.LIMIT, rule.words))
             if limit and int(limit[3]) in stated:
                 rule.role, rule.test = Role.ITEM, f"{_COUNTS[limit[1]]} {limit[2]} {limit[3]}"
@@ -325,43 +332,44 @@ class Reader:
         """What a lead-in, an entry or a sentence is for."""
         role = await self._ask(questions.PASSAGE, _question(block))
         words = block.words
-        if role in _BACKGROUND and _PERMITS.search(words):
-            return Role.EXCEPTION
         if role in (Role.DEFINITION, Role.PURPOSE) and _FORBIDS.search(words):
             return Role.ITEM
+        if role in _BACKGROUND and _PERMITS.search(words):
+            return Role.EXCEPTION
         is_hinted = _VERDICT.search(words) or re.search(r"(?i)\bnot\b|n['’]t\b", words)
         if role is Role.EXCEPTION and block.kind is Layout.LIST and not is_hinted:
             return Role.ITEM if await self._has_penalty(words) else role
         may_excuse = role is Role.EXCEPTION or (role is Role.DEFINITION and is_hinted)
         if may_excuse and block.kind is Layout.SENTENCE and not _PERMITS.search(words):
             reply = await self._asker.word(questions.EXCUSING, _cut(words))
-            return Role.EXCEPTION if reply == "yes" else Role.DEFINITION
+            if reply == "yes":
+                return Role.EXCEPTION
+            return Role.PURPOSE if role is Role.EXCEPTION else role
         return role
 
     async def _has_penalty(self, words: str) -> bool:
         return bool(words) and await self._asker.word(questions.PENALTY, words) in questions.ACTIONS
 
     async def _ask(self, lesson: tuple[str, ...], question: str) -> Role:
-        return _ROLES.get(
-            await self._asker.word(lesson, _cut(question, _LONGEST_QUESTION)), Role.MIXED
-        )
+        reply = await self._asker.word(lesson, _cut(question, _LONGEST_QUESTION))
+        return _ROLES.get(reply, Role.MIXED)
 
 
-def quoted(block: Block) -> list[str]:
+def _quoted(block: Block) -> list[str]:
     """The messages that a passage ends by quoting."""
     last = _LAST_QUOTATIONS.search(block.words)
     found = _QUOTATION.findall(last["quoted"]) if last else []
     return [each for each in found if len(each.split()) >= _FEWEST_EXAMPLE_WORDS]
 
 
-def numbers_in(words: str) -> set[int]:
+def _numbers_in(words: str) -> set[int]:
     found = re.findall(r"[a-z]+|\d{1,9}", words.lower().replace(",000", "000"))
     spelt = {_NUMBERS[word] for word in found if word in _NUMBERS}
     return spelt | {int(word) for word in found if word.isdigit()}
 
 
 def _is_example(block: Block) -> bool:
-    return bool(_QUOTATION.match(block.words)) and bool(quoted(block) or " " in block.words)
+    return bool(_QUOTATION.match(block.words)) and bool(_quoted(block) or " " in block.words)
 
 
 def _is_label(block: Block) -> bool:
@@ -400,13 +408,13 @@ def _is_policy_title(section: Block) -> bool:
 def _describes_entries(sentence: Block) -> bool:
     """Whether it only sums up the titled entries of its section, or is a note on them."""
     entries = [each for each in sentence.section.walk() if each.kind is Layout.ENTRY]
-    if not entries or not all(map(is_named, entries[:2])):
+    if not entries or not all(map(_is_named, entries[:2])):
         return False
     is_note = sentence.title and not _VERDICT.search(sentence.title)
     return sentence.start < entries[0].start or bool(is_note)
 
 
-def is_named(entry: Block) -> bool:
+def _is_named(entry: Block) -> bool:
     return bool(entry.title or re.match(r"[A-Z]+-?\d", entry.words))
 
 
@@ -415,12 +423,14 @@ def _halves(block: Block, joint: re.Pattern[str]) -> tuple[Block, Block] | None:
     found = joint.search(block.text, block.start + 1, block.end)
     if not found or re.search(r"[.!?)]\s+\w", block.text[found.end() : block.end]):
         return None
+    if not any(map(str.isalpha, plain(block.text[block.start : found.start()]))):
+        return None
     first = block.part(Layout.SENTENCE, block.start, found.start())
     return first, block.part(Layout.SENTENCE, found.end(), block.end)
 
 
 def _question(block: Block) -> str:
-    """A block as the model is shown it: under its heading, and with the first entry of its list."""
+    """A block as the model is shown it: under its heading. A short lead-in gets its neighbours."""
     titles = [
         b for b in block.ancestors if b.kind not in (Layout.PARAGRAPH, Layout.ROW) and b.words
     ]

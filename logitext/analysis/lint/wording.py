@@ -94,6 +94,8 @@ def duplicates(context: LintContext) -> Iterator[Finding]:
     seen: dict[object, NLTC] = {}
     # Those of used files first, as it is this file's copy that should go.
     for leaf in sorted(context.doc.leaves.values(), key=lambda x: x.name in context.definitions):
+        if leaf.provision:  # The same words can mean different things in different sections.
+            continue
         words = " ".join(_PUNCTUATION.sub("", leaf.clause.casefold()).split())
         bound = frozenset((p.casefold(), name) for p, name in (*leaf.phrases, *leaf.conditions))
         if len(leaf.texts) == 1 and not leaf.conditions:
@@ -135,7 +137,9 @@ def hard_clauses(context: LintContext) -> Iterator[Finding]:
     """One note a clause. Words that the items of a list share are reported once."""
     seen: set[tuple[Span, str]] = set()
     for name, clause in context.definitions.items():
-        if not isinstance(clause, Clause) or name not in context.doc.leaves:
+        leaf = context.doc.leaves.get(name)
+        # A provision is the author's own words, and is judged with the policy in view.
+        if not isinstance(clause, Clause) or not leaf or leaf.provision:
             continue
         if found := hard_wording("".join(part.text for part in clause.parts)):
             hard, cue = found
