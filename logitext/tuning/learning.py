@@ -50,6 +50,8 @@ _LEAST_FOR_A_CLAIM = 10
 
 
 class Learning:
+    """The rows' features, and the two kinds of heads that are fitted on them."""
+
     def __init__(self, trials: Trials) -> None:
         self._trials, self._doc = trials, trials.doc
         leaves = (leaf for leaf in self._doc.leaves.values() if leaf.type == "bool")

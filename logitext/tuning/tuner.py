@@ -112,6 +112,7 @@ async def tune(
     corrections: Sequence[LabelledRow] = (),
     unlabelled: Unlabelled | None = None,
 ) -> Tuned:
+    """Return the new tuning with its scores, and save it if `save` says where."""
     if unlabelled:
         doc.require_timeless("learning from unlabelled messages")
     doc.require_outputs()
@@ -148,6 +149,8 @@ async def tune(
 
 
 class _Search:
+    """One run of `tune`: the labels' part first, and then the learnt judge in front of it."""
+
     def __init__(
         self,
         trials: Trials,
@@ -228,10 +231,8 @@ class _Search:
 
         trials, places, folds = self._trials, self._places, self._folds
         untuned = [trials.verdicts[row] for row in places]
-        fit, clear = (
-            LabelFit(trials.doc, self._taught, untuned, folds),
-            _CLEAR_LEAD / len(self._scored),
-        )
+        fit = LabelFit(trials.doc, self._taught, untuned, folds)
+        clear = _CLEAR_LEAD / len(self._scored)
         # These labels say nothing about the other leaves.
         others = {name: name for name in trials.doc.leaves if name not in fit.leaves}
         kept = {name: each for name, each in earlier.tuning.thresholds.items() if name in others}
@@ -323,10 +324,8 @@ def _earlier(
     learnt, corrections = tuning.learnt, tuning.corrections
     if learnt and learnt.weight < 1:  # In format 2, one set of heads did both jobs.
         heads = tuple(head.model_copy(update={"doubt": (0, 1)}) for head in learnt.heads)
-        learnt, corrections = (
-            learnt.but(weight=1),
-            learnt.but(heads=heads, region=None, guarantee=None),
-        )
+        corrections = learnt.but(heads=heads, region=None, guarantee=None)
+        learnt = learnt.but(weight=1.0)
     renewed = Tuning.fitted(doc, run.model, tuning.thresholds, learnt, corrections)
     return replace(renewed, evidence=tuning.evidence), False
 
