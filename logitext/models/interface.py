@@ -221,8 +221,6 @@ class Model(ABC):
     """It is on a server, and costs by the request."""
     reads_prose: bool = True
     """It is shown the policy's prose, so editing the prose makes its answers stale."""
-    reads_negation: bool = True
-    """It can judge a clause such as "it names no price"."""
     exact: bool = True
     """Its 0 and 1 are certainties. Otherwise they are a no and a yes with no confidence."""
     number_reading: str = ""

@@ -4,27 +4,20 @@ A search against one judge finds that judge's mistakes. So a text counts only fo
 second one agrees with. Where they differ, one of them is wrong, and a person's label outranks both.
 """
 
-import json
-import re
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import Run
 from logitext.classifying.values import Message
 from logitext.classifying.verdict import Verdict
-from logitext.language.document import NLTC, Value
+from logitext.language.document import Value
 from logitext.language.formulas import all_of
 from logitext.logic.sat import satisfiable
 from logitext.logic.space import Space
 from logitext.models.interface import Model, Unknown
 from logitext.models.tuning import Tuning
 from logitext.solver.witnesses import Witness
-
-_NEGATION = re.compile(
-    r"\b(not?|never|without|neither|none|nobody|nothing|cannot|lacks)\b|n['’]t\b"
-)
-_QUESTION = "Message: {text}\n\nIs this true of the message? {statement}\nAnswer Yes or No."
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +36,7 @@ class Confirmer:
         """`required` names the variables that were given, besides the outputs, as a target."""
         # Neither the first judge's tuning nor a constraint may overturn what this one answers.
         self._judge = Judge(replace(space.doc, constraints=()), run, Tuning(), model=model)
-        self._space, self._run, self.model = space, run, model
+        self._space, self.model = space, model
         self._names = [*space.doc.outputs, *required]
         self.disputed: dict[Witness, Disagreement] = {}
 
@@ -54,40 +47,17 @@ class Confirmer:
         first = {name: value for name, value in verdict.atoms.items() if value is not None}
         vouched_for = {leaf for output in labelled for leaf in verdict.reason(output)}
         asked = verdict.probabilities.keys() - vouched_for - space.fixed.keys()
-        read = await self._read(witness.texts, asked, first)
-        if isinstance(read, Unknown):
-            return Unknown(f"`{self.model.name}` could not confirm it: {read.cause}")
+        known = {name: value for name, value in first.items() if name not in asked}
+        second = await self._judge.in_full(Message(dict(witness.texts), known))
+        for name in filter(asked.__contains__, second.unknown):
+            return Unknown(f"`{self.model.name}` could not confirm it: {second.unknown[name]}")
+        read = {n: value for n in first if n in asked and (value := second.atoms[n]) is not None}
         if objections := {name: value for name, value in read.items() if value != first[name]}:
             witness.objections = objections
             witness.disputed = witness.bits ^ space.assignment(first | objections)
             witness.is_confirmed = self._stands(verdict, witness)
             self.disputed[witness] = Disagreement(witness.texts, verdict, objections)
         return witness
-
-    async def _read(
-        self, texts: Mapping[str, str], asked: Container[str], first: Mapping[str, Value]
-    ) -> dict[str, Value] | Unknown:
-        """The second reading of the leaves that are `asked`."""
-        known = {name: value for name, value in first.items() if name not in asked}
-        for name, leaf in self._space.doc.leaves.items():
-            if name in asked and not self.model.reads_negation and _is_negated(leaf):
-                if isinstance(answer := await self._ask_writer(leaf, texts), Unknown):
-                    return answer
-                known[name] = answer
-        second = await self._judge.in_full(Message(dict(texts), known))
-        for name in filter(asked.__contains__, second.unknown):
-            return Unknown(second.unknown[name])
-        return {n: value for n in first if n in asked and (value := second.atoms[n]) is not None}
-
-    async def _ask_writer(self, leaf: NLTC, texts: Mapping[str, str]) -> bool | Unknown:
-        """A language model's yes or no, in a dialogue that does not show what the text is for."""
-        text = json.dumps(texts[leaf.texts[0]], ensure_ascii=False)
-        question = _QUESTION.format(text=text, statement=as_statement(leaf))
-        reply = await self._run.chat([question], 2, self.model.writer)
-        if isinstance(reply, Unknown):
-            return reply
-        answer = re.match(r"\W*(yes|no)\b", reply.lower())
-        return answer[1] == "yes" if answer else Unknown("it answered neither yes nor no")
 
     def _stands(self, verdict: Verdict, witness: Witness) -> bool:
         """Whether its outputs and required values hold whichever judge is right about each leaf."""
@@ -96,17 +66,3 @@ class Confirmer:
         values = {name: value for name in self._names if (value := verdict[name]) is not None}
         verdicts = all_of(doc.formula(name, value) for name, value in values.items())
         return not satisfiable(all_of([*agreed, doc.allowed, ~verdicts]).given(space.fixed))
-
-
-def _is_negated(leaf: NLTC) -> bool:
-    """Whether it is a yes-or-no clause about one text alone, and has a negation."""
-    is_plain = leaf.type == "bool" and len(leaf.texts) == 1 and not leaf.conditions
-    return is_plain and bool(_NEGATION.search(leaf.clause.lower()))
-
-
-def as_statement(nltc: NLTC) -> str:
-    """A leaf as a statement about a message. A provision such as "No legal advice" is none."""
-    if not nltc.provision:
-        return nltc.clause
-    effect = "allows" if nltc.provision.is_exception else "forbids"
-    return f"it does what this passage of the policy {effect}: {nltc.clause}"

@@ -13,12 +13,12 @@ from itertools import islice
 from logitext.classifying.judging import Judge
 from logitext.classifying.values import Message, read_labels, read_message
 from logitext.concurrency.pipeline import in_order, together
-from logitext.language.document import Document
+from logitext.language.document import NLTC, Document
 from logitext.language.formulas import Scalar
 from logitext.logic.space import Cube, Space
 from logitext.models.interface import Attempt, Brief, Unknown
 from logitext.solver.candidates import Candidate
-from logitext.solver.confirmation import Disagreement, as_statement
+from logitext.solver.confirmation import Disagreement
 from logitext.solver.witnesses import Proposal, StoredProposals, Witness, WitnessCache
 from logitext.texts.adjusting import Adjuster
 from logitext.texts.contacts import with_reserved_contacts
@@ -252,3 +252,11 @@ def setting_of(doc: Document) -> str:
     """The policy's title and opening paragraphs, which say what kind of place it is for."""
     opening = re.sub(r"(?s)```.*?```|<!--.*?-->", "", doc.source.text).partition("{{")[0]
     return re.sub(r"[#*]", "", opening.rpartition("\n\n")[0]).strip()
+
+
+def as_statement(nltc: NLTC) -> str:
+    """A leaf as a statement about a message. A provision such as "No legal advice" is none."""
+    if not nltc.provision:
+        return nltc.clause
+    effect = "allows" if nltc.provision.is_exception else "forbids"
+    return f"it does what this passage of the policy {effect}: {nltc.clause}"

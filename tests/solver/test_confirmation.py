@@ -7,7 +7,7 @@ from hypothesis import given, settings
 
 import logitext as lt
 from logitext.models.naming import resolve_model
-from tests.policies import Recorder, documents, perfect_model, perfect_writer, policy, says
+from tests.policies import documents, perfect_model, perfect_writer, policy, says
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitext.IncompleteCover")
 DOC = policy("rude threat quoted", "bad = (rude or threat) and not quoted")
@@ -68,20 +68,6 @@ def test_a_leaf_that_masks_another_must_be_confirmed_for_their_pair():
     list(cover := lt.check(doc, cover="mcdc", model=perfect_model(), confirm_with=second, rounds=1))
 
     assert [target.label for target in cover.report.targets if target.cases] == ["b decides x"]
-
-
-def test_a_judge_that_misreads_negation_leaves_such_clauses_to_a_dialogue():
-    doc = lt.parse("""```(M:str)``` {{let sale = [[it sells something]]}}
-    {{let vague = [[it names no price]]}} ```bad = sale and vague```""")
-    judge, chat = Recorder(), Recorder(lambda turns: "Yes." if "vague" in turns[0] else "No")
-    second = lt.FunctionModel(judge, chat=chat)
-    second.reads_negation = False
-
-    list(cover := lt.check(doc, cover=True, model=perfect_model(), confirm_with=second))
-
-    assert cover.report.complete
-    assert set(judge.names) == {"sale"}
-    assert len(chat.calls) == 4
 
 
 def test_a_constraint_does_not_hide_a_disagreement():

@@ -45,7 +45,6 @@ class LocalModel(Model):
         elif source == "quick":
             # It is often sure of a wrong yes, so no yes is beyond doubt.
             self._judge, self.doubt = QUICK_JUDGE, (0.02, 1.0)
-            self.reads_negation = False
         else:
             self._judge = Checkpoint(source)
             self._writers.insert(0, self._judge)
