@@ -12,7 +12,7 @@ import numpy as np
 import logitext as lt
 from logitext.models.local.checkpoint import Checkpoint
 from logitext.models.local.loading import load
-from logitext.models.local.model import DEFAULT_WRITER
+from logitext.models.local.model import DEFAULT_MODEL
 from logitext.models.local.network import Floats, LanguageModel, Stop
 from logitext.models.local.vocabulary import Vocabulary
 
@@ -45,7 +45,7 @@ def prompter_for(model: str, base_url: str | None) -> Prompter:
         raise lt.InputError("the rival prompts need one model, and `--model` names several")
     if kind == "openai":
         return RemotePrompter(name, base_url)
-    return LocalPrompter(DEFAULT_WRITER if name in ("", "quick") else Checkpoint(name))
+    return LocalPrompter(DEFAULT_MODEL if name in ("", "quick") else Checkpoint(name))
 
 
 class LocalPrompter:

@@ -4,55 +4,52 @@ import asyncio
 import concurrent.futures
 import threading
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import nullcontext
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from logitext.models.budget import BudgetSpent, Meter
 from logitext.models.interface import Answer, Brief, Question, Unknown
 from logitext.models.local.answering import Answerer
 from logitext.models.local.batching import Batcher
 from logitext.models.local.checkpoint import Checkpoint
-from logitext.models.local.judge import LocalJudge
+from logitext.models.local.deberta import Deberta
+from logitext.models.local.judge import EntailmentJudge, LocalJudge, Read, YesOrNoJudge
+from logitext.models.local.llama import Llama
 from logitext.models.local.loading import architecture, load
 from logitext.models.local.network import LanguageModel, Prompt, Stop
+from logitext.models.local.probing import ProbingJudge
+from logitext.models.local.wording import is_long
 from logitext.models.local.writer import Generation, Talk, Writer, WritingTask
-from logitext.models.odds import combined
+from logitext.models.odds import probability_of
 
 T = TypeVar("T")
 
-
-class _Judge:
-    """A checkpoint that judges, loaded when it is first needed."""
-
-    def __init__(self, checkpoint: Checkpoint, cores: asyncio.Lock) -> None:
-        self._checkpoint = checkpoint
-        # Larger batches of questions fall out of the processor's cache and run no faster.
-        self.batcher = Batcher(self._run, cores, most_jobs=32, most_tokens=384)
-
-    @cached_property
-    def loaded(self) -> asyncio.Future[LocalJudge]:
-        return in_background(lambda: LocalJudge.of(load(self._checkpoint)))
-
-    def _run(self, prompts: Sequence[Prompt], stop: Stop) -> list[float]:
-        return self.loaded.result().probabilities(prompts, stop)
+# The memory of more passages would push each other out, and they would be read again.
+_LONG_MESSAGES_AT_ONCE = 2
 
 
 class LocalConnection:
     def __init__(
-        self, judges: Sequence[Checkpoint], writers: Sequence[Checkpoint], meter: Meter
+        self, judge: Checkpoint, writers: Sequence[Checkpoint], meter: Meter, *, is_probed: bool
     ) -> None:
-        """A probe is followed by an entailment judge. The first of `writers` that can, writes."""
+        """The first of `writers` that can, writes. If it is the judge too, they share weights."""
+        self._judge_checkpoint, self._is_probed = judge, is_probed
         self._writer_checkpoints, self._meter = writers, meter
         self._answerer = Answerer(self._weigh)
+        self._long_messages = asyncio.Semaphore(_LONG_MESSAGES_AT_ONCE)
         cores = asyncio.Lock()  # Each network uses all of them, so they take turns.
-        self._judges = [_Judge(each, cores) for each in judges]
+        # Larger batches of questions fall out of the processor's cache and run no faster.
+        self._readings = Batcher(_read_all, cores, most_jobs=32, most_tokens=384)
         # A step of writing reads all the weights, for one text or for many; but each takes memory.
         self._drafts = Batcher(self._run_writer, cores, most_jobs=16, most_tokens=8000)
         self._replies = Batcher(self._run_chat, cores, most_jobs=16, most_tokens=8000)
 
     async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
-        await asyncio.shield(self._judges[0].loaded)
-        return await asyncio.gather(*map(self._answerer.answer, questions))
+        await asyncio.shield(self._judge)
+        takes_memory = self._is_probed and any(is_long(each.texts) for each in questions)
+        async with self._long_messages if takes_memory else nullcontext():
+            return await asyncio.gather(*map(self._answerer.answer, questions))
 
     async def write(self, brief: Brief) -> Sequence[str] | Unknown:
         writer = await asyncio.shield(self._writer)
@@ -76,28 +73,16 @@ class LocalConnection:
 
     async def close(self) -> None:
         self._answerer.close()
-        batchers = (judge.batcher.close() for judge in self._judges)
-        await asyncio.gather(*batchers, self._drafts.close(), self._replies.close())
+        await asyncio.gather(self._readings.close(), self._drafts.close(), self._replies.close())
 
     async def _weigh(self, question: Question) -> float | Unknown:
-        first = await self._weigh_by(self._judges[0], question)
-        judge = self._judges[0].loaded.result()
-        if isinstance(first, Unknown) or not judge.needs_entailment(question, first):
-            return first
-        second = await self._weigh_by(self._judges[1], question)
-        if isinstance(second, Unknown):
-            return first if second.unreadable else second
-        return combined(second, earlier=first, weight=0.5)
-
-    async def _weigh_by(self, reader: _Judge, question: Question) -> float | Unknown:
-        judge = await asyncio.shield(reader.loaded)
+        judge = self._judge.result()
         prompts = judge.prompts(question)
         if isinstance(prompts, Unknown):
             return prompts
 
         async def weigh() -> tuple[float, int]:
-            passages = [reader.batcher.submit(prompt, judge.cost(prompt)) for prompt in prompts]
-            return judge.combine(await asyncio.gather(*passages)), 0
+            return probability_of(await judge.log_odds(question, prompts)), 0
 
         return await self._request(weigh, sum(prompt.size for prompt in prompts), room=0)
 
@@ -123,6 +108,22 @@ class LocalConnection:
         return await self._request(lambda: batcher.submit(job, size + room), size, room)
 
     @cached_property
+    def _judge(self) -> asyncio.Future[LocalJudge]:
+        return in_background(self._load_judge)
+
+    def _load_judge(self) -> LocalJudge:
+        network, vocabulary = load(self._judge_checkpoint)
+        if isinstance(network, Deberta):
+            return EntailmentJudge(network, vocabulary, self._submit)
+        if isinstance(network, Llama) and self._is_probed:
+            return ProbingJudge(network, vocabulary, self._submit)
+        assert isinstance(network, LanguageModel)
+        return YesOrNoJudge(network, vocabulary, self._submit)
+
+    def _submit(self, read: Read[T], prompt: Prompt, size: int) -> Awaitable[T]:
+        return self._readings.submit((read, prompt), size)
+
+    @cached_property
     def _writer(self) -> asyncio.Future[Writer]:
         return in_background(self._load_writer)
 
@@ -138,6 +139,15 @@ class LocalConnection:
 
     def _run_writer(self, tasks: Sequence[WritingTask], stop: Stop) -> list[Generation]:
         return self._writer.result().write(tasks, stop)
+
+
+def _read_all(jobs: Sequence[tuple[Read[Any], Prompt]], stop: Stop) -> list[Any]:
+    """The result of each job. Those that are read in the same way go as one batch."""
+    results: dict[int, Any] = {}
+    for read in dict.fromkeys(read for read, _ in jobs):
+        rows = [row for row, job in enumerate(jobs) if job[0] == read]
+        results |= zip(rows, read([jobs[row][1] for row in rows], stop), strict=True)
+    return [results[row] for row in range(len(jobs))]
 
 
 def in_background(work: Callable[[], T]) -> asyncio.Future[T]:

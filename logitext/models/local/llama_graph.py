@@ -1,5 +1,6 @@
-"""The graph of a Llama decoder, which reads a tree of tokens after a fixed prefix.
+"""The graphs of a Llama decoder, which reads a tree of tokens after a fixed prefix.
 
+The lower and the upper layers are graphs of their own, so that a probe can run the lower alone.
 Granite is a Llama with four multipliers, and SmolLM3 is one with some layers that ignore position.
 """
 
@@ -12,7 +13,7 @@ from logitext.models.local.graph import INT64, Graph, ints, scalar
 from logitext.models.local.network import Config
 from logitext.models.local.weights import Weights
 
-_POSITIONS = 4096  # More than any prompt of ours.
+_POSITIONS = 8192  # More than any prompt of ours.
 
 
 def unsupported(config: Config) -> str | None:
@@ -36,17 +37,22 @@ def memory_shape(config: Config) -> tuple[int, int, int]:
     return 2 * config["num_hidden_layers"], heads, width
 
 
+def lower_layers(config: Config) -> int:
+    """How many layers the lower graph has. A probe reads a model best about this far up."""
+    return int(config["num_hidden_layers"] * 3 // 5)
+
+
 class Decoder:
-    """`TokenTree` makes the inputs."""
+    """Writes one of the two graphs. `TokenTree` makes their inputs."""
 
     def __init__(self, config: Config, weights: Weights, path: Path) -> None:
         self._config, self._weights = config, weights
         _, self._heads, self._width = memory_shape(config)
         self._sharing = config["num_attention_heads"] // self._heads
         self._graph = graph = Graph(path)
-        self._tokens, self._positions, self._runs, self._ancestors, self._places, self._ends = (
+        self._positions, self._runs, self._ancestors, self._places, self._ends = (
             graph.input(name, INT64)
-            for name in ("tokens", "positions", "runs", "ancestors", "places", "ends")
+            for name in ("positions", "runs", "ancestors", "places", "ends")
         )
         # The query heads that share a key head count as further tokens of the run.
         mask = graph.op("Tile", graph.input("mask"), ints(1, 1, self._sharing, 1))
@@ -55,29 +61,38 @@ class Decoder:
         self._turns = [graph.op("Identity", f(angles).astype(np.float32)) for f in (np.cos, np.sin)]
         self._present: dict[str, str] = {}
 
-    def write(self, *, head: bool = True) -> None:
-        """Without the head, it gives the last layer's state, scaled to a mean square of one."""
+    def write_lower(self) -> None:
+        """Write the graph from tokens to the states of those that `ends` names."""
         config, graph = self._config, self._graph
-        x = graph.embed(self._tokens, self._weights("model.embed_tokens.weight"))
+        x = graph.embed(graph.input("tokens", INT64), self._weights("model.embed_tokens.weight"))
         x = graph.op("Mul", x, scalar(config.get("embedding_multiplier", 1)))
-        for index in range(config["num_hidden_layers"]):
+        x = self._layers(x, range(lower_layers(config)))
+        graph.save({"states": x} | self._present)
+
+    def write_upper(self) -> None:
+        """Write the graph from the states of all tokens to the logits at `ends`."""
+        config, graph = self._config, self._graph
+        layers = range(lower_layers(config), config["num_hidden_layers"])
+        x = self._layers(graph.input("states"), layers)
+        tied = bool(config.get("tie_word_embeddings"))
+        words = self._weights.head("model.embed_tokens.weight", tied=tied)
+        words = words / np.float32(config.get("logits_scaling", 1))
+        (logits,) = graph.project_rotated(self._norm(x, "model.norm"), words)
+        graph.save({"logits": logits} | self._present)
+
+    def _layers(self, x: str, indices: range) -> str:
+        graph = self._graph
+        for index in indices:
             layer = f"model.layers.{index}"
             mixed = self._attend(self._norm(x, f"{layer}.input_layernorm"), index)
-            if index == config["num_hidden_layers"] - 1:  # Nothing reads the other tokens now.
+            if index == indices[-1]:  # Nothing reads the other tokens now.
                 x, mixed = (graph.op("Gather", each, self._ends, axis=1) for each in (x, mixed))
             x = self._add(x, mixed, f"{layer}.self_attn.o_proj")
             normed = self._norm(x, f"{layer}.post_attention_layernorm")
             gate, up = self._project(normed, f"{layer}.mlp.gate_proj", f"{layer}.mlp.up_proj")
             inner = graph.op("Mul", graph.op(".QuickGelu", gate, alpha=1.0), up)
             x = self._add(x, inner, f"{layer}.mlp.down_proj")
-        if head:
-            tied = bool(config.get("tie_word_embeddings"))
-            words = self._weights.head("model.embed_tokens.weight", tied=tied)
-            words = words / np.float32(config.get("logits_scaling", 1))
-            (x,) = graph.project_rotated(self._norm(x, "model.norm"), words)
-        else:
-            x = graph.rms_norm(x, np.ones(config["hidden_size"], np.float32), 0.0)
-        graph.save({"logits": graph.op("Squeeze", x, ints(0))} | self._present)
+        return x
 
     def _attend(self, x: str, index: int) -> str:
         graph, heads, width = self._graph, self._heads, self._width

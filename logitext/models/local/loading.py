@@ -19,7 +19,6 @@ from logitext.models.local.checkpoint import Checkpoint
 from logitext.models.local.deberta import Deberta
 from logitext.models.local.llama import Llama
 from logitext.models.local.network import Network
-from logitext.models.local.probe import Probe
 from logitext.models.local.self_test import answers_sensibly
 from logitext.models.local.t5 import T5
 from logitext.models.local.versions import GRAPHS
@@ -33,7 +32,7 @@ _ARCHITECTURES: dict[str, type[Network]] = {
     "smollm3": Llama,
     "t5": T5,
 }
-_PROBED: dict[str, type[Network]] = {"bert": Bert, "granite": Probe, "llama": Probe}
+_ENCODERS: dict[str, type[Network]] = {"bert": Bert}
 """Networks of which only the lower layers are run, for linear heads to read."""
 
 
@@ -83,7 +82,7 @@ def architecture(checkpoint: Checkpoint) -> type[Network]:
 
 
 def _taken_for(checkpoint: Checkpoint) -> dict[str, type[Network]]:
-    return _PROBED if checkpoint.probed else _ARCHITECTURES
+    return _ENCODERS if checkpoint.probed else _ARCHITECTURES
 
 
 def _unsupported(checkpoint: Checkpoint, feature: str) -> ModelError:
@@ -114,7 +113,7 @@ def _write(checkpoint: Checkpoint, network: type[Network], folder: Path) -> None
     if checkpoint.probed:
         config["num_hidden_layers"] = checkpoint.probed
     (folder / "config.json").write_text(json.dumps(config))
-    Vocabulary.copy(checkpoint, folder, chat=network in (Llama, Probe))
+    Vocabulary.copy(checkpoint, folder, chat=network is Llama)
     weights = Weights(checkpoint.weights())
     print(f"Preparing {checkpoint.source} for the CPU, once.", file=sys.stderr)
     network.convert(config, weights, folder)

@@ -1,6 +1,6 @@
 """The embedded model's description, which is cheap to make and loads nothing."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from logitext.errors import needs_extra
@@ -9,12 +9,13 @@ from logitext.models.interface import Connection, Model, Question
 from logitext.models.invisible import visible
 from logitext.models.local.checkpoint import Checkpoint
 from logitext.models.local.versions import CONVERSION, JUDGING, NUMERALS, PROBE, WRITING
+from logitext.models.local.wording import is_long
 
-_GRANITE = "ibm-granite/granite-3.3-2b-instruct", "707f574c62054322f6b5b04b6d075f0a8f05e0f0"
-DEFAULT_JUDGE = Checkpoint(
-    *_GRANITE, advice="`--model local:quick` is a less accurate judge of 870 MB.", probed=24
+DEFAULT_MODEL = Checkpoint(
+    "ibm-granite/granite-3.3-2b-instruct",
+    "707f574c62054322f6b5b04b6d075f0a8f05e0f0",
+    advice="It judges and writes. `--model local:quick` is a less accurate judge of 870 MB.",
 )
-DEFAULT_WRITER = Checkpoint(*_GRANITE, advice="The default judge uses the same download.")
 QUICK_JUDGE = Checkpoint(
     "MoritzLaurer/deberta-v3-large-zeroshot-v2.0", "cf44676c28ba7312e5c5f8f8d2c22b3e0c9cdae2"
 )
@@ -36,12 +37,12 @@ class LocalModel(Model):
 
     def __init__(self, source: str | None = None) -> None:
         self.name = "local" if source is None else f"local:{source}"
-        self._writers = [DEFAULT_WRITER]
+        self._writers, self._is_probed = [DEFAULT_MODEL], source is None
         if source is None:
-            self._judge, self.quick = DEFAULT_JUDGE, LocalModel("quick")
-            # The judge remembers the texts in hand, and long ones take much memory.
-            self.judging_width, self.thorough = 12, True
-            self.former_identities = (f"local:{'@'.join(_GRANITE)} conversion 1 probe 2",)
+            self._judge, self.quick = DEFAULT_MODEL, LocalModel("quick")
+            self.reads_prose = self.thorough = True
+            self.judging_width = 6  # It keeps the texts in hand in memory, between their questions.
+            self.former_identities = (f"local:{self.revision()} conversion 1 probe 2",)
         elif source == "quick":
             # It is often sure of a wrong yes, so no yes is beyond doubt.
             self._judge, self.doubt = QUICK_JUDGE, (0.02, 1.0)
@@ -57,13 +58,16 @@ class LocalModel(Model):
     def normalised(self, text: str) -> str:
         return visible(text)
 
+    def asks_all_at_once(self, texts: Mapping[str, str]) -> bool:
+        """A long text would be read again for each round of questions."""
+        return self._is_probed and is_long(texts)
+
     @asynccontextmanager
     async def connect(self, meter: Meter) -> AsyncIterator[Connection]:
         with needs_extra("local", "the embedded model"):
             from logitext.models.local.connection import LocalConnection
 
-        judges = [self._judge, QUICK_JUDGE] if self._judge.probed else [self._judge]
-        connection = LocalConnection(judges, self._writers, meter)
+        connection = LocalConnection(self._judge, self._writers, meter, is_probed=self._is_probed)
         try:
             yield connection
         finally:
@@ -72,7 +76,7 @@ class LocalModel(Model):
     def judge_identity(self) -> str:
         # The first conversion ignored these settings, so the answers that it gave are worthless.
         misread = bool(self._judge.settings & {"scale_decoder_outputs", "quantization_config"})
-        reading = f"probe {PROBE}" if self._judge.probed else f"judging {JUDGING}"
+        reading = f"probe {PROBE}" if self._is_probed else f"judging {JUDGING}"
         return f"local:{self.revision()} conversion {CONVERSION + misread} {reading}"
 
     def writer_identity(self) -> str:

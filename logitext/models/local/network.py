@@ -29,6 +29,8 @@ class Prompt(NamedTuple):
     """Tokens that the reply is made to start with."""
     fixed: Sequence[int] = ()
     """Tokens before the request that many prompts start with. They are read once, and are free."""
+    until: int | None = None
+    """Read only so many tokens of the request, so that a long one can be read a slice at a time."""
 
     @property
     def size(self) -> int:

@@ -6,7 +6,6 @@ A network that was misread still runs, and gives confident nonsense.
 from logitext.models.local.bert import Bert
 from logitext.models.local.deberta import Deberta
 from logitext.models.local.network import LanguageModel, Network, Prompt, Stop
-from logitext.models.local.probe import Probe, ProbePrompts
 from logitext.models.local.vocabulary import Vocabulary
 
 _FACTS = ("The cat is asleep on the sofa.", "Our train leaves at nine.")
@@ -18,12 +17,8 @@ def answers_sensibly(network: Network, vocabulary: Vocabulary) -> bool:
         return _can_continue(network, vocabulary)
     if isinstance(network, Bert):
         return _embeds_meaning(network, vocabulary)
-    if isinstance(network, Probe):
-        prompt = ProbePrompts(vocabulary)
-        asked = [prompt({"Message": a}, f"says that {b[:-1]}") for a in _FACTS for b in _FACTS]
-    else:
-        asked = [Prompt(vocabulary.pair(a, b)) for a in _FACTS for b in _FACTS]
-    assert isinstance(network, Probe | Deberta)
+    assert isinstance(network, Deberta)
+    asked = [Prompt(vocabulary.pair(a, b)) for a in _FACTS for b in _FACTS]
     same, other, another, same_again = network.log_odds(asked, Stop())
     return bool(min(same, same_again) > max(0, other, another))
 

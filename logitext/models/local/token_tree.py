@@ -16,14 +16,14 @@ from numpy.typing import NDArray
 from logitext.models.local.network import HIDDEN, Floats
 
 _RUN = 8  # This many tokens in a row share one gathering of their ancestors.
-_RUNS_A_PASS = 40  # More are no faster, and their attention takes much memory.
+_RUNS_A_PASS = 16  # More are no faster, and their attention takes much memory.
 _LANES = 16  # Padding to whole vectors keeps each term of a sum in its own lane.
 
 Memory = list[Floats]
 """Each layer's keys and then its values, by head and token."""
 Branch = list[int]
 """The places in memory of a token's ancestors and then of itself."""
-_Inputs = Mapping[str, NDArray[Any]]
+Inputs = Mapping[str, NDArray[Any]]
 
 
 class _Run(NamedTuple):
@@ -38,16 +38,16 @@ class _Run(NamedTuple):
 
 
 class TokenTree:
-    def __init__(self, decode: Callable[[_Inputs], list[Floats]], prefix: Memory) -> None:
+    def __init__(self, decode: Callable[[Inputs], list[Floats]], prefix: Memory) -> None:
         self._decode, self._prefix = decode, prefix
-        self._memory = [slot[:, :0] for slot in prefix]
+        self.memory = [slot[:, :0] for slot in prefix]
         self._size = 0
         self._unread: list[_Run] = []
 
     def recall(self, memories: Sequence[Memory]) -> list[Branch]:
         """Start with branches that were read before."""
-        self._memory = [
-            np.concatenate(slot, axis=1) for slot in zip(self._memory, *memories, strict=True)
+        self.memory = [
+            np.concatenate(slot, axis=1) for slot in zip(self.memory, *memories, strict=True)
         ]
         bounds = [*accumulate((memory[0].shape[1] for memory in memories), initial=0)]
         self._size = bounds[-1]
@@ -67,15 +67,15 @@ class TokenTree:
         unread, self._unread = self._unread, []
         for start in range(0, len(unread), _RUNS_A_PASS):
             runs = unread[start : start + _RUNS_A_PASS]
-            at_ends, *self._memory = self._decode(self._inputs(runs))
+            at_ends, *self.memory = self._decode(self._inputs(runs))
             outputs += list(at_ends[: sum(run.is_end for run in runs)])
         return outputs
 
     def memory_of(self, branch: Branch) -> Memory:
-        return [slot.take(branch, axis=1) for slot in self._memory]
+        return [slot.take(branch, axis=1) for slot in self.memory]
 
-    def _inputs(self, runs: Sequence[_Run]) -> _Inputs:
-        start, read = self._prefix[0].shape[1], self._memory[0].shape[1]
+    def _inputs(self, runs: Sequence[_Run]) -> Inputs:
+        start, read = self._prefix[0].shape[1], self.memory[0].shape[1]
         size = max(len(run.tokens) for run in runs)
         reach = -(-max(len(run.branch) for run in runs) // _LANES) * _LANES
         ancestors = np.zeros((len(runs), reach), np.int64)
@@ -96,6 +96,6 @@ class TokenTree:
             "places": np.array([places], np.int64),
             "ends": np.array(ends or [0], np.int64),
         }
-        for slot, (fixed, past) in enumerate(zip(self._prefix, self._memory, strict=True)):
+        for slot, (fixed, past) in enumerate(zip(self._prefix, self.memory, strict=True)):
             inputs |= {f"fixed.{slot}": fixed, f"past.{slot}": past}
         return inputs

@@ -3,6 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from logitext.models.interface import Question
+
+_LONG_CHARACTERS = 1_000
 _BARE_SUBJECTS = {"it", "message", "post", "text", "comment", "content"}
 _PRONOUNS = {"this", "that"}
 _VERB = re.compile(
@@ -15,6 +18,42 @@ _COMPLEMENT = re.compile(
     r"|(about|against|in|from)\b",
     re.IGNORECASE,
 )
+
+
+def is_long(texts: Mapping[str, str]) -> bool:
+    """Whether the default judge could not keep many such texts in memory at once."""
+    return sum(map(len, texts.values())) > _LONG_CHARACTERS
+
+
+def claim_of(question: Question) -> str:
+    """The clause as a sentence about the question's texts, with no capital or full stop."""
+    if question.provision:
+        return f"the message falls under '{question.clause.rstrip(' .,;:')}'"
+    claim = statement(question.clause, question.phrases, subjects_of(question))
+    lead = " ".join(question.lead.split()).strip(" .,;:")
+    return f"{claim} ({lead})" if lead else claim
+
+
+def subjects_of(question: Question) -> dict[str, str]:
+    """What to call each text: by the author's phrase for it, where there are several."""
+    if len(question.texts) == 1:
+        return dict.fromkeys(question.texts, "the message")
+    names = {name: f"the {name.replace('_', ' ')} text" for name in question.texts}
+    return names | {
+        name: f"the {phrase.lower().removeprefix('the ')}"
+        for phrase, name in question.phrases
+        if len(phrase) > len("they")  # Anything shorter is likely a pronoun.
+    }
+
+
+def labels_of(question: Question) -> dict[str, str]:
+    """The word that stands before each text in a prompt."""
+    subjects = subjects_of(question)
+    return {name: words.removeprefix("the ").capitalize() for name, words in subjects.items()}
+
+
+def facts_of(question: Question) -> list[str]:
+    return [f"It is {str(holds).lower()} that {phrase}." for phrase, holds in question.facts]
 
 
 def statement(clause: str, phrases: Sequence[tuple[str, str]], subjects: Mapping[str, str]) -> str:
