@@ -129,7 +129,8 @@ def _described(doc: Document, name: str) -> str:
 
 def _read_back(doc: Document, formula: str) -> str:
     """A formula in plain words, with each clause's name replaced by the clause."""
-    words, brackets = [], []
+    words: list[str] = []
+    brackets: list[str] = []
     for token in _TOKEN.findall(formula):
         inner = brackets[-1] if brackets else ""
         if token.endswith(("(", "[")):

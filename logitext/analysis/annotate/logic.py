@@ -87,15 +87,17 @@ class Logic:
             else:
                 self._doubts.append((exception.block, "this allows something, but excuses no item"))
         excuses: dict[PolicyRule, list[str]] = {rule: [] for rule in self._items}
-        for (_, scope), exceptions in groups.items():
+        for (_, excused), exceptions in groups.items():
             name = exceptions[0].name
             if len(exceptions) > 1:
                 name = self._unique(f"{label_of(exceptions[0].block)} exceptions", "")
                 self._lines += _call(name, "Or", [each.name for each in exceptions])
-            for rule in scope:
+            for rule in excused:
                 excuses[rule].append(name)
             reach = (
-                "every item" if len(scope) == len(self._items) else listed(r.name for r in scope)
+                "every item"
+                if len(excused) == len(self._items)
+                else listed(r.name for r in excused)
             )
             self._doubts.append((exceptions[0].block, f"`{name}` excuses {reach}"))
         return excuses

@@ -190,8 +190,8 @@ class Reader:
         await self._visit(paragraph.children, role, source)
 
     async def _sentence(self, sentence: Block, outer: Role, source: Block) -> None:
-        is_frame = _is_title(sentence) or _OUTPUT_LINE.fullmatch(sentence.words)
-        is_frame = is_frame or sentence.words.endswith(":") or _is_example(sentence)
+        is_label = _is_title(sentence) or _OUTPUT_LINE.fullmatch(sentence.words)
+        is_frame = is_label or sentence.words.endswith(":") or _is_example(sentence)
         is_summary = outer in _OPPOSITE and _describes_entries(sentence)
         if not (outer in _BACKGROUND or is_frame or is_summary):
             await self._passage(sentence, Role.MIXED, source)
