@@ -132,7 +132,7 @@ class Case:
 
 
 class LazyCases(Sequence[Case]):
-    """Made as they are read, since a cover may hold very many."""
+    """The cases of a suite, made as they are read, since a cover may hold very many."""
 
     def __init__(self, space: Space, witnesses: Sequence[Witness]) -> None:
         self._space, self._witnesses = space, witnesses

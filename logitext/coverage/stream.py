@@ -37,7 +37,7 @@ class Coverer(ABC):
 
     @abstractmethod
     def account(self, stopped: str | None) -> Report | None:
-        """`None` until it has begun."""
+        """The report as things stand, or `None` if the search has not begun."""
 
 
 @dataclass(eq=False)

@@ -97,7 +97,7 @@ def spell_out(doc: Document, messages: Iterable[Formula]) -> Trace:
 
 @contextmanager
 def within_limit() -> Iterator[None]:
-    """Around all work on a `SymbolicMachine`."""
+    """Raise `Undecided` if the work on a `SymbolicMachine` in this block passes its limit."""
     try:
         yield
     except (TooHard, RecursionError):

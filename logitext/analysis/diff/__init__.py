@@ -63,7 +63,7 @@ async def adiff(
     async with run:
         replayed = None if on is None else await replay(old, new, pairs, on, given, ask, run)
         for name, change in outputs.items() if examples else ():
-            regions = await with_examples(change, comparer.cases, run, comparer.joint.granted)
+            regions = await with_examples(change, comparer.cases, run, comparer.joint.assumptions)
             outputs[name] = replace(change, regions=regions)
     return replace(found, replay=replayed, usage=run.usage)
 

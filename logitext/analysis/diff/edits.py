@@ -58,7 +58,7 @@ def prose_changed(old: Document, new: Document, matching: Matching) -> bool:
 def _clauses(old: Document, new: Document, matching: Matching) -> Iterator[Edit]:
     for name, leaf in old.leaves.items():
         if name in matching.reworded:
-            yield Edit("clause", "reworded", name, *_told_apart(old, new, name))
+            yield Edit("clause", "reworded", name, *_both_wordings(old, new, name))
         elif name not in matching.same:
             yield Edit("clause", "removed", name, old=leaf.clause)
         elif matching.same[name] != name:
@@ -69,7 +69,7 @@ def _clauses(old: Document, new: Document, matching: Matching) -> Iterator[Edit]
             yield Edit("clause", "added", name, new=leaf.clause)
 
 
-def _told_apart(old: Document, new: Document, name: str) -> tuple[str, str]:
+def _both_wordings(old: Document, new: Document, name: str) -> tuple[str, str]:
     """The clause in both versions, with as much else as it takes to show a difference."""
     before, after = old.leaves[name], new.leaves[name]
     if before.clause != after.clause:

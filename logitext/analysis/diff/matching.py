@@ -48,7 +48,9 @@ def match(old: Document, new: Document) -> Matching:
             same[name] = unclaimed[question].pop(0)
 
     # A clause that is told something else is another question, and so are those told of it.
-    while stale := [n for n in before if n in same and not _is_told_the_same(old, new, n, same)]:
+    while stale := [
+        n for n in before if n in same and not _has_the_same_conditions(old, new, n, same)
+    ]:
         for name in stale:
             del same[name]
     taken = set(same.values())
@@ -113,7 +115,7 @@ def _questions(doc: Document, texts: dict[str, str]) -> dict[str, object]:
     return {name: question(leaf) for name, leaf in doc.leaves.items()}
 
 
-def _is_told_the_same(old: Document, new: Document, name: str, same: dict[str, str]) -> bool:
+def _has_the_same_conditions(old: Document, new: Document, name: str, same: dict[str, str]) -> bool:
     told = zip(old.leaves[name].conditions, new.leaves[same[name]].conditions, strict=True)
     for (_, before), (_, after) in told:
         was = old.formula(before)
@@ -170,7 +172,7 @@ class JointDocument:
             constraints=(*new.constraints, *self.old_constraints),
             variables=(*new.variables, *gone.values()),
         )
-        self.granted = all_of(self._relations(same))
+        self.assumptions = all_of(self._relations(same))
         """What holds of every message that both versions can read."""
 
     def before(self, name: str, value: Value) -> Formula:

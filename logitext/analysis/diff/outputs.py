@@ -36,7 +36,7 @@ class OutputChange(Decomposition[Flip]):
 class OutputComparer:
     def __init__(self, old: Document, new: Document, matching: Matching) -> None:
         self.joint = JointDocument(old, new, matching.same)
-        self.cases = Cases(self.joint.doc, self.joint.granted, self.joint.summaries)
+        self.cases = Cases(self.joint.doc, self.joint.assumptions, self.joint.summaries)
         self._matching = matching
         self._alike = {n: n for n in matching.reworded if old.leaves[n].type == new.leaves[n].type}
         self._unsteady = self._differently_repaired()

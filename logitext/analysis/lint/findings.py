@@ -79,7 +79,7 @@ def finding(
 
 @dataclass(frozen=True, slots=True)
 class LintReport:
-    """In reading order."""
+    """The findings of `lint`, in reading order."""
 
     found: tuple[Finding, ...]
     silenced: tuple[Finding, ...]
