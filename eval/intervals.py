@@ -51,14 +51,14 @@ def combine(function: Callable[..., Draws], *estimates: Estimate) -> Estimate:
 
 
 def mean(estimates: Iterable[Estimate]) -> Estimate:
-    return Estimate(np.asarray(np.mean([each.draws for each in estimates], axis=0), np.float64))
+    return Estimate(np.mean([each.draws for each in estimates], axis=0))
 
 
 def total(rows: pd.DataFrame, values: "pd.Series[Any]") -> Estimate:
     """Return the sum of a value for each row. Repeats of a row share one weight."""
     sums = values.astype(float).groupby([rows["task"], rows["row"]]).sum()
     weights = [_gamma(name, 1.0, 1.0) for name in sums.index]
-    return Estimate(sums.to_numpy() @ np.reshape(weights, (len(sums), _DRAWS + 1)))
+    return Estimate(np.dot(sums.to_numpy(), np.reshape(weights, (len(sums), _DRAWS + 1))))
 
 
 def average(rows: pd.DataFrame, column: str) -> Estimate:
