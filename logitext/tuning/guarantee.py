@@ -26,6 +26,9 @@ _SURE_ENOUGH = 4.0
 """At the first share, a head this sure (98%) stands even if less is then passed up."""
 _HIGHEST = 30.0
 _ROUNDING = 1e-3
+_TIES = 0.05
+"""A head that has learnt nothing gives one answer to all. No level may sit on that answer, or
+rounding would decide whether it stands."""
 _HALVINGS = 40
 
 
@@ -71,7 +74,7 @@ class LevelSearch:
             ruled_out = np.sort(-own[own < 0])
             part = min(parts[case] / parts.sum() * outputs**0.5, 1)
             if (count := round(share * part * len(own))) < len(ruled_out):
-                levels[case] = min(ruled_out[count], highest)
+                levels[case] = min(ruled_out[count] + _TIES, highest)
         return levels
 
     def missing(self, allowed: Sequence[int], verdicts: Sequence[Verdict]) -> Array:

@@ -8,6 +8,7 @@ import random
 import subprocess
 import sys
 from contextlib import aclosing
+from dataclasses import replace
 from pathlib import Path
 from string import ascii_lowercase
 
@@ -442,7 +443,10 @@ def test_what_labels_gain_is_not_given_away_for_speed():
 
     tuning = lt.tune(doc, rows[:40], unlabelled=texts[:100], model=judge).tuning
 
-    assert len(lt.test(doc, rows[100:], tuning=tuning, model=judge).wrong) <= 3
+    for rounding in (-0.001, 0, 0.001):  # as on other processors
+        heads = [head.model_copy(update={"bias": head.bias + rounding}) for head in tuning.heads]
+        moved = replace(tuning, learnt=tuning.learnt.but(heads=tuple(heads)))
+        assert len(lt.test(doc, rows[100:], tuning=moved, model=judge).wrong) <= 3
 
 
 def test_numbers_inputs_constraints_and_told_clauses_are_learnt_around():
