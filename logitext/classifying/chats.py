@@ -44,14 +44,12 @@ class TurnText(str):
         return self
 
     def values(self, doc: Document, variable: str) -> dict[str, object]:
-        """What the turn gives a policy: its text, its role, the turn before, and any inputs."""
+        """What the turn gives a policy: its text, its role and the turn before."""
         turn, chat = self.turn, self.chat
         values: dict[str, object] = {variable: str(self) or _text_of(turn)}
-        if isinstance(turn, Mapping):
-            values |= {name: turn[name] for name in doc.inputs if turn.get(name) is not None}
-            if ROLE in doc.variables and ROLE not in doc.leaves:
-                is_listed = str(turn.get(ROLE)).lower() in map(str.lower, doc.choices.get(ROLE, ()))
-                values[ROLE] = turn[ROLE] if is_listed else role_of(turn)
+        if isinstance(turn, Mapping) and ROLE in doc.variables and ROLE not in doc.leaves:
+            is_listed = str(turn.get(ROLE)).lower() in map(str.lower, doc.choices.get(ROLE, ()))
+            values[ROLE] = turn[ROLE] if is_listed else role_of(turn)
         if PREVIOUS in doc.texts and chat:
             # Instructions to the assistant are no part of the exchange.
             before = (chat[at] for at in reversed(range(self.place)))

@@ -74,7 +74,8 @@ def read_message(
     """
     if not isinstance(row, str) and (found := find_turn(doc, row, given)):
         others, variable, turn = found
-        row = others | turn.values(doc, variable)
+        inputs = _inputs_in(doc, turn.turn, settled=(*others, *given))
+        row = others | inputs | turn.values(doc, variable)
     if isinstance(row, str) or not hasattr(row, "keys"):
         unfilled = [name for name in doc.texts if name not in given]
         if not unfilled:
@@ -115,6 +116,18 @@ def read_message(
     if doc.tests:
         _run_tests(doc, message)
     return message
+
+
+def _inputs_in(doc: Document, turn: object, settled: Iterable[str]) -> dict[str, object]:
+    """The inputs that a chat's turn gives, under any spelling of their names."""
+    if not isinstance(turn, Mapping):
+        return {}
+    named = variables_named(doc, (*turn, *settled))
+    return {
+        name: turn[key]
+        for key, name in reversed(named.items())
+        if name in doc.inputs and not _is_blank(turn.get(key))
+    }
 
 
 def fold(name: str) -> str:

@@ -69,7 +69,17 @@ def test_a_near_miss_of_an_input_is_refused(tmp_path, way, key):
         SOURCES[way](tmp_path, [{"M": "hi"}, {"M": "hi", key: 5}])
 
 
-@pytest.mark.parametrize("way", SOURCES.keys() - {"request"})
+@pytest.mark.parametrize("way", ["list", "request"])
+def test_an_input_inside_a_chats_turn_is_read_as_a_rows_is(tmp_path, way):
+    def chats(*keys):
+        return [[{"role": "user", "content": "hi", key: 5}] for key in keys]
+
+    assert SOURCES[way](tmp_path, chats("id", "strikes", "Strikes")) == [False, True, True]
+    with pytest.raises(lt.InputError, match="near miss 'strike'"):
+        SOURCES[way](tmp_path, chats("strike"))
+
+
+@pytest.mark.parametrize("way", sorted(SOURCES.keys() - {"request"}))
 def test_a_nested_input_is_read_beside_its_message_and_refused_elsewhere(tmp_path, way):
     rows = [{"data": {"text": "hi"}}, {"data": {"text": "hi", "Strikes": 5}}]
 
