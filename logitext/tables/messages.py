@@ -143,7 +143,7 @@ class MessageColumns:
         found = [
             (name, near[key])
             for key, name in named.items()
-            if key in near and name not in self._settled and self._is_in_place(name, near[key])
+            if key in near and name not in self._settled
         ]
         for name in self._doc.defaults.keys() - {*named.values(), *self.by_variable}:
             for path in free:
@@ -156,10 +156,6 @@ class MessageColumns:
         if len(self._layouts) < _MOST_LAYOUTS:
             self._layouts[paths] = found
         return found
-
-    def _is_in_place(self, name: str, path: str) -> bool:
-        """Whether the path is in the object where the sample has this variable, if it has it."""
-        return self.by_variable.get(name, path).rpartition(".")[0] == path.rpartition(".")[0]
 
 
 def _text_at(cells: Mapping[str, object], path: str, value: object) -> object:

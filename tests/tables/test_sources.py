@@ -88,6 +88,13 @@ def test_a_nested_input_is_read_beside_its_message_and_refused_elsewhere(tmp_pat
         SOURCES[way](tmp_path, [{"text": "hi", "user": {"strikes": 5}}])
 
 
+@pytest.mark.parametrize("way", ["file", "pipe", "list", "stream"])
+def test_an_input_is_read_at_the_top_even_if_other_rows_have_it_beside_the_message(tmp_path, way):
+    rows = [{"data": {"text": "hi", "strikes": 1}}, {"data": {"text": "hi"}, "strikes": 5}]
+
+    assert SOURCES[way](tmp_path, rows) == [False, True]
+
+
 @pytest.mark.parametrize("way", ["file", "list", "frame"])
 def test_an_infinite_value_is_unknown_and_not_the_default(tmp_path, way):
     assert SOURCES[way](tmp_path, [{"M": "hi", "strikes": float("inf")}]) == [None]
