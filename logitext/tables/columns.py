@@ -40,7 +40,7 @@ def match_columns(
 
     A field that is named like one of the `inputs` is never taken for the message.
     """
-    fields = fields_of(columns, sample)
+    fields = fields_of(columns, sample, [name for name in texts if name not in (chosen or {})])
     matched = {
         name: _chosen(path, columns, fields, sample) for name, path in (chosen or {}).items()
     }
@@ -94,7 +94,7 @@ def listed_messages(
     `names` are the columns that are wanted, and `chosen` those that the user named for texts.
     """
     columns = dict.fromkeys(key for record in records for key in record)
-    fields = fields_of(columns, records)
+    fields = fields_of(columns, records, set(names) - set(chosen))
     found = [each for each in fields if each.in_list and each.path in names and each.parent]
     if not found and chosen:
         found = [each for each in fields if any(map(each.is_named, chosen))]

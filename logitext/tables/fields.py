@@ -39,8 +39,13 @@ class Field:
         return fold(name) in (fold(self.path), fold(self.name))
 
 
-def fields_of(columns: Iterable[str], sample: Sequence[Mapping[str, object]]) -> list[Field]:
-    """The columns, with each that holds objects or lists replaced by the fields inside."""
+def fields_of(
+    columns: Iterable[str], sample: Sequence[Mapping[str, object]], texts: Collection[str] = ()
+) -> list[Field]:
+    """The columns, with each that holds objects or lists replaced by the fields inside.
+
+    In a column that is named like a message or one of the `texts`, JSON is what someone typed.
+    """
     fields: dict[str, Field] = {}
 
     def visit(path: str, value: object, in_list: bool, depth: int) -> None:
@@ -62,13 +67,37 @@ def fields_of(columns: Iterable[str], sample: Sequence[Mapping[str, object]]) ->
         known = len(fields)
         cells = [row.get(column) for row in sample if not is_blank(row.get(column))]
         # A log that is exported as CSV has each chat message as JSON within a cell.
-        decoded = [_decoded(cell) for cell in cells] if not is_message_name(column) else cells
-        is_chat = all(isinstance(cell, dict) and "role" in cell for cell in decoded)
+        decoded = cells if _is_typed(column, texts) else list(map(_decoded, cells))
+        is_chat = all(as_chat(c) or (isinstance(c, dict) and "role" in c) for c in decoded)
         for cell in decoded if is_chat else cells:
             visit(column, cell, False, 0)
         if len(fields) == known:
             fields.setdefault(column, Field(column))
     return list(fields.values())
+
+
+def _is_typed(column: str, texts: Collection[str]) -> bool:
+    return is_message_name(column) or fold(column) in map(fold, texts)
+
+
+def json_chat_columns(sample: Sequence[Mapping[str, object]], texts: Collection[str]) -> list[str]:
+    """The columns whose every cell is a whole chat written as JSON, as in a CSV export."""
+    filled: dict[str, list[object]] = {}
+    for cells in sample:
+        for column, cell in cells.items():
+            if not is_blank(cell):
+                filled.setdefault(column, []).append(cell)
+    return [
+        column
+        for column, cells in filled.items()
+        if not _is_typed(column, texts)
+        and all(isinstance(cell, str) and as_chat(_decoded(cell)) for cell in cells)
+    ]
+
+
+def with_decoded(columns: Collection[str], row: Row) -> Row:
+    """The row with the JSON in these columns read as objects and lists."""
+    return Row(row.line, {n: _decoded(c) if n in columns else c for n, c in row.cells.items()})
 
 
 def paths_in(cells: Mapping[str, object], depth: int = 0) -> Iterator[str]:

@@ -14,7 +14,7 @@ from pathlib import Path
 from logitext.errors import InputError, SettingNeeded
 from logitext.tables.cells import printable
 from logitext.tables.columns import is_metadata, listed_messages
-from logitext.tables.fields import sample_of, unnest
+from logitext.tables.fields import json_chat_columns, sample_of, unnest, with_decoded
 from logitext.tables.grid import SEPARATORS, IsKnown, read_delimited, split
 from logitext.tables.lines import FIRST_LINE_OF_MAIL, as_messages, read_lines
 from logitext.tables.objects import closes_json, read_json, read_parquet, starts_json
@@ -111,14 +111,19 @@ def read_table(
     def read(notify: Notify) -> Contents:
         nonlocal inside
         header, records = read_contents(notify)
-        if header or as_saved:
+        if as_saved:
             return Contents(header, records)
         head = list(islice(records, LOOK_AHEAD if is_file else 1))
         records = chain(head, records)
-        if inside := listed_messages([record.cells for record in head], names, texts):
-            notify(f"took each `{inside}` as a row")
-            records = unnest(records, inside)
-        return Contents([], records)
+        chats = json_chat_columns([record.cells for record in head], set(names) - set(texts))
+        if chats or not header:
+            inside = listed_messages([with_decoded(chats, r).cells for r in head], names, texts)
+        if chats and (inside or any(column in texts for column in chats)):
+            records = (with_decoded(chats, record) for record in records)
+        if not inside:
+            return Contents(header, records)
+        notify(f"took each `{inside}` as a row")
+        return Contents([], unnest(records, inside))
 
     with _blaming(name):
         if sheet is not None and format != "xlsx":

@@ -98,6 +98,35 @@ def test_a_file_of_chats_gets_a_verdict_after_every_turn(run, command):
     assert [*{row["record"]: row["block"] for row in rows}.values()] == VERDICTS
 
 
+@pytest.mark.parametrize("options", ["", "--column M=messages", "--column M=messages.content"])
+def test_chats_that_are_json_within_cells_are_read_as_chats(run, options):
+    pd.DataFrame({"id": range(len(CHATS)), "messages": map(json.dumps, CHATS)}).to_csv(
+        "chats.csv", index=False
+    )
+
+    rows = run(f"classify p.lt chats.csv {options}")
+
+    assert [*{row["id"]: row["block"] for row in rows}.values()] == VERDICTS
+
+
+def test_a_chat_as_json_stays_text_if_it_is_or_stands_beside_the_message(run):
+    Path("p.lt").write_text(source("tips"))
+    typed = json.dumps([{"role": "user", "content": "Hi", "note": "tips"}])
+    for name in ("text", "M"):
+        pd.DataFrame({name: [typed], "history": [typed]}).to_csv("posts.csv", index=False)
+
+        (row,) = run("classify p.lt posts.csv")
+
+        assert (row[name], row["history"], row["tips"]) == (typed, typed, True)
+
+
+def test_a_frames_chats_are_not_judged_as_the_json_that_they_are_written_in():
+    frame = pd.DataFrame({"messages": [json.dumps(CHATS[0])]})
+
+    with pytest.raises(lt.InputError, match=r"messages\.content"):
+        lt.classify(policy("tips"), frame, model=MODEL)
+
+
 def test_a_chat_does_not_continue_one_that_had_its_place_in_an_earlier_file(run):
     run("monitor p.lt chats.jsonl --state s")
     save([{"messages": chat("adult", "tips")}])

@@ -163,3 +163,12 @@ def test_a_chat_message_that_is_json_within_a_cell_is_read_by_its_path():
     assert in_python(frame) == in_python(frame, columns={"M": "input.content"}) == [True]
     with pytest.raises(lt.InputError, match=r"holds objects.*`input\.content`"):
         in_python(frame, columns={"M": "input"})
+
+
+@pytest.mark.parametrize("way", SOURCES)
+@pytest.mark.parametrize("text", ["M", "text"])
+def test_a_message_that_someone_typed_as_a_chats_json_is_judged_whole(tmp_path, way, text):
+    turn = {"role": "user", "content": "hi", "aside": "your legs"}
+
+    for typed in (turn, [turn]):
+        assert SOURCES[way](tmp_path, [{"id": 1, text: json.dumps(typed)}]) == [True]
