@@ -23,15 +23,15 @@ from logitext.monitor.monitor import Monitor
 from logitext.monitor.turns import Turn
 from logitext.reports.results import TurnColumns
 from logitext.tables.cells import as_json, as_text, printable
-from logitext.tables.columns import match_columns
+from logitext.tables.columns import is_metadata, match_columns
 from logitext.tables.fields import TurnCells, joined, value_at
 from logitext.tables.reading import Table
 from logitext.tables.rows import ErrorCell, Notify, Row, fold
 
 _KEY_NAME = re.compile("(conversation|conv|chat|thread|dialog|dialogue|session)(id)?")
 _TIME_NAME = re.compile(
-    "(message|msg)?(ts|date|time|datetime|timestamp|(created?|sent|posted)(at|on|date|time)?)"
-    "(ms|utc)?"
+    "(message|msg|event)?(ts|date|time|timestamp|created?|creation|sent|posted|received)+"
+    "(at|on)?(ms|utc)?"
 )
 # A pipe's state is saved this often, or more rarely if saving would take a tenth of the time.
 _SAVE_SECONDS = 5
@@ -64,6 +64,8 @@ class _TimeOrder:
 
     def __init__(self, table: Table) -> None:
         named = [each for each in table.columns if _TIME_NAME.fullmatch(_last_step(each))]
+        # `user.created_at` is the date of an account.
+        named = [each for each in named if not is_metadata(each.rpartition(".")[0])]
         # Where the date has a column of its own, the time of day only breaks its ties.
         self.columns = sorted(named, key=lambda column: _last_step(column) != "date")
         self._name = table.name
