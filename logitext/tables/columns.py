@@ -18,6 +18,7 @@ _METADATA = re.compile(
 )
 # With one of these in its path, as in `label_text`, a field describes the message.
 _DESCRIBES = re.compile("(alt|class|error|flair|label|reason|status)s?|category")
+_OF_A_SUITE = ("leaves", "covers")
 _NOT_WORDS = frozenset({"true", "false", "yes", "no", "na", "nan", "null", "none"})
 
 
@@ -62,11 +63,21 @@ def match_columns(
             matched[name] = _only(name, paths)
             refuse_twins(name, matched[name], columns)
     if missing := [name for name in texts if name not in matched]:
-        candidates = [each for each in free() if not any(map(each.is_named, inputs))]
+        others = [*inputs, *(_OF_A_SUITE if is_suite(columns) else ())]
+        candidates = [
+            each
+            for each in free()
+            if not any(map(each.is_named, others)) and each.parent not in others
+        ]
         matched[missing[0]] = path = _message_path(missing, candidates)
         if len(fields) > 1 or not is_message_name(path):
             notify(f"reading `{missing[0]}` from the column {_listed([path])}")
     return matched
+
+
+def is_suite(columns: Collection[str]) -> bool:
+    """Whether `cover` wrote these columns. Some describe a case in words, but are no message."""
+    return set(columns).issuperset(_OF_A_SUITE)
 
 
 def refuse_twins(variable: str, path: str, columns: Collection[str]) -> None:

@@ -18,7 +18,7 @@ from logitext.errors import Advice, InputError, SettingNeeded
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value
 from logitext.tables.cells import as_text, defused, printable
-from logitext.tables.columns import chosen_columns, match_columns
+from logitext.tables.columns import chosen_columns, is_suite, match_columns
 from logitext.tables.fields import TurnCells, joined, sample_of, value_at
 from logitext.tables.messages import (
     MessageColumns,
@@ -39,7 +39,6 @@ Labels = str | Mapping[str, str] | None
 Meanings = Mapping[str, Mapping[str, Value | None]]
 """By output, the value that each of a file's own words stands for. `None` means no label."""
 
-_OF_A_SUITE = {"leaves", "covers"}
 # Every example goes into every request to write.
 _MOST_EXAMPLES = 10
 
@@ -134,8 +133,7 @@ def read_labelled(
     for output, column in by_output.items():
         whose = ", which holds verdicts of an earlier run" if column in own else ""
         notify(f"reading the labels of `{output}` from the column `{column}`{whose}")
-    of_a_suite = _OF_A_SUITE if set(table.columns) >= _OF_A_SUITE else set()
-    others = [c for c in table.columns if c not in {*own, *of_a_suite, *by_output.values()}]
+    others = [each for each in table.columns if each not in {*own, *by_output.values()}]
     source = MessageColumns(doc, others, table.sample, columns, given, notify)
     if not source.has_chats:
         doc.require_timeless("comparing a table's verdicts with labels")
@@ -143,7 +141,7 @@ def read_labelled(
     if missing and by_output and not source.has_chats:
         raise InputError(f"{table.name}: there are labels, but no column for {listed(missing)}")
     from_workbench = is_label_file(doc, table.columns)
-    is_ours = own or from_workbench or of_a_suite
+    is_ours = own or from_workbench or is_suite(table.columns)
     was_defused = is_ours and Path(table.name).suffix.lower() in (".csv", ".tsv")
 
     by_clause = {

@@ -124,6 +124,25 @@ def test_a_suite_that_is_fed_back_is_judged_afresh(cover):
         assert not any(v["remove"] for v in lt.classify(lt.parse(POLICY), rows, model=blind))
 
 
+@pytest.mark.parametrize("name", ["suite.csv", "suite.jsonl"])
+def test_a_suites_own_columns_are_never_guessed_to_be_the_message(cover, name):
+    cover("-o", name)
+    renamed = lt.parse(POLICY.replace("M", "post"))
+    # Messages of one word leave the suite's descriptions as its only prose.
+    rows = [row | {"M": "rude" if is_removed(row["M"]) else "hello"} for row in rows_of(name)]
+    for row in rows:
+        row["leaves"] = "rude"
+
+    for call in (lt.classify, lt.test):
+        with pytest.raises(lt.InputError, match="cannot tell which column holds `post`") as refusal:
+            list(call(renamed, rows, model=perfect_model()))
+        assert "covers" not in str(refusal.value)
+    rows = [row | {"M": f"so {row['M']}"} for row in rows]
+    verdicts = lt.classify(renamed, rows, model=perfect_model())
+    assert [each["remove"] for each in verdicts] == [read_truth(row["remove"]) for row in rows]
+    assert lt.test(renamed, rows, model=perfect_model()).accuracy == 1
+
+
 def test_inputs_get_columns_and_our_columns_give_way_to_variables(cover):
     cover("-o", "suite.jsonl", policy=source("leaves", "source = leaves and case", inputs="case"))
 
