@@ -5,10 +5,9 @@ is judged on each part alone, and the parts of which it still holds are cut agai
 no part, it needs them together, so they stay one passage.
 """
 
-import asyncio
 from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
+from functools import lru_cache
 from itertools import pairwise
 from math import sqrt
 
@@ -16,7 +15,7 @@ from logitext.classifying.chats import PREVIOUS
 from logitext.classifying.judging import Judge, Place
 from logitext.classifying.values import Message, read_message
 from logitext.classifying.verdict import Passage, Verdict
-from logitext.concurrency.pipeline import in_order
+from logitext.concurrency.pipeline import in_order, together
 from logitext.language.document import Document, Value
 from logitext.language.exact import plain_form, unicode_pattern
 
@@ -34,18 +33,14 @@ def verdicts_with_evidence(
     judge: Judge, rows: Iterable[object] | AsyncIterable[object], given: Mapping[str, Value]
 ) -> AsyncGenerator[list[Verdict]]:
     """Yield what `Judge.verdicts` does, with the `evidence` of each verdict found."""
-    start = partial(verdict_with_evidence, judge, given=given)
-    return in_order(rows, start, judge.model.judging_width)
 
+    async def with_evidence(row: object) -> Verdict:
+        message = row if isinstance(row, Message) else read_message(judge.doc, row, given)
+        verdict = await judge.verdict(row, given)
+        await find_evidence(judge, message.texts, verdict)
+        return verdict
 
-async def verdict_with_evidence(
-    judge: Judge, row: object, given: Mapping[str, Value] | None = None, place: Place | None = None
-) -> Verdict:
-    """Return the verdict on a row, as `Judge.verdict` does, with its `evidence` found."""
-    message = row if isinstance(row, Message) else read_message(judge.doc, row, given or {})
-    verdict = await judge.verdict(row, given, place=place)
-    await find_evidence(judge, message.texts, verdict, place)
-    return verdict
+    return in_order(rows, with_evidence, judge.model.judging_width)
 
 
 async def find_evidence(
@@ -142,23 +137,18 @@ class _EvidenceSearch:
 
     async def _judged(
         self, parts: Sequence[Sequence[Passage]], leaves: Sequence[str]
-    ) -> list[Verdict]:
+    ) -> Sequence[Verdict]:
         """Return a verdict on each part in which just these leaves are judged."""
         doc, atoms = self._judge.doc, self._verdict.findings.values
         others = [name for name in (*doc.leaves, *doc.inputs, *doc.tests) if name not in leaves]
         values = {name: value for name in others if (value := atoms.get(name)) is not None}
         faults = {name: "it is not asked of a part" for name in others if name not in values}
         texts = ({**self._texts, p.variable: p.words} for p in map(self._joined, parts))
-        verdicts = (
+        verdicts = [
             self._judge.verdict(Message(each, values, faults), lazy=False, place=self._place)
             for each in texts
-        )
-        try:
-            async with asyncio.TaskGroup() as group:
-                tasks = [group.create_task(each) for each in verdicts]
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
-        return [task.result() for task in tasks]
+        ]
+        return await together(verdicts)
 
     def _carried(self, part: Verdict, leaves: Mapping[str, object]) -> dict[str, float | None]:
         """Return those of the leaves that have their value in this part, with how surely."""
