@@ -8,7 +8,7 @@ from logitext.classifying.explanation import show, show_values
 from logitext.classifying.verdict import Verdict
 from logitext.language.document import Document
 from logitext.tables.cells import as_text, printable
-from logitext.tables.fields import joined, value_at
+from logitext.tables.fields import TurnCells, joined, value_at
 from logitext.tables.rows import Row
 
 _ROOM_FOR_REASON = 32
@@ -38,7 +38,7 @@ class Listing:
 
     def lines(self, row: Row, verdict: Verdict) -> Iterator[str]:
         line = str(row.line)
-        message = " | ".join(as_text(joined(value_at(row.cells, column))) for column in self._texts)
+        message = " | ".join(_shown(row, column) for column in self._texts)
         for name, value in verdict.items():
             if value is None:
                 sure, because = "", verdict.cause(name) or ""
@@ -64,6 +64,13 @@ class Listing:
             f"{line:>{self._line_width}}  {fitted(message, self._message_width)}  "
             f"{printable(verdict):{self._verdict_width}}  {sure:4}  {printable(because)}"
         )
+
+
+def _shown(row: Row, column: str) -> str:
+    """A cell's text. That of a chat's turn has its tool calls too, as the judge read them."""
+    if isinstance(row.cells, TurnCells) and column == row.cells.path and row.cells.text:
+        return row.cells.text
+    return as_text(joined(value_at(row.cells, column)))
 
 
 class Tally:

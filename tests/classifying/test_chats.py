@@ -127,6 +127,14 @@ def test_a_frames_chats_are_not_judged_as_the_json_that_they_are_written_in():
         lt.classify(policy("tips"), frame, model=MODEL)
 
 
+def test_the_table_of_verdicts_shows_the_tool_call_that_was_judged(run):
+    Path("p.lt").write_text('```(M:str)```\n```\nsends = matches(M, r"send")\n```')
+
+    result = CliRunner().invoke(main, "classify p.lt chats.jsonl")
+
+    assert 'send({"text": "tips é"})' in result.stdout
+
+
 def test_a_chat_does_not_continue_one_that_had_its_place_in_an_earlier_file(run):
     run("monitor p.lt chats.jsonl --state s")
     save([{"messages": chat("adult", "tips")}])
