@@ -19,7 +19,7 @@ from logitext.server.settings import Settings, is_loopback
 
 _T = TypeVar("_T")
 _OnReply = Callable[[str, int, float], None]
-"""Is told each reply's route, status and seconds."""
+"""Receives each reply's route, status and seconds."""
 _log = logging.getLogger(__name__)
 
 _PAGES = ("/", "/docs")
