@@ -117,6 +117,13 @@ async function chooseMeanings(policy, { layout, choices, foreign_labels: foreign
   if (pressed === "Use these") await choose(policy, { ...choices, meanings: { ...choices.meanings, [output]: meanings } });
 }
 
+/** @param {OpenPolicy} policy @param {string} old @param {string} output */
+const renameLabels = (policy, old, output) => attempt("move the labels", async () => {
+  const caution = aside(`Do this only if \`${old}\` is an earlier name of \`${output}\`, and its values still mean the same.`);
+  if ((await ask("Move these labels?", caution, ["Cancel", "Move them"])).button !== "Move them") return;
+  await command(`${policy.url}/rename-labels`, { json: { old, new: output } });
+});
+
 /** @param {OpenPolicy} policy */
 export function messagesPanel(policy) {
   const [{ messages, served }, { table, upload }] = [policy.status, policy];
@@ -169,8 +176,6 @@ function notes(policy, file) {
   const { label_file: labelFile } = policy.status;
   const note = (/** @type {string} */ kind, /** @type {string} */ words, /** @type {import("./dom.js").Child} */ remedy = null) =>
     h("p", { class: kind }, withCode(words), " ", remedy);
-  const adopt = (/** @type {string} */ old, /** @type {string} */ output) => button(`Use them for ${output}`,
-    () => attempt("move the labels", () => command(`${policy.url}/rename-labels`, { json: { old, new: output } })));
   return h("div", { id: "notes" },
     file.problem && note("failure", file.problem),
     file.label_fault && note("failure", file.label_fault),
@@ -183,7 +188,7 @@ function notes(policy, file) {
     }),
     Object.entries(file.unused_labels).map(([old, count]) =>
       note("caution", `${labelFile} has ${counted(count, "label")} for \`${old}\`, which the policy no longer has.`,
-        Object.keys(file.layout.outputs).map((output) => adopt(old, output)))),
+        Object.keys(file.layout.outputs).map((output) => button(`Use them for ${output}`, () => renameLabels(policy, old, output))))),
     file.labelled_elsewhere > 0 && note("quiet", `${labelFile} also has labels for ${counted(file.labelled_elsewhere, "other message")}.`,
       button("Open all your labels", () => openLabels(policy))),
     file.repeats > 0 && note("quiet", `Repeated messages are shown once, which hides ${counted(file.repeats, "row")}.`),

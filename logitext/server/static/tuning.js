@@ -2,7 +2,7 @@
 
 import { basisLine, changeInLabels } from "./basis.js";
 import { h } from "./dom.js";
-import { aside, bound, button, card, counted, duration, estimate, figure, percent, timeOfDay, withCode } from "./parts.js";
+import { aside, bound, button, capitalised, card, counted, duration, estimate, figure, percent, timeOfDay, withCode } from "./parts.js";
 import { command } from "./server.js";
 import { attempt } from "./state.js";
 
@@ -44,7 +44,7 @@ function outcome(policy, { rows, messages, kept_back: keptBack, before, after, s
     h("p", {},
       withCode(saved ? `Saved as \`${saved}\`, and served at \`/v1/moderations\` as the model \`${policy.name}\`.` : `Nothing was tuned: ${whyNot}.`),
       saved && rows > 0 && whyNot && ` The labels changed nothing: ${whyNot}.`),
-    earlier.map((sentence) => h("p", { class: "earlier" }, withCode(sentence))),
+    earlier.map((sentence) => h("p", { class: "earlier" }, withCode(`${capitalised(sentence)}.`))),
     guarantee && messages > 0 && promise(guarantee, messages),
     aside([
       `It took ${duration(seconds)}.`,

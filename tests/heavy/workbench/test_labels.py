@@ -168,6 +168,19 @@ def test_a_label_that_cannot_be_written_waits_and_can_go_to_another_file(page, t
         expect(page.get_by_role("alert")).to_have_count(0)
 
 
+def test_labels_under_a_name_that_changed_overnight_are_offered_back(page, tmp_path):
+    (tmp_path / "forum.labels.csv").write_text("M,step_label,labelled_at\nrude,remove,2020\n")
+    with serving([write(tmp_path)]) as client:
+        visit(page, client)
+        upload(page, "text\nrude\n")
+
+        click(page, "Use them for action")
+        click(page, "Move them")
+
+        expect(page.locator("#rows td.label")).to_have_text("✗ remove")
+        expect(page.locator("#notes .failure, #notes .caution")).to_have_count(0)
+
+
 def test_a_files_own_encoding_and_words_for_labels_can_be_named(page, tmp_path):
     with serving([write(tmp_path)]) as client:
         visit(page, client)
