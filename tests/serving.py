@@ -26,7 +26,8 @@ def judge(question):
 def serving(paths, model=None, **settings):
     """Yields a client for it."""
     model = model or lt.FunctionModel(judge, perfect_writer(), name="words", concurrency=8)
-    options = {name: settings.pop(name) for name in ("max_requests", "cache") if name in settings}
+    of_the_run = settings.keys() & {"max_requests", "cache", "confirm_with"}
+    options = {name: settings.pop(name) for name in of_the_run}
     # A server that a whole module shares starts before a test has its private environment.
     store = tempfile.TemporaryDirectory()
     app = create_app(paths, Settings(**settings), model=model, **{"cache": store.name} | options)

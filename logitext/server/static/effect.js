@@ -42,7 +42,10 @@ export function effectPanel(policy) {
   const result = work?.result;
   // The server's last comparison may be that of another tab's edit.
   if (!result || changeSince(result.basis, found.layout.basis) || result.labelling !== found.messages.labelling) {
-    return h("div", { id: "effect" }, work?.running ? aside("Comparing…") : start("Compare this edit on the labelled rows", false));
+    return h("div", { id: "effect" }, work?.running ? aside("Comparing…") : [
+      work?.failure && aside(`The edit could not be compared: ${work.failure}`),
+      start("Compare this edit on the labelled rows", false),
+    ]);
   }
   const { rows, mended, broken, unasked, unknown } = result;
   const settled = rows - unasked - unknown;

@@ -146,7 +146,7 @@ function gaps(policy, { layout, cases, size, covered, possible }, { targets, sco
     score && list(`${counted(score.missed.length, "mistake")} that it would miss`, score.missed.map((each) => withCode(spelledOut(each, layout)))),
     list(`${counted(disputed.length, "message")} left out, as two judges disagree`, disputed.map(({ texts, outputs, instead }) => [
       button(Object.values(texts).join(" / "), () => tryMessage(policy, texts), { class: "link", title: "Try this message" }),
-      aside(`By the first judge's answers, ${inWords(outputs, layout)}. A second judge checked it, and found that ${inWords(instead, layout)}.`),
+      aside(`By the first judge's answers, ${inWords(outputs, layout)}. A second judge disagrees: ${inWords(instead, layout)}.`),
     ])),
     list("The writer never broke these rules. If one always holds, add it to the policy.", suspicions.map(({ constraint, texts, changes }) => [
       h("code", {}, constraint),

@@ -61,8 +61,9 @@ function unsavedLabels() {
 /** @param {OpenPolicy} policy @param {string} kind @param {Work<unknown>} work */
 function workLine(policy, kind, { id, running, failure, stopped, stage, done, total, seconds, idle, left }) {
   const [doing, unit] = WORKS[kind];
-  // Every pause in typing begins a comparison, and most are over at once.
-  if (state.dismissed.has(id) || !(failure || stopped || (running && (kind !== "effect" || seconds > 1)))) return null;
+  // Every pause in typing begins a comparison. Most are over at once, and their panel says how they ended.
+  const isNews = kind === "effect" ? running && seconds > 1 : running || failure || stopped;
+  if (!isNews || state.dismissed.has(id)) return null;
   const close = dismiss(() => state.dismissed.add(id));
   if (failure) return alert(kind, `${doing} failed: ${failure}`, close);
   const count = total > 1 ? `${figure(done)} of ${counted(total, unit)}` : !total && done > 0 && counted(done, unit);

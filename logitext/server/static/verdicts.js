@@ -13,9 +13,10 @@ const MOST_DENIALS = 3;
 export const deciding = (verdict) => new Set(Object.values(verdict?.outputs ?? {}).flatMap(({ reason }) => Object.keys(reason)));
 
 /** Returns a clause as a statement. An item or an exception only describes a kind of message. @param {Clause} clause */
-export function statement({ name, words, kind }) {
-  if (kind === "statement") return words || name;
-  return kind === "item" ? `it falls under “${words}”` : `the exception “${words}” applies`;
+export function statement({ name, words, kind }, holds = true) {
+  if (kind === "item") return `it ${holds ? "falls" : "does not fall"} under “${words}”`;
+  if (kind === "exception") return `the exception “${words}” ${holds ? "applies" : "does not apply"}`;
+  return `${holds ? "" : "it is false that "}${words || name}`;
 }
 
 /** Returns values in words, as in `it is rude; it is false that it is quoted`. @param {Values} values @param {Layout | undefined} layout */
@@ -23,12 +24,11 @@ export function inWords(values, layout, mostDenials = Infinity) {
   const [held, denied] = [/** @type {string[]} */ ([]), /** @type {string[]} */ ([])];
   for (const [name, value] of Object.entries(values)) {
     const clause = layout?.clauses.find((each) => each.name === name && each.words);
-    if (clause && typeof value === "boolean") (value ? held : denied).push(statement(clause));
+    if (clause && typeof value === "boolean") (value ? held : denied).push(statement(clause, value));
     else held.push(`${clause?.words ?? name} is ${value}`);
   }
-  const denial = denied.length > mostDenials
-    ? `the ${denied.length} clauses shaded below are false` : `it is false that ${denied.join(", or that ")}`;
-  return [held.join(", and "), denied.length && denial].filter(Boolean).join("; ");
+  const denials = denied.length > mostDenials ? [`the ${denied.length} clauses shaded in grey below are false`] : denied;
+  return [held.join(", and "), ...denials].filter(Boolean).join("; ");
 }
 
 /** @param {Layout} layout @param {Verdict} verdict */

@@ -39,7 +39,7 @@ class DraftRequest(PolicyText):
     replace: bool = False
 
 
-class Piece(BaseModel):
+class UploadPiece(BaseModel):
     """Of an upload, which comes in pieces that are each within the limit of a body."""
 
     id: str
@@ -81,7 +81,9 @@ def message_routes(workspaces: Workspaces, options: Options) -> APIRouter:
         return {"id": workspace.id}
 
     @router.put("/policies/{name}/upload")
-    async def upload(workspace: Named, http: Request, piece: Annotated[Piece, Query()]) -> Record:
+    async def upload(
+        workspace: Named, http: Request, piece: Annotated[UploadPiece, Query()]
+    ) -> Record:
         name, body = _file_name(piece.file), await http.body()
         if max(piece.size, piece.at + len(body)) > _MOST_BYTES:
             raise Problem(Code.TOO_LARGE, f"{name} is over the limit of {_MOST_BYTES // 2**20} MiB")

@@ -204,8 +204,10 @@ def _renamed(old: Document, new: Document) -> dict[str, str]:
     # A named value says what it means. `true` does so only while the logic stays the same.
     if len(gone) == len(come) == 1 and old.choices.get(gone[0], ()) == new.choices.get(come[0]):
         return {gone[0]: come[0]}
-    changes = diff(old, new).outputs if gone and come else {}
-    return {changes[name].old_name: name for name in come if name in changes}
+    with suppress(InputError):  # Not any two versions can be compared.
+        changes = diff(old, new).outputs if gone and come else {}
+        return {changes[name].old_name: name for name in come if name in changes}
+    return {}
 
 
 def _follow_output(file: MessageFile, table: Table, was: str, name: str) -> None:

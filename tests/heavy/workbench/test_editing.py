@@ -312,6 +312,18 @@ def test_what_a_suite_lacks_is_said_in_the_policys_words(page, tmp_path):
         expect(page.locator("#gaps")).to_contain_text(gap)
 
 
+def test_a_message_that_two_judges_dispute_says_what_each_found(page, tmp_path):
+    second = lt.FunctionModel(
+        lambda asked: 0.1 if asked.name == "threat" else judge(asked), name="second"
+    )
+    with serving([write(tmp_path)], confirm_with=second) as client:
+        visit(page, client, "#cover")
+        click(page, "Generate")
+
+        dispute = "action is remove. A second judge disagrees: it is false that it is threat."
+        expect(page.locator("#gaps")).to_contain_text(dispute)
+
+
 def test_a_model_that_is_downloading_says_how_far_it_has_come(page, tmp_path, monkeypatch):
     under_way = [Download("acme/judge", 250_000_000, 5_000_000_000)]
     monkeypatch.setattr("logitext.server.workbench.routes.downloads", under_way.copy)
@@ -346,7 +358,7 @@ def test_items_and_exceptions_read_as_the_policy_and_give_the_reason(page, tmp_p
 
         drawn = ["Unwanted advertsspam: true", "Club newsexception news: false"]
         expect(page.locator("#document li .clause")).to_have_text(drawn)
-        reason = "it falls under “Unwanted adverts”; it is false that the exception “Club news”"
+        reason = "it falls under “Unwanted adverts”; the exception “Club news” does not apply"
         expect(page.locator("#outputs")).to_contain_text(reason)
 
 
