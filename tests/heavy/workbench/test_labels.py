@@ -320,6 +320,9 @@ class Walk:
         expect(self.page.locator("#rows th").nth(2)).to_have_text(self.output)
         expect(self.page.locator("#messages .basis")).to_contain_text(lt.parse(text).digest[:8])
         expect(self.page.locator("#tray")).to_have_text("")
+        self.selected()
+        first_item = "it is rude" if self.text == LISTED else "it is loud"
+        expect(self.page.locator("#row .clauses li").nth(1)).to_contain_text(first_item)
         expect(self.page.locator("#rows td.text + td", has_text="…")).to_have_count(0)
 
 
