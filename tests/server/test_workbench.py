@@ -316,6 +316,11 @@ def test_a_suite_that_cannot_be_written_says_why_and_leaves_the_last_one(client)
     assert client.get(url).json() == last
 
 
+def test_a_suite_that_ends_without_a_message_says_so(path):
+    with serving([path], lt.FunctionModel(judge, lambda _: "???")) as client:
+        assert "no message could be written" in finished(client, "suite", text=FORUM)["failure"]
+
+
 def test_the_wheel_carries_the_pages_and_they_name_no_other_site(tmp_path):
     (wheel,) = WheelBuilder(str(ROOT)).build(directory=str(tmp_path), versions=["standard"])
 

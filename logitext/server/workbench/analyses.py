@@ -20,7 +20,7 @@ from logitext.classifying.evidence import find_evidence
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import Options, Run
 from logitext.classifying.values import read_message
-from logitext.errors import LogitextError
+from logitext.errors import InputError, LogitextError
 from logitext.jobs.check import CheckOptions, CoverJob
 from logitext.language.document import Document
 from logitext.reports.results import evidence_record
@@ -149,7 +149,7 @@ async def tuning(
         "guarantee": tuned.guarantee and tuned.guarantee.model_dump(),
         "why_not": tuned.why_not,
         "saved": is_kept and policy.tuning_file.name,
-        "earlier": [f"{change[0].upper()}{change[1:]}." for change in tuned.changes],
+        "earlier": tuned.changes,
     }
 
 
@@ -219,3 +219,6 @@ class SuiteRun:
     async def _write(self, work: Work[None]) -> None:
         async for _ in self._job.results():
             work.advance()
+        if not work.done:
+            cause = self._job.suite().report.stopped or "none passed the judge's checks"
+            raise InputError(f"no message could be written, as {cause}")

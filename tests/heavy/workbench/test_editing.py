@@ -75,7 +75,9 @@ def test_an_author_edits_mends_classifies_generates_and_saves(page, tmp_path):
 
 
 def test_markup_in_a_policy_a_message_and_a_written_text_shows_as_text(page, tmp_path):
-    text = f"# {MARKUP}\n" + FORUM.replace("it is rude", MARKUP).replace("review", MARKUP)
+    text = f"# {MARKUP}\n" + FORUM.replace(
+        "is rude", f"is rude and mean to all, as in {MARKUP}"
+    ).replace("review", MARKUP)
     plain = perfect_writer()
     model = lt.FunctionModel(judge, lambda brief: f"{MARKUP} {plain(brief)}", name="markup")
     with serving([write(tmp_path, text, "<b>")], model) as client:

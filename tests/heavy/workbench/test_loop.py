@@ -3,7 +3,6 @@
 from playwright.sync_api import expect
 
 import logitext as lt
-from logitext.tuning.sampling import LEAST_MESSAGES
 from tests.fake_openai import FakeOpenAI, error
 from tests.heavy.workbench.browsing import (
     PHONE,
@@ -151,13 +150,14 @@ def test_plain_rules_become_a_tuned_policy_that_is_served(page, tmp_path, monkey
         expect(page.locator("#accuracy .basis")).to_contain_text("tuned judge")
         assert moderate(client, "you fool").json()["results"][0]["flagged"]
         expect(page.locator("#tuning .basis")).not_to_contain_text("Out of date")
-        upload(page, "\n".join(["text", *(f"good day {n}" for n in range(LEAST_MESSAGES))]))
+        upload(page, "text,label\n" + rows.replace("hello", "good day"))
         expect(page.locator("#tuning .basis")).to_contain_text("messages or their labels have")
 
         go(page, "Scores")
-        click(page, "Tune")  # These messages say nothing of what the labels taught.
+        expect(page.locator("#scored")).to_have_text("on 20 labelled rows")
+        click(page, "Tune")
 
-        expect(page.locator("#tuned .earlier").first).to_contain_text("Kept")
+        expect(page.locator("#tuned .earlier")).to_contain_text("the earlier thresholds of rude")
         assert moderate(client, "you fool").json()["results"][0]["flagged"]
     assert sorted(path.name for path in tmp_path.iterdir()) == ["chat.lt", "chat.tuning.json"]
 
