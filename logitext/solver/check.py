@@ -110,7 +110,8 @@ async def begin(query: Query, run: Run) -> "Search | Result":
     space = Space(doc, required, fixed)
     nlsolver = NLSolver(judge, space, settled, query.style, query.examples)
     candidates = Candidates(space, nlsolver.cache, query.rounds, run.seed)
-    return Search(run, candidates, nlsolver, second and Confirmer(space, run, second, required))
+    confirmer = Confirmer(space, run, second, required) if second else None
+    return Search(run, candidates, nlsolver, confirmer)
 
 
 def seconds_left(run: Run) -> float:

@@ -130,7 +130,8 @@ def test_masked_leaves_that_come_unasked_cost_mcdc_no_pair():
 
 def test_a_pair_of_unlike_texts_counts():
     texts = ["buy my a hats", "the bus is late b"]
-    model = lt.FunctionModel(says, lambda _, replies=iter(texts): next(replies))
+    replies = iter(texts)
+    model = lt.FunctionModel(says, lambda _: next(replies))
 
     list(cover := lt.check(policy("a b", "x = a"), cover="mcdc", model=model))
 
