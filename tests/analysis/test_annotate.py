@@ -493,3 +493,22 @@ def test_drafting_reports_each_stage():
     )
 
     assert steps[-2:] == [("reading the policy", 2, 2), ("trying the policy's examples", 1, 1)]
+
+
+def test_a_note_that_names_a_label_joins_that_label():
+    text = (
+        "# Fine (T0)\n- puns\n# No (T1)\n- gossip\n# No (T2)\n- lies\n"
+        "# No more\n- jokes stay T0\n- threats are T2\n"
+    )
+    draft = drafted(text)
+
+    assert marked(draft)[-2:] == ["+jokes stay T0", "threats are T2"]
+    messages = "threats", "gossip", "gossip jokes"
+    assert verdicts(draft, *messages, output="tier") == ["T2", "T1", "none"]
+
+
+@pytest.mark.parametrize(("kind", "expected"), [("content", ["Ads.", "lies"]), ("task", ["lies"])])
+def test_a_task_for_moderators_is_not_the_rule_of_its_section(kind, expected):
+    draft = drafted("# No\nAds.\n# No more\n- lies\n", passage="definition", instructing=kind)
+
+    assert marked(draft) == expected

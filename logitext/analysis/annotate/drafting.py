@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from textwrap import shorten
 from typing import Unpack
 
-from logitext.analysis.annotate.logic import OUTPUT, Logic, label_of
+from logitext.analysis.annotate.logic import OUTPUT, Logic
 from logitext.analysis.annotate.markup import Doubt, mark_up, readable
 from logitext.analysis.annotate.outline import Block, Layout, outline
 from logitext.analysis.annotate.questions import Asker
@@ -98,7 +98,7 @@ def _unmarked(root: Block, reader: Reader) -> list[tuple[Block | None, str]]:
 def _sample(root: Block, reader: Reader) -> dict[str, tuple[Block, Role]]:
     """The policy's examples, or as many as are tried, evenly spread over the policy."""
     examples = dict(reader.examples)
-    roles = {label_of(rule.block): rule.role for rule in reader.rules}
+    roles = {rule.label: rule.role for rule in reader.rules}
     for block in root.walk():
         if (found := _LABELLED.fullmatch(block.words)) and found[2] in roles:
             examples[found[1]] = (block, roles[found[2]])

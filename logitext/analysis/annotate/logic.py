@@ -17,7 +17,6 @@ _NOTHING = "none"
 _WORDS_IN_A_NAME = 3
 _SHORT_LINE = 70
 _MOST_SCOPE_QUESTIONS = 2
-_LABEL = re.compile(rf"\b(?:{CODE}|(?i:tier|level|severity) \d+)\b|(?<=\()[A-Z][A-Z_/]+(?=\))")
 # Words that do not tell one rule from another.
 _FILLER = re.compile(
     r"\b(?:an?|the|and|or|but|if|of|to|in|on|at|for|with|by|as|from|about|that|which|who|whether"
@@ -45,9 +44,7 @@ class Logic:
         penalties = await self._penalties()
         groups: dict[tuple[Block, str, str], list[PolicyRule]] = {}
         for rule in self._items:
-            groups.setdefault((_group(rule), label_of(rule.block), penalties[rule]), []).append(
-                rule
-            )
+            groups.setdefault((_group(rule), rule.label, penalties[rule]), []).append(rule)
         if len(groups) <= 1:
             return [f"(M:str)({OUTPUT})", *self._lines, *_definition(OUTPUT, self._items, excuses)]
         labels: dict[str, list[str]] = {}
@@ -79,7 +76,7 @@ class Logic:
     async def _define_exceptions(self) -> dict[PolicyRule, list[str]]:
         """For each item, the names that excuse it. Exceptions of one list and scope share one."""
         groups: dict[tuple[Block, tuple[PolicyRule, ...]], list[PolicyRule]] = {}
-        scopes = await together([self._scope(each) for each in self._exceptions])
+        scopes = await together([self._scope(e.follows or e) for e in self._exceptions])
         for exception, scope in zip(self._exceptions, scopes, strict=True):
             if scope:
                 self._name(exception)
@@ -90,7 +87,7 @@ class Logic:
         for (_, excused), exceptions in groups.items():
             name = exceptions[0].name
             if len(exceptions) > 1:
-                name = self._unique(f"{label_of(exceptions[0].block)} exceptions", "")
+                name = self._unique(f"{exceptions[0].label} exceptions", "")
                 self._lines += _call(name, "Or", [each.name for each in exceptions])
             for rule in excused:
                 excuses[rule].append(name)
@@ -125,7 +122,7 @@ class Logic:
 
     async def _penalties(self) -> dict[PolicyRule, str]:
         """The action or severity that the policy states for each item, where it states several."""
-        stated = {rule: _penalty_words(rule) for rule in self._items}
+        stated = {rule: _penalty_words(rule.follows or rule) for rule in self._items}
         asked = list(dict.fromkeys(stated.values()))
         if len(asked) > 1:
             replies = await together([self._asker.word(questions.PENALTY, each) for each in asked])
@@ -171,12 +168,6 @@ class Logic:
         return name
 
 
-def label_of(block: Block) -> str:
-    """The code in the nearest heading or lead-in over a block that has one."""
-    titles = (each.words for each in block.ancestors if each.kind in (Layout.SECTION, Layout.LIST))
-    return next((found[0] for title in titles if (found := _LABEL.search(title))), "")
-
-
 def _choices(
     labels: dict[str, list[str]], grades: dict[str, list[str]]
 ) -> Iterator[tuple[str, dict[str, list[str]]]]:
@@ -199,6 +190,7 @@ def _choices(
 
 def _group(rule: PolicyRule) -> Block:
     """The list, table or section whose definition a rule belongs in."""
+    rule = rule.follows or rule
     is_listed = rule.source.kind in (Layout.LIST, Layout.ENTRY) and rule.source is not rule.block
     return rule.source if is_listed and not rule.block.section.words else rule.block.section
 

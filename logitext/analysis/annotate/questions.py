@@ -68,6 +68,17 @@ EXCUSING = few_shot(
     },
 )
 
+# Among several answers, a small model also takes an instruction to moderators for a definition.
+INSTRUCTING = few_shot(
+    "Each text is from a content policy. Does it describe content, or give moderators a task? "
+    "Reply content or task.",
+    {
+        "Rigging means fixing the result of a game.": "content",
+        "Read every report, and choose one of the two codes.": "task",
+        "Pictures of wounds or corpses that are meant to shock.": "content",
+    },
+)
+
 NEEDED = few_shot(
     "Each text introduces a list. Is one entry enough (any), are all needed, or a number of them?",
     {

@@ -11,7 +11,7 @@ from enum import Enum, auto
 from textwrap import shorten
 
 from logitext.analysis.annotate import questions
-from logitext.analysis.annotate.outline import HIDDEN, Block, Layout, plain
+from logitext.analysis.annotate.outline import CODE, HIDDEN, Block, Layout, plain
 from logitext.concurrency.pipeline import together
 
 _CONTEXT_WIDTH = 70
@@ -42,6 +42,7 @@ _FORBIDS = re.compile(
     r"|\b(?:is|are) (?:prohibited|forbidden|not allowed|not permitted)\b"
 )
 _EXCLUDES = re.compile(r"(?i)\b(?:excludes|exclusions|exceptions|exemptions)\W*$")
+_LABEL = re.compile(rf"\b(?:{CODE}|(?i:tier|level|severity) \d+)\b|(?<=\()[A-Z][A-Z_/]+(?=\))")
 _OUTPUT_LINE = re.compile(r"[^:]{1,20}: [^a-z]+")
 _ALL = re.compile(r"(?i)\b(?:all|each|every)\b")
 _SPELT = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
@@ -93,6 +94,10 @@ class PolicyRule:
     source: Block
     """The heading, lead-in, cell or sentence that gave it its role."""
     name: str = ""
+    label: str = ""
+    """The policy's code for it, such as `HS2` or `Tier 1`."""
+    follows: "PolicyRule | None" = None
+    """The first rule under the label that it names, whose group, scope and penalty it shares."""
     test: str = ""
     parts: list["PolicyRule"] = field(default_factory=list)
     needed: int = 0
@@ -134,6 +139,18 @@ class Reader:
                     self.doubts.append((each, "no rule was found, so this was taken for one"))
                     await self._provide(each, Role.ITEM, each)
         self.rules.sort(key=lambda rule: rule.block.start)
+        self._follow_labels()
+
+    def _follow_labels(self) -> None:
+        """A rule that sends content to one of the policy's labels takes that label's role."""
+        for rule in self.rules:
+            rule.label = _label_over(rule.block)
+        firsts = {rule.label: rule for rule in reversed(self.rules) if rule.label}
+        for rule in self.rules:
+            named = set(re.findall(r"\w[\w/-]*", rule.words)) & firsts.keys()
+            if not rule.label and len(named) == 1:
+                rule.follows = first = firsts[named.pop()]
+                rule.label, rule.role = first.label, first.role
 
     def _has_items(self) -> bool:
         return any(rule.role is Role.ITEM for rule in self.rules)
@@ -163,8 +180,10 @@ class Reader:
         first = section.children[0]
         if first.kind is not Layout.PARAGRAPH:
             return
-        if await self._role(first.children[0]) is Role.DEFINITION:
-            await self._provide(first.children[0], Role.ITEM, section)
+        opening = first.children[0]
+        if await self._role(opening) is Role.DEFINITION:
+            if await self._asker.word(questions.INSTRUCTING, _cut(opening.words)) != "task":
+                await self._provide(opening, Role.ITEM, section)
         elif len(section.children) == 1:
             # The heading may be the rule, as in "No spam", and its text only a reason.
             passage = section.part(Layout.SENTENCE, section.start, first.end)
@@ -353,6 +372,12 @@ class Reader:
     async def _ask(self, lesson: tuple[str, ...], question: str) -> Role:
         reply = await self._asker.word(lesson, _cut(question, _LONGEST_QUESTION))
         return _ROLES.get(reply, Role.MIXED)
+
+
+def _label_over(block: Block) -> str:
+    """The code in the nearest heading or lead-in over a block that has one."""
+    titles = (each.words for each in block.ancestors if each.kind in (Layout.SECTION, Layout.LIST))
+    return next((found[0] for title in titles if (found := _LABEL.search(title))), "")
 
 
 def _quoted(block: Block) -> list[str]:
