@@ -3,7 +3,7 @@
 import asyncio
 import warnings
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -15,12 +15,18 @@ from logitext.models.store import Store, digest
 
 Texts = tuple[str, ...]
 """The texts that a clause reads."""
-_About = tuple[Texts, str]
-"""Those texts, and the key of a question."""
 Request = Callable[[Model, Sequence[Question]], Awaitable[Sequence[Answer]]]
 
 # Enough for repeats of a message to meet each other even when there is no store.
 _MESSAGES_IN_MEMORY = 8192
+
+
+class KnownAnswers(dict[str, Answer]):
+    """One row's copy of a judge's answers about some texts, by the question's key."""
+
+    __slots__ = ("address", "texts")
+    address: str
+    texts: Texts
 
 
 class Answers:
@@ -42,44 +48,46 @@ class Answers:
         if self._revision:
             model.recall(self._revision)
 
-    def known(self, texts: Texts) -> dict[str, Answer]:
-        """Return the answers that there are so far, in a dict of the caller's own."""
+    def known(self, texts: Iterable[str]) -> KnownAnswers:
+        """Return the answers that there are so far."""
         texts = tuple(map(self.model.normalised, texts))
         address = _address(self._judge, texts)
-        remembered = self._memory.get(address)
-        return self._stored(address, texts) if remembered is None else remembered.copy()
+        known = KnownAnswers(self._memory.get(address) or self._stored(address, texts))
+        known.address, known.texts = address, texts
+        return known
 
-    async def ask(self, questions: Mapping[_About, Question]) -> dict[_About, Answer]:
-        """Return the answer to each question about one message."""
-        normal = {texts: tuple(map(self.model.normalised, texts)) for texts, _ in questions}
-        addresses = {texts: _address(self._judge, normal[texts]) for texts in normal}
+    async def ask(self, wanted: Sequence[tuple[KnownAnswers, str, Question]]) -> None:
+        """Put the answer to each question about one message under its key."""
+        texts = {known.address: known.texts for known, _, _ in wanted}
         # Another row with the same text may be asking the same thing this moment.
-        while busy := self._in_flight.keys() & addresses.values():
+        while busy := self._in_flight.keys() & texts:
             await self._in_flight[busy.pop()].wait()
-        known = {texts: self._recalled(addresses[texts], normal[texts]) for texts in normal}
+        memory = {address: self._recalled(address, texts[address]) for address in texts}
         needed = {
-            (texts, key): question.about(normal[texts])
-            for (texts, key), question in questions.items()
-            if key not in known[texts]
+            (known.address, key): question.about(known.texts)
+            for known, key, question in wanted
+            if key not in memory[known.address]
         }
         done = asyncio.Event()
-        self._in_flight |= dict.fromkeys(addresses.values(), done)
+        self._in_flight |= dict.fromkeys(texts, done)
         try:
             answers = await self._request(self.model, list(needed.values())) if needed else ()
         finally:
-            for address in set(addresses.values()):
+            for address in texts:
                 del self._in_flight[address]
             done.set()
 
-        new = dict(zip(needed, answers, strict=True))
-        for texts, address in addresses.items():
-            own = {key: answer for (about, key), answer in new.items() if about == texts}
+        new: dict[str, dict[str, Answer]] = {address: {} for address in texts}
+        for (address, key), answer in zip(needed, answers, strict=True):
+            new[address][key] = answer
+        for known, key, _ in wanted:
+            known[key] = (new if key in new[known.address] else memory)[known.address][key]
+        for address, own in new.items():
             answered = {key: each for key, each in own.items() if not isinstance(each, Unknown)}
-            known[texts].update(own if self.keeps_failures else answered)
+            memory[address].update(own if self.keeps_failures else answered)
             self._usage.judged += len(answered)
             if self._store and answered:
-                self._save(self._store, address, normal[texts], answered)
-        return {each: new[each] if each in new else known[each[0]][each[1]] for each in questions}
+                self._save(self._store, address, texts[address], answered)
 
     def _stored(self, address: str, texts: Texts) -> dict[str, Answer]:
         stored: dict[str, Any] = (self._store and self._store.read(address)) or {}
@@ -118,7 +126,7 @@ def _address(judge: str, texts: Texts) -> str:
 
 
 def _secret(address: str, texts: Texts, key: str) -> str:
-    """A number is part of its text, so only that text may unlock it."""
+    """Return the secret of a number, which is part of its text, so only that may unlock it."""
     return f"{digest('secret', *texts)}{address}{key}"
 
 

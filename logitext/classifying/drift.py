@@ -5,11 +5,12 @@ import warnings
 from collections.abc import Container
 
 from logitext.classifying.values import Message
-from logitext.classifying.verdict import Verdict
+from logitext.classifying.verdict import Findings, Verdict
 from logitext.errors import StaleTuning
 from logitext.language.document import Document
+from logitext.logic.theory import Theory
 from logitext.models.budget import Usage
-from logitext.models.learnt import UNFAMILIAR
+from logitext.models.interface import UNFAMILIAR
 from logitext.models.store import digest
 from logitext.models.tuning import Tuning
 
@@ -44,12 +45,12 @@ class SpotChecks:
         self._note("unfamiliar", UNFAMILIAR.cause in causes)
         self._note("passed_up", is_passed_up)
 
-    def compared(self, screened: Verdict, full: Verdict) -> Verdict:
-        """Return the verdict that stands: the full judge's, if it has one."""
-        if not full.known:
+    def compared(self, theory: Theory, screened: Findings, full: Findings) -> Findings:
+        """Return the findings that stand: the full judge's, if they give a verdict."""
+        if not (verdict := Verdict(theory, full)).known:
             return screened
         self._usage.sampled += 1
-        self._note("overturned", full != screened)
+        self._note("overturned", verdict != Verdict(theory, screened))
         return full
 
     def _note(self, outcome: str, is_met: bool) -> None:

@@ -7,14 +7,14 @@ are put, so a row's verdict, reason and confidence are the same whatever it hold
 """
 
 import asyncio
-from collections.abc import AsyncGenerator, AsyncIterable, Callable, Coroutine, Iterable, Mapping
-from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from collections.abc import AsyncGenerator, AsyncIterable, Callable, Iterable, Mapping
+from contextlib import AbstractAsyncContextManager
 from copy import copy
 from functools import cached_property
 from itertools import product
 from typing import Any, NamedTuple
 
-from logitext.classifying.answers import Answers, Texts
+from logitext.classifying.answers import Answers, KnownAnswers
 from logitext.classifying.drift import SpotChecks, is_sampled
 from logitext.classifying.planner import Step, planner_of
 from logitext.classifying.repair import repair
@@ -117,34 +117,33 @@ class Judge:
         If `lazy`, only the leaves that matter are judged.
         """
         message = row if isinstance(row, Message) else read_message(self.doc, row, given or {})
+        return Verdict(self.theory, await self.findings(message, lazy, place))
+
+    async def findings(self, message: Message, lazy: bool, place: Place | None) -> Findings:
+        """Return the values of the message's atoms, once each tier has had its turn."""
         judging = _Judging(self, message, lazy, place or self.run.places)
-        if judging.found.void:
-            return judging.verdict()
+        if (found := judging.found).void:
+            return found
         await judging.consult(self.tiers[0])
         for number, tier in enumerate(self.tiers[1:]):
-            causes = set(judging.found.causes.values())
+            causes = set(found.causes.values())
             judging.forget_doubtful()
             if self.spot_checks and number == 0:
                 # Before it waits: those that wait end later and together, which looks like drift.
                 self.spot_checks.count(bool(judging.next_step(tier).groups), causes)
             await judging.consult(tier)
-        verdict = judging.verdict()
+        judging.count_reused()
         if self.spot_checks and is_sampled(message):
-            full = await self.unscreened().verdict(message, lazy=lazy, place=place)
-            return self.spot_checks.compared(verdict, full)
-        return verdict
+            full = await self.unscreened().findings(message, lazy, place)
+            return self.spot_checks.compared(self.theory, found, full)
+        return found
 
     def verdicts(
         self, rows: Iterable[object] | AsyncIterable[object], given: Mapping[str, Value]
     ) -> AsyncGenerator[list[Verdict]]:
         """Yield a verdict for each row, in order, in batches that come as they are ready."""
-        return in_order(rows, lambda row: self.start(row, given), self.model.judging_width)
-
-    def start(
-        self, row: object, given: Mapping[str, Value] | None = None, *, lazy: bool = True
-    ) -> Verdict | Coroutine[Any, Any, Verdict]:
-        """Return the verdict if stored answers settle it, or else the work that is left."""
-        return eagerly(self.verdict(row, given, lazy=lazy))
+        width = self.model.judging_width
+        return in_order(rows, lambda row: eagerly(self.verdict(row, given)), width)
 
     async def in_full(self, message: Message) -> Verdict:
         """Return the verdict with every leaf judged, whether or not it matters."""
@@ -191,8 +190,8 @@ class _Judging:
                 if doubt.leaf in self._given and name not in self._given
             )
         self._consulted: list[_TierRules] = []
-        self._known: dict[tuple[Answers, tuple[str, ...]], dict[str, Answer]] = {}
-        """By the source of a rule, and then by its key."""
+        self._known: dict[tuple[Answers, tuple[str, ...]], KnownAnswers] = {}
+        """By the source of a rule."""
         self._missing: list[tuple[_TierRules, _Rule]] = []
         self._asked: set[tuple[str, str]] = set()
         """The leaves that were put to a model, each with the name of its tier."""
@@ -200,18 +199,12 @@ class _Judging:
     async def consult(self, rules: _TierRules) -> None:
         """Judge what this tier may settle, asking for the answers that are not stored."""
         self._consulted.append(rules)
-        holding: AsyncExitStack | None = None
-        try:
-            while groups := self._follow_stored(rules).groups:
-                while groups := self._settle(groups):
-                    if holding is None:
-                        await asyncio.sleep(0)  # `eagerly` needs this before any other wait.
-                        holding = AsyncExitStack()
-                        await holding.enter_async_context(self._place(rules.tier.model))
+        if groups := self._settle_stored(rules):
+            await asyncio.sleep(0)  # `eagerly` needs this before any other wait.
+            async with self._place(rules.tier.model):
+                while groups:
                     await self._ask_missing(rules)
-        finally:
-            if holding:
-                await holding.aclose()
+                    groups = self._settle(groups) or self._settle_stored(rules)
 
     def next_step(self, rules: _TierRules) -> Step:
         """Return the groups of leaves to judge now, which are none once the tier is done."""
@@ -227,14 +220,20 @@ class _Judging:
             for name in names:
                 self._sure.pop(name, None)
 
-    def verdict(self) -> Verdict:
+    def count_reused(self) -> None:
         answered, asked = self.found.judges, self._asked
         last = ((leaf, next(reversed(judges))) for leaf, judges in answered.items())
         self._judge.run.usage.reused += len({*last} - asked if asked else answered)
-        return Verdict(self._judge.theory, self.found)
 
     def _pursued(self, rules: _TierRules) -> tuple[str, ...] | None:
         return self._judge.pursued if self._lazy and not rules.tier.is_exhaustive else None
+
+    def _settle_stored(self, rules: _TierRules) -> tuple[Group, ...]:
+        """Follow the plan as far as the known answers go, and return the groups that need more."""
+        while groups := self._follow_stored(rules).groups:
+            if waiting := self._settle(groups):
+                return waiting
+        return ()
 
     def _follow_stored(self, rules: _TierRules) -> Step:
         """Return the next step that needs more than a first tier's probability for a lone leaf.
@@ -264,16 +263,14 @@ class _Judging:
             )
         return step
 
-    def _recall(self, source: tuple[Answers, tuple[str, ...]]) -> dict[str, Answer]:
+    def _recall(self, source: tuple[Answers, tuple[str, ...]]) -> Mapping[str, Answer]:
         """Return a judge's answers about some of the message's texts, read once for the row."""
         if source not in self._known:
-            answers, variables = source
-            has_texts = all(map(self._message.texts.__contains__, variables))
-            self._known[source] = answers.known(self._texts(variables)) if has_texts else {}
+            (answers, variables), texts = source, self._message.texts
+            if not all(map(texts.__contains__, variables)):
+                return {}
+            self._known[source] = answers.known(map(texts.__getitem__, variables))
         return self._known[source]
-
-    def _texts(self, variables: tuple[str, ...]) -> Texts:
-        return tuple(map(self._message.texts.__getitem__, variables))
 
     async def _ask_missing(self, rules: _TierRules) -> None:
         judge, model = self._judge, rules.tier.model
@@ -286,12 +283,9 @@ class _Judging:
                     self._read_group(group)
         missing, self._missing = self._missing, []
         for owner in self._consulted:
-            own = [((self._texts(r.source[1]), r.key), r) for each, r in missing if each is owner]
-            questions = {about: rule.question for about, rule in own}
-            answers = await owner.answers.ask(questions) if own else {}
-            for about, rule in own:
-                self._known[rule.source][rule.key] = answers[about]
-                self._asked.add((rule.question.name, owner.name))
+            if own := [rule for each, rule in missing if each is owner]:
+                await owner.answers.ask([(self._known[r.source], r.key, r.question) for r in own])
+                self._asked.update([(rule.question.name, owner.name) for rule in own])
 
     def _settle(self, groups: Iterable[Group]) -> tuple[Group, ...]:
         """Give the groups their values, and return those that must first have more answers."""

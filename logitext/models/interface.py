@@ -125,6 +125,10 @@ class Unknown:
     """This judge cannot read the text, however often it is asked."""
 
 
+UNFAMILIAR = Unknown("the message is unlike those that the judge learnt from", unreadable=True)
+"""Any tier that is spot-checked may answer this. Too many such answers show drift."""
+
+
 @dataclass(frozen=True, slots=True)
 class Reading:
     """The answer to a question about a number."""
@@ -289,7 +293,7 @@ class Model(ABC):
 
 
 def few_shot(task: str, examples: Mapping[str, str]) -> tuple[str, ...]:
-    """A task and its worked examples, as the first turns of a chat."""
+    """Return a task and its worked examples as the first turns of a chat."""
     first, *others = (turn for example in examples.items() for turn in example)
     return (f"{task}\n\n{first}", *others)
 

@@ -6,7 +6,7 @@ from functools import lru_cache, reduce
 
 from logitext.errors import InputError
 from logitext.models.interface import Cascade, Model
-from logitext.models.learnt.model import LEARNT, LearntModel
+from logitext.models.learnt import LEARNT, LearntModel
 from logitext.models.local import LocalModel
 from logitext.models.remote import OpenAIModel
 

@@ -17,7 +17,7 @@ from logitext.language.document import Document
 from logitext.language.exact import ExactTest, WordList
 from logitext.language.formulas import Comparison, Formula, Gate
 from logitext.models.interface import Cascade, Model, Questions
-from logitext.models.learnt.model import CORRECTIONS, LEARNT, LearntModel
+from logitext.models.learnt import CORRECTIONS, LEARNT, LearntModel
 from logitext.models.store import digest
 
 if TYPE_CHECKING:

@@ -111,7 +111,7 @@ class Machine:
     def advance(
         self, state: State, values: Values, confidence_in: Callable[[str], float | None]
     ) -> State:
-        """The state after a message. `values` include the bits; what they lack does not matter."""
+        """Return the state after a message whose `values` include the bits."""
         known = tuple(map(values.get, self.doc.atoms, repeat(_UNASKED)))
         possible, updates = self._transition(known, self.known_memory(state.possible).assumptions)
         turn, before, after = state.turns + 1, state.reasons, []
@@ -128,7 +128,7 @@ class Machine:
         return State(turn, possible, tuple(after))
 
     def _remembered_value(self, place: int, possible: tuple[Bits, ...]) -> bool | None:
-        """What the earlier messages make of an operator, before the current one has its say."""
+        """Return what the earlier messages alone make of an operator."""
         memory, known = self.memories[self.words[place]], self.known_memory(possible)
         is_set = any_of(map(self.doc.formula, memory.updates)).given(known.values)
         value = forced(is_set, known.assumptions)
@@ -137,7 +137,7 @@ class Machine:
     def support(
         self, claim: Formula, names: Sequence[str], values: Values, assumptions: Formula
     ) -> Support:
-        """The reason's atoms and memories, with the unknown bits if the claim needs them too."""
+        """Return the reason's atoms and memories, with any unknown bits that the claim needs."""
         if assumptions is not TRUE:
             cited = {name: values[name] for name in names}
             if not forced(rest := claim.given(cited), self.theory.constraints.given(cited)):
@@ -218,12 +218,16 @@ class Machine:
         )
 
 
+machine_of = lru_cache(maxsize=32)(Machine)
+"""A machine depends on the document alone, so later calls reuse its transitions."""
+
+
 def _agreed(possible: Sequence[Bits]) -> Bits:
     return tuple(each[0] if len(set(each)) == 1 else None for each in zip(*possible, strict=True))
 
 
 def _states(agreed: Bits, undecided: Sequence[Formula], assuming: Formula) -> Iterator[Bits]:
-    """Every way to fill in the bits that are not agreed, given the formula of each."""
+    """Yield every way to fill in the bits that are not agreed, given the formula of each."""
     pending: list[tuple[tuple[bool, ...], Formula]] = [((), assuming)]
     while pending:
         chosen, held = pending.pop()

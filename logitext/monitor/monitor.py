@@ -12,7 +12,6 @@ from collections.abc import (
     AsyncGenerator,
     AsyncIterable,
     Awaitable,
-    Coroutine,
     Generator,
     Iterable,
     Mapping,
@@ -21,29 +20,46 @@ from contextlib import AbstractContextManager, ExitStack, aclosing
 from copy import copy
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Self, TypeVar, Unpack
+from typing import Self, TypeVar, Unpack
 from weakref import WeakValueDictionary
 
 from logitext.classifying.classify import MessageLike, check_given_to_all
 from logitext.classifying.run import Options, Run
-from logitext.classifying.values import check_given, is_missing, require_stream
-from logitext.concurrency.pipeline import in_order
+from logitext.classifying.values import check_given, is_missing, read_message, require_stream
+from logitext.classifying.verdict import Findings
+from logitext.concurrency.pipeline import eagerly, in_order
 from logitext.concurrency.synchronous import Loop, detached, next_of
 from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.models.budget import Usage
-from logitext.monitor.machine import Machine
+from logitext.monitor.machine import State, machine_of
 from logitext.monitor.saving import StateFile, StatesByKey
-from logitext.monitor.turns import ConversationJudge, Judged, Key, PendingConversation, Turn
+from logitext.monitor.turns import ConversationJudge, Key, Turn
 
 _T = TypeVar("_T")
-_PendingByKey = WeakValueDictionary[str, PendingConversation]
 Event = tuple[Key, MessageLike]
 """A conversation's key, and its next message."""
 
 # Messages that wait for their own conversation must not keep the others from the model.
 _READ_AHEAD = 4096
 _EXACT_FLOATS = 2**53
+
+
+class _Pending:
+    """A conversation while any of its messages are on their way to the caller."""
+
+    __slots__ = ("__weakref__", "key", "order", "state", "waiting")
+
+    def __init__(self, key: str, state: State) -> None:
+        self.key = key
+        self.state = state
+        """After the latest message that has been judged."""
+        self.waiting = 0
+        self.order = asyncio.Lock()
+
+
+_Judged = tuple[Turn, _Pending | None, State]
+"""A verdict, and the state that its conversation takes once the caller has it."""
 
 
 class Monitor:
@@ -69,12 +85,11 @@ class Monitor:
         self.stopped: str | None = None
         """The limit that the latest call ran into, if any."""
         self._options: Options = {**options, "model": run.model}
-        self._machine = Machine(doc)
         self.states = StatesByKey()
         self._began = time.time_ns()
         self._files: dict[Path, StateFile] = {}
-        self._pending = _PendingByKey()
-        self._watched: _PendingByKey | None = None
+        self._pending = WeakValueDictionary[str, _Pending]()
+        self._is_watching = False
         self._spent = Usage()
         self._judge: ConversationJudge | None = None
         self._users = 0
@@ -101,19 +116,18 @@ class Monitor:
         return total
 
     def step(self, conversation: Key, message: MessageLike) -> Turn:
-        """The verdict after one more message: a text, or a mapping from variables to values."""
+        """Return the verdict after one more message, which is a text or a mapping of values."""
         with self._lock, self:
             return self._wait(self.astep(conversation, message))
 
     async def astep(self, conversation: Key, message: MessageLike) -> Turn:
-        """Calls may overlap. Those for one conversation take effect in the order they began."""
+        """Return the same. Calls may overlap, and take effect in the order that they began."""
         self._require_no_stream()
         async with self:
-            work = self._start(self._pending, (conversation, message))
-            return self._commit(await work if isinstance(work, Coroutine) else work)
+            return self._commit(await self._turn((conversation, message)))
 
     def watch(self, events: Iterable[Event]) -> Generator[Turn]:
-        """A verdict for each pair of a conversation's key and a message, in order."""
+        """Yield a verdict for each pair of a conversation's key and a message, in order."""
         with self:
             batches = self._judged(events)
             try:
@@ -123,7 +137,7 @@ class Monitor:
                 self._wait(batches.aclose())
 
     def awatch(self, events: Iterable[Event] | AsyncIterable[Event]) -> AsyncGenerator[Turn]:
-        """`watch` for `async for`. The events may arrive asynchronously too."""
+        """Yield the same for `async for`. The events may arrive asynchronously too."""
 
         async def lazily() -> AsyncGenerator[Iterable[Turn]]:
             async with aclosing(self._judged(events)) as batches:
@@ -135,7 +149,7 @@ class Monitor:
     async def batches(
         self, events: Iterable[Event] | AsyncIterable[Event]
     ) -> AsyncGenerator[list[Turn]]:
-        """The verdicts in runs, each as soon as it is ready."""
+        """Yield the verdicts in batches, each as soon as it is ready."""
         async with aclosing(self._judged(events)) as batches:
             async for batch in batches:
                 yield list(map(self._commit, batch))
@@ -148,9 +162,7 @@ class Monitor:
         if (key := _name_of(conversation)) is not None:
             with self._lock:
                 self.states.forget(key)
-                for by_key in (self._pending, self._watched):
-                    if by_key:
-                        by_key.pop(key, None)
+                self._pending.pop(key, None)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Replace the file in one step, unless another monitor has saved to it meanwhile."""
@@ -166,7 +178,7 @@ class Monitor:
         return self
 
     def reserve(self, path: str | os.PathLike[str]) -> AbstractContextManager[None]:
-        """Inside this block, no other monitor can reserve the file or save to it."""
+        """Return a context in which no other monitor can reserve the file or save to it."""
         return self._file(path).locked()
 
     async def __aenter__(self) -> Self:
@@ -174,7 +186,7 @@ class Monitor:
             self._opened_on = asyncio.get_running_loop()
             run = Run(self._options)
             try:
-                self._judge = ConversationJudge(self._machine, self._given, await run.__aenter__())
+                self._judge = ConversationJudge(self.doc, await run.__aenter__())
             except BaseException:
                 await run.__aexit__()
                 raise
@@ -213,7 +225,7 @@ class Monitor:
         if not isinstance(path, str | os.PathLike):
             raise InputError(f"expected the name of a file, not a {type(path).__name__}")
         if (real := Path(os.path.realpath(path))) not in self._files:
-            self._files[real] = StateFile(real, self._machine.doc, self._began)
+            self._files[real] = StateFile(real, machine_of(self.doc).doc, self._began)
         return self._files[real]
 
     def _wait(self, work: Awaitable[_T]) -> _T:
@@ -222,49 +234,61 @@ class Monitor:
 
     async def _judged(
         self, events: Iterable[Event] | AsyncIterable[Event]
-    ) -> AsyncGenerator[list[Judged]]:
+    ) -> AsyncGenerator[list[_Judged]]:
         require_stream("events", events)
         self._require_no_stream()
         if any(pending.waiting for pending in self._pending.values()):
             raise InputError("this monitor has steps under way; await them first")
         self._pending.clear()  # a traceback may keep one alive, which the stream would outdate
-        self._watched = by_key = _PendingByKey()
+        self._is_watching = True
         try:
             async with self:
                 width = self.model.judging_width + _READ_AHEAD
-                work = in_order(events, lambda event: self._start(by_key, event), width)
+                work = in_order(events, lambda event: eagerly(self._turn(event)), width)
                 async with aclosing(work) as batches:
                     async for batch in batches:
                         yield batch
         finally:
-            self._watched = None
+            self._is_watching = False
+            self._pending.clear()  # Their states ran ahead of what the caller took.
 
-    def _start(self, by_key: _PendingByKey, event: Event) -> Judged | Coroutine[Any, Any, Judged]:
+    async def _turn(self, event: Event) -> _Judged:
+        """Return the event's verdict, once those that began before it in its conversation have."""
         if not isinstance(event, tuple | list) or len(event) != 2:
             raise InputError("each event is a pair: a conversation's key, then its message")
-        conversation, row = event
-        key, pending = _name_of(conversation), None
-        if key is not None and (pending := by_key.get(key)) is None:
-            pending = by_key[key] = PendingConversation(
-                key, self.states.get(key) or self._machine.start
-            )
-        assert self._judge, "every caller has entered the monitor"
-        return self._judge.start(conversation, pending, row)
+        (conversation, row), judge = event, self._judge
+        assert judge, "every caller has entered the monitor"
+        start = judge.machine.start
+        if (key := _name_of(conversation)) is None:
+            nothing = Findings(void="the message names no conversation")
+            return Turn(judge.machine, nothing, conversation, start), None, start
+        message = read_message(judge.doc, row, self._given)
+        if (pending := self._pending.get(key)) is None:
+            pending = self._pending[key] = _Pending(key, self.states.get(key) or start)
+        pending.waiting += 1
+        try:
+            if pending.waiting > 1:
+                await asyncio.sleep(0)  # `eagerly` needs this before any other wait.
+            async with pending.order:
+                turn = await judge.turn(message, pending.state, conversation)
+                pending.state = turn.state_after()
+                return turn, pending, pending.state
+        finally:
+            pending.waiting -= 1
 
-    def _commit(self, judged: Judged) -> Turn:
+    def _commit(self, judged: _Judged) -> Turn:
         turn, pending, state = judged
-        by_key = self._pending if self._watched is None else self._watched
-        if pending and by_key.get(pending.key) is pending:  # or else it was forgotten meanwhile
+        if pending and self._pending.get(pending.key) is pending:  # or else it has been forgotten
             self.states.put(pending.key, state)
         return turn
 
     def _require_no_stream(self) -> None:
-        if self._watched is not None:
+        if self._is_watching:
             raise InputError("this monitor is watching a stream; finish or close that one first")
 
 
 def _name_of(conversation: object) -> str | None:
-    """`7`, `7.0` and `"7"` are one conversation, as a table cannot tell them apart."""
+    """Return the key as text. A table cannot tell `7`, `7.0` and `"7"` apart, so they are one."""
     if isinstance(conversation, str):
         return conversation or None
     if isinstance(conversation, Integral):

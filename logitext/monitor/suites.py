@@ -4,12 +4,13 @@ They are planned by logic alone. Each message is then found by the search that `
 lone one, and a conversation is kept if the monitor gives it the planned verdicts.
 """
 
-from collections.abc import AsyncGenerator, Coroutine, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, islice
 
 from logitext.classifying.explanation import show
 from logitext.classifying.run import Run
+from logitext.classifying.values import read_message
 from logitext.coverage.report import Case, Report, Target, TargetStatus, count_statuses
 from logitext.coverage.stream import Coverer
 from logitext.errors import Unsatisfiable
@@ -20,8 +21,8 @@ from logitext.logic.conflicts import find_conflict
 from logitext.logic.conversations import shortest_conversation, sources, updates_of
 from logitext.logic.sat import Solver
 from logitext.models.interface import Unknown
-from logitext.monitor.machine import Machine
-from logitext.monitor.turns import ConversationJudge, PendingConversation, Turn
+from logitext.monitor.machine import Machine, machine_of
+from logitext.monitor.turns import ConversationJudge, Turn
 from logitext.solver.check import Query, write_one
 from logitext.solver.result import Result
 
@@ -69,7 +70,7 @@ class ScriptPlanner:
         self._solver = Solver(self._doc.allowed)
 
     def scripts(self) -> list[Script]:
-        """The trigger first. There are none if no conversation has the value."""
+        """Return the trigger and then its near misses, or none if no conversation has the value."""
         if (trigger := self._trigger()) is None:
             return []
         label = label_of(self._output, self._value)
@@ -83,7 +84,7 @@ class ScriptPlanner:
         ]
 
     def _trigger(self) -> list[Step] | None:
-        """Clauses go into separate messages where they can: only then does their order matter."""
+        """Return the shortest, with clauses in separate messages if possible so order matters."""
         for most in dict.fromkeys([1, 2, len(self._leaves)]):
             crowded = at_least(most + 1, ((1, leaf) for leaf in self._leaves))
             if found := shortest_conversation(self._held_to(self._doc, ~crowded), self._formula):
@@ -97,7 +98,7 @@ class ScriptPlanner:
         quiet = self._nearest([], [~feature for feature in self._features])
 
         def misses(plan: tuple[str, list[Step]]) -> bool:
-            """It has the value nowhere, but for a start that the trigger has it in as well."""
+            """Return whether it lacks the value, but for a start that the trigger shares."""
             *earlier, end = self._hits(plan[1])
             return end is False and sum(map(bool, earlier)) <= sum(map(bool, hits[:-1]))
 
@@ -125,7 +126,7 @@ class ScriptPlanner:
     def _changes(
         self, trigger: list[Step], places: Iterable[int], feature: Formula, quiet: Step | None
     ) -> Iterator[tuple[str, list[Step]]]:
-        """The trigger with this feature changed in one message, or brought in by one more."""
+        """Yield the trigger with this feature changed in a message, or brought in by another."""
         name = feature.words if isinstance(feature, Comparison) else feature.reads[0]
         is_new = feature in self._leaves and not any(_has(step, feature) for step in trigger)
         extra = self._flipped(quiet, feature) if is_new and quiet is not None else None
@@ -148,11 +149,11 @@ class ScriptPlanner:
         return None if values is None else self._step(values)
 
     def _crowding(self, plan: tuple[str, list[Step]]) -> tuple[int, int]:
-        """A message with fewer clauses is easier to write."""
+        """Return its most clauses in a message and its length, as fewer are easier to write."""
         return max(sum(_has(step, leaf) for leaf in self._leaves) for step in plan[1]), len(plan[1])
 
     def _loosened(self, plans: Sequence[Sequence[Step]]) -> dict[Step, Step]:
-        """Each step without the leaves that no plan needs, so that the writer has more freedom.
+        """Return each step without the leaves that no plan needs, to leave the writer free.
 
         An idle message stays idle: that is easy to write, and plainer to read.
         """
@@ -172,7 +173,7 @@ class ScriptPlanner:
         return loose
 
     def _hits(self, steps: Iterable[Step]) -> list[bool | None]:
-        """A leaf that a step leaves out is unknown, so what is known here holds for any text."""
+        """Return whether each step has the value, whatever the leaves that it leaves out are."""
         machine, hits = self._machine, list[bool | None]()
         state = machine.start
         for step in steps:
@@ -214,7 +215,7 @@ class ConversationCoverer(Coverer):
 
     def __init__(self, query: Query, run: Run) -> None:
         super().__init__(query, run)
-        self._machine = Machine(query.doc)
+        self._machine = machine_of(query.doc)
         self.doc, self._alone = query.doc, query.doc.for_one_message()
         self._always = {n: v for n, v in query.given.items() if not self._looks_back(n)}
         """The given values that every message must have. The others are the targets."""
@@ -237,10 +238,10 @@ class ConversationCoverer(Coverer):
     async def find(self) -> AsyncGenerator[list[Result]]:
         async with self.run as run:
             scripts = list(self._scripts())
-            follower = ConversationJudge(self._machine, {}, run)
+            judge = ConversationJudge(self.doc, run)
             # Every trigger comes before any near miss, in case the budget is small.
             for script in sorted(scripts, key=lambda script: not script.hits[-1]):
-                found = await self._write(script, follower)
+                found = await self._write(script, judge)
                 if isinstance(found, Conversation):
                     self._keep(script, found)
                     yield [found]
@@ -272,20 +273,18 @@ class ConversationCoverer(Coverer):
         formulas = (self.doc.formula(name, option) for option in self.doc.options(name))
         return any(not self._machine.owner.keys().isdisjoint(each.names) for each in formulas)
 
-    async def _write(self, script: Script, follower: ConversationJudge) -> Conversation | Unknown:
+    async def _write(self, script: Script, judge: ConversationJudge) -> Conversation | Unknown:
         machine, number = self._machine, len(self._cases) + 1
-        pending, messages, turns = PendingConversation(script.label, machine.start), [], []
+        state, messages, turns = machine.start, [], []
         for step, hit in zip(script.steps, script.hits, strict=True):
-            state = machine.known_memory(pending.state.possible).values
-            bits = {
-                bit: bit in self._read_by_clauses and state.get(bit, False) for bit in machine.owner
-            }
+            known = machine.known_memory(state.possible).values
+            read = (bit for bit in known if bit in self._read_by_clauses)
+            bits = dict.fromkeys(machine.owner, False) | {bit: known[bit] for bit in read}
             message = await self._message({**dict(step), **bits})
             if isinstance(message, Unknown):
                 return message
-            work = follower.start(number, pending, message)
-            turn, _, _ = await work if isinstance(work, Coroutine) else work
-            value = turn[script.output]
+            turn = await judge.turn(read_message(judge.doc, message, {}), state, number)
+            state, value = turn.state_after(), turn[script.output]
             if value is None or (value == script.value) != hit:
                 cause = turn.cause(script.output) or "it was judged differently in context"
                 return Unknown(f"message {turn.number} did not get its planned verdict: {cause}")
@@ -315,5 +314,5 @@ class ConversationCoverer(Coverer):
 
 
 def _triggers(doc: Document) -> list[tuple[str, Value]]:
-    """Each output being true, or each option of a choice but the one that is left over."""
+    """Return each output being true, or each option of a choice but the one that is left over."""
     return [(name, option) for name in doc.outputs for option in doc.strictest_first(name)[:-1]]

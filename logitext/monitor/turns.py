@@ -1,7 +1,7 @@
 """Judge each message of a conversation in its turn, given what the earlier ones left in memory."""
 
 import asyncio
-from collections.abc import Coroutine, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import groupby
 from typing import Any
@@ -17,7 +17,7 @@ from logitext.errors import InputError
 from logitext.language.document import Document, Value
 from logitext.language.formulas import TRUE, Scalar
 from logitext.models.tuning import Tuning
-from logitext.monitor.machine import EarlierValue, Machine, State
+from logitext.monitor.machine import EarlierValue, Machine, State, machine_of
 
 Key = str | int | None
 
@@ -59,7 +59,7 @@ class Turn(Verdict):
         return reason
 
     def earlier(self, name: str | None = None) -> list[EarlierValue]:
-        """What happened in the earlier messages that the reason rests on, oldest first.
+        """Return what happened in the earlier messages that the reason rests on, oldest first.
 
         That something never happened, or always did, points to no one message.
         """
@@ -75,6 +75,13 @@ class Turn(Verdict):
         earlier = (self._before.reasons[place].confidence for place in self._memories(name))
         return weakest([super().confidence(name), *earlier])
 
+    def state_after(self) -> State:
+        """Return the state in which this message leaves its conversation."""
+        machine, values = self._machine, self._found.values
+        if self._found.void:  # Its values contradict the logic, so it might have been anything.
+            values = {a: values[a] if a in machine.owner else None for a in machine.doc.atoms}
+        return machine.advance(self._before, values, self._found.confidence)
+
     def _memories(self, name: str | None) -> tuple[int, ...]:
         name = self._named(name)
         if (value := self[name]) is None:
@@ -84,7 +91,7 @@ class Turn(Verdict):
 
 
 def show_earlier(earlier: Iterable[EarlierValue]) -> str:
-    """As in `message 2: romance, not joking; message 5: urgent unknown`."""
+    """Return them as in `message 2: romance, not joking; message 5: urgent unknown`."""
     return "; ".join(
         f"message {turn}: "
         + ", ".join(f"{n} unknown" if v is None else show_values({n: v}) for _, n, v in own)
@@ -92,70 +99,8 @@ def show_earlier(earlier: Iterable[EarlierValue]) -> str:
     )
 
 
-class PendingConversation:
-    """A conversation while any of its messages are on their way to the caller."""
-
-    __slots__ = ("__weakref__", "key", "order", "state", "waiting")
-
-    def __init__(self, key: str, state: State) -> None:
-        self.key = key
-        self.state = state
-        """After the latest message that has been judged."""
-        self.waiting = 0
-        self.order = asyncio.Lock()
-
-
-Judged = tuple[Turn, PendingConversation | None, State]
-"""A verdict, and the state that its conversation takes once the caller has it."""
-
-
-class ConversationJudge:
-    def __init__(self, machine: Machine, given: Mapping[str, Value], run: Run) -> None:
-        self.run = run
-        self._machine, self._given = machine, given
-        self._judge = Judge(machine.doc, run, also=machine.next_bits)
-
-    def start(
-        self, conversation: Key, pending: PendingConversation | None, row: object
-    ) -> Judged | Coroutine[Any, Any, Judged]:
-        """The verdict, if nothing need be waited for. Work must begin in the order of the calls."""
-        machine = self._machine
-        if pending is None:
-            nothing = Findings(void="the message names no conversation")
-            return Turn(machine, nothing, conversation, machine.start), None, machine.start
-        message = read_message(machine.doc, row, self._given)
-        begun: Coroutine[Any, Any, Verdict] | None = None
-        if not pending.waiting:
-            started = self._judge.start(_with_memory(self._machine, message, pending.state))
-            if isinstance(started, Verdict):
-                return self._end(conversation, pending, started)
-            begun = started
-        pending.waiting += 1
-        return self._in_turn(conversation, pending, message, begun)
-
-    async def _in_turn(
-        self,
-        conversation: Key,
-        pending: PendingConversation,
-        message: Message,
-        begun: Coroutine[Any, Any, Verdict] | None,
-    ) -> Judged:
-        try:
-            async with pending.order:
-                work = begun or self._judge.verdict(
-                    _with_memory(self._machine, message, pending.state)
-                )
-                return self._end(conversation, pending, await work)
-        finally:
-            pending.waiting -= 1
-
-    def _end(self, conversation: Key, pending: PendingConversation, verdict: Verdict) -> Judged:
-        before, pending.state = pending.state, _after(self._machine, pending.state, verdict)
-        return Turn(self._machine, verdict.findings, conversation, before), pending, pending.state
-
-
-class ChatJudge(Judge):
-    """Gives a whole chat the verdict that a monitor gives its last turn, and keeps no state.
+class ConversationJudge(Judge):
+    """Judges a message in a state. Given a whole chat, it works that state out first.
 
     The earlier turns are judged again each time, which asks nothing if their answers are stored.
     """
@@ -163,9 +108,32 @@ class ChatJudge(Judge):
     def __init__(
         self, doc: Document, run: Run, tuning: Tuning | None = None, **options: Any
     ) -> None:
-        self._machine = machine = Machine(doc)
+        self.machine = machine = machine_of(doc)
         tuning = tuning or run.tuning_for(doc)
         super().__init__(machine.doc, run, tuning, machine.next_bits, **options)
+
+    async def turn(
+        self,
+        message: Message,
+        before: State,
+        conversation: Key = None,
+        *,
+        lazy: bool = True,
+        place: Place | None = None,
+    ) -> Turn:
+        """Return the verdict on a message that comes in this state."""
+        machine = self.machine
+        values, doubtful, assumptions = machine.known_memory(before.possible)
+        message.values.update(values)
+        if assumptions is not TRUE:
+            message.assumptions = assumptions & message.assumptions
+        for bit in doubtful:
+            owner = machine.owner[bit]
+            unknown = show_earlier(e for e in before.reasons[owner].earlier if e.value is None)
+            message.faults[bit] = (
+                f"`{machine.words[owner]}` is in doubt ({unknown or 'from earlier'})"
+            )
+        return Turn(machine, await self.findings(message, lazy, place), conversation, before)
 
     async def verdict(
         self,
@@ -175,23 +143,23 @@ class ChatJudge(Judge):
         lazy: bool = True,
         place: Place | None = None,
     ) -> Verdict:
+        """Return the verdict that a monitor would give the last turn of a chat."""
         if isinstance(row, Message):  # It has its memory already.
             return await super().verdict(row, lazy=lazy, place=place)
-        machine, state = self._machine, await self._state_before(row, given or {}, place)
-        message = _with_memory(machine, read_message(self.doc, row, given or {}), state)
-        verdict = await super().verdict(message, lazy=lazy, place=place)
-        return Turn(machine, verdict.findings, None, state)
+        state = await self._state_before(row, given or {}, place)
+        message = read_message(self.doc, row, given or {})
+        return await self.turn(message, state, lazy=lazy, place=place)
 
     async def with_memory(self, row: LabelledRow, given: Mapping[str, Value]) -> LabelledRow:
-        """The row as `Document.for_one_message` takes it, with its memory among its inputs."""
+        """Return the row as `Document.for_one_message` takes it, with its memory as inputs."""
         state = await self._state_before(row.message, given, None)
-        bits = self._machine.known_memory(state.possible).values
+        bits = self.machine.known_memory(state.possible).values
         return replace(row, message={**row.message, **bits})
 
     async def _state_before(
         self, row: object, given: Mapping[str, Value], place: Place | None
     ) -> State:
-        doc, machine = self.doc, self._machine
+        doc, machine = self.doc, self.machine
         found = find_turn(doc, row, given)
         if found is None and not read_message(doc, row, given).texts:
             return machine.start  # The row has lost its chat, which leaves its clauses unknown.
@@ -205,36 +173,12 @@ class ChatJudge(Judge):
         inputs, state = {n: v for n, v in others.items() if n not in doc.leaves}, machine.start
         for at in range(last.place):
             message = read_message(doc, inputs | {variable: TurnText.of(chat, at)}, given)
-            verdict = await super().verdict(_with_memory(machine, message, state), place=place)
-            state = _after(machine, state, verdict)
+            state = (await self.turn(message, state, place=place)).state_after()
             if state.turns % _TURNS_AT_A_TIME == 0:
                 await asyncio.sleep(0)
         return state
 
 
 def judge_class(doc: Document) -> type[Judge]:
-    """What judges rows that do not depend on each other: messages, or whole chats."""
-    return ChatJudge if isinstance(doc, Document) and doc.memories else Judge
-
-
-def _with_memory(machine: Machine, message: Message, state: State) -> Message:
-    values, doubtful, assumptions = machine.known_memory(state.possible)
-    message.assumptions = (
-        assumptions if message.assumptions is TRUE else assumptions & message.assumptions
-    )
-    message.values.update(values)
-    for bit in doubtful:
-        place = machine.owner[bit]
-        unknown = (each for each in state.reasons[place].earlier if each.value is None)
-        message.faults[bit] = (
-            f"`{machine.words[place]}` is in doubt ({show_earlier(unknown) or 'from earlier'})"
-        )
-    return message
-
-
-def _after(machine: Machine, before: State, verdict: Verdict) -> State:
-    found = verdict.findings
-    values = found.values
-    if found.void:  # its values contradict the logic, so it might have been anything
-        values = {a: values[a] if a in machine.owner else None for a in machine.doc.atoms}
-    return machine.advance(before, values, found.confidence)
+    """Return what judges rows that do not depend on each other: messages, or whole chats."""
+    return ConversationJudge if isinstance(doc, Document) and doc.memories else Judge

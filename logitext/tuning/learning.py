@@ -13,10 +13,9 @@ from logitext.classifying.values import Message
 from logitext.classifying.verdict import Verdict
 from logitext.concurrency.pipeline import in_order
 from logitext.errors import InputError
-from logitext.models.interface import Answer, Model, Question, Unknown
+from logitext.models.interface import UNFAMILIAR, Answer, Model, Question, Unknown
 from logitext.models.invisible import visible
-from logitext.models.learnt import NOT_LEARNT, UNFAMILIAR, as_one_text
-from logitext.models.learnt.encoder import MOST_CHARACTERS, Encoder, head_for
+from logitext.models.learnt.encoder import MOST_CHARACTERS, NOT_LEARNT, Encoder, as_one_text, head_for
 from logitext.models.learnt.heads import (
     ACCURATE,
     FAST,
@@ -26,7 +25,7 @@ from logitext.models.learnt.heads import (
     Learnt,
     Rates,
 )
-from logitext.models.learnt.model import CORRECTIONS, LEARNT, LearntModel
+from logitext.models.learnt import CORRECTIONS, LEARNT, LearntModel
 from logitext.models.store import digest
 from logitext.models.tuning import Tuning, logic_hash, question_hashes
 from logitext.tuning.distilling import Features, Mask, Student, Texts, region_of

@@ -7,7 +7,6 @@ judge's own code, so repairs, unknown leaves and leaves that refer to a Boolean 
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from heapq import nsmallest
 from typing import NamedTuple
 
@@ -18,7 +17,7 @@ from logitext.classifying.judging import Judge
 from logitext.classifying.run import Run
 from logitext.classifying.values import Message, read_message
 from logitext.classifying.verdict import Verdict
-from logitext.concurrency.pipeline import in_order, together
+from logitext.concurrency.pipeline import eagerly, in_order, together
 from logitext.errors import InputError, ModelError
 from logitext.language.document import NLTC, Document, Value
 from logitext.models.budget import Usage
@@ -92,7 +91,8 @@ class Trials:
         judge = Judge(self.doc, self.run, contender.tuning, answers_of=answers_of)
         judge.spot_checks, reused = None, self.run.usage.reused
         messages, width = map(self.messages.__getitem__, rows), judge.model.judging_width
-        verdicts = await collect(in_order(messages, partial(judge.start, lazy=lazy), width))
+        batches = in_order(messages, lambda each: eagerly(judge.verdict(each, lazy=lazy)), width)
+        verdicts = await collect(batches)
         self.run.usage.reused = reused  # Reading the same answers twice saves nobody anything.
         self._require_answers(verdicts)
         return verdicts

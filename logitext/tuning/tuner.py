@@ -26,11 +26,11 @@ from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value
 from logitext.models.budget import Usage
 from logitext.models.learnt.heads import Guarantee, Learnt
-from logitext.models.learnt.model import LearntModel
+from logitext.models.learnt import LearntModel
 from logitext.models.local import LocalModel
 from logitext.models.tuning import Tuning, file_beside, find_tuning
 from logitext.models.tuning_file import read_tuning, write_tuning
-from logitext.monitor.turns import ChatJudge
+from logitext.monitor.turns import ConversationJudge
 from logitext.tuning.trials import LEAST_MESSAGES, Contender, CutShort, Trials
 
 if TYPE_CHECKING:
@@ -128,7 +128,7 @@ async def tune(
     target = _target(doc, run, save)
     async with run:
         if doc.memories and labelled:
-            judge = ChatJudge(doc, run)
+            judge = ConversationJudge(doc, run)
             rows = await together([judge.with_memory(row, given) for row in labelled.rows])
             doc, labelled = doc.for_one_message(), replace(labelled, rows=rows)
         changes: list[str] = []

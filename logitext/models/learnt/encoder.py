@@ -7,14 +7,13 @@ no padding, and a message's features are the same to the bit in any company.
 import asyncio
 import re
 from collections import OrderedDict, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from logitext.errors import ModelError
-from logitext.models.interface import Answer, Brief, Question, Unknown
-from logitext.models.learnt import NOT_LEARNT, UNFAMILIAR, as_one_text
+from logitext.models.interface import UNFAMILIAR, Answer, Brief, Question, Unknown
 from logitext.models.learnt.heads import (
     BUCKETS,
     EMBEDDING,
@@ -29,6 +28,7 @@ from logitext.models.local.connection import in_background
 from logitext.models.local.loading import Loaded, load
 from logitext.models.local.network import Floats, Stop
 
+NOT_LEARNT = Unknown("the learnt judge has not learnt this clause", unreadable=True)
 MOST_CHARACTERS = 20_000
 """A mean over more would hide any one sentence."""
 _WINDOW = 254
@@ -140,12 +140,17 @@ class Encoder:
         ]
 
 
+def as_one_text(texts: Iterable[str]) -> str:
+    """Return what the encoder reads for a clause, which may be about several texts."""
+    return "\n".join(texts)
+
+
 def head_for(question: Question) -> tuple[str, tuple[bool, ...]]:
     return question.name, tuple(truth for _, truth in question.facts)
 
 
 def _runs(text: str) -> Floats:
-    """Each run of three or four characters adds to one bucket, or takes from it."""
+    """Return the buckets. Each run of three or four characters adds to one, or takes from it."""
     plain = f" {_DIGIT.sub('0', ' '.join(text.lower().split()))} "
     codes = np.frombuffer(plain.encode("utf-32-le"), "<u4").astype(np.uint64)
     threes = ((codes[:-2] * _MIXER + codes[1:-1]) * _MIXER + codes[2:]) * _MIXER
