@@ -8,9 +8,8 @@ from .analysis.regions import Regions, aregions, regions
 from .analysis.rewording import Rewording, Rewordings
 from .analysis.testing import Assessment
 from .api.checking import acheck, check
-from .api.classifying import aclassify, classify
+from .api.classifying import Classification, aclassify, classify
 from .api.scoring import areword, atest, atune, reword, test, tune
-from .classifying.classify import Classification
 from .classifying.explanation import explain
 from .classifying.labelled import teaching_order
 from .classifying.verdict import Passage, Verdict

@@ -26,10 +26,10 @@ from mcp.types import ToolAnnotations
 from pydantic import Field
 
 import logitext as lt
+from logitext.api.checking import CheckOptions, CoverJob
 from logitext.classifying.run import Options, Run
 from logitext.classifying.values import check_given
 from logitext.errors import InputError
-from logitext.jobs.check import CheckOptions, CoverJob
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document
 from logitext.language.loading import load

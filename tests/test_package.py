@@ -31,7 +31,6 @@ LAYERS = [
     ["monitor"],
     ["analysis"],
     ["tuning", "reports"],
-    ["jobs"],
     ["cluster"],
     ["api"],
     ["server", "lsp", "mcp"],

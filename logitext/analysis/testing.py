@@ -13,10 +13,10 @@ from pathlib import Path
 from statistics import fmean
 from typing import Self
 
-from logitext.classifying.classify import check_given_to_all
 from logitext.classifying.explanation import show
 from logitext.classifying.labelled import Labelled, LabelledRow
 from logitext.classifying.run import Run
+from logitext.classifying.values import check_given_to_all
 from logitext.classifying.verdict import Verdict
 from logitext.language.document import Document, Value
 from logitext.models.budget import Usage

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Unpack
 from logitext.analysis import rewording, testing
 from logitext.analysis.gates import File, Floors, Gates
 from logitext.analysis.stages import StageProgress
-from logitext.classifying.classify import MessageLike
 from logitext.classifying.labelled import LabelledRow
 from logitext.classifying.run import Options, Run
-from logitext.classifying.values import check_given
+from logitext.classifying.values import MessageLike, check_given, has_columns
 from logitext.concurrency.synchronous import blocking
 from logitext.errors import InputError
 from logitext.language.document import Document
+from logitext.tables.columns import chosen_columns
 from logitext.tables.labels import Labels, labelled_from
-from logitext.tables.messages import unlabelled_from
+from logitext.tables.messages import messages_in, read_records, table_from
 from logitext.tuning import tuner
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ async def atest(
     save: File = None,
     **options: Unpack[Options],
 ) -> testing.Assessment:
-    """Compare verdicts with labels: scores with intervals, the wrong rows, the clauses to blame.
+    """Return how verdicts compare with labels: scores, the wrong rows, the clauses to blame.
 
     `rows` is a file, a DataFrame, mappings, or pairs of a text and its label. `labels` maps outputs
     to columns, unless these are named like the outputs or `label`.
@@ -53,7 +53,7 @@ async def atest(
     `baseline`. If it does, `save` writes such a file.
     """
     values, run = check_given(doc, given), Run(options)
-    labelled = labelled_from(doc, rows, labels=labels, columns=columns, given=values)
+    labelled = labelled_from(doc, rows, labels, columns, values)
     gates = Gates(doc, labelled, min_accuracy, min_recall, min_precision, baseline, tolerance, save)
     async with run:
         return gates.apply(await testing.assess(doc, labelled, values, run))
@@ -72,13 +72,13 @@ async def areword(
     given: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> rewording.Rewordings:
-    """Propose other words for the clause most to blame, from rows that are labelled as for `test`.
+    """Return other words for the clause most to blame, from rows that are labelled as for `test`.
 
     Half of the rows are held out, to score the proposals. Each has the edited `.source`, and no
     file is changed.
     """
     values, run = check_given(doc, given), Run(options)
-    labelled = labelled_from(doc, rows, labels=labels, columns=columns, given=values)
+    labelled = labelled_from(doc, rows, labels, columns, values)
     return await rewording.reword(doc, labelled, values, run)
 
 
@@ -102,7 +102,7 @@ async def atune(
     save: str | os.PathLike[str] | bool = True,
     **options: Unpack[Options],
 ) -> tuner.Tuned:
-    """Make a policy more accurate with rows labelled as for `test`, and faster with other ones.
+    """Return a tuning: more accurate from rows labelled as for `test`, and faster from others.
 
     From `unlabelled` (a file, a DataFrame, texts or mappings), the model judges at most `budget`
     messages, and at most `examples` that are written for rare clauses. A learnt judge is fitted to
@@ -121,9 +121,16 @@ async def atune(
     values, run = check_given(doc, given), Run(options)
     labelled = learning = None
     if rows is not None:
-        labelled = labelled_from(doc, rows, labels=labels, columns=columns, given=values)
+        labelled = labelled_from(doc, rows, labels, columns, values)
     if unlabelled is not None:
-        messages = unlabelled_from(doc, unlabelled, columns=columns, given=values)
+        chosen = chosen_columns(columns)
+        if isinstance(unlabelled, Iterable) and not (
+            isinstance(unlabelled, str) or has_columns(unlabelled)
+        ):
+            messages = read_records(doc, unlabelled, chosen, values)
+        else:
+            table = table_from("unlabelled", unlabelled, doc, chosen)
+            messages = messages_in(table, doc, chosen, values)
         learning = tuner.Unlabelled(messages, budget, examples, guarantee, confidence)
     elif guarantee is not None:
         raise InputError("`guarantee` is about a judge that is learnt from `unlabelled` messages")

@@ -21,6 +21,9 @@ CONTENT_FIELDS = ("content", "refusal", "tool_calls", "function_call", "audio")
 Chat = Sequence[Mapping[str, Any]]
 
 _ROLE_ALIASES = {"developer": "system", "function": "tool"}
+_CALL_FIELDS = ("tool_calls", "function_call")
+_OF_OTHER_FORMATS = ("parts", "text", "reasoning", "reasoning_content")
+"""Where other formats keep a turn's words."""
 _LONGEST_TYPE = 30
 
 
@@ -44,16 +47,16 @@ class TurnText(str):
         return self
 
     def values(self, doc: Document, variable: str) -> dict[str, object]:
-        """What the turn gives a policy: its text, its role and the turn before."""
+        """Return what the turn gives a policy: its text, its role and the turn before."""
         turn, chat = self.turn, self.chat
         values: dict[str, object] = {variable: str(self) or _text_of(turn)}
         if isinstance(turn, Mapping) and ROLE in doc.variables and ROLE not in doc.leaves:
             is_listed = str(turn.get(ROLE)).lower() in map(str.lower, doc.choices.get(ROLE, ()))
             values[ROLE] = turn[ROLE] if is_listed else role_of(turn)
         if PREVIOUS in doc.texts and chat:
-            # Instructions to the assistant are no part of the exchange.
             before = (chat[at] for at in reversed(range(self.place)))
-            spoken = (each for each in before if role_of(each) != "system")
+            # A tool's result follows its call. Any other turn answers what was last said.
+            spoken = before if role_of(turn) == "tool" else filter(_is_spoken, before)
             values[PREVIOUS] = next(map(_text_of, spoken), Blank())
         return values
 
@@ -63,7 +66,7 @@ class _Unreadable(Exception):
 
 
 def as_chat(value: Any) -> Chat | None:
-    """The value as a list, if it is a list or an array that starts with a chat message."""
+    """Return the value as a list, if it is a list or an array that starts with a chat message."""
     items = value.tolist() if hasattr(value, "tolist") else value
     return items if isinstance(items, list | tuple) and items and is_turn(items[0]) else None
 
@@ -79,7 +82,7 @@ def reads_history(doc: Document) -> bool:
 
 
 def turn_variable(doc: Document, given: Collection[str]) -> str:
-    """The text variable that each turn fills."""
+    """Return the text variable that each turn fills."""
     free = [name for name in doc.texts if name not in (*given, ROLE, PREVIOUS)]
     if len(free) != 1:
         raise InputError(
@@ -92,7 +95,7 @@ def turn_variable(doc: Document, given: Collection[str]) -> str:
 def find_turn(
     doc: Document, row: object, given: Collection[str]
 ) -> tuple[dict[str, object], str, TurnText] | None:
-    """A row's other values, its turn's variable and its turn, if it is or has a chat or a turn."""
+    """Return a row's other values, its turn's variable and its turn, if it has a turn at all."""
     if not isinstance(row, Mapping):
         chat = as_chat(row)
         return ({}, turn_variable(doc, given), TurnText.of(chat)) if chat else None
@@ -112,13 +115,24 @@ def role_of(turn: object) -> str:
     return _ROLE_ALIASES.get(role, role)
 
 
+def _is_spoken(turn: object) -> bool:
+    """Return whether it is part of the exchange, as instructions and work with tools are not."""
+    is_call = isinstance(turn, Mapping) and any(_has(turn, each) for each in _CALL_FIELDS)
+    return role_of(turn) not in ("system", "tool") and not (is_call and not _has(turn, "content"))
+
+
+def _has(turn: Any, field: str) -> bool:
+    return any(_items(turn.get(field)))
+
+
 def _text_of(turn: Any) -> str | Unknown:
-    """All that a message says, with each tool call on a line, or why it cannot all be read."""
+    """Return all that a message says, with each tool call on a line, or why that is unknown."""
     try:
         if not isinstance(turn[ROLE], str):
             raise TypeError
-        if turn.get("audio"):
-            raise _Unreadable("audio")
+        for medium in ("audio", "images"):
+            if _has(turn, medium):
+                raise _Unreadable(medium)
         calls = [call.get("function") or call["custom"] for call in _items(turn.get("tool_calls"))]
         parts = [*_items(turn.get("content")), *_items(turn.get("refusal"))]
         lines = [
@@ -126,11 +140,13 @@ def _text_of(turn: Any) -> str | Unknown:
             *map(_call_text, calls + _items(turn.get("function_call"))),
         ]
         text = "\n".join(filter(None, lines))
+        if not text and any(_has(turn, each) for each in _OF_OTHER_FORMATS):
+            raise TypeError
     except _Unreadable as error:
         return Unknown(f"has {error}, which cannot be read", unreadable=True)
     except (AttributeError, KeyError, TypeError):
         return Unknown("is not in OpenAI's message format", unreadable=True)
-    if not lines and role_of(turn) != "assistant":  # Only a reply may have no content.
+    if not lines and not (role_of(turn) == "assistant" and is_turn(turn)):  # A reply may be null.
         return Unknown("is missing")
     return text if text.strip() else Blank()
 
@@ -152,7 +168,10 @@ def _part_text(part: Any) -> Any:
 def _call_text(call: Mapping[str, Any]) -> str:
     arguments = call.get("arguments") or call.get("input") or ""
     with suppress(ValueError, TypeError, RecursionError):
-        arguments = json.loads(arguments)  # so that the judge sees letters and not their escapes
+        # The judge then sees letters and not their escapes, and both values of a repeated key.
+        arguments = json.loads(
+            arguments, object_pairs_hook=lambda p: dict(p) if len(dict(p)) == len(p) else p
+        )
     if not isinstance(arguments, str):
         arguments = json.dumps(arguments, ensure_ascii=False, default=str)
     return f"{call['name']}({arguments})"

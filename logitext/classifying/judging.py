@@ -401,7 +401,7 @@ class _Judging:
         return found, all(are_sure) and found.values == judged
 
     def _read_both_ways(self, leaf: NLTC, conditions: _Conditions, into: Findings) -> bool | None:
-        """As `_read_leaf`. With a Boolean unknown, the least sure answer stands if all agree."""
+        """Return what `_read_leaf` does. Under an unknown Boolean, all answers must agree."""
         name, booleans = leaf.name, [boolean for _, boolean in leaf.conditions]
         if not (unknown := [each for each in dict.fromkeys(booleans) if conditions[each] is None]):
             return self._read_leaf(leaf, tuple([conditions[n] is True for n in booleans]), into)

@@ -6,10 +6,10 @@ a row's reason would then depend on its company.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import repeat
 from math import inf
+from typing import NamedTuple
 
 from logitext.language.formulas import Formula, Gate, Scalar, Values, parts_of
 from logitext.logic.groups import Group
@@ -39,6 +39,17 @@ class Step:
         """That of the first group, if it is a lone leaf."""
         self.after: dict[Scalar | None, Step] = {}
         """The step that follows each value of that leaf. These links make a decision tree."""
+
+
+class _Estimate(NamedTuple):
+    cost: float
+    """That is expected of settling a part of a formula."""
+    chance: float
+    """That it is true."""
+    terms: Sequence[Formula]
+    """In the order to ask them."""
+    ends_early: bool = False
+    """It is a gate that its first term will probably settle."""
 
 
 class Planner:
@@ -142,12 +153,12 @@ class Planner:
         return tuple(chosen)
 
     @cached_property
-    def _untouched(self) -> "_Estimates":
+    def _untouched(self) -> dict[Formula, _Estimate]:
         """An answer changes few parts of a long policy, so the rest are estimated only once."""
-        return _Estimates().extended(self._whole, self._costs)
+        return _estimated(self._whole, self._costs, {})
 
-    def _estimates_of(self, formula: Formula) -> "_Estimates":
-        return self._untouched.extended([formula], self._costs)
+    def _estimates_of(self, formula: Formula) -> dict[Formula, _Estimate]:
+        return _estimated([formula], self._costs, self._untouched)
 
     def _best_first(self, formula: Formula, outlook: Outlook) -> Iterator[Group]:
         estimates = self._estimates(formula)
@@ -161,8 +172,7 @@ class Planner:
             for group in filter(None, map(outlook.group_to_ask, node.reads)):
                 chosen += 1
                 yield group
-            terms = estimates.orders.get(node, node.terms)
-            ends_early = estimates.is_likely_to_end(node)
+            _, _, terms, ends_early = estimates[node]
             enough = chosen + 1 + len(terms) // _KNOWN_A_GROUP if ends_early else inf
             pending += zip(reversed(terms), repeat(enough))
 
@@ -171,46 +181,36 @@ planner_of = lru_cache(maxsize=32)(Planner)
 """A plan depends on the policy alone, so later calls reuse it."""
 
 
-@dataclass
-class _Estimates:
-    of: dict[Formula, tuple[float, float]] = field(default_factory=dict)
-    """The expected cost of settling each part, and the chance that it is true."""
-    in_and: dict[Formula, float] = field(default_factory=dict)
-    in_or: dict[Formula, float] = field(default_factory=dict)
-    """Its cost for each time that it would settle such a gate."""
-    orders: dict[Formula, list[Formula]] = field(default_factory=dict)
+def _estimated(
+    formulas: Iterable[Formula], costs: Mapping[str, float], known: dict[Formula, _Estimate]
+) -> dict[Formula, _Estimate]:
+    """Return the `known` estimates, and one for each other part of the formulas."""
+    found = known.copy()
+    for node in parts_of(formulas, known=known):
+        if node.reads:
+            found[node] = _Estimate(sum(map(costs.__getitem__, node.reads)), _CHANCE, node.terms)
+        elif isinstance(node, Gate):
+            found[node] = _estimate_of_gate(node, found)
+        else:
+            opposite = found[node.terms[0]]
+            found[node] = _Estimate(opposite.cost, 1 - opposite.chance, node.terms)
+    return found
 
-    def extended(self, formulas: Iterable[Formula], costs: Mapping[str, float]) -> "_Estimates":
-        new = _Estimates(self.of.copy(), self.in_and.copy(), self.in_or.copy(), self.orders.copy())
-        for node in parts_of(formulas, known=self.of):
-            if node.reads:
-                cost, chance = sum(map(costs.__getitem__, node.reads)), _CHANCE
-            elif isinstance(node, Gate):
-                cost, chance = new._plan(node)
-            else:
-                cost, opposite = new.of[node.terms[0]]
-                chance = 1 - opposite
-            new.of[node] = cost, chance
-            new.in_and[node] = cost / max(1 - chance, _LEAST_CHANCE)
-            new.in_or[node] = cost / max(chance, _LEAST_CHANCE)
-        return new
 
-    def is_likely_to_end(self, gate: Formula) -> bool:
-        """Return whether it is a gate that its first term will probably settle."""
-        if not isinstance(gate, Gate) or not gate.terms:
-            return False
-        _, chance = self.of[self.orders[gate][0]]
-        return chance < 0.5 if gate.needs_all else gate.bound == 1 and chance > 0.5
-
-    def _plan(self, gate: Gate) -> tuple[float, float]:
-        """Return its cost and its chance, as those of the `and` or `or` that it is nearer to."""
-        like_or = gate.bound * 2 <= sum(gate.weights)
-        prices = self.in_or if like_or else self.in_and
-        order = self.orders[gate] = sorted(gate.terms, key=prices.__getitem__)
-        total, unsettled = 0.0, 1.0
-        for cost, chance in map(self.of.__getitem__, order):
-            total += unsettled * cost
-            unsettled *= 1 - max(chance if like_or else 1 - chance, _LEAST_CHANCE)
-            if unsettled < _NEGLIGIBLE:
-                break
-        return total, 1 - unsettled if like_or else unsettled
+def _estimate_of_gate(gate: Gate, of: Mapping[Formula, _Estimate]) -> _Estimate:
+    """Return that of the `and` or `or` that it is nearer to."""
+    like_or = gate.bound * 2 <= sum(gate.weights)
+    settles = {
+        term: max(of[term].chance if like_or else 1 - of[term].chance, _LEAST_CHANCE)
+        for term in gate.terms
+    }
+    order = sorted(gate.terms, key=lambda term: of[term].cost / settles[term])
+    total, unsettled = 0.0, 1.0
+    for term in order:
+        total += unsettled * of[term].cost
+        unsettled *= 1 - settles[term]
+        if unsettled < _NEGLIGIBLE:
+            break
+    first = of[order[0]].chance if order else 0.5
+    ends_early = first < 0.5 if gate.needs_all else gate.bound == 1 and first > 0.5
+    return _Estimate(total, 1 - unsettled if like_or else unsettled, order, ends_early)

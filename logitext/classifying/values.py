@@ -2,11 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import AsyncIterable, Iterable, Mapping
+from collections.abc import AsyncIterable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import product
 
-from logitext.classifying.chats import PREVIOUS, Blank, find_turn
+from logitext.classifying.chats import PREVIOUS, Blank, Chat, find_turn
 from logitext.errors import Advice, InputError, SettingNeeded
 from logitext.language.choices import Order, option_key
 from logitext.language.diagnostics import closest, listed
@@ -14,10 +15,16 @@ from logitext.language.document import Document, Value
 from logitext.language.exact import most_counted, plain_form
 from logitext.language.formulas import TRUE, Formula, Scalar
 from logitext.language.numbers import as_quantity, exactly, read_numeral, readings
+from logitext.logic.conflicts import find_conflict
 from logitext.models.interface import Unknown
+
+MessageLike = str | Mapping[str, object] | Chat | None
+"""A message as a caller gives it: its text, its values by name, or a chat that ends with it."""
 
 # Above any context window of today, and small enough to refuse before it is copied into a prompt.
 MAX_TEXT = 5_000_000
+# No export keeps its messages deeper, and JSON may nest beyond Python's stack.
+DEEPEST = 12
 _MOST_LISTED = 30
 # In a shorter name, one changed letter more often makes another word than a slip: `age`, `page`.
 _LETTERS_A_SLIP = 5
@@ -40,12 +47,12 @@ class Message:
 
 
 def read_truth(value: object) -> bool | None:
-    """A Boolean as people write it in a table or on a command line."""
+    """Return a Boolean as people write it in a table or on a command line."""
     return _TRUTHS.get(str(value).strip().lower())
 
 
 def read_scalar(doc: Document, name: str, cell: object) -> Scalar | None:
-    """A value of the variable's type, as people write it; `None` if it is not one."""
+    """Return a value of the variable's type, as people write it; `None` if it is not one."""
     if name in doc.choices:
         if isinstance(cell, str) and cell in doc.choices[name]:
             return cell
@@ -68,7 +75,7 @@ def _by_key(options: Order) -> dict[str, str]:
 def read_message(
     doc: Document, row: object, given: Mapping[str, Value], *, defaults: bool = True
 ) -> Message:
-    """The message in a text, a chat's last turn, or a mapping whose other keys are ignored.
+    """Return the message in a text, a chat's last turn, or a mapping whose other keys are ignored.
 
     A bad value spoils only its own row.
     """
@@ -88,6 +95,8 @@ def read_message(
     for key, name in variables_named(doc, tuple(cells)).items():
         if key != name and _is_blank(cells.get(name)):
             cells[name] = cells[key]
+    if doc.defaults and (lacking := doc.defaults.keys() - cells.keys()):
+        refuse_misplaced(lacking, [path for path in paths_in(cells) if path not in cells])
 
     message = Message()
     for name in doc.texts:
@@ -119,7 +128,7 @@ def read_message(
 
 
 def _inputs_in(doc: Document, turn: object, settled: Iterable[str]) -> dict[str, object]:
-    """The inputs that a chat's turn gives, under any spelling of their names."""
+    """Return the inputs that a chat's turn gives, under any spelling of their names."""
     if not isinstance(turn, Mapping):
         return {}
     named = variables_named(doc, (*turn, *settled))
@@ -131,14 +140,14 @@ def _inputs_in(doc: Document, turn: object, settled: Iterable[str]) -> dict[str,
 
 
 def fold(name: str) -> str:
-    """One form for `account_age`, `Account Age` and `accountAge`."""
+    """Return one form for `account_age`, `Account Age` and `accountAge`."""
     plain = unicodedata.normalize("NFKC", name).casefold()
     return re.sub(r"[\W_]+", "", plain) or plain.strip()
 
 
 @lru_cache(maxsize=256)
 def variables_named(doc: Document, keys: tuple[object, ...]) -> dict[str, str]:
-    """The text or input that each of a row's keys names in any spelling, with exact keys first.
+    """Return the text or input that each of a row's keys names, with exact spellings first.
 
     A near miss of an input that no key names is refused, as its default would hide the mistake.
     """
@@ -162,8 +171,28 @@ def variables_named(doc: Document, keys: tuple[object, ...]) -> dict[str, str]:
     return named
 
 
+def refuse_misplaced(inputs: Iterable[str], paths: Collection[str]) -> None:
+    """Raise if an input that would get its default is at the end of one of these paths."""
+    for name, path in product(inputs, paths):
+        if fold(path.rpartition(".")[2]) == fold(name):
+            raise SettingNeeded(
+                f"a row has no `{name}` beside its message, but has `{repr(path)[1:-1]}` "
+                "(give the input a value if that is something else)",
+                Advice("column", repr(path)[1:-1], name),
+            )
+
+
+def paths_in(cells: Mapping[str, object], depth: int = 0) -> Iterator[str]:
+    """Yield the path of each value of one row that is not inside a list."""
+    for key, value in cells.items():
+        if isinstance(value, dict) and depth < DEEPEST:
+            yield from (f"{key}.{path}" for path in paths_in(value, depth + 1))
+        else:
+            yield key
+
+
 def _is_near_miss(key: str, name: str) -> bool:
-    """Whether they differ by a plural or by a slip of the keyboard, and not just by a number."""
+    """Return whether they differ by a plural or by a typing slip, and not just by a number."""
     from rapidfuzz.distance import OSA
 
     slips = min(2, len(name) // _LETTERS_A_SLIP)
@@ -172,7 +201,7 @@ def _is_near_miss(key: str, name: str) -> bool:
 
 
 def read_labels(doc: Document, row: object) -> tuple[object, dict[str, Value]]:
-    """A row without the outputs that it names, and the values that it gives them."""
+    """Return a row without the outputs that it names, and the values that it gives them."""
     if isinstance(row, str) or not hasattr(row, "keys"):
         return row, {}
     cells: dict[str, object] = {**row}  # type: ignore[dict-item]
@@ -198,17 +227,27 @@ def _run_tests(doc: Document, message: Message) -> None:
 
 
 def can_be_given(doc: Document, name: str) -> bool:
-    """Whether a row may give this variable a value. All others follow from those."""
+    """Return whether a row may give this variable a value. All others follow from those."""
     return name in doc.texts or name in doc.leaves or name in doc.inputs
 
 
 def check_given(doc: Document, given: Mapping[str, object] | None) -> dict[str, Value]:
-    """The same values, once each is known to suit its variable."""
+    """Return the same values, once each is known to suit its variable."""
     if not isinstance(doc, Document):
         raise InputError(f"expected a document from `load` or `parse`, not a {type(doc).__name__}")
     if not isinstance(given, Mapping | None):
         raise InputError(f"values are given as a mapping by name, not a {type(given).__name__}")
     return {name: _checked(doc, name, value) for name, value in (given or {}).items()}
+
+
+def check_given_to_all(doc: Document, given: Mapping[str, Value]) -> None:
+    """Refuse values that no message could have."""
+    for name in given:
+        if not can_be_given(doc, name):
+            raise InputError(f"`{name}` follows from other values: give a leaf or an input")
+    values = {name: value for name, value in given.items() if name in doc.atoms}
+    if conflict := find_conflict(doc, values, {}):
+        raise InputError(str(conflict))
 
 
 def unknown_variable(doc: Document, name: object) -> str:
@@ -262,7 +301,7 @@ def _fault_of_text(text: object) -> str | None:
 
 
 def is_missing(cell: object) -> bool:
-    """Whether this is one of the ways in which Python and pandas say that there is no value."""
+    """Return whether this is a way in which Python and pandas say that there is no value."""
     return str(cell) in ("None", "nan", "<NA>")
 
 
@@ -274,7 +313,7 @@ def require_stream(keyword: str, items: object) -> None:
 
 
 def has_columns(messages: object) -> bool:
-    """Whether this is a table that is iterated by the names of its columns, and not by rows."""
+    """Return whether this is a table that is iterated by its columns' names, not by rows."""
     return hasattr(messages, "columns")
 
 

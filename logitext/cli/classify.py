@@ -2,16 +2,17 @@
 
 import asyncio
 import json
-from collections.abc import Callable
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 import click
 
-from logitext.classifying.run import Options
+from logitext.api.classifying import Classification, classified
+from logitext.classifying.chats import reads_history, turn_variable
+from logitext.classifying.run import Options, Run
+from logitext.classifying.values import check_given_to_all
 from logitext.cli import Exit
-from logitext.cli.delivery import deliver, open_sinks, report
+from logitext.cli.delivery import Delivery
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
 from logitext.cli.options import (
     POSITIVE,
@@ -24,9 +25,12 @@ from logitext.cli.options import (
 from logitext.cli.printing import counted, note
 from logitext.cli.tables import TableReader, table_options
 from logitext.errors import InputError, LogitextError
-from logitext.jobs.table import TableJob
 from logitext.language.document import Document, Value
-from logitext.reports.listing import Tally
+from logitext.models.budget import Usage
+from logitext.reports.results import ResultColumns, TurnColumns
+from logitext.reports.review import ReviewFile
+from logitext.tables.fields import record_column
+from logitext.tables.rows import Row
 from logitext.tables.writing import output_format
 
 
@@ -74,46 +78,67 @@ def classify(
     """
     if evidence and (ray or dry_run):
         raise InputError("--evidence cannot be used with --ray or --dry-run")
-    begin = _kind_of_job(ray, actors)
-    table = reader.open(file, doc)
-    if doc.memories and not (ray or evidence):  # A monitor goes through each chat just once.
-        from logitext.jobs.monitoring import MonitorJob, record_column
-
-        begin = partial(MonitorJob, key=key) if (key := record_column(table)) else begin
+    if actors and not ray:
+        raise InputError("--actors needs --ray")
     for target in (output, review):
         output_format(target or "-")  # A bad ending is refused even by a dry run.
-    job = begin(doc, table, reader.chosen, given, options, note, evidence=evidence)
+    table = reader.open(file, doc)
+    record = record_column(table.sample)
+    if review and record and reads_history(doc):
+        chats = str(table.nested).rpartition(".")[0]
+        raise InputError(
+            "a review of lone turns would lose the turns before them; pass "
+            f"--column {turn_variable(doc, given)}={chats} to review whole chats"
+        )
+    key = record if doc.memories and not (ray or evidence) else None
+    delivery, run = Delivery(doc, table, reader.chosen, given, key), Run(options)
+    check_given_to_all(doc, given)
+
+    def read(row: Row) -> dict[str, object]:
+        return delivery.source.message(row.cells)
+
     if dry_run:
-        _estimate(job, as_json)
+        estimate = Classification(doc, map(read, table), given, run).estimate()
+        _print_estimate(asyncio.run(estimate), as_json)
         return
-
-    tally = Tally(doc)
-    with ExitStack() as files:
-        sinks = [files.enter_context(job.review_file(review, review_size))] if review else []
-        sinks += open_sinks(job, files, output, as_json)
-        try:
-            # Under `asyncio.run`, Ctrl-C takes effect between rows and never within one.
-            asyncio.run(deliver(job, sinks, tally))
-        except (KeyboardInterrupt, LogitextError):
-            if job.usage.requests or tally.rows:
-                report(job, tally, counted(tally.rows, "row"))
-            raise
-    report(job, tally, counted(tally.rows, "row"))
-    raise SystemExit(Exit.INCOMPLETE if tally.unknown else Exit.DONE)
-
-
-def _kind_of_job(ray: bool, actors: int | None) -> Callable[..., TableJob]:
     if ray:
-        from logitext.cluster.inputs import RayTableJob
+        from logitext.cluster.inputs import rows_on_ray
+        from logitext.cluster.job import RayJob
 
-        return partial(RayTableJob, actors=actors)
-    if actors:
-        raise InputError("--actors needs --ray")
-    return TableJob
+        job = RayJob(doc, given, options, actors)
+        model, usage, batches = job.model, job.usage, rows_on_ray(job, table, read)
+    elif key:  # A monitor goes through each chat just once.
+        from logitext.monitor.log import Log
+        from logitext.monitor.monitor import Monitor
+
+        monitor = Monitor(doc, given=given, **options)
+        log = Log(monitor, table, delivery.source, key)
+        model, usage = monitor.model, lambda: monitor.usage
+        batches = delivery.beside_rows(log.new_rows(), log.take, log.turns)
+    else:
+        model, usage = run.model_for(doc), lambda: run.usage
+        judge = partial(classified, doc, given=given, run=run, evidence=evidence)
+        batches = delivery.beside_rows(table, read, judge)
+
+    with delivery:
+        if review:
+            chosen = ReviewFile(review, doc, table.columns, review_size, note, evidence)
+            delivery.enter_context(chosen.writing())
+            delivery.sinks.append(chosen.offer_all)
+        layout = TurnColumns if key else ResultColumns
+        columns = partial(layout, doc, table.columns, note, evidence)
+        delivery.send_to(output, as_json, columns, model)
+        try:
+            delivery.run(batches, table.size)
+        except (KeyboardInterrupt, LogitextError):
+            if usage().requests or delivery.tally.rows:
+                delivery.report(counted(delivery.tally.rows, "row"), usage())
+            raise
+    delivery.report(counted(delivery.tally.rows, "row"), usage())
+    raise SystemExit(Exit.INCOMPLETE if delivery.tally.unknown else Exit.DONE)
 
 
-def _estimate(job: TableJob, as_json: bool) -> None:
-    usage = asyncio.run(job.estimate())
+def _print_estimate(usage: Usage, as_json: bool) -> None:
     if as_json:
         names = ("requests", "input_tokens", "output_tokens", "reused")
         click.echo(json.dumps({name: getattr(usage, name) for name in names}))

@@ -10,6 +10,7 @@ from typing import cast
 
 import click
 
+from logitext.api.checking import CRITERIA, CheckOptions, CoverJob
 from logitext.classifying.run import Options
 from logitext.cli import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
@@ -23,7 +24,6 @@ from logitext.cli.options import (
 from logitext.cli.printing import ProgressBar, counted, note, print_lines, report_usage
 from logitext.cli.tables import TableReader, label_option, named_labels, table_options
 from logitext.errors import InputError, LogitextError, NoValue, Unsatisfiable
-from logitext.jobs.check import CRITERIA, CheckOptions, CoverJob
 from logitext.language.document import Document, Value
 from logitext.monitor.suites import Conversation
 from logitext.reports.review import saving_disputes

@@ -44,7 +44,7 @@ OUTPUT_OR_STDOUT = _ClaimedPath(written=True, allow_dash=True)
 
 
 def load_policy(path: Path, *, tuned: bool = True) -> Document:
-    """Load a policy, and claim the files that come with it."""
+    """Return a policy, and claim the files that come with it."""
     doc = load(path)
     for source in doc.used.values():
         _claim(source.path, "a policy in use", written=False)
@@ -68,7 +68,7 @@ def _claim(file: Path | IO[str] | None, role: str, *, written: bool) -> None:
 
 
 def _identity(file: Path | IO[str] | None) -> object:
-    """What all paths to one file have in common, or `None` for a terminal or a pipe."""
+    """Return what all paths to one file have in common, or `None` for a terminal or a pipe."""
     if file is None:
         return None
     with suppress(OSError):

@@ -1,26 +1,22 @@
 """`logitext monitor`: a verdict after each message of interleaved conversations."""
 
-import asyncio
-import signal
-import sys
-import threading
-from collections.abc import Coroutine
-from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import click
 
 from logitext.classifying.run import Options
 from logitext.cli import Exit
-from logitext.cli.delivery import deliver, open_sinks, report
+from logitext.cli.delivery import Delivery
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
 from logitext.cli.options import json_option, model_options, policy_options, results_option
 from logitext.cli.printing import counted, note
 from logitext.cli.tables import TableReader, table_options
-from logitext.jobs.monitoring import MonitorJob
+from logitext.errors import InputError
 from logitext.language.document import Document, Value
-from logitext.reports.listing import Tally
+from logitext.monitor.log import Log, key_column
+from logitext.monitor.monitor import Monitor
+from logitext.reports.results import TurnColumns
 
 
 @click.command()
@@ -67,35 +63,24 @@ def monitor(
             f"{table.name}: the last line may be half written, so it is left for the next run; "
             "if it is whole, end it with a line break and run again"
         )
-    job = MonitorJob(doc, table, reader.chosen, given, options, note, key, state, ignore_times)
+    if not doc.outputs:
+        raise InputError(f"{doc.source.name} has no clause or definition to monitor")
+    key = key_column(table, key, note)
+    delivery = Delivery(doc, table, reader.chosen, given, key)
+    watcher = Monitor(doc, given=given, **options)
+    log = Log(watcher, table, delivery.source, key, state, ignore_times)
 
-    tally, finished = Tally(doc), False
-    with job.resumed():
+    tally, finished = delivery.tally, False
+    with log.resumed(note):
         try:
-            with ExitStack() as files:
-                _run_until_stopped(deliver(job, open_sinks(job, files, output, as_json), tally))
+            with delivery:
+                columns = partial(TurnColumns, doc, table.columns, note)
+                delivery.send_to(output, as_json, columns, watcher.model)
+                delivery.run(delivery.beside_rows(log.new_rows(), log.take, log.turns), log.size)
             finished = True
         finally:
-            job.save(finished=finished)
+            log.save(note, finished=finished)
             if finished or tally.rows:
-                conversations = counted(len(job.monitor), "conversation")
-                report(job, tally, f"{counted(tally.rows, 'message')}, {conversations}")
+                conversations = counted(len(watcher), "conversation")
+                delivery.report(f"{counted(tally.rows, 'message')}, {conversations}", watcher.usage)
     raise SystemExit(Exit.INCOMPLETE if tally.unknown or table.is_unfinished else Exit.DONE)
-
-
-def _run_until_stopped(work: Coroutine[Any, Any, None]) -> None:
-    """A service is stopped by SIGTERM, so that too must end it between two verdicts."""
-
-    async def run() -> None:
-        task = asyncio.current_task()
-        if (
-            task
-            and sys.platform != "win32"
-            and threading.current_thread() is threading.main_thread()
-        ):
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
-        await work
-
-    with suppress(asyncio.CancelledError):
-        return asyncio.run(run())
-    raise KeyboardInterrupt

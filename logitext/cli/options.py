@@ -8,14 +8,13 @@ from typing import Any
 import click
 
 from logitext.analysis.outputs import hidden_outputs, how_to_list, why_hidden
-from logitext.classifying.run import Options
+from logitext.classifying.run import Options, resolve_model
 from logitext.classifying.values import check_given, read_scalar
 from logitext.cli.files import FILE, OUTPUT_OR_STDOUT, load_policy
 from logitext.cli.printing import note
 from logitext.errors import InputError
 from logitext.language.document import Document, Value
 from logitext.models.interface import Model
-from logitext.models.naming import resolve_model
 
 POSITIVE = click.IntRange(min=1)
 
@@ -186,7 +185,7 @@ def read_pairs(option: str, pairs: Iterable[str]) -> dict[str, str]:
 
 
 def read_settings(doc: Document, settings: Iterable[str]) -> dict[str, Value]:
-    """The values of `--set`, each as its variable's type."""
+    """Return the values of `--set`, each as its variable's type."""
     given: dict[str, object] = {}
     for name, text in read_pairs("--set", settings).items():
         value = None if name in doc.texts or name in doc.choices else read_scalar(doc, name, text)

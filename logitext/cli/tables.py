@@ -43,7 +43,7 @@ class TableReader:
     def open(
         self, source: str, *docs: Document, names: Collection[str] = (), growing: bool = False
     ) -> Table:
-        """The table, read for the variables of these documents and for any further `names`."""
+        """Return the table, read for the variables of these documents and any other `names`."""
         return read_table(
             source,
             names=[*(name for doc in docs for name in wanted_columns(doc, self.chosen)), *names],

@@ -3,10 +3,8 @@
 import asyncio
 import pickle
 from collections import deque
-from collections.abc import AsyncGenerator, Iterator, Mapping
+from collections.abc import AsyncGenerator, Callable, Iterable, Iterator, Mapping
 from contextlib import closing
-from copy import copy
-from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice
 
@@ -18,15 +16,14 @@ from logitext.classifying.judging import Judge
 from logitext.classifying.run import Options
 from logitext.classifying.values import check_given
 from logitext.classifying.verdict import Verdict
+from logitext.cluster import cluster_for_command
 from logitext.cluster.job import RayJob, ordered
-from logitext.cluster.starting import cluster_for_command
-from logitext.jobs.table import Batch, TableJob
 from logitext.language.document import Document
 from logitext.models.budget import Usage
 from logitext.reports.results import ResultColumns
 from logitext.tables.columns import chosen_columns
 from logitext.tables.messages import MessageColumns
-from logitext.tables.rows import LOOK_AHEAD
+from logitext.tables.rows import LOOK_AHEAD, Row, columns_in
 
 
 class DatasetClassification:
@@ -46,7 +43,7 @@ class DatasetClassification:
         self._job = RayJob(doc, values, options, actors)
         self._dataset = dataset
         sample = [dict(row) for row in ordered(dataset).limit(LOOK_AHEAD).iter_rows()]
-        names = list(dict.fromkeys(chain.from_iterable(sample)))
+        names = columns_in(sample)
         source = MessageColumns(doc, names, sample, chosen=chosen, given=values)
         self._read = partial(_messages, source)
         self._write = partial(_beside, ResultColumns(doc, names))
@@ -78,43 +75,31 @@ def _beside(
     return batch
 
 
-@dataclass(eq=False)
-class RayTableJob(TableJob):
-    """A file is read and written here, so no cell is retyped. Actors get only the messages.
+async def rows_on_ray(
+    job: RayJob, table: Iterable[Row], read: Callable[[Row], object]
+) -> AsyncGenerator[list[tuple[Row, Verdict]]]:
+    """Yield a file's rows with their verdicts. Actors get only the messages, so no cell is retyped.
 
     Meanwhile the rows wait in Ray's object store, which spills to disk.
     """
-
-    actors: int | None = None
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        self._job = RayJob(self.doc, self.given, self.options, self.actors)
-        # The audit trail asks this model for its revision, which a server tells only the actors.
-        self._model = copy(self._model)
-        self._model.revision = lambda: self._job.revision  # type: ignore[method-assign]
-
-    async def batches(self) -> AsyncGenerator[Batch]:
-        with cluster_for_command():
-            waiting, blocks = deque[ray.ObjectRef](), []
-            source = iter(self.table)
-            while rows := list(islice(source, self._job.batch_size)):
-                messages = [pickle.dumps(self._source.message(row.cells)) for row in rows]
-                blocks.append(ray.put(pa.table({"message": messages})))
-                waiting.append(ray.put(rows))
-                await asyncio.sleep(0)  # Ctrl-C takes effect here
-            if not blocks:
-                return
-            try:
-                with closing(self._job.verdicts(ray.data.from_arrow_refs(blocks), _read)) as runs:
-                    for verdicts in runs:
-                        while len(rows) < len(verdicts):
-                            rows += ray.get(waiting.popleft())
-                        yield list(zip(rows, verdicts, strict=False))
-                        del rows[: len(verdicts)]
-                        await asyncio.sleep(0)
-            finally:
-                self._run.usage = self._job.usage()
+    with cluster_for_command():
+        waiting, blocks, source = deque[ray.ObjectRef](), [], iter(table)
+        while rows := list(islice(source, job.batch_size)):
+            blocks.append(ray.put(pa.table({"message": [pickle.dumps(read(row)) for row in rows]})))
+            waiting.append(ray.put(rows))
+            await asyncio.sleep(0)  # Ctrl-C takes effect here
+        if not blocks:
+            return
+        with (
+            closing(job),
+            closing(job.verdicts(ray.data.from_arrow_refs(blocks), _read)) as batches,
+        ):
+            for verdicts in batches:
+                while len(rows) < len(verdicts):
+                    rows += ray.get(waiting.popleft())
+                yield list(zip(rows, verdicts, strict=False))
+                del rows[: len(verdicts)]
+                await asyncio.sleep(0)
 
 
 def _read(batch: pa.Table) -> Iterator[dict[str, object]]:

@@ -4,6 +4,7 @@ import os
 import pickle
 from collections.abc import Callable, Generator, Iterable, Mapping
 from contextlib import aclosing
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +14,9 @@ from ray.data import ActorPoolStrategy, Dataset
 from ray.data.exceptions import UserCodeException
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-from logitext.classifying.classify import check_given_to_all
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import Options, Run, require_number
+from logitext.classifying.values import check_given_to_all
 from logitext.classifying.verdict import Findings, Verdict
 from logitext.cluster.ledger import Ledger, SharedRun
 from logitext.concurrency.synchronous import Loop
@@ -55,8 +56,10 @@ class RayJob:
             raise InputError(f"the model cannot be sent to other processes: {error}") from None
         self.doc = doc
         self.batch_size = max(_LEAST_BATCH, _WIDTHS_A_BATCH * run.model.judging_width)
-        self.revision = run.model_for(doc).revision()
-        """The judge's version, as stated with the verdicts that came last."""
+        self._revision = run.model_for(doc).revision()
+        # The audit trail asks this model for its revision, which a server tells only the actors.
+        self.model = copy(run.model_for(doc))
+        self.model.revision = lambda: self._revision  # type: ignore[method-assign]
         self._given = given
         self._actors = actors
         self._tuning = run.tuning_for(doc)
@@ -66,10 +69,15 @@ class RayJob:
         if isinstance(cache := options.get("cache"), str | os.PathLike) and cache:
             self._options["cache"] = store_folder(cache).absolute()
         self._ledger: ray.actor.ActorHandle | None = None
+        self._used = Usage()
 
     def usage(self) -> Usage:
-        usage: Usage = ray.get(self._ledger.usage.remote()) if self._ledger else Usage()
+        usage: Usage = ray.get(self._ledger.usage.remote()) if self._ledger else self._used
         return usage
+
+    def close(self) -> None:
+        """Keep the usage, so that it can be read once the cluster is gone."""
+        self._used, self._ledger = self.usage(), None
 
     def apply(self, dataset: Dataset, read: Read, write: Write) -> Dataset:
         """Return a lazy dataset of what `write` makes of each batch, in order."""
@@ -94,7 +102,7 @@ class RayJob:
         packed = self.apply(dataset, read, _pack)
         try:
             for batch in packed.iter_batches(batch_size=None, batch_format="pyarrow"):
-                for found, self.revision in map(pickle.loads, batch["found"].to_pylist()):
+                for found, self._revision in map(pickle.loads, batch["found"].to_pylist()):
                     yield [
                         Verdict(theory, Findings(**each, thresholds=thresholds)) for each in found
                     ]

@@ -1,18 +1,21 @@
 """Work on many items at once, and hand back their results in order and in bounded memory."""
 
 import asyncio
+import threading
 import time
 import types
 from collections import deque
 from collections.abc import (
     AsyncGenerator,
     AsyncIterable,
+    AsyncIterator,
     Callable,
     Coroutine,
     Generator,
     Iterable,
     Sequence,
 )
+from contextlib import suppress
 from typing import Any, Generic, TypeVar, cast
 
 _In = TypeVar("_In")
@@ -23,6 +26,7 @@ _BACKLOG = 4096
 # Reading stops for a moment this often, so that results do not wait on a slow source.
 _SLICE_SECONDS = 0.02
 _SLICE_ITEMS = 256
+_READ_AHEAD = 1024
 
 
 async def in_order(
@@ -35,24 +39,24 @@ async def in_order(
     If the source fails, the results before the failure come first. If any work fails, the rest is
     cancelled at once.
     """
-    line = _Line(start, width)
-    reader = asyncio.create_task(line.read(items))
-    reader.add_done_callback(lambda _: line.progress.set())
+    work = _OrderedWork(start, width)
+    reader = asyncio.create_task(work.read(items))
+    reader.add_done_callback(lambda _: work.progress.set())
     try:
         while True:
-            if finished := line.take_finished():
+            if finished := work.take_finished():
                 yield finished
-            elif line.failed:
-                line.failed.result()
-            elif reader.done() and not line.queue:
+            elif work.failed:
+                work.failed.result()
+            elif reader.done() and not work.queue:
                 reader.result()
                 return
             else:
-                line.room.set()
-                line.progress.clear()
-                await line.progress.wait()
+                work.room.set()
+                work.progress.clear()
+                await work.progress.wait()
     finally:
-        unfinished = [reader, *(item for item in line.queue if isinstance(item, asyncio.Task))]
+        unfinished = [reader, *(item for item in work.queue if isinstance(item, asyncio.Task))]
         for task in unfinished:
             task.cancel()
         await asyncio.gather(*unfinished, return_exceptions=True)
@@ -93,7 +97,35 @@ async def together(works: Sequence[Coroutine[Any, Any, _Out]]) -> Sequence[_Out]
         await asyncio.wait(tasks)
 
 
-class _Line(Generic[_In, _Out]):
+async def arriving(items: Iterable[_In]) -> AsyncIterator[_In]:
+    """Yield a pipe's items. A thread reads them, so neither results nor the exit wait."""
+    loop = asyncio.get_running_loop()
+    queue: asyncio.Queue[tuple[_In] | Exception | None] = asyncio.Queue()
+    room = threading.Semaphore(_READ_AHEAD)
+
+    def send(event: tuple[_In] | Exception | None) -> None:
+        room.acquire()
+        with suppress(RuntimeError):  # The run has ended, and its loop is closed.
+            loop.call_soon_threadsafe(queue.put_nowait, event)
+
+    def read() -> None:
+        try:
+            for item in items:
+                send((item,))
+        except Exception as error:
+            send(error)
+        else:
+            send(None)
+
+    threading.Thread(target=read, daemon=True).start()
+    while (event := await queue.get()) is not None:
+        room.release()
+        if isinstance(event, Exception):
+            raise event
+        yield event[0]
+
+
+class _OrderedWork(Generic[_In, _Out]):
     def __init__(
         self, start: Callable[[_In], _Out | Coroutine[Any, Any, _Out]], width: int
     ) -> None:

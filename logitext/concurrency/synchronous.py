@@ -16,7 +16,7 @@ from collections.abc import (
     Iterator,
 )
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, closing, suppress
+from contextlib import aclosing, suppress
 from functools import wraps
 from typing import ParamSpec, Self, TypeVar
 
@@ -34,7 +34,7 @@ def wait_for(work: Awaitable[_T]) -> _T:
 
 
 def blocking(function: Callable[_P, Awaitable[_T]]) -> Callable[_P, _T]:
-    """The plain twin of an async function: `prove` for `aprove`, with its signature and docs."""
+    """Return the plain twin of an async function: `prove` for `aprove`, with its docs."""
 
     @wraps(function)
     def call(*args: _P.args, **kwargs: _P.kwargs) -> _T:
@@ -42,15 +42,6 @@ def blocking(function: Callable[_P, Awaitable[_T]]) -> Callable[_P, _T]:
 
     call.__name__ = call.__qualname__ = function.__name__.removeprefix("a")
     return call
-
-
-def iterate(steps: AsyncGenerator[_T]) -> Generator[_T]:
-    with Loop() as loop:
-        try:
-            while (step := loop.run(next_of(steps))) is not None:
-                yield step
-        finally:
-            loop.run(_close(steps))
 
 
 # A generator belongs to the loop that is running when it is first touched, and in Jupyter that
@@ -136,13 +127,16 @@ class Stream(Iterator[_T], AsyncIterator[_T]):
 
 
 def _synchronous(batches: AsyncGenerator[Iterable[_T]]) -> Generator[_T]:
-    with closing(iterate(batches)) as each:
-        for batch in each:
-            yield from batch
+    with Loop() as loop:
+        try:
+            while (batch := loop.run(next_of(batches))) is not None:
+                yield from batch
+        finally:
+            loop.run(_close(batches))
 
 
 async def detached(batches: AsyncGenerator[Iterable[_T]]) -> AsyncGenerator[_T]:
-    """Run the source in a task of its own, a batch at a time as they are wanted.
+    """Yield the items, from a task of its own that takes a batch whenever one is wanted.
 
     A loop that ends closes all unfinished generators at once, which nested ones do not survive. But
     it first cancels its tasks, and that closes them in order.

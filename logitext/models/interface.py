@@ -191,13 +191,13 @@ class Connection(Protocol):
     """
 
     async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
-        """Answer each question, in order. All of them are about one message."""
+        """Return an answer to each question, in order. All of them are about one message."""
 
     async def write(self, brief: Brief) -> Sequence[str] | Unknown:
         """Return at least one text, or the reason that there is none."""
 
     async def chat(self, turns: Sequence[str], most_tokens: int) -> str | Unknown:
-        """Reply to a dialogue about a policy: our turns and the model's alternate, ours last."""
+        """Return the reply to a dialogue, in which our turns alternate with the model's."""
 
 
 class Tier(NamedTuple):
@@ -244,7 +244,7 @@ class Model(ABC):
 
     @abstractmethod
     def connect(self, meter: Meter) -> AbstractAsyncContextManager[Connection]:
-        """Open it for one run. This is only called once something must be asked."""
+        """Return its connection for one run. This is only called once something must be asked."""
 
     @abstractmethod
     def judge_identity(self) -> str | None:

@@ -20,7 +20,7 @@ _busy_until: dict[float, float] = {}
 
 
 def rank_for(characters: int) -> float:
-    """The rank of a message of this length. Background work stays in the background."""
+    """Return the rank of a message of this length. Background work stays in the background."""
     return max(current_rank.get(), (characters // _SHORT_CHARACTERS).bit_length())
 
 
@@ -34,7 +34,7 @@ def ranked(rank: float) -> Iterator[None]:
 
 
 def low_priority() -> AbstractContextManager[None]:
-    """What is asked in the block uses only the time that nothing else needs."""
+    """Return what is asked in the block uses only the time that nothing else needs."""
     return ranked(BACKGROUND)
 
 

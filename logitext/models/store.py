@@ -19,6 +19,7 @@ the secret. A text written from the policy alone has a secret that anyone can wo
 
 import hashlib
 import os
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -32,19 +33,30 @@ import platformdirs
 from pydantic_core import from_json, to_json
 
 from logitext.errors import StoreError
-from logitext.models.invisible import visible
 from logitext.models.sealing import seal
 
 FORMAT = 3
 _DATABASE = "cache.db"
 _DATED = ("a:", "d:", "w:")
 """The entries that hold a model's work. The others only help to find it."""
+# Unicode's default ignorable code points.
+_INVISIBLE = re.compile(
+    "(?P<emoji>[\u2190-\u2bff\U0001f000-\U0001faff]\ufe0f?\u200d?)"  # These shape an emoji.
+    "|[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f"
+    "\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufff8\U0001bca0-\U0001bca3\U0001d173-\U0001d17a"
+    "\U000e0000-\U000e0fff]"
+)
 
 
 def digest(*parts: str) -> str:
     """Return a hash that differs for any other parts, or the same characters cut elsewhere."""
     joined = b"\xff".join([part.encode(errors="surrogatepass") for part in parts])
     return hashlib.blake2b(joined, digest_size=16).hexdigest()
+
+
+def visible(text: str) -> str:
+    """Return the text without invisible characters, as small models read it and it is stored."""
+    return text if text.isascii() else _INVISIBLE.sub(r"\g<emoji>", text)
 
 
 def written_entry(secret: str, content: Mapping[str, Any]) -> dict[str, object]:
@@ -152,7 +164,7 @@ class Store:
         return self._erase(lambda key, date, content: date < moment and key.startswith(_DATED))
 
     def forget(self, texts: Iterable[str]) -> int:
-        """Erase all answers about these texts, and whatever was written as or from one of them."""
+        """Erase all that was judged or written of these texts, and return how many records."""
         hashes = {digest(form) for text in texts for form in (text, visible(text))}
 
         def concerns(key: str, date: float, content: Any) -> bool:

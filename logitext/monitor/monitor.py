@@ -23,9 +23,15 @@ from pathlib import Path
 from typing import Self, TypeVar, Unpack
 from weakref import WeakValueDictionary
 
-from logitext.classifying.classify import MessageLike, check_given_to_all
 from logitext.classifying.run import Options, Run
-from logitext.classifying.values import check_given, is_missing, read_message, require_stream
+from logitext.classifying.values import (
+    MessageLike,
+    check_given,
+    check_given_to_all,
+    is_missing,
+    read_message,
+    require_stream,
+)
 from logitext.classifying.verdict import Findings
 from logitext.concurrency.pipeline import eagerly, in_order
 from logitext.concurrency.synchronous import Loop, detached, next_of
@@ -170,7 +176,7 @@ class Monitor:
             self._file(path).write(self.states, self.bookmark)
 
     def restore(self, path: str | os.PathLike[str]) -> Self:
-        """Take up the saved conversations in place of any others. Other logic's are refused."""
+        """Return the monitor, with the saved conversations in place of any others."""
         self._require_no_stream()
         with self._lock:
             self.states, self.bookmark = self._file(path).read()

@@ -82,7 +82,7 @@ class StatesByKey:
         self._open.pop(key, None)
 
     def all_sealed(self) -> Iterator[tuple[str, str]]:
-        """A hash of each conversation's key, and its state sealed under that key."""
+        """Yield a hash of each conversation's key, and its state sealed under that key."""
         yield from list(self._sealed.items())
         for key, (turns, possible, why) in list(self._open.items()):
             secret = self._secret(key)
@@ -141,7 +141,7 @@ class StateFile:
             self._latest_known_save = now
 
     def read(self) -> tuple[StatesByKey, str]:
-        """The states and the bookmark."""
+        """Return the states and the bookmark."""
         path = self._path
         try:
             lines = [line + b"\n" for line in path.read_bytes().splitlines()]
@@ -211,7 +211,7 @@ def _header(path: Path, lines: list[bytes]) -> _Header:
 
 
 def _logic_of(doc: Document) -> dict[str, str]:
-    """A hash of each named part of the logic. Prose, comments and line order are left out."""
+    """Return a hash of each named part of the logic, without prose, comments or line order."""
     logic = {
         name: digest(
             _encode([leaf.clause, leaf.type, leaf.phrases, leaf.conditions, leaf.examples])
@@ -229,17 +229,19 @@ def _logic_of(doc: Document) -> dict[str, str]:
     logic |= {words: digest(m.operator, str(m.window)) for words, m in doc.memories.items()}
     for name in doc.variables:
         if name in doc.choices and name not in doc.quantities:
-            logic[name] = digest(*(o + _shape(doc.formula(name, o)) for o in doc.choices[name]))
+            logic[name] = digest(
+                *(o + _formula_hash(doc.formula(name, o)) for o in doc.choices[name])
+            )
         elif name in doc.definitions:
-            logic[name] = _shape(doc.definitions[name].formula)
+            logic[name] = _formula_hash(doc.definitions[name].formula)
         elif name in doc.sums and name not in doc.quantities:
-            logic[name] = _shape(doc.claim(name, 1))
+            logic[name] = _formula_hash(doc.claim(name, 1))
     for rule in doc.constraints:
-        logic[" ".join(rule.span.text.split())] = _shape(rule.formula)
+        logic[" ".join(rule.span.text.split())] = _formula_hash(rule.formula)
     return logic
 
 
-def _shape(formula: Formula) -> str:
+def _formula_hash(formula: Formula) -> str:
     shapes: dict[Formula, str] = {}
     for node in formula.nodes:
         own = node.words if isinstance(node, Comparison) else node.reads

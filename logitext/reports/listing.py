@@ -67,7 +67,7 @@ class Listing:
 
 
 def _shown(row: Row, column: str) -> str:
-    """A cell's text. That of a chat's turn has its tool calls too, as the judge read them."""
+    """Return a cell's text. That of a chat's turn includes its tool calls."""
     if isinstance(row.cells, TurnCells) and column == row.cells.path and row.cells.text:
         return row.cells.text
     return as_text(joined(value_at(row.cells, column)))
@@ -106,7 +106,7 @@ class Tally:
 
 
 def fitted(text: str, width: int) -> str:
-    """The text on one line, padded or cut to take up `width` columns of a terminal."""
+    """Return the text on one line, padded or cut to take up `width` columns of a terminal."""
     text = printable(" ".join(text.split(maxsplit=width))[: 4 * width])
     if text.isascii():
         return text.ljust(width) if len(text) <= width else f"{text[: width - 3]}..."

@@ -43,7 +43,7 @@ class ResultColumns:
             self.types[confidence] = "Float64"
 
     def add(self, name: str) -> str:
-        """Claim a further column, named `name` if that is free."""
+        """Return the name of a further column, which is `name` if that is free."""
         free = name
         if fold(name) in self._taken:
             free = unused_name(f"logitext_{name}", lambda new: fold(new) in self._taken)
@@ -52,7 +52,7 @@ class ResultColumns:
         return free
 
     def cells(self, verdict: Verdict, *, for_json: bool = False) -> dict[str, object]:
-        """The result cells by column. An unknown output is `None`, as is its reason."""
+        """Return the result cells by column. An unknown output is `None`, as is its reason."""
         cells: dict[str, object] = {}
         for name, (value, confidence, reason) in self.by_output.items():
             cells[value] = verdict[name]
@@ -124,12 +124,12 @@ class AuditTrail:
 
 
 def evidence_record(verdict: Verdict, name: str) -> dict[str, list[str]]:
-    """The sentences that carry each clause of an output's reason."""
+    """Return the sentences that carry each clause of an output's reason."""
     return {clause: [p.words for p in found] for clause, found in verdict.evidence(name).items()}
 
 
 def result_record(result: Result, trail: AuditTrail) -> dict[str, object]:
-    """The outcome of `check`, as JSON."""
+    """Return the outcome of `check`, as JSON."""
     record: dict[str, object] = {"status": result.status, "values": dict(result), "why": result.why}
     trail.stamp()
     if (verdict := result.verdict) is None:
@@ -152,7 +152,7 @@ def result_record(result: Result, trail: AuditTrail) -> dict[str, object]:
 
 
 def beside(theirs: Mapping[str, object], ours: Mapping[str, object]) -> dict[str, object]:
-    """Both rows as one. A key that a stream reveals too late to be avoided gets a number."""
+    """Return both rows as one. A key that a stream reveals too late to be avoided gets a number."""
     row = {**theirs, **ours}
     if len(row) < len(theirs) + len(ours):
         for name in theirs.keys() & ours.keys():

@@ -3,7 +3,7 @@
 import heapq
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
@@ -18,7 +18,7 @@ from logitext.reports.results import ResultColumns, beside
 from logitext.solver.confirmation import Disagreement
 from logitext.tables.cells import as_text
 from logitext.tables.label_file import Cells, LabelFile
-from logitext.tables.rows import Notify, fold, is_blank, own_columns
+from logitext.tables.rows import Notify, Row, fold, is_blank, own_columns
 from logitext.tables.writing import partial_path
 
 _EVEN_CHANCE = 0.5
@@ -26,32 +26,8 @@ _CANDIDATES_A_ROW = 4
 """The rows are chosen among so many times as many of the least sure."""
 
 
-class ReviewQueue:
-    """Yields at most `size` rows, in bounded memory. Of equals, the earliest stay."""
-
-    def __init__(self, size: int) -> None:
-        self.doubtful = 0
-        """How many rows were offered that the judge was not certain of."""
-        self._size = size
-        self._surest_first: list[tuple[float, int, Cells, Verdict]] = []
-
-    def __len__(self) -> int:
-        return min(len(self._surest_first), self._size)
-
-    def __iter__(self) -> Iterator[tuple[Cells, Verdict]]:
-        rows = [(cells, verdict) for *_, cells, verdict in sorted(self._surest_first, reverse=True)]
-        return (rows[at] for at in teaching_order(verdict for _, verdict in rows)[: self._size])
-
-    def offer(self, cells: Cells, verdict: Verdict, least_doubt: float = 0) -> None:
-        if (unsure := max(doubt(verdict), least_doubt)) > 0:
-            self.doubtful += 1
-            has_room = len(self._surest_first) < _CANDIDATES_A_ROW * self._size
-            push = heapq.heappush if has_room else heapq.heappushpop
-            push(self._surest_first, (unsure, -self.doubtful, cells, verdict))
-
-
 class ReviewFile:
-    """The queue as a file of labels. What was typed into it before stays in it."""
+    """At most `size` rows, chosen in bounded memory. What was typed before stays in the file."""
 
     def __init__(
         self,
@@ -62,7 +38,10 @@ class ReviewFile:
         notify: Notify,
         evidence: bool = False,
     ) -> None:
-        self.queue = ReviewQueue(size)
+        self._size = size
+        self._surest_first: list[tuple[float, int, Cells, Verdict]] = []
+        self._doubtful = 0
+        """How many rows were offered that the judge was not certain of."""
         self._file, self._notify = LabelFile(path, follow_links=True), notify
         self._columns = ResultColumns(doc, theirs, evidence=evidence)
         self._evidence = {f"{name}_evidence" for name in doc.outputs}
@@ -74,6 +53,17 @@ class ReviewFile:
         self._identifying = [name for name in theirs if name not in self._their_labels]
         self._typed()  # to refuse the file before the run
 
+    def offer(self, cells: Cells, verdict: Verdict, least_doubt: float = 0) -> None:
+        if (unsure := max(doubt(verdict), least_doubt)) > 0:
+            self._doubtful += 1
+            has_room = len(self._surest_first) < _CANDIDATES_A_ROW * self._size
+            push = heapq.heappush if has_room else heapq.heappushpop
+            push(self._surest_first, (unsure, -self._doubtful, cells, verdict))
+
+    def offer_all(self, rows: Iterable[tuple[Row, Verdict]]) -> None:
+        for row, verdict in rows:
+            self.offer(row.cells, verdict)
+
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Save when the block ends. A run that fails leaves an existing file as it was."""
@@ -81,20 +71,22 @@ class ReviewFile:
         try:
             yield
         except BaseException:
-            if self.queue:
+            if self._surest_first:
                 self._save(LabelFile(partial_path(path)) if path.exists() else self._file)
             raise
         self._save(self._file)
 
     def _save(self, target: LabelFile) -> None:
-        """Write the queue with what was typed beside its rows, then the other rows with any."""
+        """Write the chosen rows with what was typed beside them, then the other rows with any."""
+        candidates = [each[2:] for each in sorted(self._surest_first, reverse=True)]
+        chosen = teaching_order(verdict for _, verdict in candidates)[: self._size]
         with self._file.locked():
             typed, earlier = self._typed()
             unplaced: defaultdict[tuple[str, ...], list[Cells]] = defaultdict(list)
             for cells in earlier:
                 unplaced[self._key(cells)].append(cells)
             rows: list[Cells] = []
-            for cells, verdict in self.queue:
+            for cells, verdict in map(candidates.__getitem__, chosen):
                 old = same.pop(0) if (same := unplaced.get(self._key(cells))) else {}
                 row = beside(cells, self._columns.cells(verdict) | dict.fromkeys(self._labels))
                 rows.append(row | {n: old[n] for n in typed if not is_blank(old.get(n))})
@@ -102,17 +94,17 @@ class ReviewFile:
             target.save([*self._columns.all, *typed], rows, self._notify)
         kept = f", and keeps those already labelled ({len(earlier):,})" if earlier else ""
         self._notify(
-            f"{target.path} holds the rows most worth labelling ({len(self.queue):,} of "
-            f"{self.queue.doubtful:,} that are in doubt){kept}; "
+            f"{target.path} holds the rows most worth labelling ({len(chosen):,} of "
+            f"{self._doubtful:,} that are in doubt){kept}; "
             f"type your labels under {listed(self._labels)}"
         )
 
     def _key(self, cells: Cells) -> tuple[str, ...]:
-        """What a row of the input has in common with its copy in any format."""
+        """Return what a row of the input has in common with its copy in any format."""
         return tuple(" ".join(as_text(cells.get(name)).split()) for name in self._identifying)
 
     def _typed(self) -> tuple[list[str], list[Cells]]:
-        """The columns that are a person's to fill, and the rows in which any is filled."""
+        """Return the columns that are a person's to fill, and the rows in which any is filled."""
         columns, cause = self._file.columns, self._columns.cause
         fits = {*self._columns.ours, *self._labels} <= {*columns, *self._evidence}
         if fits:
@@ -141,4 +133,4 @@ def saving_disputes(
             for each in disputed():
                 inputs = {name: each.verdict.atoms[name] for name in doc.inputs}
                 cells = {**each.texts, **inputs, column: show_values(each.instead)}
-                review.queue.offer(cells, each.verdict, least_doubt=_EVEN_CHANCE)
+                review.offer(cells, each.verdict, least_doubt=_EVEN_CHANCE)

@@ -13,8 +13,8 @@ from typing import Literal
 from prometheus_client import CollectorRegistry, Counter, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from logitext.classifying.classify import MessageLike
 from logitext.classifying.explanation import show
+from logitext.classifying.values import MessageLike
 from logitext.classifying.verdict import Verdict
 from logitext.errors import LogitextError
 from logitext.files import writing_to

@@ -18,8 +18,8 @@ from pydantic import (
 )
 
 from logitext.classifying.chats import CONTENT_FIELDS, ROLE, Blank, Chat, is_turn, role_of
-from logitext.classifying.classify import MessageLike
 from logitext.classifying.explanation import show, show_values
+from logitext.classifying.values import MessageLike
 from logitext.classifying.verdict import Verdict
 from logitext.language.document import Value
 from logitext.language.formulas import Scalar

@@ -7,11 +7,17 @@ from collections.abc import AsyncIterator, Iterable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from weakref import WeakKeyDictionary
 
-from logitext.classifying.classify import MessageLike, check_given_to_all
 from logitext.classifying.evidence import find_evidence
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import Options, Run
-from logitext.classifying.values import Message, check_given, read_message, unknown_variable
+from logitext.classifying.values import (
+    Message,
+    MessageLike,
+    check_given,
+    check_given_to_all,
+    read_message,
+    unknown_variable,
+)
 from logitext.classifying.verdict import Verdict
 from logitext.concurrency.pipeline import together
 from logitext.errors import InputError, ModelError

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from logitext.analysis.flags import Flags, flags_of, output_of, spelt
-from logitext.classifying.classify import check_given_to_all
 from logitext.classifying.explanation import show
+from logitext.classifying.values import check_given_to_all
 from logitext.errors import InputError, LogitextError
 from logitext.files import FileState, file_state
 from logitext.language.diagnostics import listed

@@ -22,13 +22,13 @@ def as_text(cell: object) -> str:
 
 
 def defused(cell: object) -> str:
-    """The cell's text, behind an apostrophe if a spreadsheet would run it as a formula."""
+    """Return the cell's text, behind an apostrophe if a spreadsheet would run it as a formula."""
     text = as_text(cell)
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
 
 
 def as_json(value: object) -> str:
-    """One line of JSON in which letters stay readable and nothing can steer a terminal."""
+    """Return one line of JSON in which letters stay readable and nothing can steer a terminal."""
     text = _ENCODER.encode(value)
     if text.isprintable():
         return text
@@ -36,5 +36,5 @@ def as_json(value: object) -> str:
 
 
 def printable(text: str) -> str:
-    """The text on one line, with whatever could steer a terminal spelt as an escape."""
+    """Return the text on one line, with whatever could steer a terminal spelt as an escape."""
     return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)

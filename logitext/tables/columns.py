@@ -7,7 +7,7 @@ from logitext.classifying.chats import as_chat
 from logitext.errors import Advice, InputError, SettingNeeded
 from logitext.tables.cells import as_text, printable
 from logitext.tables.fields import Field, fields_of, value_at
-from logitext.tables.rows import Notify, fold, ignore, is_message_name
+from logitext.tables.rows import Notify, columns_in, fold, ignore, is_message_name
 
 _MOST_SHOWN = 12
 _SAMPLE_LENGTH = 40
@@ -23,7 +23,7 @@ _NOT_WORDS = frozenset({"true", "false", "yes", "no", "na", "nan", "null", "none
 
 
 def chosen_columns(columns: object) -> dict[str, str]:
-    """The `columns` argument of a Python call, once it is known to be a mapping."""
+    """Return the `columns` argument of a Python call, once it is known to be a mapping."""
     if not isinstance(columns, Mapping | None):
         raise InputError('`columns` maps variables to columns, as in {"M": "text"}')
     return {name: str(column) for name, column in (columns or {}).items()}
@@ -37,7 +37,7 @@ def match_columns(
     notify: Notify = ignore,
     inputs: Collection[str] = (),
 ) -> dict[str, str]:
-    """The path of each `chosen` variable, and of each text: by name, or as clearly the message.
+    """Return the path of each `chosen` variable, and of each text that can be found.
 
     A field that is named like one of the `inputs` is never taken for the message.
     """
@@ -76,7 +76,7 @@ def match_columns(
 
 
 def is_suite(columns: Collection[str]) -> bool:
-    """Whether `cover` wrote these columns. Some describe a case in words, but are no message."""
+    """Return whether `cover` wrote these columns. Some hold words, but no message."""
     return set(columns).issuperset(_OF_A_SUITE)
 
 
@@ -90,7 +90,7 @@ def refuse_twins(variable: str, path: str, columns: Collection[str]) -> None:
 def chat_column(
     columns: Collection[str], sample: Sequence[Mapping[str, object]], texts: Collection[str] = ()
 ) -> str | None:
-    """The one column that holds whole chats, unless another is named as the message."""
+    """Return the one column that holds whole chats, unless another is named as the message."""
     chats = [column for column in columns if any(as_chat(cells.get(column)) for cells in sample)]
     others = (column for column in columns if column not in chats)
     is_alone = not any(column in texts or is_message_name(column) for column in others)
@@ -100,11 +100,11 @@ def chat_column(
 def listed_messages(
     records: Sequence[Mapping[str, object]], names: Collection[str], chosen: Collection[str]
 ) -> str | None:
-    """The path of the messages, if each record holds a list of them.
+    """Return the path of the messages, if each record holds a list of them.
 
     `names` are the columns that are wanted, and `chosen` those that the user named for texts.
     """
-    columns = dict.fromkeys(key for record in records for key in record)
+    columns = columns_in(records)
     fields = fields_of(columns, records, set(names) - set(chosen))
     found = [each for each in fields if each.in_list and each.path in names and each.parent]
     if not found and chosen:
@@ -166,7 +166,7 @@ def _message_path(missing: Sequence[str], fields: Sequence[Field]) -> str:
 
 
 def _message_field(fields: Sequence[Field]) -> Field | None:
-    """The field that holds the message, if the evidence is clear."""
+    """Return the field that holds the message, if the evidence is clear."""
     if len(fields) == 1 and _texts(fields[0]) and not is_metadata(fields[0].name):
         return fields[0]
     named = [each for each in fields if _is_named_as_message(each)]
@@ -207,7 +207,7 @@ def is_metadata(name: str) -> bool:
 
 
 def _holds_prose(field: Field) -> bool:
-    """Whether a value has a space or a letter beyond ASCII, as codes and file names do not."""
+    """Return whether a value has a space or a letter beyond ASCII, unlike a code."""
     return any(" " in text.strip() or not text.isascii() for text in _texts(field))
 
 
@@ -223,7 +223,7 @@ def _texts(field: Field) -> list[str]:
 
 
 def _length(field: Field) -> int:
-    """How many characters of text it holds, counting a repeated value once."""
+    """Return how many characters of text it holds, counting a repeated value once."""
     return sum(map(len, set(_texts(field))))
 
 
@@ -236,7 +236,7 @@ def _describes(field: Field) -> bool:
 
 
 def _last_word(name: str) -> str:
-    """The last word of a name: `text` for `comment_text`, `commentText` and `text_2`."""
+    """Return the last word of a name: `text` for `comment_text`, `commentText` and `text_2`."""
     return "".join(_words(name)[-1:])
 
 
@@ -245,7 +245,7 @@ def _words(name: str) -> list[str]:
 
 
 def _with_samples(fields: Sequence[Field]) -> str:
-    """The fields that hold text, likeliest first, each with the start of a value."""
+    """Return the fields that hold text, likeliest first, each with the start of a value."""
 
     def shown(field: Field) -> str:
         text = as_text(field.values[0]) if field.values else ""

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from logitext.classifying.chats import TurnText, as_chat
+from logitext.classifying.values import DEEPEST
 from logitext.language.numbers import decimal_mark
 from logitext.tables.cells import as_text
 from logitext.tables.rows import LOOK_AHEAD, Row, fold, is_blank, is_message_name, unused_name
 
-# No export keeps its messages deeper, and JSON may nest beyond Python's stack.
-_DEEPEST = 12
 _MOST_COLUMNS_SAMPLED = 1000
 _INDEX = re.compile(r"-?[0-9]{1,9}")
 
@@ -35,14 +34,14 @@ class Field:
         return self.path.rpartition(".")[0]
 
     def is_named(self, name: str) -> bool:
-        """Whether its path or the last step of that is this name, in any spelling."""
+        """Return whether its path or the last step of that is this name, in any spelling."""
         return fold(name) in (fold(self.path), fold(self.name))
 
 
 def fields_of(
     columns: Iterable[str], sample: Sequence[Mapping[str, object]], texts: Collection[str] = ()
 ) -> list[Field]:
-    """The columns, with each that holds objects or lists replaced by the fields inside.
+    """Return the columns, with each that holds objects or lists replaced by the fields inside.
 
     In a column that is named like a message or one of the `texts`, JSON is what someone typed.
     """
@@ -50,7 +49,7 @@ def fields_of(
 
     def visit(path: str, value: object, in_list: bool, depth: int) -> None:
         items = _items(value)
-        if depth > _DEEPEST or is_blank(value):
+        if depth > DEEPEST or is_blank(value):
             return
         if isinstance(value, Mapping):
             for key, inner in value.items():
@@ -81,7 +80,7 @@ def _is_typed(column: str, texts: Collection[str]) -> bool:
 
 
 def json_chat_columns(sample: Sequence[Mapping[str, object]], texts: Collection[str]) -> list[str]:
-    """The columns whose every cell is a whole chat written as JSON, as in a CSV export."""
+    """Return the columns whose every cell is a whole chat written as JSON, as in a CSV export."""
     filled: dict[str, list[object]] = {}
     for cells in sample:
         for column, cell in cells.items():
@@ -96,23 +95,14 @@ def json_chat_columns(sample: Sequence[Mapping[str, object]], texts: Collection[
 
 
 def with_decoded(columns: Collection[str], row: Row) -> Row:
-    """The row with the JSON in these columns read as objects and lists."""
+    """Return the row with the JSON in these columns read as objects and lists."""
     return Row(row.line, {n: _decoded(c) if n in columns else c for n, c in row.cells.items()})
-
-
-def paths_in(cells: Mapping[str, object], depth: int = 0) -> Iterator[str]:
-    """The path of each value of one row that is not inside a list."""
-    for key, value in cells.items():
-        if isinstance(value, dict) and depth < _DEEPEST:
-            yield from (f"{key}.{path}" for path in paths_in(value, depth + 1))
-        else:
-            yield key
 
 
 def sample_of(
     rows: Iterable[Mapping[str, object]], names: Collection[str]
 ) -> list[Mapping[str, object]]:
-    """The first rows, and each later one that first shows a column, a field or a decimal mark.
+    """Return the first rows, and each later one with a new column, field or decimal mark.
 
     Only the fields that have one of the `names` are looked for.
     """
@@ -135,7 +125,7 @@ def sample_of(
 
 
 def value_at(cells: Mapping[str, object], path: str) -> object:
-    """The value at a path, or `None` if there is none. A key may itself hold dots."""
+    """Return the value at a path, or `None` if there is none. A key may itself hold dots."""
     if path in cells:
         return cells[path]
     if "." not in path:
@@ -156,7 +146,7 @@ def value_at(cells: Mapping[str, object], path: str) -> object:
 
 
 def joined(value: object) -> object:
-    """The text of a list of parts, without its images and files. Any other value is unchanged."""
+    """Return the text of a list of parts, without images and files, or else the value."""
     if isinstance(value, str) or (parts := _items(value)) is None:
         return value
     texts, separator = [], "\n"
@@ -177,7 +167,7 @@ def joined(value: object) -> object:
 
 
 def texts_within(cells: Mapping[str, object]) -> Iterator[str]:
-    """Every value at any depth that could be read as a message."""
+    """Yield every value at any depth that could be read as a message."""
     waiting = list(cells.values())
     while waiting:
         value = waiting.pop()
@@ -193,8 +183,13 @@ class TurnCells(dict[str, object]):
     """That of the turn's content."""
 
 
+def record_column(sample: Sequence[Mapping[str, object]]) -> str | None:
+    """Return the column that numbers the chats, if each record of the file is a whole chat."""
+    return next((next(iter(cells)) for cells in sample if isinstance(cells, TurnCells)), None)
+
+
 def unnest(records: Iterable[Row], path: str) -> Iterator[Row]:
-    """A row for each item of the lists that `path` leads through, with its cells named by path.
+    """Yield a row for each item of the lists that `path` leads through, named by path.
 
     Each row repeats what surrounds its item, other lists aside, and the number of its `record`.
     """
@@ -230,7 +225,7 @@ def _unnested(value: object, steps: Sequence[str], path: str) -> Iterator[dict[s
 
 
 def _decoded(value: object) -> object:
-    """The object or list that a text holds as JSON. Any other value is unchanged."""
+    """Return the object or list that a text holds as JSON. Any other value is unchanged."""
     try:
         return json.loads(value) if isinstance(value, str) and value[:1] in "{[" else value
     except (ValueError, RecursionError):
@@ -238,24 +233,24 @@ def _decoded(value: object) -> object:
 
 
 def _key_length(cells: Mapping[str, object], steps: Sequence[str]) -> int:
-    """How many of the steps make up the next key."""
+    """Return how many of the steps make up the next key."""
     return next((n for n in range(len(steps), 1, -1) if ".".join(steps[:n]) in cells), 1)
 
 
 def _holds_list(value: object, depth: int = 0) -> bool:
-    if isinstance(value, Mapping) and depth < _DEEPEST:
+    if isinstance(value, Mapping) and depth < DEEPEST:
         return any(_holds_list(inner, depth + 1) for inner in value.values())
     return isinstance(value, list)
 
 
 def _items(value: object) -> Sequence[object] | None:
-    """The items of a list, or of the array that pandas and Ray make of one."""
+    """Return the items of a list, or of the array that pandas and Ray make of one."""
     items = value.tolist() if hasattr(value, "tolist") else value
     return items if isinstance(items, list) else None
 
 
 def _are_parts(path: str, items: Sequence[object]) -> bool:
-    """Whether these are pieces of one text: each has a `type`, and unlike a message no `id`."""
+    """Return whether these are pieces of one text: each has a `type` and no `id`."""
     name = path.rpartition(".")[2]
     return name == "parts" or (
         is_message_name(name)

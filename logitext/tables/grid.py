@@ -12,7 +12,17 @@ from itertools import chain, islice
 from typing import NamedTuple
 
 from logitext.errors import InputError
-from logitext.tables.rows import LOOK_AHEAD, Contents, Notify, Row, fold, is_blank, unused_name
+from logitext.language.numbers import readings
+from logitext.tables.rows import (
+    LOOK_AHEAD,
+    Contents,
+    Notify,
+    Row,
+    fold,
+    is_blank,
+    is_message_name,
+    unused_name,
+)
 
 SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 
@@ -20,6 +30,9 @@ SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
 _NO_SEPARATOR = "\udfff"
 # Far beyond any message, yet it stops an unclosed quote from pulling a huge file into memory.
 _LONGEST_CELL = 2**26
+
+_TOTAL = re.compile(r"(?i)(grand )?totals?:?|sum:?")
+_SIGNS = frozenset("-–%#$€£¥")
 
 _NumberedCells = tuple[int, list[str]]
 
@@ -42,7 +55,7 @@ class _HeaderGuess(NamedTuple):
 
 
 def read_delimited(lines: Iterator[str], is_known: IsKnown, notify: Notify) -> Contents:
-    """The header and the rows. Once a header is known, lines are read only as rows are taken."""
+    """Return the header and the rows. Later lines are read only as rows are taken."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
     head = list(islice(lines, 1))
     separators: Sequence[str] = list(SEPARATORS)
@@ -59,14 +72,14 @@ def read_delimited(lines: Iterator[str], is_known: IsKnown, notify: Notify) -> C
 
 
 def split(line: str, separator: str) -> list[str]:
-    """The cells of one line, read leniently: good for finding a header and for nothing else."""
+    """Return the cells of one line, read leniently, which is only good for finding a header."""
     return next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
 
 
 def _find_header(
     head: list[str], lines: Iterator[str], separators: Sequence[str], is_known: IsKnown
 ) -> tuple[str, int]:
-    """Move lines into `head` until the separator and the header's index are clear."""
+    """Return the separator and the header's index, moving lines into `head` until they are clear."""
     while True:
         found = _known_header(head, separators, is_known)
         # A lone name or one with gaps may be a title, which the line below it will show.
@@ -97,7 +110,7 @@ def _known_header(
 
 
 def _regularity(head: Sequence[str], separator: str) -> tuple[float, int]:
-    """The share of rows that have the commonest width above one, and that width."""
+    """Return the share of rows that have the commonest width above one, and that width."""
     lines = (line for line in head if len(line) < _LONGEST_CELL // LOOK_AHEAD)
     records = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     widths = [len(cells) for cells in records if cells]
@@ -110,7 +123,7 @@ def _regularity(head: Sequence[str], separator: str) -> tuple[float, int]:
 def _records(
     lines: Iterator[str], line: int, separator: str, padded: bool
 ) -> Iterator[_NumberedCells]:
-    """Each record with the number of its first line, starting with the header's on `line`."""
+    """Yield each record with the number of its first line, starting with the header's on `line`."""
     taken: list[str] = []
     put_back: deque[str] = deque()
 
@@ -161,7 +174,7 @@ def _records(
 def _fitted(
     records: Iterator[_NumberedCells], width: int, separator: str, notify: Notify
 ) -> Iterator[_NumberedCells]:
-    """Pass on the records, refusing any that has more cells than the header."""
+    """Yield the records, refusing any that has more cells than the header."""
     # A table that is copied from a chat or a wiki ends with the fence of its code block.
     records = (each for each in records if any(map(str.strip, each[1])) and each[1] != ["```"])
     first = list(islice(records, 1))
@@ -193,7 +206,7 @@ def filled(cells: Cells) -> int:
 
 
 def is_header(cells: Cells, above: Sequence[Cells], is_known: IsKnown) -> bool:
-    """Does this row name a known column, with nothing but titles and comments above it?
+    """Return whether this row names a known column, with only titles and comments above it.
 
     A row of data can hold the word `text` too, but then the real header above it is no narrower.
     """
@@ -205,7 +218,7 @@ def is_header(cells: Cells, above: Sequence[Cells], is_known: IsKnown) -> bool:
 
 
 def known_header(head: Sequence[Cells], is_known: IsKnown) -> int | None:
-    """The index of the header, if it names a known column. A title such as `Message` does not."""
+    """Return the index of the header, if it names a known column and is not a title."""
     found = [
         at
         for at, cells in enumerate(head)
@@ -215,7 +228,7 @@ def known_header(head: Sequence[Cells], is_known: IsKnown) -> int | None:
 
 
 def likely_header(head: Sequence[Cells]) -> int:
-    """The index of the first row that is neither empty, a comment nor a title over a table."""
+    """Return the index of the first row that is neither empty, a comment nor a title."""
     several_columns = 2 * sum(filled(cells) > 1 for cells in head) > sum(map(any, head))
     for at, cells in enumerate(head):
         is_title = several_columns and (not filled(cells[1:]) or _names_groups(head, at))
@@ -225,7 +238,7 @@ def likely_header(head: Sequence[Cells]) -> int:
 
 
 def distinct_names(given: Sequence[str]) -> list[str]:
-    """Name the unnamed columns by position, and number the repeats: `text`, `text_2`."""
+    """Return the names, with unnamed columns named by position and repeats numbered."""
     names: list[str] = []
     taken = set(given)
     for position, name in enumerate(given, 1):
@@ -237,7 +250,7 @@ def distinct_names(given: Sequence[str]) -> list[str]:
 
 
 def name_rows(header: Cells, records: Iterable[tuple[int, Cells]], notify: Notify) -> Contents:
-    """Give each numbered record's cells the header's names."""
+    """Return the records as rows, whose cells have the header's names."""
     given = ["" if is_blank(cell) else str(cell).strip() for cell in header]
     columns = distinct_names(given)
     unnamed = [column for column, name in zip(columns, given, strict=True) if not name]
@@ -253,9 +266,7 @@ def name_rows(header: Cells, records: Iterable[tuple[int, Cells]], notify: Notif
         )
 
     def rows() -> Iterator[Row]:
-        for line, cells in records:
-            if all(map(is_blank, cells)):
-                continue
+        for line, cells in _without_summaries(given, records, notify):
             if repeats_header(cells):
                 notify(f"skipped the repeated header on line {line}")
                 continue
@@ -268,13 +279,42 @@ def name_rows(header: Cells, records: Iterable[tuple[int, Cells]], notify: Notif
     return Contents(columns, rows())
 
 
+def _without_summaries(
+    header: Sequence[str], records: Iterable[tuple[int, Cells]], notify: Notify
+) -> Iterator[tuple[int, Cells]]:
+    """Yield the rows that are not empty, nor units below the header, nor totals at the end."""
+    totals = None
+    for at, (line, cells) in enumerate(each for each in records if not all(map(is_blank, each[1]))):
+        if totals:
+            yield totals
+            totals = None
+        if at == 0 and 0 < filled(cells) < len(header) and all(map(_is_unit, cells, header)):
+            notify(f"skipped line {line}, which holds the columns' units")
+        elif _TOTAL.fullmatch(str(cells[0]).strip()) and _are_sums(cells[1:]):
+            totals = line, cells
+        else:
+            yield line, cells
+    if totals:
+        notify(f"skipped line {totals[0]}, which holds the columns' totals")
+
+
+def _is_unit(cell: object, name: str) -> bool:
+    """Return whether it is empty, a sign such as `%`, or the `days` of a column `age (days)`."""
+    unit, words = str(cell).strip(" ()[]").lower(), re.findall(r"[^\W_]+", name.lower())
+    return is_blank(cell) or unit in words[1:] or (unit in _SIGNS and not is_message_name(name))
+
+
+def _are_sums(cells: Cells) -> bool:
+    return filled(cells) > 0 and all(is_blank(cell) or readings(cell) for cell in cells)
+
+
 def note_titles(above: Sequence[Cells], line: int, notify: Notify) -> None:
     if any(map(filled, above)):
         notify(f"took line {line} as the header and skipped what is above it")
 
 
 def _names_groups(head: Sequence[Cells], at: int) -> bool:
-    """Is this the upper row of a header, where each name spans several names below it?"""
+    """Return whether this is the upper row of a header, whose names each span several below."""
     cells, below = head[at], head[at + 1] if at + 1 < len(head) else []
     return (
         len(below) - filled(cells) > 1

@@ -20,7 +20,6 @@ from logitext.language.document import Document, Value
 from logitext.tables.cells import as_text
 from logitext.tables.fields import joined, value_at
 from logitext.tables.labels import (
-    LABEL,
     LABELLED_AT,
     UNKNOWN_CAUSE,
     BadLabel,
@@ -35,7 +34,7 @@ from logitext.tables.labels import (
 )
 from logitext.tables.messages import MessageColumns
 from logitext.tables.reading import read_table
-from logitext.tables.rows import LOOK_AHEAD, Notify, Row, fold, ignore, is_blank
+from logitext.tables.rows import LABEL, LOOK_AHEAD, Notify, Row, fold, ignore, is_blank
 from logitext.tables.writing import output_format, write_table
 
 Cells = Mapping[str, object]
@@ -82,7 +81,7 @@ class LabelFile:
         return file_state(self.path) != self._state
 
     def read(self, doc: Document, notify: Notify) -> list[tuple[Cells, dict[str, Value]]]:
-        """Each message, with those of its labels that suit the document."""
+        """Return each message, with those of its labels that suit the document."""
 
         def report(bad: BadLabel) -> None:
             notify(f"{self.path.name}, {bad}")
@@ -120,7 +119,7 @@ class LabelFile:
         self._is_known = True
 
     def unused(self, doc: Document) -> dict[str, int]:
-        """How many labels there are of each name that the document no longer has."""
+        """Return how many labels there are of each name that the document no longer has."""
         self._read_if_changed()
         used, ending = set(label_columns(doc, self.columns).values()), f"_{LABEL}"
         return {
@@ -174,7 +173,7 @@ class LabelFile:
         return target
 
     def _layout(self, doc: Document) -> tuple[dict[str, str], dict[str, str]]:
-        """The column of each text and input, and that of each variable's labels."""
+        """Return the column of each text and input, and that of each variable's labels."""
         by_variable = spellings([*doc.texts, *doc.inputs], self.columns)
         by_label = label_columns(doc, self.columns)
         if results := result_columns(doc, self.columns):  # A review has its input's columns.
@@ -229,5 +228,5 @@ def _picked(cells: Cells, by_variable: Mapping[str, str]) -> Cells:
 
 
 def _escaped(cell: object) -> object:
-    """The cell, so that its own apostrophe cannot pass for the one that we put before a formula."""
+    """Return the cell, so that its own apostrophe cannot pass for ours before a formula."""
     return cell if as_judged(cell) == cell else f"'{cell}"

@@ -4,7 +4,6 @@ Our own result files hold earlier verdicts under the outputs' names. Taking thos
 score the judge against itself, so they are recognised by the columns that we write beside them.
 """
 
-import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from itertools import islice
@@ -19,18 +18,16 @@ from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value
 from logitext.tables.cells import as_text, defused, printable
 from logitext.tables.columns import chosen_columns, is_suite, match_columns
-from logitext.tables.fields import TurnCells, joined, sample_of, value_at
+from logitext.tables.fields import TurnCells, joined, value_at
 from logitext.tables.messages import (
     MessageColumns,
-    chosen_texts,
     messages_in,
-    records_of,
+    table_from,
     wanted_columns,
 )
-from logitext.tables.reading import Table, read_table
-from logitext.tables.rows import MESSAGE_COLUMN, Notify, Row, fold, ignore, is_blank
+from logitext.tables.reading import Table
+from logitext.tables.rows import LABEL, Notify, Row, fold, ignore, is_blank
 
-LABEL = "label"
 LABELLED_AT = "labelled_at"
 UNKNOWN_CAUSE = "unknown_cause"
 
@@ -59,24 +56,24 @@ class BadLabel(NamedTuple):
 
 
 def header_names(doc: Document, labels: Labels, columns: Mapping[str, str]) -> list[str]:
-    """The names by which a reader can recognise the header of a labelled table."""
+    """Return the names by which a reader can recognise the header of a labelled table."""
     return [*wanted_columns(doc, columns), *doc.outputs, LABEL, *_chosen(doc, labels).values()]
 
 
 def labelable(doc: Document) -> list[str]:
-    """The outputs, and then the clauses that are true or false."""
+    """Return the outputs, and then the clauses that are true or false."""
     clauses = (name for name in doc.leaves if name not in doc.quantities)
     return list(dict.fromkeys([*doc.outputs, *clauses]))
 
 
 def spellings(names: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
-    """Each name as the header spells it, or unchanged if it is not there. No two share a column."""
+    """Return each name as the header spells it, if it does. No two share a column."""
     others = {fold(column): column for column in columns if column not in names}
     return {name: name if name in columns else others.pop(fold(name), name) for name in names}
 
 
 def label_names(doc: Document) -> dict[str, str]:
-    """What each output's and clause's labels are filed under.
+    """Return what each output's and clause's labels are filed under.
 
     An item of a list goes by its words, as its number changes when the list is reordered.
     """
@@ -88,7 +85,7 @@ def label_names(doc: Document) -> dict[str, str]:
 
 
 def label_columns(doc: Document, columns: Sequence[str]) -> dict[str, str]:
-    """Where a file of the workbench's has, or would have, the labels of each output and clause."""
+    """Return where a label file has, or would have, the labels of each output and clause."""
     filed = {name: f"{each}_{LABEL}" for name, each in label_names(doc).items()}
     # Older files number the items of a list.
     filed |= {name: f"{name}_{LABEL}" for name in filed if f"{name}_{LABEL}" in columns}
@@ -97,7 +94,7 @@ def label_columns(doc: Document, columns: Sequence[str]) -> dict[str, str]:
 
 
 def is_label_file(doc: Document, columns: Sequence[str]) -> bool:
-    """Whether the workbench wrote these columns. `labelled_at` alone could be another tool's."""
+    """Return whether the workbench wrote these columns. Other tools have `labelled_at` too."""
     has_labels = not set(columns).isdisjoint(label_columns(doc, columns).values())
     return has_labels and fold(LABELLED_AT) in map(fold, columns)
 
@@ -114,7 +111,7 @@ def read_labelled(
     meanings: Meanings | None = None,
     on_bad_label: Callable[[BadLabel], None] | None = None,
 ) -> Labelled:
-    """The table's messages with their labels, which are all checked before anything is judged.
+    """Return the table's messages with their labels, which are all checked first.
 
     Rows without a label are counted and left out, unless labels are `optional`. A bad label is an
     error, unless `on_bad_label` takes it; its row then counts as having none.
@@ -174,30 +171,18 @@ def read_labelled(
 
 
 def _is_followed(row: Row) -> bool:
-    """Whether it is a chat's turn, and not the last."""
+    """Return whether it is a chat's turn, and not the last."""
     text = row.cells.text if isinstance(row.cells, TurnCells) else None
     return text is not None and text.place + 1 < len(text.chat or ())
 
 
 def labelled_from(
-    doc: Document,
-    rows: object,
-    *,
-    labels: Labels,
-    columns: Mapping[str, str] | None,
-    given: Mapping[str, Value],
+    doc: Document, rows: object, labels: Labels, columns: object, given: Mapping[str, Value]
 ) -> Labelled:
-    """The labelled rows in a file, a DataFrame, mappings, or pairs of a text and its label."""
+    """Return the labelled rows that a Python call was given."""
     chosen = chosen_columns(columns)
-    if isinstance(rows, str | os.PathLike):
-        names, texts = header_names(doc, labels, chosen), chosen_texts(doc, chosen)
-        table = read_table(Path(rows), names=names, texts=texts)
-    else:
-        found = [Row(at, _cells(row)) for at, row in enumerate(records_of("rows", rows), 1)]
-        names = list(dict.fromkeys(name for row in found for name in row.cells))
-        sample = sample_of((row.cells for row in found), wanted_columns(doc, chosen))
-        table = Table("`rows`", names, sample, len(found), found.__iter__)
-    return read_labelled(doc, table, labels=labels, columns=chosen, given=given)
+    table = table_from("rows", rows, doc, chosen, header_names(doc, labels, chosen))
+    return read_labelled(doc, table, labels, chosen, given)
 
 
 def seeds_in(
@@ -208,7 +193,7 @@ def seeds_in(
     labels: Labels | Literal[False],
     notify: Notify,
 ) -> list[dict[str, object]]:
-    """Each message, with any labels that `test` would find for it."""
+    """Return each message, with any labels that `test` would find for it."""
 
     def notify_of_columns(note: str) -> None:
         # Unlike `classify`, a cover gives a missing input a value.
@@ -228,7 +213,7 @@ def seeds_in(
 def examples_in(
     table: Table, doc: Document, chosen: Mapping[str, str], notify: Notify
 ) -> list[str]:
-    """The first few messages, as examples of a voice. One column serves any document."""
+    """Return the first few messages, as examples of a voice. One column serves any document."""
     texts = [name for name in doc.texts if name in chosen or name in table.columns] or doc.texts[:1]
     columns = match_columns(table.columns, table.sample, texts=texts, chosen=chosen, notify=notify)
     cells = (as_text(joined(value_at(row.cells, columns[name]))) for row in table for name in texts)
@@ -236,15 +221,6 @@ def examples_in(
     if len(examples) > _MOST_EXAMPLES:
         notify(f"{table.name}: using the first {_MOST_EXAMPLES} messages as examples")
     return examples[:_MOST_EXAMPLES]
-
-
-def _cells(row: object) -> dict[str, object]:
-    match row:
-        case Mapping():
-            return {str(name): cell for name, cell in row.items()}
-        case (text, label):
-            return {MESSAGE_COLUMN: text, LABEL: label}
-    raise InputError(f"a labelled row is a mapping or (text, label), not a {type(row).__name__}")
 
 
 def _chosen(doc: Document, labels: Labels) -> Mapping[str, str]:
@@ -263,7 +239,7 @@ def _chosen(doc: Document, labels: Labels) -> Mapping[str, str]:
 def output_columns(
     doc: Document, columns: Sequence[str], own: Sequence[str], optional: bool
 ) -> dict[str, str]:
-    """The column of each output's labels, by name. Where two could be, the user must say."""
+    """Return the column of each output's labels, by name. Where two could be, the user must say."""
     if not doc.outputs:
         raise InputError("the document has no output to compare labels with")
     free = [each for each in columns if each not in (*own, *doc.texts, *doc.inputs)]
@@ -291,7 +267,7 @@ def output_columns(
 
 
 def result_columns(doc: Document, columns: Sequence[str]) -> list[str]:
-    """The verdicts, confidences and reasons that earlier runs added to the user's columns."""
+    """Return the verdicts, confidences and reasons that earlier runs added as columns."""
     own = []
     for output in doc.outputs:
         sureness, reasons = (_series(f"{output}_{x}", columns) for x in ("confidence", "reason"))
@@ -302,7 +278,7 @@ def result_columns(doc: Document, columns: Sequence[str]) -> list[str]:
 
 
 def _series(name: str, columns: Sequence[str]) -> list[str]:
-    """Those of `name`, `logitext_name`, `logitext_name_2`, ... that are among the columns."""
+    """Return those of `name`, `logitext_name`, `logitext_name_2`, ... that are columns."""
     later = (f"logitext_{name}_{count}" for count in range(2, len(columns)))
     by_fold = {fold(column): column for column in reversed(columns)}
     names = map(fold, (name, f"logitext_{name}", *later))
@@ -316,7 +292,7 @@ def labels_in(
     on_bad_label: Callable[[BadLabel], None],
     meanings: Meanings | None = None,
 ) -> dict[str, Value]:
-    """The labels that one row has in these `columns`, by output or clause."""
+    """Return the labels that one row has in these `columns`, by output or clause."""
     labels = {}
     for name, column in columns.items():
         cell, words = value_at(row.cells, column), (meanings or {}).get(name, {})
@@ -335,7 +311,7 @@ def _is_empty(cell: object) -> bool:
 
 
 def as_judged(text: object) -> object:
-    """The text without the apostrophe that our CSV files put before `@name` and `=x`."""
+    """Return the text without the apostrophe that our CSV files put before `@name` and `=x`."""
     if isinstance(text, str) and (bare := text.lstrip("'")) != text and defused(bare) != bare:
         return text[1:]
     return text

@@ -20,7 +20,7 @@ _ENDS_WITHIN_A_LETTER = ("unexpected end of data", "truncated data")
 # Read a byte at a time, UTF-16 has a control character beside each letter.
 _MISREAD_UTF_16 = re.compile(r"(?:[\0-\x08][^\0-\x08]){3}")
 
-MAILBOX_SEPARATOR = re.compile(r"From \S* +(Mon|Tue|Wed|Thu|Fri|Sat|Sun),? ")
+MAILBOX_SEPARATOR = re.compile(r"From (\S* +(Mon|Tue|Wed|Thu|Fri|Sat|Sun),? |\r?$)")
 FIRST_LINE_OF_MAIL = re.compile(
     rf"""{MAILBOX_SEPARATOR.pattern}|(?ix:
         (return-path|received|delivered-to|mime-version|message-id|content-type|(?-i:X|ARC|DKIM)-[\w-]+):
@@ -48,7 +48,7 @@ class _BoundedGzipFile(gzip.GzipFile):
 
 
 def read_lines(path: Path | None, encoding: str | None, *, growing: bool = False) -> Iterator[str]:
-    """The lines, each with its line end. A byte-order mark overrules `encoding`.
+    """Yield the lines, each with its line end. A byte-order mark overrules `encoding`.
 
     A `growing` file may end within a letter, and its last line is then just U+FFFD.
     """
@@ -87,24 +87,26 @@ def read_lines(path: Path | None, encoding: str | None, *, growing: bool = False
 
 
 def as_messages(lines: Iterator[str], *, is_guess: bool) -> Iterator[Row]:
-    """A row for each line. If this format `is_guess`, a file plainly of another is refused."""
-    dated, undated = list[int](), list[int]()
+    """Yield a row for each line. If that `is_guess`, a file of another format is refused."""
+    dated, undated, others = 0, 0, 0
     for number, line in enumerate(lines, 1):
         if not line.strip():
             continue
-        if is_guess and not (dated or undated) and _MARKUP.match(line):
+        if is_guess and not (dated or others) and _MARKUP.match(line):
             raise _not_lines("the file is HTML or XML")
         for sign, kind in _NOT_A_MESSAGE.items() if is_guess and number < LOOK_AHEAD else ():
             if sign.match(line):
                 raise _not_lines(f"line {number} shows that the file is {kind}")
-        # Only in a file that starts with a date does a line without one go on with a message.
-        if is_guess and (dated or not undated) and _DATE_AND_TIME.match(line):
-            dated = [*dated[:1], number]
+        if is_guess and (dated or number < LOOK_AHEAD) and _DATE_AND_TIME.match(line):
+            dated += 1
+        elif dated:
+            undated = undated or number
         else:
-            undated = undated or [number]
-        if len(dated) > 1 and undated:
+            others += 1
+        # Below a title it takes more, as a message or two may well begin with a date.
+        if undated and dated > (2 if others else 1):
             raise _not_lines(
-                f"line {undated[0]} has no date and time as the others do, so the file is a chat "
+                f"line {undated} has no date and time as the others do, so the file is a chat "
                 "export whose messages run over several lines"
             )
         yield Row(number, {MESSAGE_COLUMN: line.rstrip("\r\n")})

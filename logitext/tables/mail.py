@@ -44,6 +44,8 @@ def _row(line: int, lines: list[str]) -> Row:
         parts = [part for part in mail.walk() if not part.is_multipart()]
     except RecursionError:
         raise InputError(f"line {line}: the parts of this mail are nested too deeply") from None
+    if not mail.keys():
+        raise InputError(f"line {line}: this is not a mail, as it has no header such as `From:`")
     cells = {name: str(mail.get(name, "")) for name in _HEADERS}
     kept, seen = [cells["subject"]], set[str]()
     for part in parts:
@@ -61,7 +63,7 @@ def _words(text: str) -> set[str]:
 
 
 def _text_of(part: Message) -> str:
-    """The text of a part, which is empty for an image or a document."""
+    """Return the text of a part, which is empty for an image or a document."""
     content = part.get_payload(decode=True)
     if part.get_content_maintype() not in ("text", "multipart") or not isinstance(content, bytes):
         return ""

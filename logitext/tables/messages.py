@@ -2,7 +2,17 @@
 
 import datetime
 import os
-from collections.abc import AsyncIterable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import (
+    AsyncIterable,
+    Callable,
+    Collection,
+    Iterable,
+    Iterator,
+    Mapping,
+    Sequence,
+)
+from functools import partial
+from itertools import islice
 from numbers import Number
 from pathlib import Path
 from typing import Any
@@ -11,23 +21,38 @@ from logitext.classifying.chats import PREVIOUS, ROLE, TurnText, as_chat, is_tur
 from logitext.classifying.explanation import show
 from logitext.classifying.values import (
     can_be_given,
-    check_given,
     has_columns,
+    paths_in,
+    refuse_misplaced,
     require_stream,
     unknown_variable,
     variables_named,
 )
-from logitext.errors import Advice, InputError, SettingNeeded
+from logitext.errors import InputError
 from logitext.language.document import Document
 from logitext.language.numbers import NumberCell, decimal_mark
-from logitext.tables.cells import as_text, printable
+from logitext.tables.cells import as_text
 from logitext.tables.columns import chat_column, chosen_columns, match_columns, refuse_twins
-from logitext.tables.fields import TurnCells, joined, paths_in, sample_of, texts_within, value_at
+from logitext.tables.fields import TurnCells, joined, sample_of, texts_within, value_at
+from logitext.tables.grid import distinct_names
 from logitext.tables.reading import Table, read_table
-from logitext.tables.rows import ErrorCell, Notify, fold, ignore, is_blank, is_message_name
+from logitext.tables.rows import (
+    LABEL,
+    LOOK_AHEAD,
+    MESSAGE_COLUMN,
+    ErrorCell,
+    Notify,
+    Row,
+    columns_in,
+    fold,
+    ignore,
+    is_blank,
+    is_message_name,
+)
 
 _TYPED_BY_A_SPREADSHEET = (Number, datetime.date, datetime.time)
 _MOST_LAYOUTS = 256
+_FRAME_ROWS_AT_ONCE = 4096
 
 
 class MessageColumns:
@@ -56,6 +81,7 @@ class MessageColumns:
                 raise InputError(f"`{name}` follows from other values, so no column can give it")
             if name in given:
                 raise InputError(f"`{name}` is given both a value and a column; leave one out")
+        self.chosen = chosen
         turns = next((cells for cells in sample if isinstance(cells, TurnCells)), None)
         if not chosen_texts(doc, chosen) and (
             chat := turns.path if turns else chat_column(columns, sample, doc.texts)
@@ -75,7 +101,7 @@ class MessageColumns:
         self.texts = [name for name in texts if name in self.by_variable]
         self._settled = (*given, *chosen, *(name for name in self.texts if name in columns))
         self._parents = [*dict.fromkeys(self.by_variable[n].rpartition(".")[0] for n in self.texts)]
-        self._hidden = {key for cells in sample for key in cells}.difference(columns)
+        self._hidden = set(columns_in(sample)).difference(columns)
         self._layouts: dict[tuple[str, ...], list[tuple[str, str]]] = {}
         self._find_inputs(columns, sample, notify)
         self._decimal_marks = {}
@@ -87,12 +113,12 @@ class MessageColumns:
             self.message(cells)
 
     def used(self, columns: Sequence[str]) -> list[str]:
-        """Those of the columns that `message` looks into."""
+        """Return those of the columns that `message` looks into."""
         paths = [*self.by_variable.values(), *(path for _, path in self._named(tuple(columns)))]
         return [each for each in columns if any(f"{p}.".startswith(f"{each}.") for p in paths)]
 
     def message(self, cells: Mapping[str, object]) -> dict[str, object]:
-        """One row as `classify` takes it: its values by variable."""
+        """Return one row as `classify` takes it: its values by variable."""
         message = {name: value_at(cells, path) for name, path in self.by_variable.items()}
         for name, path in reversed(self._named(tuple(paths_in(cells)))):
             if not is_blank(cell := value_at(cells, path)):
@@ -125,7 +151,7 @@ class MessageColumns:
         self._layouts.clear()
 
     def _named(self, paths: tuple[str, ...]) -> list[tuple[str, str]]:
-        """Each variable with the paths that name it, beside a text or at the top, best first."""
+        """Return each variable with the paths that name it, the nearest to a text first."""
         if paths in self._layouts:
             return self._layouts[paths]
         taken = {path for n, path in self.by_variable.items() if n in (*self._settled, *self.texts)}
@@ -145,21 +171,14 @@ class MessageColumns:
             for key, name in named.items()
             if key in near and name not in self._settled
         ]
-        for name in self._doc.defaults.keys() - {*named.values(), *self.by_variable}:
-            for path in free:
-                if fold(path.rpartition(".")[2]) == fold(name):
-                    raise SettingNeeded(
-                        f"a row has no `{name}` beside its message, but has `{printable(path)}` "
-                        "(give the input a value if that is something else)",
-                        Advice("column", printable(path), name),
-                    )
+        refuse_misplaced(self._doc.defaults.keys() - {*named.values(), *self.by_variable}, free)
         if len(self._layouts) < _MOST_LAYOUTS:
             self._layouts[paths] = found
         return found
 
 
 def _text_at(cells: Mapping[str, object], path: str, value: object) -> object:
-    """The text in a cell. That of a chat's turn includes its tool calls."""
+    """Return the text in a cell. That of a chat's turn includes its tool calls."""
     parent, _, last = path.rpartition(".")
     if isinstance(cells, TurnCells) and path == cells.path:
         return cells.text
@@ -172,12 +191,12 @@ def _text_at(cells: Mapping[str, object], path: str, value: object) -> object:
 
 
 def wanted_columns(doc: Document, chosen: Mapping[str, str]) -> list[str]:
-    """The names by which a reader can recognise the header of a table for this document."""
+    """Return the names by which a reader can recognise the header of a table for this document."""
     return [*doc.texts, *doc.inputs, *chosen.values()]
 
 
 def chosen_texts(doc: Document, chosen: Mapping[str, str]) -> list[str]:
-    """The columns that the user has named for texts."""
+    """Return the columns that the user has named for texts."""
     return [chosen[name] for name in doc.texts if name in chosen]
 
 
@@ -193,14 +212,14 @@ def messages_in(
 
 
 def read_records(
-    doc: Document, records: Any, columns: object = None, given: Mapping[str, object] | None = None
+    doc: Document, records: Any, columns: object = None, given: Collection[str] = ()
 ) -> Any:
-    """A stream of messages from a list or a stream of texts and mappings.
+    """Return a stream of messages from a list or a stream of texts and mappings.
 
     A list is sampled as a file is, and a stream as a pipe is. Without `columns`, a mapping may
     give leaves too, by their exact names.
     """
-    values, chosen = check_given(doc, given), chosen_columns(columns)
+    chosen = chosen_columns(columns)
     variables, earlier = set(doc.variables), list[dict[str, object]]()
     source: MessageColumns | None = None
 
@@ -221,10 +240,10 @@ def read_records(
             known = records if isinstance(records, Sequence) else [*earlier, record]
             rows = (_with_named_cells(each) for each in known if hasattr(each, "keys"))
             sample = sample_of(rows, wanted_columns(doc, chosen))
-            names = list(dict.fromkeys(name for each in sample for name in each))
+            names = columns_in(sample)
             if columns is None and _lacks_texts(doc, names):
                 names = list(dict.fromkeys([*doc.texts, *names]))
-            source = MessageColumns(doc, names, sample, chosen, values)
+            source = MessageColumns(doc, names, sample, chosen, given)
         leaves = {n: cell for n, cell in cells.items() if n in doc.leaves and columns is None}
         return leaves | source.message(cells)
 
@@ -235,39 +254,52 @@ def read_records(
 
 
 def _lacks_texts(doc: Document, keys: Collection[str]) -> bool:
-    """Whether mappings give values by variable and no message, which they are free to do."""
+    """Return whether mappings give values by variable and no message, which they are free to do."""
     gives_leaves = not doc.leaves.keys().isdisjoint(keys) and not any(map(is_message_name, keys))
     return gives_leaves or set(keys) <= set(doc.variables)
 
 
-def unlabelled_from(
-    doc: Document, rows: Any, *, columns: Mapping[str, str] | None, given: Mapping[str, object]
-) -> Iterable[object]:
-    """The messages in a file, a DataFrame, or a list of texts or mappings."""
-    chosen = chosen_columns(columns)
+def table_from(
+    keyword: str, rows: Any, doc: Document, chosen: Mapping[str, str], names: Iterable[str] = ()
+) -> Table:
+    """Return the table in a file, a DataFrame, mappings, or pairs of a text and its label."""
+    wanted = [*wanted_columns(doc, chosen), *names]
     if isinstance(rows, str | os.PathLike):
-        names, texts = wanted_columns(doc, chosen), chosen_texts(doc, chosen)
-        return messages_in(read_table(Path(rows), names=names, texts=texts), doc, chosen, given)
-    messages: Iterable[object] = read_records(doc, records_of("unlabelled", rows), chosen, given)
-    return messages
-
-
-def records_of(keyword: str, rows: Any) -> Iterable[object]:
-    """The rows of a DataFrame as mappings, or the items of any other list or stream."""
+        return read_table(Path(rows), names=wanted, texts=chosen_texts(doc, chosen))
     if has_columns(rows):
-        return list(rows.astype(object).where(rows.notna(), None).to_dict("records"))
-    if isinstance(rows, Mapping | bytes) or not isinstance(rows, Iterable):
+        read: Callable[[], Iterator[Row]] = partial(_rows_of_frame, rows)
+        # Only a number's notation calls for a look at every row.
+        sampled = islice(read(), None if doc.sums else LOOK_AHEAD)
+    elif isinstance(rows, Iterable) and not isinstance(rows, Mapping | bytes):
+        read = [Row(at, _with_named_cells(row)) for at, row in enumerate(rows, 1)].__iter__
+        sampled = islice(read(), None)
+    else:
         kind = type(rows).__name__
         raise InputError(f"`{keyword}` is a file, a DataFrame or a list, not a {kind}")
-    return rows
+    sample = sample_of((row.cells for row in sampled), wanted)
+    return Table(f"`{keyword}`", columns_in(sample), sample, None, read)
+
+
+def _rows_of_frame(frame: Any) -> Iterator[Row]:
+    names = distinct_names(list(map(str, frame.columns)))
+    for start in range(0, len(frame), _FRAME_ROWS_AT_ONCE):
+        part = frame.iloc[start : start + _FRAME_ROWS_AT_ONCE].astype(object)
+        rows = part.where(part.notna(), None).itertuples(name=None)
+        for line, (_, *cells) in enumerate(rows, start + 1):
+            yield Row(line, dict(zip(names, cells, strict=True)))
 
 
 def _with_named_cells(record: Any) -> dict[str, object]:
-    return {str(name): cell for name, cell in dict(record).items()}
+    if hasattr(record, "keys"):
+        return {str(name): cell for name, cell in dict(record).items()}
+    match record:
+        case (text, label):
+            return {MESSAGE_COLUMN: text, LABEL: label}
+    raise InputError(f"a labelled row is a mapping or (text, label), not a {type(record).__name__}")
 
 
 def texts_in(table: Table) -> Iterator[str]:
-    """Everything in a table that may have been classified. To erase, too much beats too little."""
+    """Yield everything in a table that may have been classified."""
     yield from table.columns  # The file may have no header.
     for row in table:
         for text in texts_within(row.cells):

@@ -26,7 +26,7 @@ def starts_json(line: str) -> bool:
 
 
 def closes_json(first_line: str, last_line: str) -> bool:
-    """Whether the last line cannot be half written: it is a whole value, or ends a document."""
+    """Return whether the last line is a whole value or ends a document, so is finished."""
     try:
         return isinstance(json.loads(last_line), dict | list | str)
     except (ValueError, RecursionError):
@@ -56,7 +56,7 @@ def _whole_document(text: str, line: int) -> Iterator[Row]:
 
 
 def _values(text: str, line: int) -> Iterator[object]:
-    """The JSON values in `text`, which starts on `line`."""
+    """Yield the JSON values in `text`, which starts on `line`."""
     position = 0
     while position < len(text):
         try:
@@ -85,7 +85,7 @@ def _row(value: object, line: int) -> Row:
 
 
 def _from_meta(value: Any) -> Any:
-    """The value with its texts decoded, as Meta's exports write each byte as a character."""
+    """Return the value with its texts decoded, as Meta's exports write each byte as a character."""
     if isinstance(value, dict):
         return {key: _from_meta(inner) for key, inner in value.items()}
     with suppress(UnicodeError):

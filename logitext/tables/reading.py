@@ -76,7 +76,7 @@ def read_table(
     as_saved: bool = False,
     notify: Notify = ignore,
 ) -> Table:
-    """Open a file, or standard input for `-`, in the `format` given or that of its ending.
+    """Return the table in a file, or in standard input for `-`, by its `format` or its ending.
 
     `names` are columns that the caller hopes for. They tell the header from titles above it, and
     which list holds the rows of a nested file. If the user has named the columns of `texts`, those
@@ -153,7 +153,7 @@ def read_table(
 
 
 def _finished(lines: Iterator[str], leave: Callable[[str], None]) -> Iterator[str]:
-    """All but a last line with no line break, unless it closes a JSON value."""
+    """Yield all but a last line with no line break, unless it closes a JSON value."""
     first = ""
     for line in lines:
         first = first or line.strip()
@@ -200,7 +200,7 @@ def _format_of(first_line: str, is_known: IsKnown) -> str:
         return "mail"
 
     def is_header(separator: str) -> bool:
-        """Whether all cells read like names, as a sentence can end in ", text" too."""
+        """Return whether all cells read like names, as a sentence can end in ", text" too."""
         cells = split(line, separator)
         # Prose has a space after its commas, as headers seldom do.
         name = _IDENTIFIER if separator in ",;" and f"{separator} " in line else _NAME

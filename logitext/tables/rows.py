@@ -1,7 +1,7 @@
 """What every reader yields, and how column names are compared."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from logitext.classifying.values import fold as fold
@@ -14,6 +14,8 @@ LOOK_AHEAD = 30
 
 MESSAGE_COLUMN = "text"
 """The name given to messages that come without a header."""
+
+LABEL = "label"
 
 _MESSAGE_NAME = re.compile(
     "body|comment|content|message|msg|post|prompt|review|sentence|text|tweet|utterance"
@@ -43,6 +45,10 @@ def ignore(note: str) -> None:
     """The `Notify` of a caller that has nobody to tell."""
 
 
+def columns_in(rows: Iterable[Mapping[str, object]]) -> list[str]:
+    return list(dict.fromkeys(name for cells in rows for name in cells))
+
+
 def is_message_name(name: str) -> bool:
     return bool(_MESSAGE_NAME.fullmatch(fold(name)))
 
@@ -52,7 +58,7 @@ def is_blank(cell: object) -> bool:
 
 
 def unused_name(name: str, taken: Callable[[str], bool]) -> str:
-    """`name`, or else the first of `name_2`, `name_3`, ... that is free."""
+    """Return `name`, or else the first of `name_2`, `name_3`, ... that is free."""
     candidate, count = name, 1
     while taken(candidate):
         count += 1
@@ -61,6 +67,6 @@ def unused_name(name: str, taken: Callable[[str], bool]) -> str:
 
 
 def own_columns(names: Iterable[str], theirs: Iterable[str]) -> list[str]:
-    """These names, each numbered if it could be taken for one of `theirs`."""
+    """Return these names, each numbered if it could be taken for one of `theirs`."""
     taken = set(map(fold, theirs))
     return [unused_name(name, lambda new: fold(new) in taken) for name in names]

@@ -38,7 +38,7 @@ _CUT = " [cut]"
 def read_workbook(
     path: Path, sheet: str | None, is_known: grid.IsKnown, notify: Notify
 ) -> Contents:
-    """Read the named sheet, or else the first whose header names a known column."""
+    """Return the named sheet, or else the first whose header names a known column."""
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             chosen = _named(book, sheet) if sheet else _likeliest(book, is_known, notify)

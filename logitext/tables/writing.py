@@ -29,7 +29,7 @@ _FORMAT_BY_ENDING = {
 
 
 def output_format(target: str | Path) -> str:
-    """The format that a file's ending stands for. Standard output, `-`, gets JSON Lines."""
+    """Return the format that a file's ending stands for. Standard output, `-`, gets JSON Lines."""
     format = "jsonl" if target == "-" else _FORMAT_BY_ENDING.get(Path(target).suffix.lower())
     if format is None:
         raise InputError(
@@ -147,7 +147,7 @@ def _print_json(row: Mapping[str, object]) -> None:
 
 
 def partial_path(path: Path) -> Path:
-    """A free name beside a file, for the rows of a run that stopped early."""
+    """Return a free name beside a file, for the rows of a run that stopped early."""
 
     def beside(stem: str) -> Path:
         return path.with_name(stem + path.suffix)

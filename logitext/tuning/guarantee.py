@@ -126,17 +126,13 @@ def least_share(messages: int, missed: int, risk: float) -> float:
     low, high = 0.0, 1.0
     for _ in range(_HALVINGS):
         share = (low + high) / 2
-        low, high = (share, high) if _at_most(missed, messages, share) <= risk else (low, share)
+        low, high = (share, high) if _binomial(messages, share)[missed] <= risk else (low, share)
     return low
 
 
 def most_misses(messages: int, share: float, risk: float) -> int:
     """Return the most misses at which `share` may be claimed, or -1 if none is too many."""
-    total = 0.0
-    for missed in range(messages + 1):
-        if (total := total + _exactly(missed, messages, share)) > risk:
-            return missed - 1
-    return messages
+    return int((_binomial(messages, share) <= risk).sum()) - 1
 
 
 def messages_needed(share: float, risk: float) -> int:
@@ -144,11 +140,10 @@ def messages_needed(share: float, risk: float) -> int:
     return math.ceil(math.log(risk) / math.log(share))
 
 
-def _at_most(missed: int, messages: int, share: float) -> float:
-    return sum(_exactly(count, messages, share) for count in range(missed + 1))
-
-
-def _exactly(missed: int, messages: int, share: float) -> float:
-    found = messages - missed
-    ways = math.lgamma(messages + 1) - math.lgamma(missed + 1) - math.lgamma(found + 1)
-    return math.exp(ways + found * math.log(share) + missed * math.log1p(-share))
+def _binomial(messages: int, share: float) -> Array:
+    """Return the chance of at most each number of misses, if this share is found."""
+    missed = np.arange(messages + 1)
+    factorials = np.log(missed.clip(1)).cumsum()
+    ways = factorials[-1] - factorials - factorials[::-1]
+    exactly = np.exp(ways + missed[::-1] * math.log(share) + missed * math.log1p(-share))
+    return np.cumsum(exactly)

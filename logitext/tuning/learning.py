@@ -14,8 +14,14 @@ from logitext.classifying.verdict import Verdict
 from logitext.concurrency.pipeline import in_order
 from logitext.errors import InputError
 from logitext.models.interface import UNFAMILIAR, Answer, Model, Question, Unknown
-from logitext.models.invisible import visible
-from logitext.models.learnt.encoder import MOST_CHARACTERS, NOT_LEARNT, Encoder, as_one_text, head_for
+from logitext.models.learnt import CORRECTIONS, LEARNT, LearntModel
+from logitext.models.learnt.encoder import (
+    MOST_CHARACTERS,
+    NOT_LEARNT,
+    Encoder,
+    as_one_text,
+    head_for,
+)
 from logitext.models.learnt.heads import (
     ACCURATE,
     FAST,
@@ -25,8 +31,7 @@ from logitext.models.learnt.heads import (
     Learnt,
     Rates,
 )
-from logitext.models.learnt import CORRECTIONS, LEARNT, LearntModel
-from logitext.models.store import digest
+from logitext.models.store import digest, visible
 from logitext.models.tuning import Tuning, logic_hash, question_hashes
 from logitext.tuning.distilling import Features, Mask, Student, Texts, region_of
 from logitext.tuning.fitting import LabelFit
@@ -34,9 +39,9 @@ from logitext.tuning.guarantee import SHARES, LevelSearch, least_share, most_mis
 from logitext.tuning.margins import Array, Margins, chance
 from logitext.tuning.trials import (
     LEAST_MESSAGES,
-    Contender,
-    CutShort,
     Trials,
+    TrialTuning,
+    TuningStopped,
     draw,
     rare_values,
     write_examples,
@@ -125,7 +130,7 @@ class Learning:
         thresholds: Sequence[Mapping[str, float]],
     ) -> tuple[Learnt, dict[str, Request]] | None:
         """Return heads that are fitted to the labels on top of each fit's thresholds, if any."""
-        verdicts = await self._all_under(Contender(Tuning(thresholds[0])))
+        verdicts = await self._all_under(TrialTuning(Tuning(thresholds[0])))
 
         def fitted() -> Student:
             student = Student(self._doc, self._features, verdicts, thresholds[0], fit.leaves)
@@ -143,25 +148,25 @@ class Learning:
 
     async def screening(
         self,
-        full: Contender,
+        full: TrialTuning,
         wanted: float | None,
         confidence: float,
-        is_accurate: Callable[[Contender], Awaitable[bool]],
-    ) -> Contender:
+        is_accurate: Callable[[TrialTuning], Awaitable[bool]],
+    ) -> TrialTuning:
         """Return the same tuning with a learnt judge in front, which has a guarantee."""
         trials, doc, thresholds = self._trials, self._doc, full.tuning.thresholds
         verdicts = await self._all_under(full)
         student, margins = await asyncio.to_thread(self._student, verdicts, thresholds)
         if not student.keys:
-            raise CutShort("the judge answered no clause often enough to learn from")
+            raise TuningStopped("the judge answered no clause often enough to learn from")
         search, region, familiar = self._level_search(student, margins)
         held_out = {**full.held_out, LEARNT: self._held_out(student, familiar)}
         sampled = [verdicts[row] for row in self._sample]
         counts = [sum(each[output] == value for each in sampled) for output, value in margins.cases]
 
-        def in_front(learnt: Learnt) -> Contender:
+        def in_front(learnt: Learnt) -> TrialTuning:
             model, corrections = trials.run.model, full.tuning.corrections
-            return Contender(Tuning.fitted(doc, model, thresholds, learnt, corrections), held_out)
+            return TrialTuning(Tuning.fitted(doc, model, thresholds, learnt, corrections), held_out)
 
         risk = (1 - confidence) / len(counts)
         allowed, least = counts, np.zeros(len(counts), np.float32)
@@ -180,7 +185,9 @@ class Learning:
                 if await is_accurate(in_front(learnt)):
                     break
 
-        pairs = list(zip(sampled, await trials.again(self._sample, in_front(learnt)), strict=True))
+        pairs = list(
+            zip(sampled, await trials.verdicts_under(self._sample, in_front(learnt)), strict=True)
+        )
         claims = []
         for (output, value), count, most in zip(margins.cases, counts, allowed, strict=True):
             missed = sum(was[output] == value != now[output] for was, now in pairs)
@@ -231,11 +238,11 @@ class Learning:
             store.update(key, lambda _: chosen)
         return chosen
 
-    async def _all_under(self, contender: Contender) -> list[Verdict]:
+    async def _all_under(self, trial: TrialTuning) -> list[Verdict]:
         trials = self._trials
-        if not (contender.tuning.thresholds or contender.tuning.corrections):
+        if not (trial.tuning.thresholds or trial.tuning.corrections):
             return trials.verdicts
-        return await trials.again(range(len(trials.messages)), contender, lazy=False)
+        return await trials.verdicts_under(range(len(trials.messages)), trial, lazy=False)
 
     def _student(
         self, verdicts: Sequence[Verdict], thresholds: Mapping[str, float]

@@ -32,11 +32,11 @@ RARE = 8
 _EXAMPLES_A_CLAUSE = 3
 
 
-class CutShort(Exception):
+class TuningStopped(Exception):
     """A limit or a failing judge has left no ground for replacing a tuning."""
 
 
-class Contender(NamedTuple):
+class TrialTuning(NamedTuple):
     """A tuning to be tried on the rows that it was fitted to."""
 
     tuning: Tuning
@@ -79,16 +79,16 @@ class Trials:
         self.verdicts += await collect(in_order(new, self._judge.in_full, width), advance)
         self._require_answers(self.verdicts)
 
-    async def again(
-        self, rows: Iterable[int], contender: Contender, *, lazy: bool = True
+    async def verdicts_under(
+        self, rows: Iterable[int], trial: TrialTuning, *, lazy: bool = True
     ) -> list[Verdict]:
         """Return the verdicts on these rows under a tuning."""
 
         def answers_of(model: Model) -> Answers:
-            request = contender.held_out.get(model.name)
+            request = trial.held_out.get(model.name)
             return Answers(model, None, request, Usage()) if request else self.run.answers_of(model)
 
-        judge = Judge(self.doc, self.run, contender.tuning, answers_of=answers_of)
+        judge = Judge(self.doc, self.run, trial.tuning, answers_of=answers_of)
         judge.spot_checks, reused = None, self.run.usage.reused
         messages, width = map(self.messages.__getitem__, rows), judge.model.judging_width
         batches = in_order(messages, lambda each: eagerly(judge.verdict(each, lazy=lazy)), width)
@@ -99,10 +99,12 @@ class Trials:
 
     def _require_answers(self, verdicts: Sequence[Verdict]) -> None:
         if self.run.stopped and any(verdict.unknown for verdict in verdicts):
-            raise CutShort(self.run.stopped)
+            raise TuningStopped(self.run.stopped)
         silent = [verdict for verdict in verdicts if verdict.unknown and not verdict.probabilities]
         if 2 * len(silent) > len(verdicts):
-            raise CutShort(f"most rows got no answer ({next(iter(silent[0].unknown.values()))})")
+            raise TuningStopped(
+                f"most rows got no answer ({next(iter(silent[0].unknown.values()))})"
+            )
 
 
 def draw(

@@ -16,22 +16,22 @@ from typing import TYPE_CHECKING
 from logitext.analysis.stages import StageProgress
 from logitext.analysis.testing import Scores, score
 from logitext.classifying.answers import Request
-from logitext.classifying.classify import check_given_to_all
 from logitext.classifying.labelled import Labelled, LabelledRow
 from logitext.classifying.run import Run, require_number
+from logitext.classifying.values import check_given_to_all
 from logitext.classifying.verdict import Verdict
 from logitext.concurrency.pipeline import together
 from logitext.errors import InputError, ModelError, needs_extra
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document, Value
 from logitext.models.budget import Usage
-from logitext.models.learnt.heads import Guarantee, Learnt
 from logitext.models.learnt import LearntModel
+from logitext.models.learnt.heads import Guarantee, Learnt
 from logitext.models.local import LocalModel
 from logitext.models.tuning import Tuning, file_beside, find_tuning
 from logitext.models.tuning_file import read_tuning, write_tuning
 from logitext.monitor.turns import ConversationJudge
-from logitext.tuning.trials import LEAST_MESSAGES, Contender, CutShort, Trials
+from logitext.tuning.trials import LEAST_MESSAGES, Trials, TrialTuning, TuningStopped
 
 if TYPE_CHECKING:
     from logitext.tuning.learning import Learning
@@ -43,7 +43,7 @@ CONFIDENCE = 0.95
 _LEAST_FOR_HEADS = 30
 _TOLERANCE = 0.01
 """The balanced accuracy on the labelled rows that speed may cost."""
-_CLEAR_LEAD = 1.5
+_CLEAR_GAIN = 1.5
 """In rows. Two tunings that differ by less on the labelled rows count as equally good."""
 
 
@@ -95,7 +95,7 @@ class Tuned:
     @property
     def gain(self) -> float:
         """In cross-validated balanced accuracy, as a mean over the outputs."""
-        return _merit(self.after) - _merit(self.before)
+        return _balanced_accuracy(self.after) - _balanced_accuracy(self.before)
 
     @property
     def guarantee(self) -> Guarantee | None:
@@ -125,30 +125,33 @@ async def tune(
         raise InputError(needs if unlabelled else "give labelled rows, unlabelled ones, or both")
     if isinstance(run.model, LearntModel):
         raise InputError("the learnt judge cannot teach itself; name the full judge as the model")
-    target = _target(doc, run, save)
+    target, is_of_chats = _target(doc, run, save), bool(doc.memories)
     async with run:
-        if doc.memories and labelled:
+        changes: list[str] = []
+        if is_of_chats and labelled:
             judge = ConversationJudge(doc, run)
             rows = await together([judge.with_memory(row, given) for row in labelled.rows])
             doc, labelled = doc.for_one_message(), replace(labelled, rows=rows)
-        changes: list[str] = []
         earlier, is_anothers = _earlier(doc, run, target, changes.append)
         trials = Trials(doc, given, run, progress or (lambda *_: None))
-        search = _Search(trials, labelled or Labelled([], (), 0), corrections, earlier)
+        tuner = _Tuner(trials, labelled or Labelled([], (), 0), corrections, earlier)
         try:
-            await search.run(unlabelled)
+            await tuner.run(unlabelled)
             trials.progress("fitting", 1, 1)
-        except CutShort as cause:
-            return replace(search.tuned, why_not=str(cause), stopped=True)
-    tuning = search.tuned.tuning
+        except TuningStopped as cause:
+            return replace(tuner.tuned, why_not=str(cause), stopped=True)
+    tuning, why_not = tuner.tuned.tuning, tuner.tuned.why_not
+    if why_not and is_of_chats:
+        why_not += " (labels tune the clauses of their own turn, and not those of earlier turns)"
+        tuner.tuned = replace(tuner.tuned, why_not=why_not)
     # With nothing to put in its place, another model's tuning stays.
     if target is None or not (tuning.clauses or (target.exists() and not is_anothers)):
-        return replace(search.tuned, changes=list(_changes(earlier, tuning)))
+        return replace(tuner.tuned, changes=list(_changes(earlier, tuning)))
     write_tuning(target, tuning, tuning.evidence)
-    return replace(search.tuned, saved=target, changes=[*changes, *_changes(earlier, tuning)])
+    return replace(tuner.tuned, saved=target, changes=[*changes, *_changes(earlier, tuning)])
 
 
-class _Search:
+class _Tuner:
     """One run of `tune`: the labels' part first, and then the learnt judge in front of it."""
 
     def __init__(
@@ -161,26 +164,29 @@ class _Search:
         self._trials, self._labelled, self._earlier = trials, labelled, earlier
         corrected = (leaf for row in corrections for leaf in row.labels)
         outputs = tuple(dict.fromkeys([*labelled.outputs, *corrected]))
-        self._taught = Labelled([*labelled.rows, *corrections], outputs, 0)
-        self._places = [trials.add(row.message) for row in self._taught.rows]
+        self._fitted_to = Labelled([*labelled.rows, *corrections], outputs, 0)
+        self._places = [trials.add(row.message) for row in self._fitted_to.rows]
         self._scored = self._places[: len(labelled.rows)]
-        self._folds = _folds(self._taught, self._places, trials.run.seed)
+        self._folds = _folds(self._fitted_to, self._places, trials.run.seed)
         self._evidence = earlier.evidence
         self.tuned = Tuned(earlier, {}, {}, len(labelled.rows), labelled.skipped, trials.run.usage)
-        """Its tuning is the earlier one until the search is over."""
+        """Its tuning is the earlier one until the run is over."""
 
     async def run(self, unlabelled: Unlabelled | None) -> None:
         trials, earlier = self._trials, self._earlier
         learning = await self._prepare(unlabelled)
         trials.progress("fitting", 0, 1)
-        best, held_out = self._contender(earlier.thresholds, earlier.corrections), list[Verdict]()
+        best, held_out = self._trial(earlier.thresholds, earlier.corrections), list[Verdict]()
         if self._scored:
             best, held_out = await self._fit_labels(best, learning)
-        in_full = await trials.again(self._scored, best)
+        in_full = await trials.verdicts_under(self._scored, best)
 
-        async def is_accurate(screened: Contender) -> bool:
-            """What the labels gained is partly luck, so it is not there to be spent on speed."""
-            return self._lead(await trials.again(self._scored, screened), in_full) >= -_TOLERANCE
+        async def is_accurate(screened: TrialTuning) -> bool:
+            """Return whether it keeps the labels' gain, which is not to be spent on speed."""
+            return (
+                self._gain_over(await trials.verdicts_under(self._scored, screened), in_full)
+                >= -_TOLERANCE
+            )
 
         if unlabelled and learning:
             wanted, confidence = unlabelled.guarantee, unlabelled.confidence
@@ -191,10 +197,10 @@ class _Search:
                 best = best._replace(tuning=earlier)
             else:
                 learnt = earlier.learnt.for_other_logic()
-                screened = self._contender(now.thresholds, now.corrections, best.held_out, learnt)
+                screened = self._trial(now.thresholds, now.corrections, best.held_out, learnt)
                 best = screened if await is_accurate(screened) else best
         # A learnt judge's own mistakes count too.
-        rows = zip(await trials.again(self._scored, best), in_full, held_out, strict=False)
+        rows = zip(await trials.verdicts_under(self._scored, best), in_full, held_out, strict=False)
         after = self._score([fair if own == full else own for own, full, fair in rows])
         self.tuned = replace(
             self.tuned, tuning=replace(best.tuning, evidence=self._evidence), after=after
@@ -224,49 +230,57 @@ class _Search:
         return learning
 
     async def _fit_labels(
-        self, earlier: Contender, learning: "Learning | None"
-    ) -> tuple[Contender, list[Verdict]]:
+        self, earlier: TrialTuning, learning: "Learning | None"
+    ) -> tuple[TrialTuning, list[Verdict]]:
         """Return what the labels favour, with its verdicts on them when each row is held out."""
         from logitext.tuning.fitting import LabelFit  # numpy is slow to import
 
         trials, places, folds = self._trials, self._places, self._folds
         untuned = [trials.verdicts[row] for row in places]
-        fit = LabelFit(trials.doc, self._taught, untuned, folds)
-        clear = _CLEAR_LEAD / len(self._scored)
+        fit = LabelFit(trials.doc, self._fitted_to, untuned, folds)
+        clear = _CLEAR_GAIN / len(self._scored)
         # These labels say nothing about the other leaves.
         others = {name: name for name in trials.doc.leaves if name not in fit.leaves}
         kept = {name: each for name, each in earlier.tuning.thresholds.items() if name in others}
         kept_heads = earlier.tuning.corrections and earlier.tuning.corrections.for_leaves(others)
 
         by_fit = [kept] * (1 + FOLDS)
-        best, verdicts = self._contender(kept, kept_heads), untuned
+        best, verdicts = self._trial(kept, kept_heads), untuned
         why_not: str | None = "the judge gave no probabilities to set a threshold on"
         if fit.leaves:
             why_not = "tuning did not help on the rows that were held out"
-            fitted = [kept | each for each in await asyncio.to_thread(fit.thresholds)]
+            fitted = await asyncio.to_thread(fit.thresholds)
+            kept |= _unchallenged(earlier.tuning.thresholds, fitted[0], untuned)
+            fitted = [each | kept for each in fitted]
             tested = await self._cross_validated(fitted, kept_heads)
             # On a few dozen rows, a tie hides a real gain more often than a loss.
-            if self._lead(tested, untuned) >= 0 and _merit(self._score(untuned)) < 1:
-                best, verdicts, why_not = self._contender(fitted[0], kept_heads), tested, None
+            is_no_worse = (
+                self._gain_over(tested, untuned) >= 0
+                and _balanced_accuracy(self._score(untuned)) < 1
+            )
+            if is_no_worse and not all(map(_is_at_chance, self._score(tested).values())):
+                best, verdicts, why_not = self._trial(fitted[0], kept_heads), tested, None
                 by_fit = fitted
             if learning and (heads := await learning.corrections(fit, places, folds, by_fit)):
                 tested = await self._cross_validated(by_fit, *heads)
-                if self._lead(tested, verdicts) > clear:
-                    best, verdicts, why_not = self._contender(by_fit[0], *heads), tested, None
+                if self._gain_over(tested, verdicts) > clear:
+                    best, verdicts, why_not = self._trial(by_fit[0], *heads), tested, None
 
         if earlier.tuning.clauses and earlier.tuning != best.tuning:
-            tested = await trials.again(self._scored, earlier)
+            tested = await trials.verdicts_under(self._scored, earlier)
             # Between equals, the one that rests on more labels wins.
             has_more = not why_not and len(self._scored) >= self._evidence.get("rows", 0)
-            if self._lead(verdicts, tested) < (-clear if has_more else clear):
+            if self._gain_over(verdicts, tested) < (-clear if has_more else clear):
                 best, verdicts = earlier, tested
                 why_not = "the earlier tuning does as well on these rows"
         before = self._score(untuned)
         if best is not earlier:
             self._evidence = {
                 "rows": len(self._scored),
-                "untuned_balanced_accuracy": round(_merit(before), 3),
-                "cross_validated_balanced_accuracy": round(_merit(self._score(verdicts)), 3),
+                "untuned_balanced_accuracy": round(_balanced_accuracy(before), 3),
+                "cross_validated_balanced_accuracy": round(
+                    _balanced_accuracy(self._score(verdicts)), 3
+                ),
             }
         self.tuned = replace(self.tuned, before=before, why_not=why_not)
         return best, verdicts
@@ -280,27 +294,43 @@ class _Search:
         """Return each row's verdict under the thresholds that were fitted without its fold."""
         verdicts: dict[int, Verdict] = {}
         for fold, thresholds in zip(self._folds, by_fit[1:], strict=True):
-            contender = Contender(Tuning(thresholds, corrections=corrections), held_out or {})
-            found = await self._trials.again([self._places[row] for row in fold], contender)
+            trial = TrialTuning(Tuning(thresholds, corrections=corrections), held_out or {})
+            found = await self._trials.verdicts_under([self._places[row] for row in fold], trial)
             verdicts |= zip(fold, found, strict=True)
         return [verdicts[row] for row in sorted(verdicts)]
 
-    def _contender(
+    def _trial(
         self,
         thresholds: Mapping[str, float],
         corrections: Learnt | None,
         held_out: Mapping[str, Request] | None = None,
         learnt: Learnt | None = None,
-    ) -> Contender:
+    ) -> TrialTuning:
         doc, model = self._trials.doc, self._trials.run.model
-        return Contender(Tuning.fitted(doc, model, thresholds, learnt, corrections), held_out or {})
+        return TrialTuning(
+            Tuning.fitted(doc, model, thresholds, learnt, corrections), held_out or {}
+        )
 
     def _score(self, verdicts: Sequence[Verdict]) -> dict[str, Scores]:
         return score(self._trials.doc, self._labelled, verdicts)
 
-    def _lead(self, verdicts: Sequence[Verdict], others: Sequence[Verdict]) -> float:
+    def _gain_over(self, verdicts: Sequence[Verdict], others: Sequence[Verdict]) -> float:
         """Return by how much the first have the higher balanced accuracy."""
-        return round(_merit(self._score(verdicts)) - _merit(self._score(others)), 9)
+        return round(
+            _balanced_accuracy(self._score(verdicts)) - _balanced_accuracy(self._score(others)), 9
+        )
+
+
+def _unchallenged(
+    old: Mapping[str, float], new: Mapping[str, float], verdicts: Sequence[Verdict]
+) -> dict[str, float]:
+    """Return the old thresholds under which every row's clause has the value that the new give."""
+    probabilities = [verdict.findings.probabilities for verdict in verdicts]
+    return {
+        name: old[name]
+        for name in filter(new.__contains__, old)
+        if all((p[name] >= old[name]) == (p[name] >= new[name]) for p in probabilities if name in p)
+    }
 
 
 def _earlier(
@@ -317,7 +347,7 @@ def _earlier(
         notify(f"replaced a file that could not be read: {str(error).partition(';')[0]}")
         return untuned, False
     if tuning.judge not in (None, untuned.judge):
-        version = "another version of " * (tuning.model == untuned.model)
+        version = "another version, address or setting of " * (tuning.model == untuned.model)
         notify(f"replaced the tuning for {version}the model `{tuning.model}`")
         return untuned, not version
     tuning = tuning.valid_part(doc, run.model, "the earlier tuning", notify)
@@ -361,8 +391,14 @@ def _folds(labelled: Labelled, places: Sequence[int], seed: int) -> list[list[in
     return [[at for rows in groups[fold::FOLDS] for at in rows] for fold in range(FOLDS)]
 
 
-def _merit(scores: Mapping[str, Scores]) -> float:
+def _balanced_accuracy(scores: Mapping[str, Scores]) -> float:
     return fmean(each.balanced_accuracy.value for each in scores.values()) if scores else 0.0
+
+
+def _is_at_chance(scores: Scores) -> bool:
+    """Return whether one verdict for every row would do as well."""
+    values = sum(each.labelled > 0 for each in scores.by_value.values())
+    return scores.balanced_accuracy.value <= 1 / values
 
 
 def _check_labels(labelled: Labelled) -> None:

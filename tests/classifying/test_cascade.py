@@ -9,11 +9,10 @@ import pytest
 from click.testing import CliRunner
 
 import logitext as lt
-from logitext.classifying.run import Run
+from logitext.api.checking import CoverJob
+from logitext.classifying.run import Run, resolve_model
 from logitext.cli import main
-from logitext.jobs.check import CoverJob
 from logitext.models.interface import Reading
-from logitext.models.naming import resolve_model
 from tests.fake_openai import FakeOpenAI
 from tests.policies import Recorder, perfect_model, policy, source
 

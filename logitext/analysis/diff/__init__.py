@@ -10,9 +10,8 @@ from logitext.analysis.diff.outputs import OutputComparer
 from logitext.analysis.diff.replay import RowPair, replay
 from logitext.analysis.diff.report import Diff
 from logitext.analysis.regions import with_examples
-from logitext.classifying.classify import MessageLike
 from logitext.classifying.run import Options, Run, require_number
-from logitext.classifying.values import check_given
+from logitext.classifying.values import MessageLike, check_given
 from logitext.concurrency.synchronous import blocking
 from logitext.errors import InputError
 from logitext.language.document import Document

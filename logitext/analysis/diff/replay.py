@@ -6,10 +6,15 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from logitext.analysis.diff.matching import same_texts
-from logitext.classifying.classify import MessageLike, check_given_to_all
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import NOT_STORED, Run
-from logitext.classifying.values import check_given, has_columns, read_message
+from logitext.classifying.values import (
+    MessageLike,
+    check_given,
+    check_given_to_all,
+    has_columns,
+    read_message,
+)
 from logitext.classifying.verdict import Verdict
 from logitext.concurrency.pipeline import in_order
 from logitext.errors import InputError

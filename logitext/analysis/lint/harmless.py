@@ -7,11 +7,10 @@ from logitext.analysis.flags import UnclearFlags, flags_of
 from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, finding
 from logitext.analysis.testing import collect
-from logitext.classifying.classify import check_given_to_all
 from logitext.classifying.explanation import show, show_values
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import Run
-from logitext.classifying.values import check_given
+from logitext.classifying.values import check_given, check_given_to_all
 from logitext.classifying.verdict import Verdict
 from logitext.concurrency.synchronous import wait_for
 from logitext.language.diagnostics import Span

@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING
 from logitext.errors import InputError, needs_extra
 from logitext.models.budget import Meter, Usage
 from logitext.models.interface import Connection, Model, Question, Tier
-from logitext.models.invisible import visible
-from logitext.models.store import digest
+from logitext.models.store import digest, visible
 
 if TYPE_CHECKING:
     from logitext.models.learnt.heads import Learnt

@@ -6,10 +6,10 @@ from contextlib import asynccontextmanager
 from logitext.errors import needs_extra
 from logitext.models.budget import Meter, Usage
 from logitext.models.interface import Connection, Model, Question
-from logitext.models.invisible import visible
 from logitext.models.local.checkpoint import Checkpoint
 from logitext.models.local.versions import CONVERSION, JUDGING, NUMERALS, PROBE, WRITING
 from logitext.models.local.wording import is_long
+from logitext.models.store import visible
 
 DEFAULT_MODEL = Checkpoint(
     "ibm-granite/granite-3.3-2b-instruct",

@@ -171,7 +171,7 @@ def _error_in(body: Any) -> dict[str, Any]:
 
 
 def _without_model_names(message: str, model: str) -> str:
-    """A model may be called anything. LiteLLM ends its errors with a list of such names."""
+    """Return a model may be called anything. LiteLLM ends its errors with a list of such names."""
     message = message.partition("Received Model Group")[0]
     return re.sub(rf"(?<![\w-]){re.escape(model)}(?![\w-])", "", message)
 

@@ -150,6 +150,11 @@ def messages(said: Completion, most: int) -> list[str]:
     return written[:most]
 
 
+def revision_in(reply: dict[str, Any]) -> str | None:
+    parts = (reply.get("model"), reply.get("system_fingerprint"))
+    return " ".join(part for part in parts if isinstance(part, str)) or None
+
+
 def tokens_used(reply: Any) -> tuple[int, int] | None:
     """Return the tokens read and written, with any thinking that is counted only in the total."""
     match reply:

@@ -85,7 +85,6 @@ class VerdictRequest(RemoteRequest[Sequence[Answer]]):
             raise
         # Only a schema that helped counts, as none mends a prompt that was cut.
         self._dialect.unreadable_surplus += self._misread if self._in_json else -1
-        self._dialect.revision = _revision(reply)
         return answers
 
     def estimate(self) -> Usage:
@@ -119,9 +118,7 @@ class DecisionRequest(RemoteRequest[Sequence[Answer]]):
         return self._dialect.decision(self._prompt, self._statements)
 
     def read(self, reply: dict[str, Any]) -> Sequence[Answer]:
-        answers = replies.decisions(reply, list(self._statements))
-        self._dialect.revision = _revision(reply)
-        return answers
+        return replies.decisions(reply, list(self._statements))
 
     def estimate(self) -> Usage:
         statements = ChatPrompt("", "\n".join(self._statements.values()), "")
@@ -149,9 +146,7 @@ class NumberRequest(RemoteRequest[Sequence[Answer]]):
 
     def read(self, reply: dict[str, Any]) -> Sequence[Answer]:
         said = _verified(_completion(self._dialect, reply), self._check)
-        answers = replies.readings(said, self._keys)
-        self._dialect.revision = _revision(reply)
-        return answers
+        return replies.readings(said, self._keys)
 
     def estimate(self) -> Usage:
         return Usage(1, self._prompt.likely_tokens(), _TOKENS_A_NUMBER * len(self._keys))
@@ -290,8 +285,3 @@ def _completion(dialect: Dialect, reply: dict[str, Any]) -> replies.Completion:
 
 def _verified(said: replies.Completion, check: TruncationCheck) -> replies.Completion:
     return replace(said, text=replies.unfenced(check.verified(replies.finished(said))))
-
-
-def _revision(reply: dict[str, Any]) -> str | None:
-    parts = (reply.get("model"), reply.get("system_fingerprint"))
-    return " ".join(part for part in parts if isinstance(part, str)) or None

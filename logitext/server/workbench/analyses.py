@@ -16,12 +16,12 @@ from logitext.analysis.diff import diff
 from logitext.analysis.diff.replay import flips_of, replay
 from logitext.analysis.rewording import reword
 from logitext.analysis.testing import Scores, compare
+from logitext.api.checking import CheckOptions, CoverJob
 from logitext.classifying.evidence import find_evidence
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import Options, Run
 from logitext.classifying.values import read_message
 from logitext.errors import InputError, LogitextError
-from logitext.jobs.check import CheckOptions, CoverJob
 from logitext.language.document import Document
 from logitext.reports.results import evidence_record
 from logitext.reports.suites.files import SuiteFile

@@ -20,8 +20,8 @@ from logitext.errors import InputError, ModelError
 from logitext.models.budget import Meter
 from logitext.models.interface import Answer, Attempt, Brief, Question, Unknown
 from logitext.models.remote import OpenAIModel
+from logitext.models.remote.connection import ConcurrencyLimit
 from logitext.models.remote.dialect import Dialect, Endpoint
-from logitext.models.remote.pacing import ConcurrencyLimit
 from logitext.models.remote.prompts import ChatPrompt
 from tests.fake_openai import Call, FakeOpenAI, Reply, completion, error
 

@@ -3,9 +3,8 @@
 import math
 import re
 import time
-from collections.abc import AsyncGenerator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Iterator, Mapping, Sequence
 from contextlib import aclosing, contextmanager, suppress
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -15,23 +14,21 @@ from dateutil.parser import parse as parse_date
 
 from logitext.classifying.chats import TurnText
 from logitext.errors import InputError
-from logitext.jobs.table import TableJob
 from logitext.language.diagnostics import listed
-from logitext.models.budget import Usage
 from logitext.models.store import digest
 from logitext.monitor.monitor import Monitor
 from logitext.monitor.turns import Turn
-from logitext.reports.results import TurnColumns
 from logitext.tables.cells import as_json, as_text, printable
 from logitext.tables.columns import is_metadata, match_columns
-from logitext.tables.fields import TurnCells, joined, value_at
+from logitext.tables.fields import TurnCells, joined, record_column, value_at
+from logitext.tables.messages import MessageColumns
 from logitext.tables.reading import Table
 from logitext.tables.rows import ErrorCell, Notify, Row, fold
 
 _KEY_NAME = re.compile("(conversation|conv|chat|thread|dialog|dialogue|session)(id)?")
 _TIME_NAME = re.compile(
     "(message|msg|event)?(ts|date|time|timestamp|created?|creation|sent|posted|received)+"
-    "(at|on)?(ms|utc)?"
+    "(at|on)?(ms|utc|unix|unixtime|epoch)?"
 )
 # A pipe's state is saved this often, or more rarely if saving would take a tenth of the time.
 _SAVE_SECONDS = 5
@@ -48,7 +45,7 @@ class Bookmark(NamedTuple):
     all_rows: str = ""
 
     def after(self, row: Row, event: _Event, order: Iterable[str]) -> "Bookmark":
-        """The bookmark one row later. The message's values are hashed in this order."""
+        """Return the bookmark one row later. The message's values are hashed in this order."""
         key, message = event
         values = {name: message[name] for name in order if name in message}
         for name, value in values.items():
@@ -92,40 +89,40 @@ class _TimeOrder:
         before.update(times)
 
 
-@dataclass(eq=False)
-class MonitorJob(TableJob):
+class Log:
     """One pass over a table of conversations.
 
     A file is all or nothing: its state is saved once it is done, so a stopped run can be run again.
     A pipe cannot be read again, so its state follows the verdicts that have gone out.
     """
 
-    state: Path | None = None
-    ignore_times: bool = False
-
-    _layout = TurnColumns
-
-    def __post_init__(self) -> None:
-        if not self.doc.outputs:
-            raise InputError(f"{self.doc.source.name} has no clause or definition to monitor")
-        self.key = _key_column(self.table, self.key, self.notify)
-        self._is_keyed_by_record = self.key == record_column(self.table)
-        super().__post_init__()
-        if self._source.has_chats and not record_column(self.table):
+    def __init__(
+        self,
+        monitor: Monitor,
+        table: Table,
+        source: MessageColumns,
+        key: str | None,
+        state: Path | None = None,
+        ignore_times: bool = False,
+    ) -> None:
+        record = record_column(table.sample)
+        if source.has_chats and not record:
             raise InputError("a monitor takes a row for each turn; name no column of whole chats")
-        self.monitor = Monitor(self.doc, given=self.given, **self.options)
-        self._model = self.monitor.model
+        self.monitor, self.table, self.key, self.state = monitor, table, key, state
+        self.size = table.size
+        """How many rows are new, unless they come from a pipe."""
+        self._source, self._is_keyed_by_record = source, key == record
         self._is_pipe = self.table.size is None
         self._skipped, self._bookmark = 0, Bookmark()
         self._order = sorted(self._source.by_variable)
         times = _TimeOrder(self.table)
-        self._times = times if times.columns and not self.ignore_times else None
+        self._times = times if times.columns and not ignore_times else None
         if self._times and not self._is_pipe:
             for row in self._rows():
                 times.check(self._key_of(row), row)
 
     @contextmanager
-    def resumed(self) -> Iterator[None]:
+    def resumed(self, notify: Notify) -> Iterator[None]:
         """Go on from the state, and keep other monitors from it until the block ends."""
         if self.state is None:
             yield
@@ -136,15 +133,16 @@ class MonitorJob(TableJob):
             # Learn now that it cannot be written. This also seals a state of format 1.
             self.monitor.save(self.state)
             if not self._is_pipe:
-                self._find_place(self.state)
+                self._find_place(self.state, notify)
             yield
 
-    @property
-    def usage(self) -> Usage:
-        return self.monitor.usage
+    def new_rows(self) -> Iterator[Row]:
+        return islice(self._rows(), self._skipped, None)
 
-    async def _verdicts(self) -> AsyncGenerator[Sequence[Turn]]:
-        events = self._taken(islice(self._rows(), self._skipped, None), self._next_event)
+    async def turns(
+        self, events: Iterable[_Event] | AsyncIterable[_Event]
+    ) -> AsyncGenerator[Sequence[Turn]]:
+        """Yield the verdicts in batches, and save a pipe's state as they go out."""
         due = time.monotonic() + _SAVE_SECONDS
         async with aclosing(self.monitor.batches(events)) as batches:
             async for turns in batches:
@@ -153,7 +151,7 @@ class MonitorJob(TableJob):
                     self.monitor.save(self.state)
                     due = began + max(_SAVE_SECONDS, 10 * (time.monotonic() - began))
 
-    def save(self, *, finished: bool) -> None:
+    def save(self, notify: Notify, *, finished: bool) -> None:
         if self.state is None:
             return
         if self._is_pipe:
@@ -163,9 +161,9 @@ class MonitorJob(TableJob):
                 self.monitor.bookmark = ":".join(self._bookmark)
             self.monitor.save(self.state)
         else:
-            self.notify(f"left {self.state} as it was, so that this run can be run again")
+            notify(f"left {self.state} as it was, so that this run can be run again")
 
-    def _find_place(self, state: Path) -> None:
+    def _find_place(self, state: Path, notify: Notify) -> None:
         """Skip what the state holds already: the rows of its last file, if this one has grown."""
         saved = Bookmark(*str(self.monitor.bookmark).split(":")[:2])
         places, own = dict.fromkeys(self._orders(), Bookmark()), tuple(self._order)
@@ -189,28 +187,30 @@ class MonitorJob(TableJob):
                 "again, leave out --state"
             )
         if self._skipped:
-            self.notify(f"skipping the first rows ({self._skipped:,}), which {state} holds")
+            notify(f"skipping the first rows ({self._skipped:,}), which {state} holds")
 
     def _orders(self) -> Iterator[tuple[str, ...]]:
-        """Each order in which a saved bookmark may have hashed a message's values.
+        """Yield each order in which a saved bookmark may have hashed a message's values.
 
         Earlier releases took them as they had found their columns: those that the user chose, then
         texts and inputs by name, with a text that had to be guessed before or after the inputs.
         """
         yield tuple(self._order)
-        texts = [name for name in self.doc.texts if name not in self.chosen]
-        inputs = [name for name in self.doc.inputs if name not in self.chosen]
-        yield (*self.chosen, *texts, *inputs)
+        doc, chosen = self.monitor.doc, self._source.chosen
+        texts = [name for name in doc.texts if name not in chosen]
+        inputs = [name for name in doc.inputs if name not in chosen]
+        yield (*chosen, *texts, *inputs)
         for guessed in texts:
             named = [name for name in texts if name != guessed]
-            yield (*self.chosen, *named, guessed, *inputs)
-            yield (*self.chosen, *named, *inputs, guessed)
+            yield (*chosen, *named, guessed, *inputs)
+            yield (*chosen, *named, *inputs, guessed)
 
     def _rows(self) -> Iterator[Row]:
-        """Rows that a log gains during the run are left for the next, as the bookmark has it."""
+        """Return the rows. Any that the log gains during the run are left for the next."""
         return islice(self.table, self.table.size)
 
-    def _next_event(self, row: Row) -> _Event:
+    def take(self, row: Row) -> _Event:
+        """Return a new row's event, and move the bookmark past it."""
         event = self._event(row)
         if (
             self._is_keyed_by_record
@@ -232,13 +232,8 @@ class MonitorJob(TableJob):
         return None if isinstance(cell, ErrorCell) else as_text(cell).strip()
 
 
-def record_column(table: Table) -> str | None:
-    """The column that numbers the chats, if each record of the file is a whole chat."""
-    return table.columns[0] if any(isinstance(each, TurnCells) for each in table.sample) else None
-
-
-def _key_column(table: Table, chosen: str | None, notify: Notify) -> str | None:
-    """`None` if all rows are one conversation. To guess that would mix up strangers' messages."""
+def key_column(table: Table, chosen: str | None, notify: Notify) -> str | None:
+    """Return the column that names the conversations, or `None` if all rows are one."""
     if not table.columns:
         return None
     if chosen is not None:
@@ -247,9 +242,12 @@ def _key_column(table: Table, chosen: str | None, notify: Notify) -> str | None:
         notify("there is only one column, so all its messages are one conversation")
         return None
     likely = [column for column in table.columns if _KEY_NAME.fullmatch(_last_step(column))]
-    if not likely and (record := record_column(table)):
+    # A gateway logs the whole history with each call, so to join such chats would repeat turns.
+    if record := record_column(table.sample):
+        if likely:
+            notify(f"taking each chat as one conversation; to join them, pass --key {likely[0]}")
         return record
-    if len(likely) != 1:
+    if len(likely) != 1:  # To guess would mix up strangers' messages.
         raise InputError(
             "cannot tell which column names the conversation; pass --key COLUMN, choosing from "
             + printable(listed(likely or table.columns))
@@ -263,7 +261,7 @@ def _last_step(column: str) -> str:
 
 
 def _seconds(cell: object) -> tuple[float, float] | None:
-    """A time, read with the month first and with the day first; `None` if the cell has none."""
+    """Return a cell's time, if it has one, read with the month first and with the day first."""
     text = as_text(cell).strip()
     with suppress(ValueError):
         number = float(text)

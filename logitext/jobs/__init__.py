@@ -1,1 +1,0 @@
-"""Join files to the solver: what the command, Python, the server and Ray all run."""
