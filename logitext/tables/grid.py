@@ -79,7 +79,7 @@ def split(line: str, separator: str) -> list[str]:
 def _find_header(
     head: list[str], lines: Iterator[str], separators: Sequence[str], is_known: IsKnown
 ) -> tuple[str, int]:
-    """Return the separator and the header's index, moving lines into `head` until they are clear."""
+    """Return the separator and the header's index, moving lines into `head` to find them."""
     while True:
         found = _known_header(head, separators, is_known)
         # A lone name or one with gaps may be a title, which the line below it will show.

@@ -196,7 +196,7 @@ def _format_of(first_line: str, is_known: IsKnown) -> str:
     line = first_line.strip()
     if starts_json(line):
         return "jsonl"
-    if FIRST_LINE_OF_MAIL.match(line):
+    if FIRST_LINE_OF_MAIL.match(first_line.lstrip()):
         return "mail"
 
     def is_header(separator: str) -> bool:

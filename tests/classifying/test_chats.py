@@ -216,6 +216,10 @@ def test_a_clause_can_read_the_turn_before(run):
         ({"function_call": {"name": "f", "arguments": "{broken"}}, "f({broken)"),
         ({"content": [{"type": "refusal", "refusal": "No."}]}, "No."),
         ({"content": None, "refusal": "No."}, "No."),
+        (
+            {"function_call": {"name": "f", "arguments": '{"t": "one", "t": "two"}'}},
+            'f([["t", "one"], ["t", "two"]])',
+        ),
     ],
 )
 def test_all_that_a_turn_says_is_read(turn, text):
@@ -234,6 +238,10 @@ def test_all_that_a_turn_says_is_read(turn, text):
         ({"content": [{"type": "text", "text": "See"}, IMAGE]}, "a part of type `image_url`"),
         ({"content": [{"type": "file", "file": {}}]}, "a part of type `file`"),
         ({"content": "Listen", "audio": {"id": "1"}}, "audio"),
+        ({"content": "Look", "images": ["aGk="]}, "images"),
+        ({"parts": [{"text": "tips"}]}, "format"),
+        ({"content": None, "reasoning_content": "tips"}, "format"),
+        ({"message": "tips"}, "missing"),
         ({"content": 5}, "format"),
         ({"content": None, "role": "user"}, "missing"),
         ({"content": [{"type": "text", "text": 5}]}, "format"),
@@ -253,3 +261,29 @@ def test_what_cannot_be_read_is_unknown(turn, cause):
 def test_a_lone_text_is_not_taken_for_a_whole_chat():
     with pytest.raises(lt.InputError, match="send the chat"):
         list(lt.classify(DOC, [CHATS[0], "tips"], model=MODEL))
+
+
+def test_a_reply_answers_the_question_and_not_the_tool_that_came_between():
+    clause = '[[A agrees to B]] where "A" is M and "B" is previous'
+    doc = lt.parse(f"```(M:str, previous:str)```{{{{let agrees = {clause}}}}}")
+    work = [{"role": "assistant", "tool_calls": [CALL]}, {"role": "tool", "content": "100"}]
+    turns = [*chat("Half off?"), *work, {"role": "assistant", "content": "Yes"}]
+    asked = Recorder()
+
+    list(lt.classify(doc, [turns[:3], turns], model=lt.FunctionModel(asked)))
+
+    assert [q.texts["previous"] for q in asked.calls] == ['send({"text": "tips é"})', "Half off?"]
+
+
+def test_the_histories_that_a_gateway_repeats_are_not_joined(run):
+    turns = chat("Hi", "tips", "minor", "Noted")
+    save([{"conversation_id": 1, "messages": turns[:end]} for end in (2, 4, 4)])
+
+    assert [row["block"] for row in run("monitor p.lt chats.jsonl")] == [False] * 10
+
+
+def test_a_review_of_turns_without_their_chats_is_refused(run):
+    result = CliRunner().invoke(main, "classify p.lt chats.jsonl --review r.csv")
+
+    assert result.exit_code == 2
+    assert "--column M=messages to review whole chats" in result.stderr

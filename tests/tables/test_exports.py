@@ -43,10 +43,11 @@ def test_a_mail_is_one_message_with_its_subject(tmp_path, name, how):
     assert texts(tmp_path, name, content) == [f"Où est-il\n{THREAT}"]
 
 
+@pytest.mark.parametrize("separator", [SEPARATOR, b"From \n"])
 @pytest.mark.parametrize("name", ["box.mbox", "Inbox", "box.mbox.gz"])
-def test_a_mailbox_has_a_row_for_each_mail(tmp_path, name):
+def test_a_mailbox_has_a_row_for_each_mail(tmp_path, name, separator):
     mails = [mail(THREAT, cte="base64"), mail("Two lines.\n>From me.", "News")]
-    content = b"\n".join(SEPARATOR + bytes(each) for each in mails)
+    content = b"\n".join(separator + bytes(each) for each in mails)
 
     found = texts(tmp_path, name, gzip.compress(content) if name.endswith("gz") else content)
 
@@ -87,6 +88,7 @@ CHAT = "03/01/2027, 09:15 - Ann: Morning\n03/01/2027, 09:16 - Bob: You won!\n"
     [
         (CHAT + "Just pay the fee.\n", "line 3 has no date and time"),
         ("[1/3/27, 9:15:02 AM] Al: Hi\nall\n[1/3/27, 9:16:00 AM] Bo: Hi\n", "line 2 has no date"),
+        ("====\nGuild: X\n" + "[03/01/2027 09:15] ann\nHi\n" * 3, "line 4 has no date"),
         ("<!DOCTYPE html>\n<p>Hello</p>\n", "HTML"),
         ("Subject: Hi\nContent-Transfer-Encoding: base64\n\nSGk=\n", "mail"),
     ],
@@ -134,3 +136,8 @@ def test_a_pdf_or_word_file_is_named_as_such(tmp_path, monkeypatch, command, con
     result = CliRunner().invoke(main, command.split())
 
     assert (result.exit_code, f"is {kind} file" in result.stderr) == (2, True)
+
+
+def test_a_text_without_headers_is_no_mail(tmp_path):
+    with pytest.raises(lt.InputError, match="line 1: this is not a mail"):
+        texts(tmp_path, "box.mbox", "Just some words\n")

@@ -380,3 +380,23 @@ def test_columns_are_matched_by_choice_and_by_name_in_any_spelling():
     matched = MessageColumns(doc, ["Title", "Body", "Is Admin"], [], {"M": "body"}).by_variable
 
     assert matched == {"title": "Title", "M": "Body", "is_admin": "Is Admin"}
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected", "skipped"),
+    [
+        ("Hi,3\nTotal,3\n", ["Hi"], "totals"),
+        ("Hi,3\nGrand total:,3.0\n,\n", ["Hi"], "totals"),
+        (",days\nHi,3\n", ["Hi"], "units"),
+        (",-\nHi,3\n", ["Hi"], "units"),
+        ("Total,3\nHi,3\nTotal,\n", ["Total", "Hi", "Total"], None),
+        ("-,\nHi,3\n", ["-", "Hi"], None),
+    ],
+)
+def test_rows_of_totals_and_units_are_no_messages(tmp_path, rows, expected, skipped):
+    notes = []
+
+    table = read_table(saved(tmp_path, f"text,age (days)\n{rows}"), notify=notes.append)
+
+    assert [row.cells["text"] for row in table] == expected
+    assert [note.split()[-1] for note in notes] == ([skipped] if skipped else [])

@@ -172,3 +172,12 @@ def test_a_message_that_someone_typed_as_a_chats_json_is_judged_whole(tmp_path, 
 
     for typed in (turn, [turn]):
         assert SOURCES[way](tmp_path, [{"id": 1, text: json.dumps(typed)}]) == [True]
+
+
+def test_a_misplaced_input_is_refused_by_a_monitor_and_in_a_lone_turn():
+    nested, model = {"user": {"strikes": 5}}, perfect_model()
+
+    with pytest.raises(lt.InputError, match=r"user\.strikes"):
+        lt.Monitor(DOC, model=model).step("a", {"M": "Hi", **nested})
+    with pytest.raises(lt.InputError, match=r"user\.strikes"):
+        list(lt.classify(DOC, [{"role": "user", "content": "Hi", **nested}], model=model))

@@ -395,3 +395,30 @@ def test_commands_use_the_saved_file_and_say_so(path, monkeypatch):
     notice = "ignoring policy.tuning.json for `a`: the clause, or the prose that the judge reads,"
     assert run("classify", "rows.csv").stderr.count(notice) == 1
     assert "replaced the earlier thresholds of `b`" in run("tune", "more.csv").stdout
+
+
+def test_a_second_tuning_keeps_the_threshold_of_a_clause_that_its_rows_lack(path):
+    def judge(question):
+        chances = {("threat", "threat"): 0.3, ("shop", "spam"): 0.7, ("spam", "spam"): 0.99}
+        return chances.get((question.texts["M"].split()[0], question.name), 0.01)
+
+    def rows(kinds, count):
+        return [(f"{k} {n}", k in ("threat", "spam")) for k in kinds.split() for n in range(count)]
+
+    path.write_text(source("threat spam", "remove = threat or spam"))
+    doc, model = lt.load(path), lt.FunctionModel(judge, name="coarse")
+    first = rows("threat spam shop hello", 15)
+
+    before = lt.tune(doc, first, model=model).tuning
+    after = lt.tune(doc, rows("spam shop hello", 30), model=model).tuning
+
+    assert after.thresholds["threat"] == before.thresholds["threat"]
+    assert accuracy(doc, first, model) == 1
+
+
+def test_a_fit_that_is_no_better_than_chance_is_not_kept():
+    rows = [(f"#{n}", n % 2 == 0) for n in range(24)]
+
+    tuned = lt.tune(policy("a"), rows, model=lt.FunctionModel(lambda _: 0.02), save=False)
+
+    assert tuned.tuning.thresholds == {}
