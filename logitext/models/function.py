@@ -101,7 +101,8 @@ def _answer(question: Question, reply: Any) -> Answer:
         return _no_answer(reply, "the judge", "a number") if number is None else Reading(number)
     # Not `isinstance`, so that numpy's Booleans and floats pass too.
     if hasattr(reply, "__float__") and 0 <= (probability := float(reply)) <= 1:
-        return bool(reply) if str(reply) in ("True", "False") else probability
+        is_plain = probability in (0, 1) and str(reply) in ("True", "False")
+        return bool(reply) if is_plain else probability
     return _no_answer(reply, "the judge", "a bool or a probability")
 
 

@@ -266,7 +266,7 @@ class _Tuner:
                 if self._gain_over(tested, verdicts) > clear:
                     best, verdicts, why_not = self._trial(by_fit[0], *heads), tested, None
 
-        if earlier.tuning.clauses and earlier.tuning != best.tuning:
+        if earlier.tuning.clauses:
             tested = await trials.verdicts_under(self._scored, earlier)
             # Between equals, the one that rests on more labels wins.
             has_more = not why_not and len(self._scored) >= self._evidence.get("rows", 0)

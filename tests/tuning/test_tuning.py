@@ -219,7 +219,10 @@ def test_labels_that_contradict_the_earlier_thresholds_replace_them_and_say_so(p
 
     again = lt.tune(lt.load(path), rows, model=JUDGE)
 
-    assert again.changes == ["replaced the earlier thresholds of `a`, `b`, `c`"]
+    assert again.changes == [
+        "kept the earlier thresholds of `a`, `b`",
+        "replaced the earlier thresholds of `c`",
+    ]
     assert accuracy(lt.load(path), rows) > 0.94
 
 
@@ -394,7 +397,7 @@ def test_commands_use_the_saved_file_and_say_so(path, monkeypatch):
     path.write_text(path.read_text().replace("it is a", "it is A"))
     notice = "ignoring policy.tuning.json for `a`: the clause, or the prose that the judge reads,"
     assert run("classify", "rows.csv").stderr.count(notice) == 1
-    assert "replaced the earlier thresholds of `b`" in run("tune", "more.csv").stdout
+    assert "kept the earlier thresholds of `b`, `c`" in run("tune", "more.csv").stdout
 
 
 def test_a_second_tuning_keeps_the_threshold_of_a_clause_that_its_rows_lack(path):
