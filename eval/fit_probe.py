@@ -1,6 +1,7 @@
-"""Fit the default judge's probe to the files in `eval/probe`, and write it into the package.
+"""Fit the default judge's probes to the files in `eval/probe`, and write them into the package.
 
-    python -m eval.fit_probe
+    python -m eval.fit_probe clauses
+    python -m eval.fit_probe provisions
 
 `statements.jsonl` and `provisions.jsonl` are model-written and model-labelled. `nlupp.jsonl` is a
 sample of NLU++ (Casanueva et al. 2022, PolyAI, CC BY 4.0), with its annotators' labels. None is
@@ -24,16 +25,17 @@ from sklearn.preprocessing import StandardScaler
 from tqdm import tqdm
 
 import logitext as lt
-from logitext.models.local import probe, statements
+from logitext.models.local import statements
 from logitext.models.local.llama import Llama
 from logitext.models.local.loading import load
 from logitext.models.local.model import DEFAULT_MODEL
 from logitext.models.local.network import Floats, Prompt, Stop
 from logitext.models.local.policy import show
+from logitext.models.local.probe import Probe, Subject
 from logitext.models.local.vocabulary import Vocabulary
 
 DATA = Path(__file__).with_name("probe")
-_INVERSE_PENALTY = 0.002
+_INVERSE_PENALTIES = {"clauses": 0.005, "provisions": 0.002}
 # A statement must keep its value whether the prose is about its subject, about another, or absent.
 _PROSE = (
     "",
@@ -58,9 +60,11 @@ class Example(NamedTuple):
     group: str
 
 
-def fit(states: Floats, truths: NDArray[np.bool_], groups: NDArray[Any]) -> dict[str, object]:
+def fit(
+    states: Floats, truths: NDArray[np.bool_], groups: NDArray[Any], inverse_penalty: float
+) -> dict[str, object]:
     """Logistic regression, with the share that it gets right on groups that it did not see."""
-    pipeline = make_pipeline(StandardScaler(), LogisticRegression(C=_INVERSE_PENALTY, max_iter=500))
+    pipeline = make_pipeline(StandardScaler(), LogisticRegression(C=inverse_penalty, max_iter=500))
     accuracy = cross_val_score(pipeline, states, truths, groups=groups, cv=GroupKFold(5)).mean()
     scaler, regression = pipeline.fit(states, truths)
     direction = np.round(regression.coef_[0].astype(float) / scaler.scale_, 5)
@@ -72,9 +76,12 @@ def fit(states: Floats, truths: NDArray[np.bool_], groups: NDArray[Any]) -> dict
     }
 
 
-def examples(vocabulary: Vocabulary) -> list[Example]:
-    prompts = probe.ProbePrompts(vocabulary)
-    return [*_provisions(prompts, vocabulary), *_statements(prompts)]
+def examples(subject: Subject, probe: Probe, vocabulary: Vocabulary) -> list[Example]:
+    """There are few provisions, so their probe learns from the plain statements too."""
+    return [
+        *(_provisions(probe, vocabulary) if subject == "provisions" else ()),
+        *_statements(probe),
+    ]
 
 
 def states_of(example: Example, network: Llama, saved: Cache) -> Floats:
@@ -89,18 +96,18 @@ def _rows(name: str) -> list[dict[str, Any]]:
     return [json.loads(line) for line in (DATA / name).read_text("utf-8").splitlines()]
 
 
-def _statements(prompts: probe.ProbePrompts) -> Iterator[Example]:
+def _statements(probe: Probe) -> Iterator[Example]:
     rows = _rows("nlupp.jsonl") + _rows("statements.jsonl")
     for number, prose in enumerate(_PROSE):
         for row in rows[number :: len(_PROSE)]:
             texts = row.get("texts") or {"Message": row["text"]}
             subject = "" if "texts" in row else "The message "
-            about, said = prompts.about(prose, texts), row["true"] + row["false"]
-            stated = [prompts.stating(about, subject + each) for each in said]
+            about, said = probe.about(prose, texts), row["true"] + row["false"]
+            stated = [probe.stating(about, subject + each) for each in said]
             yield Example(stated, [each in row["true"] for each in said], repr(texts))
 
 
-def _provisions(prompts: probe.ProbePrompts, vocabulary: Vocabulary) -> Iterator[Example]:
+def _provisions(probe: Probe, vocabulary: Vocabulary) -> Iterator[Example]:
     for row in _rows("provisions.jsonl"):
         doc = lt.parse(row["policy"])
         provisions = {name: leaf.provision for name, leaf in doc.leaves.items() if leaf.provision}
@@ -113,21 +120,24 @@ def _provisions(prompts: probe.ProbePrompts, vocabulary: Vocabulary) -> Iterator
             }
             if policy.labels:
                 truths[statements.VIOLATES] = message["violates"]
-            about = prompts.about(policy.text, {"Message": message["text"]})
-            stated = [prompts.stating(about, each) for each in truths]
+            about = probe.about(policy.text, {"Message": message["text"]})
+            stated = [probe.stating(about, each) for each in truths]
             yield Example(stated, list(truths.values()), row["policy"])
 
 
 @click.command(help=__doc__)
-def main() -> None:
+@click.argument("subject", type=click.Choice(list(_INVERSE_PENALTIES)))
+def main(subject: Subject) -> None:
     network, vocabulary = load(DEFAULT_MODEL)
     assert isinstance(network, Llama)
-    found = examples(vocabulary)
+    probe = Probe(subject, vocabulary)
+    found = examples(subject, probe, vocabulary)
     with Cache(user_cache_path("logitext") / "probe-states") as saved:
         states = np.concatenate([states_of(each, network, saved) for each in tqdm(found)])
     truths = np.concatenate([each.truths for each in found])
     groups = np.array([each.group for each in found for _ in each.truths])
-    probe.FITTED.write_text(json.dumps(fit(states, truths, groups)) + "\n")
+    fitted = fit(states, truths, groups, _INVERSE_PENALTIES[subject])
+    probe.path.write_text(json.dumps(fitted) + "\n")
 
 
 if __name__ == "__main__":

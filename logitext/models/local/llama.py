@@ -98,15 +98,13 @@ class Llama(LanguageModel):
                     ends = {row: tree.extend(ends[row], [token]) for row, token in chosen.items()}
                     logits = tree.read()
 
-    def states(self, prompts: Sequence[Prompt], stop: Stop) -> Floats:
+    def states(self, prompts: Sequence[Prompt], stop: Stop) -> list[Floats]:
         """The lower layers' state at the end of each prompt, scaled to a mean square of one."""
         found: dict[int, Floats] = {}
         with self._lock:
             for rows in _by_fixed_part(prompts):
                 found |= zip(rows, self._read(rows, self._to_probe, stop)[2], strict=True)
-        states = np.array([found[row] for row in range(len(prompts))])
-        scaled: Floats = states / np.sqrt(np.square(states).mean(axis=1, keepdims=True))
-        return scaled
+        return [state / np.sqrt(np.square(state).mean()) for _, state in sorted(found.items())]
 
     def already_read(self, prompt: Prompt) -> int:
         """How many tokens of the prompt are in memory, after its fixed part."""

@@ -15,9 +15,9 @@ from logitext.models.local import statements
 from logitext.models.local.judge import OVERLAP, LocalJudge, Read, Submit
 from logitext.models.local.legibility import readable
 from logitext.models.local.llama import Llama
-from logitext.models.local.network import Floats, Prompt, Stop
+from logitext.models.local.network import Floats, Prompt
 from logitext.models.local.policy import show
-from logitext.models.local.probe import Probe, ProbePrompts
+from logitext.models.local.probe import Probe
 from logitext.models.local.survey import Overview, Survey
 from logitext.models.local.vocabulary import Vocabulary
 from logitext.models.local.wording import claim_of, facts_of, labels_of, subjects_of
@@ -36,7 +36,9 @@ class ProbingJudge(LocalJudge):
 
     def __init__(self, network: Llama, vocabulary: Vocabulary, submit: Submit) -> None:
         super().__init__(vocabulary, submit)
-        self._network, self._probe, self._prompts = network, Probe(), ProbePrompts(vocabulary)
+        self._network = network
+        self._clauses = Probe("clauses", vocabulary)
+        self._provisions = Probe("provisions", vocabulary)
         self._show = lru_cache(maxsize=32)(partial(show, vocabulary=vocabulary))
         self._surveys: OrderedDict[object, Survey] = OrderedDict()
 
@@ -49,12 +51,12 @@ class ProbingJudge(LocalJudge):
     async def log_odds(self, question: Question, prompts: Sequence[Prompt]) -> float:
         if question.provision and len(question.provisions) > 1:
             return await self._by_surveys(question, question.provision, prompts)
-        passages = [await self._read(self._probed, prompt) for prompt in prompts]
+        passages = [await self._probed(question, prompt) for prompt in prompts]
         if len(passages) == 1:
             return passages[0]
         # What holds of a blank text, as `names no price` does, must hold in every passage.
         blank = self._prompt(question, dict.fromkeys(question.texts, "Hello."), claim_of(question))
-        return min(passages) if await self._read(self._probed, blank) > 0 else max(passages)
+        return min(passages) if await self._probed(question, blank) > 0 else max(passages)
 
     async def _by_surveys(
         self, question: Question, provision: Provision, prompts: Sequence[Prompt]
@@ -72,7 +74,7 @@ class ProbingJudge(LocalJudge):
 
         async def overview() -> Overview:
             closest = prompt._replace(opening=self._vocabulary.encode(statements.CLOSEST))
-            violates = self._prompts.stating(prompt, statements.VIOLATES)
+            violates = self._provisions.stating(prompt, statements.VIOLATES)
             ranked, said = await asyncio.gather(
                 *(self._read(self._network.logits, each) for each in (closest, violates))
             )
@@ -84,7 +86,7 @@ class ProbingJudge(LocalJudge):
             return Overview(dict(zip(policy.labels, shares, strict=True)), violation)
 
         async def stated(statement: str) -> float:
-            return await self._read(self._probed, self._prompts.stating(prompt, statement))
+            return await self._probed(question, self._provisions.stating(prompt, statement))
 
         async def covers(provision: Provision) -> float:
             return await stated(statements.of_provision(provision, question.context, policy))
@@ -105,9 +107,12 @@ class ProbingJudge(LocalJudge):
     def _logits_of(self, logits: Floats, *words: str) -> Floats:
         return logits[[self._vocabulary.encode(word)[0] for word in words]]
 
-    def _probed(self, prompts: Sequence[Prompt], stop: Stop) -> list[float]:
-        odds: Floats = self._probe.log_odds(self._network.states(prompts, stop))
-        return [float(each) for each in odds]
+    def _probe_for(self, question: Question) -> Probe:
+        return self._provisions if question.provision else self._clauses
+
+    async def _probed(self, question: Question, prompt: Prompt) -> float:
+        state = await self._read(self._network.states, prompt)
+        return self._probe_for(question).log_odds(state)
 
     def _legible(self, text: str) -> str | Unknown:
         return readable(text)
@@ -124,9 +129,10 @@ class ProbingJudge(LocalJudge):
     def _prompt(self, question: Question, texts: Mapping[str, str], claim: str) -> Prompt:
         policy = self._show(question.context, question.provisions)
         labelled = {label: texts[name] for name, label in labels_of(question).items()}
-        about = self._prompts.about(policy.text, labelled, facts_of(question))
+        probe = self._probe_for(question)
+        about = probe.about(policy.text, labelled, facts_of(question))
         if question.provision:
             statement = statements.of_provision(question.provision, question.context, policy)
         else:
             statement = statements.of_claim(claim, subjects_of(question).values())
-        return self._prompts.stating(about, statement)
+        return probe.stating(about, statement)

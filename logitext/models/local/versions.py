@@ -8,7 +8,7 @@ JUDGING = 1
 """The judge's prompts, and how it reads texts."""
 NUMERALS = 2
 """Which numbers are found in a text, and their values."""
-PROBE = 3
+PROBE = 4
 """The default judge's probe and prompts."""
 WRITING = 4
 """The writer's prompts and sampling."""

@@ -35,18 +35,20 @@ DOC = lt.parse(CLAUSES)
 @pytest.fixture(scope="module", autouse=True)
 def vocabulary(tmp_path_factory):
     network, vocabulary = load(SMALL)
-    prompts, pairs = probe.ProbePrompts(vocabulary), list(product(FACTS, FACTS))
+    prompts, pairs = probe.Probe("clauses", vocabulary), list(product(FACTS, FACTS))
     pairs += [(fact, fact) for fact in FACTS] * 4
     asked = [
         prompts.stating(prompts.about("", {"Message": f"{text}."}), f"The message says that {fact}")
         for text, fact in pairs
     ]
     truths = np.array([text == fact for text, fact in pairs])
-    fitted = fit(network.states(asked, Stop()), truths, np.array([text for text, _ in pairs]))
-    path = tmp_path_factory.mktemp("probe") / "probe.json"
-    path.write_text(json.dumps(fitted))
+    states = np.array(network.states(asked, Stop()))
+    fitted = fit(states, truths, np.array([text for text, _ in pairs]), inverse_penalty=0.002)
+    folder = tmp_path_factory.mktemp("probes")
+    for subject in ("clauses", "provisions"):
+        (folder / f"probe_{subject}.json").write_text(json.dumps(fitted))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(probe, "FITTED", path)
+        patch.setattr(probe, "FITTED", folder)
         patch.setattr(model, "DEFAULT_MODEL", SMALL)
         yield vocabulary
 
@@ -185,3 +187,11 @@ def test_a_long_policy_is_cut_to_fit_and_keeps_every_provision_with_its_heading(
     for number, label in enumerate(shown.labels.values()):
         assert f"## Part {number}\n- [{label}] Rule {number} goes on" in shown.text
     assert len(set(shown.labels.values())) == 60
+
+
+def test_quoted_lines_are_shown_as_someone_elses_unless_they_are_all(read, vocabulary):
+    probabilities("> Sofa for sale\n>> cheap\n\nNo room, sorry", "> Lamp for sale\n!")
+
+    shown = vocabulary.decode(read)
+    assert 'by someone else: "Sofa for sale cheap"\nMessage: "No room, sorry"' in shown
+    assert 'Message: "> Lamp for sale !"' in shown
