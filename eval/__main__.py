@@ -15,7 +15,7 @@ from eval.prompting import prompter_for
 from eval.results import Results
 from eval.rows import ROOT
 from eval.settings import Settings
-from logitext.classifying.run import resolve_model
+from logitext.models.naming import resolve_model
 
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _NEW_FOLDER = click.Path(file_okay=False, path_type=Path)

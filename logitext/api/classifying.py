@@ -23,7 +23,7 @@ from logitext.tables.rows import MESSAGE_COLUMN
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
 
-    from logitext.cluster.inputs import DatasetClassification
+    from logitext.cluster.job import DatasetClassification
 
     class RayDataset(Protocol):
         """Spelled out, so that `classify` keeps its types where Ray is not installed."""
@@ -147,7 +147,7 @@ def classify(
     it. A Ray dataset is classified by a pool of `actors`, and has `.to_dataset()` for that.
     """
     if _is_a(messages, "ray.data", "Dataset"):
-        from logitext.cluster.inputs import DatasetClassification
+        from logitext.cluster.job import DatasetClassification
 
         if evidence:
             raise InputError("`evidence` is not found on Ray; ask for it of the flagged rows")

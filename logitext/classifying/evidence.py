@@ -75,7 +75,7 @@ def sentences_of(variable: str, text: str) -> list[Passage]:
 
 
 def _judge_of_parts(judge: Judge) -> Judge:
-    """Return a judge without constraints or a learnt screen, as both are for whole messages."""
+    """Return a judge without constraints or a spot-checked tier, which are for whole messages."""
     if judge.doc.constraints:
         judge = Judge(_unconstrained(judge.doc), judge.run, judge.tuning, model=judge.model)
     return judge.unscreened()

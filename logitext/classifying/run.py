@@ -2,11 +2,9 @@
 
 import asyncio
 import os
-import re
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from contextlib import AsyncExitStack
-from functools import lru_cache, reduce
 from typing import Literal, Self, TypedDict, TypeVar
 
 from logitext.classifying.answers import Answers
@@ -15,18 +13,15 @@ from logitext.errors import InputError
 from logitext.language.diagnostics import closest
 from logitext.language.document import Document
 from logitext.models.budget import Meter, Usage
-from logitext.models.interface import Answer, Brief, Cascade, Connection, Model, Question, Unknown
-from logitext.models.learnt import LEARNT, LearntModel
-from logitext.models.local import LocalModel
-from logitext.models.remote import OpenAIModel
+from logitext.models.interface import Answer, Brief, Connection, Model, Question, Unknown
+from logitext.models.naming import resolve_model
 from logitext.models.sealing import seal, unseal
 from logitext.models.store import Store, digest
 from logitext.models.tuning import Tuning, TuningChoice, find_tuning
 
 _T = TypeVar("_T")
 
-_BETWEEN_NAMES = re.compile(r"\+(?=local(?:$|[:+])|openai:)")
-_SETTINGS = ("OPENAI_", "LOGITEXT_API_")
+
 NOT_STORED = Unknown("its answer is not in the store")
 
 
@@ -225,38 +220,6 @@ class Run:
                 opening = model.connect(self.meter)
                 self._connections[model] = await self._resources.enter_async_context(opening)
         return self._connections[model]
-
-
-def resolve_model(
-    model: str | Model | None, base_url: str | None = None, concurrency: int | None = None
-) -> Model:
-    """Return it, or `LOGITEXT_MODEL`, or else `local`: a key alone never sends text anywhere."""
-    if isinstance(model, Model):
-        return model
-    if model is None:
-        model = os.environ.get("LOGITEXT_MODEL") or "local"
-    if not isinstance(model, str):
-        raise InputError(f"`model` must be a name or a model, not {model!r}")
-    if len(names := _BETWEEN_NAMES.split(model)) > 1:
-        return reduce(Cascade, [resolve_model(name, base_url, concurrency) for name in names])
-    if model == LEARNT:
-        return LearntModel()
-    kind, _, name = model.partition(":")
-    if kind == "openai" and name:
-        settings = tuple(item for item in os.environ.items() if item[0].startswith(_SETTINGS))
-        return _remote(name, base_url, concurrency, settings)
-    if kind != "local":
-        raise InputError(
-            f"unknown model `{model}`: use `local`, `local:quick`, `local:<hub id or folder>` "
-            "or `openai:<name>`"
-        )
-    return LocalModel(name) if name else LocalModel()
-
-
-@lru_cache(maxsize=8)
-def _remote(name: str, base_url: str | None, concurrency: int | None, settings: object) -> Model:
-    """Return one model for each name and `settings`, to keep what it learns of its server."""
-    return OpenAIModel(name, base_url=base_url, concurrency=concurrency)
 
 
 def require_number(name: str, value: object, *, least: int, whole: bool = True) -> None:

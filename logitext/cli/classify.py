@@ -102,8 +102,7 @@ def classify(
         _print_estimate(asyncio.run(estimate), as_json)
         return
     if ray:
-        from logitext.cluster.inputs import rows_on_ray
-        from logitext.cluster.job import RayJob
+        from logitext.cluster.job import RayJob, rows_on_ray
 
         job = RayJob(doc, given, options, actors)
         model, usage, batches = job.model, job.usage, rows_on_ray(job, table, read)

@@ -8,13 +8,14 @@ from typing import Any
 import click
 
 from logitext.analysis.outputs import hidden_outputs, how_to_list, why_hidden
-from logitext.classifying.run import Options, resolve_model
+from logitext.classifying.run import Options
 from logitext.classifying.values import check_given, read_scalar
 from logitext.cli.files import FILE, OUTPUT_OR_STDOUT, load_policy
 from logitext.cli.printing import note
 from logitext.errors import InputError
 from logitext.language.document import Document, Value
 from logitext.models.interface import Model
+from logitext.models.naming import resolve_model
 
 POSITIVE = click.IntRange(min=1)
 
@@ -50,14 +51,14 @@ def search_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return style(rounds(command))
 
 
-def policy_options(command: Callable[..., Any]) -> Callable[..., Any]:
+def policy_options(command: Callable[..., Any], *, tuned: bool = True) -> Callable[..., Any]:
     """Add POLICY and `--set`. The command gets them read, as `doc` and `given`."""
 
     @policy_argument
     @set_option
     @functools.wraps(command)
     def gather(policy: Path, settings: tuple[str, ...], **arguments: Any) -> Any:
-        doc = load_policy(policy)
+        doc = load_policy(policy, tuned=tuned)
         if hidden := hidden_outputs(doc):
             note(f"{why_hidden(hidden)}; {how_to_list(doc, doc.outputs)}")
         return command(doc=doc, given=read_settings(doc, settings), **arguments)

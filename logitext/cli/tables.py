@@ -3,14 +3,12 @@
 import functools
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import click
 
 from logitext.classifying.labelled import Labelled
-from logitext.cli.files import load_policy
-from logitext.cli.options import policy_argument, read_pairs, read_settings, set_option
+from logitext.cli.options import read_pairs
 from logitext.cli.printing import counted, note
 from logitext.language.document import Document, Value
 from logitext.tables.labels import Labels, header_names, read_labelled
@@ -18,7 +16,7 @@ from logitext.tables.messages import chosen_texts, wanted_columns
 from logitext.tables.reading import FORMATS, Table, read_table
 
 FORMAT = 1
-"""The version of both commands' JSON. It rises when a key changes its meaning or goes."""
+"""The version of the JSON of `test` and `tune`. It rises when a key changes or goes."""
 
 
 label_option = click.option(
@@ -55,6 +53,17 @@ class TableReader:
             notify=note,
         )
 
+    def labelled(
+        self, source: str, doc: Document, labels: tuple[str, ...], given: Mapping[str, Value]
+    ) -> Labelled:
+        """Return the table's labelled rows. `labels` are the values of `--label`."""
+        named = named_labels(labels)
+        table = self.open(source, doc, names=header_names(doc, named, self.chosen))
+        rows = read_labelled(doc, table, named, self.chosen, given, note)
+        if rows.skipped:
+            note(f"skipping {counted(rows.skipped, 'row')} without a label")
+        return rows
+
 
 def format_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options for reading a table. The command gets them as one argument, `reader`."""
@@ -88,39 +97,3 @@ def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
 def named_labels(labels: tuple[str, ...]) -> Labels:
     is_lone = len(labels) == 1 and "=" not in labels[0]
     return labels[0] if is_lone else read_pairs("--label", labels)
-
-
-@dataclass(frozen=True)
-class PolicyToScore:
-    """A policy, and how the user wants rows for it read."""
-
-    doc: Document
-    given: Mapping[str, Value]
-    labels: Labels
-    reader: TableReader
-
-    def read(self, file: str) -> Labelled:
-        doc, labels, chosen = self.doc, self.labels, self.reader.chosen
-        table = self.reader.open(file, doc, names=header_names(doc, labels, chosen))
-        rows = read_labelled(doc, table, labels, chosen, self.given, note)
-        if rows.skipped:
-            note(f"skipping {counted(rows.skipped, 'row')} without a label")
-        return rows
-
-
-def task_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the policy and how to read its rows. The command gets one argument, `task`."""
-
-    @policy_argument
-    @label_option
-    @set_option
-    @table_options
-    @functools.wraps(command)
-    def gather(
-        policy: Path, labels: tuple[str, ...], settings: tuple[str, ...], **rest: Any
-    ) -> Any:
-        doc = load_policy(policy, tuned=False)
-        given, reader = read_settings(doc, settings), rest.pop("reader")
-        return command(task=PolicyToScore(doc, given, named_labels(labels), reader), **rest)
-
-    return gather

@@ -16,9 +16,9 @@ from logitext.classifying.explanation import show, show_values
 from logitext.classifying.run import Options, Run
 from logitext.cli import Exit
 from logitext.cli.files import FILE, FILE_OR_STDIN, OUTPUT
-from logitext.cli.options import json_option, model_options, read_pairs
+from logitext.cli.options import json_option, model_options, policy_options, read_pairs
 from logitext.cli.printing import ProgressBar, counted, note, print_table, report_usage
-from logitext.cli.tables import FORMAT, PolicyToScore, task_options
+from logitext.cli.tables import FORMAT, TableReader, label_option, table_options
 from logitext.errors import InputError
 from logitext.language.document import Document, Value
 from logitext.models.budget import Usage
@@ -31,7 +31,9 @@ _TEXT_WIDTH = 60
 
 
 @click.command()
-@task_options
+@policy_options
+@label_option
+@table_options
 @click.argument("file", type=FILE_OR_STDIN)
 @click.option(
     "--min-accuracy",
@@ -77,7 +79,10 @@ _TEXT_WIDTH = 60
 @json_option
 @model_options(writes=True)
 def test(
-    task: PolicyToScore,
+    doc: Document,
+    given: dict[str, Value],
+    labels: tuple[str, ...],
+    reader: TableReader,
     file: str,
     min_recall: tuple[str, ...],
     min_precision: tuple[str, ...],
@@ -98,11 +103,9 @@ def test(
       logitext test forum.lt labelled.csv --save before.json
       logitext test edited.lt labelled.csv --baseline before.json
     """
-    doc, labelled, run = task.doc, task.read(file), Run(options)
-    recall, precision = (
-        _floors("--min-recall", min_recall),
-        _floors("--min-precision", min_precision),
-    )
+    labelled, run = reader.labelled(file, doc, labels, given), Run(options)
+    recall = _floors("--min-recall", min_recall)
+    precision = _floors("--min-precision", min_precision)
     gates = Gates(doc, labelled, min_recall=recall, min_precision=precision, **gating)
 
     async def assessed() -> Assessment:
@@ -110,7 +113,7 @@ def test(
             return await assess(*work)
 
     with ProgressBar("rows", len(labelled.rows)) as bar:
-        work = (doc, labelled, task.given, run, bar.advance)
+        work = (doc, labelled, given, run, bar.advance)
         rewordings = asyncio.run(reword(*work)) if rewords else None
         result = gates.apply(rewordings.assessment if rewordings else asyncio.run(assessed()))
     if as_json:

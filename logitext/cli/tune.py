@@ -3,6 +3,7 @@
 import asyncio
 import json
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import click
@@ -11,13 +12,11 @@ from logitext.classifying.explanation import show
 from logitext.classifying.run import Options, Run
 from logitext.cli import Exit
 from logitext.cli.files import FILE_OR_STDIN, OUTPUT
-from logitext.cli.options import (
-    json_option,
-    model_options,
-)
+from logitext.cli.options import json_option, model_options, policy_options
 from logitext.cli.printing import ProgressBar, counted, note, print_lines, print_table, report_usage
-from logitext.cli.tables import FORMAT, PolicyToScore, task_options
+from logitext.cli.tables import FORMAT, TableReader, label_option, table_options
 from logitext.errors import InputError
+from logitext.language.document import Document, Value
 from logitext.models.learnt.heads import Guarantee
 from logitext.tables.messages import messages_in
 from logitext.tuning import tuner
@@ -28,7 +27,9 @@ _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 
 
 @click.command()
-@task_options
+@partial(policy_options, tuned=False)  # It writes the tuning that others only read.
+@label_option
+@table_options
 @click.argument("labelled", type=FILE_OR_STDIN, required=False)
 @click.option("--unlabelled", type=FILE_OR_STDIN, help="Learn a fast judge from these messages.")
 @click.option(
@@ -61,7 +62,10 @@ _SHARE = click.FloatRange(0, 1, min_open=True, max_open=True)
 @json_option
 @model_options(tuned=False, writes=True)
 def tune(
-    task: PolicyToScore,
+    doc: Document,
+    given: dict[str, Value],
+    labels: tuple[str, ...],
+    reader: TableReader,
     labelled: str | None,
     unlabelled: str | None,
     budget: int,
@@ -91,8 +95,7 @@ def tune(
         )
     if labelled == unlabelled == "-":
         raise InputError("only one of the two files can be standard input")
-    doc, given, reader = task.doc, task.given, task.reader
-    rows = task.read(labelled) if labelled else None
+    rows = reader.labelled(labelled, doc, labels, given) if labelled else None
     learning = None
     if unlabelled:
         table = reader.open(unlabelled, doc)

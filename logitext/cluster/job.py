@@ -1,11 +1,15 @@
-"""Send a policy, its model and its limits to a pool of actors, and take verdicts back."""
+"""Classify a dataset or a file by a pool of actors, under one policy, model and set of limits."""
 
+import asyncio
 import os
 import pickle
-from collections.abc import Callable, Generator, Iterable, Mapping
-from contextlib import aclosing
+from collections import deque
+from collections.abc import AsyncGenerator, Callable, Generator, Iterable, Iterator, Mapping
+from contextlib import aclosing, closing
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice
 from typing import Any
 
 import pyarrow as pa
@@ -16,8 +20,9 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import Options, Run, require_number
-from logitext.classifying.values import check_given_to_all
+from logitext.classifying.values import check_given, check_given_to_all
 from logitext.classifying.verdict import Findings, Verdict
+from logitext.cluster import cluster_for_command
 from logitext.cluster.ledger import Ledger, SharedRun
 from logitext.concurrency.synchronous import Loop
 from logitext.errors import InputError, LogitextError
@@ -25,17 +30,91 @@ from logitext.language.document import Document, Value
 from logitext.logic.theory import theory_of
 from logitext.models.budget import Usage
 from logitext.models.store import store_folder
+from logitext.reports.results import ResultColumns
+from logitext.tables.columns import chosen_columns
+from logitext.tables.messages import MessageColumns
+from logitext.tables.rows import LOOK_AHEAD, Row, columns_in
 
 Read = Callable[[pa.Table], Iterable[Mapping[str, object]]]
 """Takes the messages out of a batch."""
-Write = Callable[[pa.Table, list[Verdict], Judge], pa.Table]
-"""Makes the batch that an actor hands back."""
 
+_PICKLED = ("values", "probabilities", "judges", "causes", "void")
+"""What a verdict is made from, but for its formulas, which do not survive pickling."""
 _LEAST_BATCH = 256
 _WIDTHS_A_BATCH = 4
 """A model idles while a batch's last answers come in, so a batch must fill it several times."""
 _LEDGER_CALLS = 100_000
 """Each actor may have a call waiting for tokens, and those that free some need room too."""
+
+
+class DatasetClassification:
+    """A verdict for each row, in order; or, from `to_dataset`, all of them beside their rows."""
+
+    def __init__(
+        self,
+        doc: Document,
+        dataset: Dataset,
+        columns: Mapping[str, object] | None,
+        given: Mapping[str, object] | None,
+        actors: int | None,
+        options: Options,
+    ) -> None:
+        values = check_given(doc, given)
+        chosen = chosen_columns(columns)
+        self._job = RayJob(doc, values, options, actors)
+        self._dataset = dataset
+        sample = [dict(row) for row in ordered(dataset).limit(LOOK_AHEAD).iter_rows()]
+        names = columns_in(sample)
+        source = MessageColumns(doc, names, sample, chosen=chosen, given=values)
+        self._read = partial(_messages, source)
+        self._columns = ResultColumns(doc, names)
+
+    def __iter__(self) -> Iterator[Verdict]:
+        return chain.from_iterable(self._job.verdicts(self._dataset, self._read))
+
+    @property
+    def usage(self) -> Usage:
+        """What all actors have used so far."""
+        return self._job.usage()
+
+    def to_dataset(self) -> Dataset:
+        """Return the data with the result columns. Like any dataset, it runs when consumed."""
+        return self._job.apply(self._dataset, self._read, self._columns)
+
+
+def _messages(source: MessageColumns, batch: pa.Table) -> Iterator[dict[str, object]]:
+    return map(source.message, batch.select(source.used(batch.column_names)).to_pylist())
+
+
+async def rows_on_ray(
+    job: "RayJob", table: Iterable[Row], read: Callable[[Row], object]
+) -> AsyncGenerator[list[tuple[Row, Verdict]]]:
+    """Yield a file's rows with their verdicts. Actors get only the messages, so no cell is retyped.
+
+    Meanwhile the rows wait in Ray's object store, which spills to disk.
+    """
+    with cluster_for_command():
+        waiting, blocks, source = deque[ray.ObjectRef](), [], iter(table)
+        while rows := list(islice(source, job.batch_size)):
+            blocks.append(ray.put(pa.table({"message": [pickle.dumps(read(row)) for row in rows]})))
+            waiting.append(ray.put(rows))
+            await asyncio.sleep(0)  # Ctrl-C takes effect here
+        if not blocks:
+            return
+        with (
+            closing(job),
+            closing(job.verdicts(ray.data.from_arrow_refs(blocks), _read)) as batches,
+        ):
+            for verdicts in batches:
+                while len(rows) < len(verdicts):
+                    rows += ray.get(waiting.popleft())
+                yield list(zip(rows, verdicts, strict=False))
+                del rows[: len(verdicts)]
+                await asyncio.sleep(0)
+
+
+def _read(batch: pa.Table) -> Iterator[dict[str, object]]:
+    return map(pickle.loads, batch["message"].to_pylist())
 
 
 class RayJob:
@@ -79,8 +158,8 @@ class RayJob:
         """Keep the usage, so that it can be read once the cluster is gone."""
         self._used, self._ledger = self.usage(), None
 
-    def apply(self, dataset: Dataset, read: Read, write: Write) -> Dataset:
-        """Return a lazy dataset of what `write` makes of each batch, in order."""
+    def apply(self, dataset: Dataset, read: Read, columns: ResultColumns | None) -> Dataset:
+        """Return a lazy dataset with these columns added, or without any, of pickled findings."""
         self._ledger = self._ledger or self._open_ledger()
         cpus = int(ray.cluster_resources().get("CPU", 0))
         actors = self._actors or max(1, cpus - 1)
@@ -88,7 +167,7 @@ class RayJob:
         blocks = ordered(dataset).repartition(target_num_rows_per_block=self.batch_size)
         return blocks.map_batches(
             Worker,
-            fn_constructor_args=(self.doc, self._given, self._options, self._ledger, read, write),
+            fn_constructor_args=(self.doc, self._given, self._options, self._ledger, read, columns),
             batch_size=None,
             batch_format="pyarrow",
             compute=ActorPoolStrategy(size=actors),
@@ -99,7 +178,7 @@ class RayJob:
     def verdicts(self, dataset: Dataset, read: Read) -> Generator[list[Verdict]]:
         """Yield the verdicts in this process, in batches and in order."""
         theory, thresholds = theory_of(self.doc), self._tuning.thresholds
-        packed = self.apply(dataset, read, _pack)
+        packed = self.apply(dataset, read, None)
         try:
             for batch in packed.iter_batches(batch_size=None, batch_format="pyarrow"):
                 for found, self._revision in map(pickle.loads, batch["found"].to_pylist()):
@@ -128,13 +207,6 @@ def ordered(dataset: Dataset) -> Dataset:
     return dataset
 
 
-def _pack(batch: pa.Table, verdicts: list[Verdict], judge: Judge) -> pa.Table:
-    """Return what the verdicts are made from, since their formulas do not survive pickling."""
-    fields = ("values", "probabilities", "judges", "causes", "void")
-    plain = [{name: getattr(each.findings, name) for name in fields} for each in verdicts]
-    return pa.table({"found": [pickle.dumps((plain, judge.model.revision()))]})
-
-
 @dataclass
 class Worker:
     """What each actor runs: one judge, kept from batch to batch.
@@ -147,7 +219,7 @@ class Worker:
     _options: Options
     _ledger: Any
     _read: Read
-    _write: Write
+    _columns: ResultColumns | None
 
     def __post_init__(self) -> None:
         self._loop = Loop().__enter__()
@@ -172,7 +244,14 @@ class Worker:
                 verdicts = [verdict async for ready in runs for verdict in ready]
         finally:
             await run.report()
-        return self._write(batch, verdicts, judge)
+        if self._columns is None:
+            plain = [{name: getattr(v.findings, name) for name in _PICKLED} for v in verdicts]
+            return pa.table({"found": [pickle.dumps((plain, judge.model.revision()))]})
+        rows = list(map(self._columns.cells, verdicts))
+        for name, kind in self._columns.types.items():
+            cells = pa.array([row[name] for row in rows], pa.type_for_alias(kind))
+            batch = batch.append_column(name, cells)
+        return batch
 
     async def _open(self) -> tuple[SharedRun, Judge]:
         actor = ray.get_runtime_context().get_actor_id()  # It is the same after a restart.

@@ -87,6 +87,9 @@ class MessageColumns:
             chat := turns.path if turns else chat_column(columns, sample, doc.texts)
         ):
             chosen = {turn_variable(doc, given): chat, **chosen}
+        if PREVIOUS in doc.texts and PREVIOUS not in (*chosen, *given, *map(fold, columns)):
+            # Only the whole chat has the turn before its last.
+            chosen = {name: path.removesuffix(".-1.content") for name, path in chosen.items()}
         paths = chosen_texts(doc, chosen)
         is_whole = any(as_chat(value_at(cells, path)) for path in paths for cells in sample)
         self.has_chats = is_whole or turns is not None

@@ -10,9 +10,10 @@ from click.testing import CliRunner
 
 import logitext as lt
 from logitext.api.checking import CoverJob
-from logitext.classifying.run import Run, resolve_model
+from logitext.classifying.run import Run
 from logitext.cli import main
 from logitext.models.interface import Reading
+from logitext.models.naming import resolve_model
 from tests.fake_openai import FakeOpenAI
 from tests.policies import Recorder, perfect_model, policy, source
 

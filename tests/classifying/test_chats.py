@@ -206,6 +206,8 @@ def test_a_clause_can_read_the_turn_before(run):
         {"M": "Yes", "previous": "Half off?"},
     ]
     assert [row["agrees"] for row in run("classify p.lt chats.jsonl")] == [False] * 3
+    (last,) = run("classify p.lt chats.jsonl --column M=messages.-1.content")
+    assert last["agrees"] is False
 
 
 @pytest.mark.parametrize(

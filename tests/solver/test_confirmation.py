@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 
 import logitext as lt
-from logitext.classifying.run import resolve_model
+from logitext.models.naming import resolve_model
 from tests.policies import documents, perfect_model, perfect_writer, policy, says
 
 pytestmark = pytest.mark.filterwarnings("ignore::logitext.IncompleteCover")

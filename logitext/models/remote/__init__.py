@@ -106,7 +106,7 @@ class OpenAIModel(Model):
     def estimate(self, questions: Sequence[Question]) -> Usage:
         total = Usage()
         for _, request in judging_requests(self._dialect, questions):
-            total.include(request.estimate())
+            total.include(Usage(1, request.prompt.likely_tokens(), request.likely_reply))
         return total
 
     def _identity(self, prompt: str) -> str:

@@ -20,10 +20,10 @@ from logitext.models.remote.dialect import Body, Dialect
 from logitext.models.remote.failures import FailureKind, RequestFailure
 from logitext.models.remote.replies import revision_in
 from logitext.models.remote.requests import (
-    DialogueRequest,
     RemoteRequest,
-    WritingRequest,
+    dialogue_request,
     judging_requests,
+    writing_request,
 )
 
 if TYPE_CHECKING:
@@ -162,10 +162,10 @@ class RemoteConnection:
         return [answers[position] for position in range(len(questions))]
 
     async def write(self, brief: Brief) -> Sequence[str] | Unknown:
-        return await self.send(WritingRequest(self._dialect, brief))
+        return await self.send(writing_request(self._dialect, brief))
 
     async def chat(self, turns: Sequence[str], most_tokens: int) -> str | Unknown:
-        return await self.send(DialogueRequest(self._dialect, turns, most_tokens))
+        return await self.send(dialogue_request(self._dialect, turns, most_tokens))
 
     async def send(self, request: RemoteRequest[T]) -> T | Unknown:
         """Return the answer or why there is none; raise `ModelError` if no request can succeed."""

@@ -91,9 +91,8 @@ def finished(said: Completion) -> str:
     return said.text
 
 
-def readings(said: Completion, keys: Sequence[str]) -> list[Answer]:
+def readings(text: str, keys: Sequence[str]) -> list[Answer]:
     """Return the number for each key, from a JSON object that holds them and nothing else."""
-    text = finished(said)
     try:
         pairs = json.loads(text, object_pairs_hook=tuple, parse_float=str, parse_int=str)
     except (ValueError, RecursionError):
@@ -105,16 +104,16 @@ def readings(said: Completion, keys: Sequence[str]) -> list[Answer]:
     return [Reading(read_number(dict(pairs)[key])) for key in keys]
 
 
-def verdicts(said: Completion, labels: range) -> list[float]:
+def verdicts(text: str, labels: range, logprobs: Any) -> list[float]:
     """Return each label's probability, from verdicts with nothing around them but punctuation."""
-    if _VERDICT.sub("", finished(said)).strip(_PUNCTUATION):
+    if _VERDICT.sub("", text).strip(_PUNCTUATION):
         raise _unreadable("was not in the form asked for")
-    found = _VERDICT.findall(said.text)
+    found = _VERDICT.findall(text)
     numbers = [int(number) for number, _ in found]
     if sorted(numbers) != list(labels):
         raise _unreadable("did not answer each clause exactly once")
     words = [word.lower() for _, word in found]
-    confidences = _confidences(said.tokens, words)
+    confidences = _confidences(logprobs, words)
     return [
         confidence if word == "yes" else 1 - confidence
         for _, word, confidence in sorted(zip(numbers, words, confidences, strict=True))

@@ -1,20 +1,20 @@
 """The things that we ask of a server: how each is put, and how its reply is read."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import count, cycle
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 from zlib import crc32
 
-from logitext.models.budget import Usage
 from logitext.models.interface import Answer, Brief, Question
 from logitext.models.remote import prompts, replies
 from logitext.models.remote.dialect import Body, Dialect, Endpoint, object_format
 from logitext.models.remote.failures import FailureKind, RequestFailure
 from logitext.models.remote.prompts import ChatPrompt
 
-T_co = TypeVar("T_co", covariant=True)
+T = TypeVar("T")
+Reply = dict[str, Any]
 
 _MOST_QUESTIONS = 400
 """The decisions endpoint takes no more in one request."""
@@ -43,166 +43,130 @@ _CODE_IN_WORDS = "Begin your reply with the check code, on a line of its own."
 _CODE_IN_JSON = f'Put the check code first in the object, under the key "{_CODE_KEY}".'
 
 
-class RemoteRequest(Protocol[T_co]):
+@dataclass(slots=True)
+class RemoteRequest(Generic[T]):
+    body: Callable[[], Body]
+    """Returns the next attempt, from all that has been learnt of the server by now."""
+    read: Callable[[Reply], T]
+    """Returns the answer in the reply to the last `body`, or raises `RequestFailure`."""
+    prompt: ChatPrompt
+    likely_reply: int = 0
+    """In tokens, for a dry run."""
     route: str = "chat/completions"
 
-    def body(self) -> Body:
-        """Return the next attempt, from all that has been learned of the server by now."""
 
-    def read(self, reply: dict[str, Any]) -> T_co:
-        """Return the answer in the reply to the last `body`, or raise `RequestFailure`."""
+Judging = RemoteRequest[Sequence[Answer]]
 
 
-class VerdictRequest(RemoteRequest[Sequence[Answer]]):
-    """Judge by chat: numbered statements in, a numbered yes or no for each out."""
+def _verdict_request(dialect: Dialect, questions: Sequence[Question]) -> Judging:
+    """Return a chat with numbered statements in, and a numbered yes or no for each out."""
+    labels = prompts.labels_for(questions)
+    unmarked = prompts.judging(questions, labels)
+    check = TruncationCheck.of(unmarked, dialect.endpoint)
+    plain, misread, in_json = check.marked(unmarked, in_json=False), False, False
 
-    def __init__(self, dialect: Dialect, questions: Sequence[Question]) -> None:
-        self._dialect = dialect
-        self._questions = questions
-        self._labels = prompts.labels_for(questions)
-        self._plain = prompts.judging(questions, self._labels)
-        self._check = TruncationCheck.of(self._plain, dialect.endpoint)
-        self._misread = False
-
-    def body(self) -> Body:
-        dialect = self._dialect
-        self._in_json = dialect.needs_schema or (self._misread and dialect.takes_schema)
+    def body() -> Body:
+        nonlocal in_json
+        prompt, schema = plain, None
+        if in_json := dialect.needs_schema or (misread and dialect.takes_schema):
+            prompt = check.marked(prompts.judging(questions, labels, in_json=True), in_json=True)
+            fields = {str(label): {"type": "string", "enum": ["yes", "no"]} for label in labels}
+            schema = object_format("verdicts", check.fields() | fields)
         return dialect.chat(
-            self._prompt(in_json=self._in_json),
-            _MOST_TOKENS_A_VERDICT * len(self._labels) + _SPARE_TOKENS + self._check.tokens,
+            prompt,
+            _MOST_TOKENS_A_VERDICT * len(labels) + _SPARE_TOKENS + check.tokens,
             temperature=0,
             logprobs=True,
             top_logprobs=_TOP_LOGPROBS,
-            response_format=self._schema() if self._in_json else None,
+            response_format=schema,
         )
 
-    def read(self, reply: dict[str, Any]) -> Sequence[Answer]:
-        said = _completion(self._dialect, reply)
+    def read(reply: Reply) -> Sequence[Answer]:
+        nonlocal misread
+        said = _completion(dialect, reply)
         try:
-            answers = replies.verdicts(_verified(said, self._check), self._labels)
+            answers = replies.verdicts(check.answer_in(said), labels, said.tokens)
         except RequestFailure:
-            self._misread |= not (said.cut_off and said.thought)
+            misread |= not (said.cut_off and said.thought)
             raise
         # Only a schema that helped counts, as none mends a prompt that was cut.
-        self._dialect.unreadable_surplus += self._misread if self._in_json else -1
+        dialect.unreadable_surplus += misread if in_json else -1
         return answers
 
-    def estimate(self) -> Usage:
-        prompt = self._prompt(in_json=False)
-        return Usage(1, prompt.likely_tokens(), _TOKENS_A_VERDICT * len(self._labels))
-
-    def _prompt(self, *, in_json: bool) -> ChatPrompt:
-        prompt = self._plain
-        if in_json:
-            prompt = prompts.judging(self._questions, self._labels, in_json=True)
-        return self._check.marked(prompt, in_json=in_json)
-
-    def _schema(self) -> object:
-        verdict = {"type": "string", "enum": ["yes", "no"]}
-        fields = dict.fromkeys(map(str, self._labels), verdict)
-        return object_format("verdicts", self._check.fields() | fields)
+    return RemoteRequest(body, read, plain, _TOKENS_A_VERDICT * len(labels))
 
 
-class DecisionRequest(RemoteRequest[Sequence[Answer]]):
-    """Judge by OpenAI's decisions endpoint, which returns probabilities and writes nothing."""
-
-    route = "decisions"
-
-    def __init__(self, dialect: Dialect, questions: Sequence[Question]) -> None:
-        self._dialect = dialect
-        policy, glossary = prompts.judging_policy(questions), prompts.glossary(questions)
-        self._prompt = ChatPrompt(policy, glossary, prompts.texts_of(questions))
-        self._statements = {f"q{n}": prompts.statement(q) for n, q in enumerate(questions, 1)}
-
-    def body(self) -> Body:
-        return self._dialect.decision(self._prompt, self._statements)
-
-    def read(self, reply: dict[str, Any]) -> Sequence[Answer]:
-        return replies.decisions(reply, list(self._statements))
-
-    def estimate(self) -> Usage:
-        statements = ChatPrompt("", "\n".join(self._statements.values()), "")
-        return Usage(1, self._prompt.likely_tokens() + statements.likely_tokens())
+def _decision_request(dialect: Dialect, questions: Sequence[Question]) -> Judging:
+    """Return one to OpenAI's decisions endpoint, which gives probabilities and writes nothing."""
+    policy, glossary = prompts.judging_policy(questions), prompts.glossary(questions)
+    prompt = ChatPrompt(policy, glossary, prompts.texts_of(questions))
+    statements = {f"q{n}": prompts.statement(q) for n, q in enumerate(questions, 1)}
+    return RemoteRequest(
+        lambda: dialect.decision(prompt, statements),
+        lambda reply: replies.decisions(reply, list(statements)),
+        replace(prompt, task="\n".join([glossary, *statements.values()])),
+        route="decisions",
+    )
 
 
-class NumberRequest(RemoteRequest[Sequence[Answer]]):
-    """Read numbers by chat. The decisions endpoint has no such question."""
-
-    def __init__(self, dialect: Dialect, questions: Sequence[Question]) -> None:
-        self._dialect = dialect
-        self._keys = prompts.keys_for(questions)
-        prompt = prompts.reading(questions, self._keys)
-        self._check = TruncationCheck.of(prompt, dialect.endpoint)
-        self._prompt = self._check.marked(prompt, in_json=True)
-
-    def body(self) -> Body:
-        fields = {key: {"type": ["number", "null"]} for key in self._keys}
-        return self._dialect.chat(
-            self._prompt,
-            _MOST_TOKENS_A_NUMBER * len(self._keys) + _SPARE_TOKENS + self._check.tokens,
-            temperature=0,
-            response_format=object_format("numbers", self._check.fields() | fields),
-        )
-
-    def read(self, reply: dict[str, Any]) -> Sequence[Answer]:
-        said = _verified(_completion(self._dialect, reply), self._check)
-        return replies.readings(said, self._keys)
-
-    def estimate(self) -> Usage:
-        return Usage(1, self._prompt.likely_tokens(), _TOKENS_A_NUMBER * len(self._keys))
+def _number_request(dialect: Dialect, questions: Sequence[Question]) -> Judging:
+    """Return a chat that reads numbers. The decisions endpoint has no such question."""
+    keys = prompts.keys_for(questions)
+    check = TruncationCheck.of(prompt := prompts.reading(questions, keys), dialect.endpoint)
+    prompt = check.marked(prompt, in_json=True)
+    fields = {key: {"type": ["number", "null"]} for key in keys}
+    schema = object_format("numbers", check.fields() | fields)
+    most_tokens = _MOST_TOKENS_A_NUMBER * len(keys) + _SPARE_TOKENS + check.tokens
+    return RemoteRequest(
+        lambda: dialect.chat(prompt, most_tokens, temperature=0, response_format=schema),
+        lambda reply: replies.readings(check.answer_in(_completion(dialect, reply)), keys),
+        prompt,
+        _TOKENS_A_NUMBER * len(keys),
+    )
 
 
-class DialogueRequest(RemoteRequest[str]):
-    """A free reply to a dialogue."""
-
-    def __init__(self, dialect: Dialect, turns: Sequence[str], most_tokens: int) -> None:
-        self._dialect = dialect
-        first, *later = map(prompts.defuse, turns)
-        self._prompt = ChatPrompt(first, "", "\n".join(later))
-        self._check = TruncationCheck.of(self._prompt, dialect.endpoint)
-        self._turns = self._check.marked_turns([first, *later])
-        self._most_tokens = most_tokens + self._check.tokens
-
-    def body(self) -> Body:
-        body = self._dialect.chat(self._prompt, self._most_tokens + _SPARE_TOKENS, temperature=0)
-        roles = zip(cycle(("user", "assistant")), self._turns, strict=False)
-        return body | {"messages": [{"role": role, "content": turn} for role, turn in roles]}
-
-    def read(self, reply: dict[str, Any]) -> str:
-        return replies.finished(_verified(_completion(self._dialect, reply), self._check))
+def dialogue_request(dialect: Dialect, turns: Sequence[str], tokens: int) -> RemoteRequest[str]:
+    """Return a chat whose reply is free, up to so many tokens."""
+    first, *later = map(prompts.defuse, turns)
+    check = TruncationCheck.of(prompt := ChatPrompt(first, "", "\n".join(later)), dialect.endpoint)
+    roles = zip(cycle(("user", "assistant")), check.marked_turns([first, *later]), strict=False)
+    messages = {"messages": [{"role": role, "content": turn} for role, turn in roles]}
+    most_tokens = tokens + check.tokens + _SPARE_TOKENS
+    return RemoteRequest(
+        lambda: dialect.chat(prompt, most_tokens, temperature=0) | messages,
+        lambda reply: check.answer_in(_completion(dialect, reply)),
+        prompt,
+    )
 
 
-class WritingRequest(RemoteRequest[Sequence[str]]):
-    """Write up to `Brief.count` messages. They are judged afterwards, so a cut does no harm."""
+def writing_request(dialect: Dialect, brief: Brief) -> RemoteRequest[Sequence[str]]:
+    """Return a chat for up to `brief.count` messages. They are judged, so a cut does no harm."""
+    prompt, seed = prompts.writing(brief), brief.seed
+    # No `maxItems`, which Claude refuses. Messages beyond the count are dropped on reading.
+    texts = {"type": "array", "items": {"type": "string"}, "minItems": 1}
+    # An edit is as long as its original, which may be a user's long message.
+    edited = len(brief.start.text) // 2 if brief.edit and brief.start else 0
 
-    def __init__(self, dialect: Dialect, brief: Brief) -> None:
-        self._dialect = dialect
-        self._brief = brief
-        self._prompt = prompts.writing(brief)
-        self._seed = brief.seed
-
-    def body(self) -> Body:
-        brief = self._brief
-        # No `maxItems`, which Claude refuses. Messages beyond the count are dropped on reading.
-        texts = {"type": "array", "items": {"type": "string"}, "minItems": 1}
-        # An edit is as long as its original, which may be a user's long message.
-        edited = len(brief.start.text) // 2 if brief.edit and brief.start else 0
-        return self._dialect.chat(
-            self._prompt,
+    def body() -> Body:
+        return dialect.chat(
+            prompt,
             max(_MOST_TOKENS_A_MESSAGE, edited) * brief.count + _SPARE_TOKENS,
             temperature=_WRITING_TEMPERATURE,
-            seed=self._seed % 2**31,  # The widest range that every server takes.
+            seed=seed % 2**31,  # The widest range that every server takes.
             response_format=object_format("test_messages", {"messages": texts}),
         )
 
-    def read(self, reply: dict[str, Any]) -> Sequence[str]:
-        self._seed += 1  # Should this reply be unreadable, the same seed would only repeat it.
-        return replies.messages(_completion(self._dialect, reply), self._brief.count)
+    def read(reply: Reply) -> Sequence[str]:
+        nonlocal seed
+        seed += 1  # Should this reply be unreadable, the same seed would only repeat it.
+        return replies.messages(_completion(dialect, reply), brief.count)
+
+    return RemoteRequest(body, read, prompt)
 
 
 def judging_requests(
     dialect: Dialect, questions: Sequence[Question]
-) -> Iterator[tuple[list[int], VerdictRequest | DecisionRequest | NumberRequest]]:
+) -> Iterator[tuple[list[int], Judging]]:
     """Yield each request, with the positions of its questions. As a rule, one takes them all.
 
     An answer is stored under its own context and texts, so it must not be swayed by any others.
@@ -211,9 +175,9 @@ def judging_requests(
     for position, question in enumerate(questions):
         kind = (question.type == "bool", question.context, *question.texts.items())
         groups.setdefault(kind, []).append(position)
-    judging = DecisionRequest if dialect.decisions else VerdictRequest
+    judging = _decision_request if dialect.decisions else _verdict_request
     for group in groups.values():
-        request = judging if questions[group[0]].type == "bool" else NumberRequest
+        request = judging if questions[group[0]].type == "bool" else _number_request
         for start in range(0, len(group), _MOST_QUESTIONS):
             positions = group[start : start + _MOST_QUESTIONS]
             yield positions, request(dialect, [questions[at] for at in positions])
@@ -260,8 +224,9 @@ class TruncationCheck:
         """Return the code's place in a schema, which must not give it away."""
         return {_CODE_KEY: {"type": "string"}} if self.code else {}
 
-    def verified(self, text: str) -> str:
-        """Return the reply without the code, or raise `RequestFailure` if it lacks the code."""
+    def answer_in(self, said: replies.Completion) -> str:
+        """Return a finished reply without the code, or raise `RequestFailure` if it lacks that."""
+        text = replies.finished(said)
         if not self.code:
             return text
         member = rf'"[\w ]+"\s*:\s*"{self.code}"'
@@ -273,15 +238,11 @@ class TruncationCheck:
                 "the model did not repeat a code from the start of the prompt, so the server "
                 "probably cut the prompt; give it a longer context",
             )
-        return rest.strip()
+        return replies.finished(replace(said, text=replies.unfenced(rest.strip())))
 
 
-def _completion(dialect: Dialect, reply: dict[str, Any]) -> replies.Completion:
+def _completion(dialect: Dialect, reply: Reply) -> replies.Completion:
     said = replies.completion(reply)
     if said.thought and said.cut_off:
         dialect.seen_thinking = True
     return said
-
-
-def _verified(said: replies.Completion, check: TruncationCheck) -> replies.Completion:
-    return replace(said, text=replies.unfenced(check.verified(replies.finished(said))))
