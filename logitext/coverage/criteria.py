@@ -7,7 +7,8 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import combinations, product
+from functools import cached_property
+from itertools import combinations, count, islice, product
 from math import comb
 from typing import Generic, TypeVar
 
@@ -38,9 +39,9 @@ _T = TypeVar("_T")
 class CoverageCriterion(Criterion):
     name: str
 
-    def __init__(self, candidates: Candidates) -> None:
-        super().__init__(candidates)
-        self.mutation = Mutation(self.space)
+    @cached_property
+    def mutation(self) -> Mutation:
+        return Mutation(self.space)
 
     @abstractmethod
     def report(self, cases: Sequence[Case], stopped: str | None, usage: Usage) -> Report: ...
@@ -210,6 +211,16 @@ class TWay(Cubes):
         )
         super().__init__(candidates, {show_values(each): space.cube(each) for each in settings})
         self._most_true = _FEW_TRUE
+        self._rows = _rows_with_every_pair(len(space.atoms)) if size == 2 else []
+
+    def draw(self) -> Iterator[Candidate]:
+        """Yield the rows of a smallest suite until the writer first misses, then packed targets."""
+        candidates = self.candidates
+        while self._rows and not candidates.tries:
+            drawn = candidates.draw(candidates.outside_batch(), self._rows.pop(0))
+            if drawn and any(map(drawn.cube.includes, self._open.values())):
+                yield drawn
+        yield from super().draw()
 
     def review(self, candidate: Candidate, *, hit: bool, gained: bool) -> None:
         super().review(candidate, hit=hit, gained=gained)
@@ -229,6 +240,17 @@ class TWay(Cubes):
             if agrees and (other.bits | cube.bits).bit_count() <= self._most_true:
                 cube = cube if self.candidates.is_in_batch(other) else cube.joined(other)
         return cube
+
+
+def _rows_with_every_pair(atoms: int) -> list[int]:
+    """Return the fewest assignments that show all pairs of free atoms, after Kleitman and Spencer.
+
+    The first is all false. Each atom is true in its own set of just over half of the others: any
+    two such sets overlap, and neither holds the other.
+    """
+    rows = next(n for n in count(4) if comb(n - 1, (n + 1) // 2) >= atoms)
+    sets = list(islice(combinations(range(1, rows), (rows + 1) // 2), atoms))
+    return [sum(1 << atom for atom, own in enumerate(sets) if row in own) for row in range(rows)]
 
 
 def _require_listable(criterion: str, targets: int) -> None:

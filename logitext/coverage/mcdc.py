@@ -25,13 +25,14 @@ from logitext.language.formulas import (
     Variable,
     all_of,
     any_of,
+    difference,
     having,
     parts_of,
     variable,
 )
 from logitext.language.mutants import Mutant
 from logitext.logic.arithmetic import Comparisons
-from logitext.logic.sat import Solver
+from logitext.logic.sat import Solver, satisfiable
 from logitext.logic.space import Cube, Space, combine
 from logitext.logic.theory import theory_of
 from logitext.solver.candidates import Candidate, Candidates
@@ -58,7 +59,8 @@ class _Pairing:
         """That an assignment is half of a pair. The other half's own atoms are primed."""
         space = self.space
         primed = {name: variable(f"{name}'") for name in space.values(Cube(self.linked))}
-        changes = any_of(when & ~when.replace(primed) for when in space.outputs[self.output])
+        whens = space.outputs[self.output][:-1]  # The last value is whatever the others leave.
+        changes = any_of(difference(when, when.replace(primed)) for when in whens)
         return space.formula.replace(primed) & (variable(self.atom) ^ primed[self.atom]) & changes
 
     def partner_of(self, assignment: int) -> Formula:
@@ -156,7 +158,7 @@ class Mcdc(Listed[_Pairing]):
         return not any(self.space.solver.allows([when]) for when in self._missing.values())
 
     def _is_possible(self, target: _Pairing) -> bool:
-        return self.space.solver.prefer([target.has_partner], ()) is not None
+        return satisfiable(self.space.formula & target.has_partner)
 
     def _options(self, label: str) -> Iterator[Candidate | None]:
         pairing, candidates = self._open[label], self.candidates
@@ -164,7 +166,9 @@ class Mcdc(Listed[_Pairing]):
         starts = sorted([*trues, *falses], key=lambda w: (w.bits ^ pairing.bit).bit_count())
         for start in starts[:_MOST_STARTS]:
             required = pairing.partner_of(start.bits)
-            yield candidates.draw_edit(start, required, pairing.linked.bit_count())
+            yield (edit := candidates.draw_edit(start, required, pairing.linked.bit_count()))
+            if edit and not self._effort(edit):  # Nothing can be easier.
+                return
         side = TRUE if trues and falses else self.space.literal[pairing.bit][not trues]
         yield candidates.draw(pairing.has_partner & side) or candidates.draw(pairing.has_partner)
 

@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from graphlib import TopologicalSorter
 from itertools import filterfalse
 
-from logitext.language.formulas import TRUE, Comparison, Formula, Values, any_of, parts_of, variable
-from logitext.language.mutants import Mutant, Mutator
-from logitext.language.observations import TooEntangled, unsure
+from logitext.language.diagnostics import Mistake
+from logitext.language.formulas import FALSE, TRUE, Comparison, Formula, Values, any_of, difference
+from logitext.language.loading import resolve_again
+from logitext.language.mutants import Mutant, mutants_of
 from logitext.logic.deadline import OutOfTime, check_time, within
 from logitext.logic.sat import satisfiable
 from logitext.logic.space import Space, evaluate
@@ -61,27 +61,9 @@ class Mutation:
     """The mutants of a policy, over the assignments of a space."""
 
     def __init__(self, space: Space) -> None:
-        mutator, doc = Mutator(space.doc), space.doc
-        if mutator.diagnostics:  # A mutant of a choice can have an option that its type forbids.
-            mutator = Mutator(doc, mutates_choices=False)
-        # Naming each part can take a sum past the limit of its conditions. Then nothing is known.
-        self._is_known = not mutator.diagnostics
-        self.mutants = mutator.mutants if self._is_known else []
-        self._space, self._parts, self._doubted = space, mutator.formulas, mutator.doubted
-        self._doubts = {each.leaf: variable(name) for name, each in doc.doubts.items()}
-        # The last option of an output is whatever the others leave.
-        self._verdicts = [
-            doc.claim(name, o) for name in doc.outputs for o in doc.options(name)[:-1]
-        ]
-        self._reads = {
-            name: {atom for part in parts_of(self._doubted.get(name, [f])) for atom in part.reads}
-            for name, f in self._parts.items()
-        }
-        self._order = [n for n in TopologicalSorter(self._reads).static_order() if n in self._parts]
-        self._meanings: dict[str, Formula] = {}
-        """Each named part, over atoms."""
-        for name in self._order:
-            self._meanings[name] = self._parts[name].replace(self._meanings)
+        self._space = space
+        self._resolver = resolve_again(space.doc.source, space.doc.used)
+        self.mutants = mutants_of(self._resolver)
         self.difference = cache(self._difference)
         self.exposing = cache(self._exposing)
 
@@ -99,9 +81,7 @@ class Mutation:
     def values_of(self, witness: Witness) -> Values:
         return {**self._space.values(self._space.full(witness.bits)), **witness.numbers}
 
-    def score(self, suite: Sequence[Witness], seconds: float) -> MutationScore | None:
-        if not self._is_known:
-            return None
+    def score(self, suite: Sequence[Witness], seconds: float) -> MutationScore:
         caught, missed, settled = {}, [], 0
         with suppress(OutOfTime), within(seconds):
             catching = self.catches(list(map(self.values_of, suite)))
@@ -121,20 +101,10 @@ class Mutation:
     def _difference(self, mutant: Mutant) -> Formula:
         """When the mutant changes a verdict, over the atoms that are free."""
         check_time()
-        changed = {mutant.name: mutant.formula.replace(self._meanings)}
-        meanings = self._meanings | changed
-        for name in self._order:
-            if not self._reads[name].isdisjoint(changed):
-                meanings[name] = changed[name] = self._meaning(name, meanings)
-        verdicts = (each for each in self._verdicts if not changed.keys().isdisjoint(each.names))
-        differs = any_of(each.replace(self._meanings) ^ each.replace(meanings) for each in verdicts)
-        return differs.given(self._space.fixed) if self._space.fixed else differs
-
-    def _meaning(self, name: str, meanings: Mapping[str, Formula]) -> Formula:
-        """A part over atoms. An `unsure` is lowered to atoms, so it must be lowered again."""
-        if name in self._doubted:
-            with suppress(TooEntangled):
-                return unsure(
-                    [each.replace(meanings) for each in self._doubted[name]], self._doubts
-                )
-        return self._parts[name].replace(meanings)
+        doc = self._space.doc
+        try:
+            outputs = self._resolver.outputs_with(mutant.definition, doc)
+        except Mistake:  # The author would have been shown it, so no test needs to.
+            return FALSE
+        differs = any_of(difference(doc.formula(*case), when) for case, when in outputs.items())
+        return differs.given(self._space.fixed)

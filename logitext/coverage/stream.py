@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Callable, Generator, Iterable
 from contextlib import aclosing
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import cache
 from typing import Any, Self
 
 from logitext.classifying.run import Run
@@ -83,7 +83,7 @@ class MessageCoverer(Coverer):
             report = criterion.report(LazyCases(criterion.space, suite), stopped, self.run.usage)
         disputed, failing = tuple(search.disputed), tuple(search.nlsolver.failing)
         seconds = _LEAST_SECONDS if stopped else self._seconds_to_reason
-        scoring = cache(partial(criterion.mutation.score, suite, seconds))
+        scoring = cache(lambda: criterion.mutation.score(suite, seconds))
         return replace(report, disputed=disputed, failing=failing, scoring=scoring)
 
     @property

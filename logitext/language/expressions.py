@@ -283,16 +283,10 @@ class Interpreter:
             options = highest(choices, orders[0] if is_max else orders[0][::-1]).items()
             return merged(options if is_max else reversed([*options]), orders)
         best, *others = map(self._number, nodes)
-        for place, other in enumerate(others, 1):
-            stays = self._stays(
-                call, place, _compare_sums(call, best, ">=" if is_max else "<=", other)
-            )
+        for other in others:
+            stays = _compare_sums(call, best, ">=" if is_max else "<=", other)
             best = _total([best.times(Fraction(1), stays), other.times(Fraction(1), ~stays)])
         return best
-
-    def _stays(self, call: Node, place: int, formula: Formula) -> Formula:
-        """When the best number so far beats the operand at this place. A mutant may change it."""
-        return formula
 
     def _call(self, call: Node) -> Meaning:
         name, (function, given) = call.children[0], called(call)

@@ -68,7 +68,7 @@ class Formula:
             return self.terms[0]
         if self in (TRUE, FALSE):
             return FALSE if self is TRUE else TRUE
-        return _shared(("not", self), Not(self))
+        return _living.get(("not", self)) or _shared(("not", self), Not(self))
 
     def __and__(self, other: "Formula") -> "Formula":
         return all_of((self, other))
@@ -311,6 +311,23 @@ def having(values: Mapping[str, bool]) -> Formula:
 
 def either(condition: Formula, then: Formula, otherwise: Formula) -> Formula:
     return then if then is otherwise else (condition & then) | (~condition & otherwise)
+
+
+def difference(one: Formula, other: Formula) -> Formula:
+    """Return when two formulas differ. The terms that they share appear once, as conditions."""
+    conditions: list[Formula] = []
+    while one is not other:
+        if isinstance(one, Not) and isinstance(other, Not):
+            one, other = ~one, ~other
+        elif shared := set(conjuncts(one)).intersection(conjuncts(other)):
+            conditions += filter(shared.__contains__, conjuncts(one))
+            one, other = (all_of(t for t in conjuncts(f) if t not in shared) for f in (one, other))
+        elif shared := set(disjuncts(one)).intersection(disjuncts(other)):
+            conditions += (~term for term in disjuncts(one) if term in shared)
+            one, other = (any_of(t for t in disjuncts(f) if t not in shared) for f in (one, other))
+        else:
+            return all_of([*conditions, one ^ other])
+    return FALSE
 
 
 def all_of(terms: Iterable[Formula]) -> Formula:

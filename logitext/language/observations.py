@@ -81,11 +81,7 @@ class Observations:
                 message = f"`{leaf}` is already unsure below {first.confidence}"
                 raise Mistake(span, message, "give a clause the same confidence everywhere")
         doubts = {leaf: variable(name) for leaf, name in names.items()}
-        try:
-            return unsure(cases, doubts), list(names.values())
-        except TooEntangled:
-            hint = "ask `unsure` of its parts"
-            raise Mistake(span, "too many clauses count both for and against this", hint) from None
+        return _unsure(cases, doubts, span), list(names.values())
 
     def _add(self, name: str, is_known: bool, span: Span) -> None:
         if self.is_closed and not is_known:
@@ -98,11 +94,7 @@ def tally(name: str) -> Quantity:
     return Quantity(name, whole=True, natural=True)
 
 
-class TooEntangled(Exception):
-    """Too many leaves count both for and against a formula."""
-
-
-def unsure(cases: Sequence[Formula], doubts: Mapping[str, Formula]) -> Formula:
+def _unsure(cases: Sequence[Formula], doubts: Mapping[str, Formula], span: Span) -> Formula:
     """The formula that no case is sure to hold. `doubts` says when each leaf is in doubt."""
     for case in cases if len(cases) == 2 else ():
         if case.reads:
@@ -115,7 +107,8 @@ def unsure(cases: Sequence[Formula], doubts: Mapping[str, Formula]) -> Formula:
         if formula not in known:
             effort += len(formula.nodes)
             if effort > _MOST_EFFORT or depth > _MOST_SPLITS:
-                raise TooEntangled
+                message = "too many clauses count both for and against this"
+                raise Mistake(span, message, "ask `unsure` of its parts")
             helps, harms = polarities(formula)
             judged = [node for node in formula.nodes if doubts.keys() & node.reads]
             if both := next((node for node in judged if node in helps and node in harms), None):

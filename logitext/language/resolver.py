@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
+from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from logitext.language.choices import Choice, Order, option_of
@@ -16,7 +18,7 @@ from logitext.language.diagnostics import (
     closest,
     listed,
 )
-from logitext.language.document import NLTC, Document, Expansions, Goal, Rule, Type, option_name
+from logitext.language.document import NLTC, Document, Goal, Rule, Type, Value, option_name
 from logitext.language.exact import FUNCTIONS, WordList
 from logitext.language.expressions import (
     CONSTANTS,
@@ -60,9 +62,11 @@ class Resolver:
         """For each definition that depends on earlier messages, the operators in it."""
         self._leaves: dict[str, NLTC] = {}
         self._rules: dict[str, Rule] = {}
+        self._expanded: dict[str, Formula] = {}
+        """Each of those rules over atoms alone."""
         self._constraints: dict[Node, Rule] = {}
         self._goals: list[Goal] = []
-        self.observations = Observations(Expansions(self._rules).of, self._leaves)
+        self.observations = Observations(self._expand, self._leaves)
         self._observed: dict[str, list[str]] = {}
         """The exact tests and the doubts in each definition."""
 
@@ -70,7 +74,8 @@ class Resolver:
         """The names in each definition and clause."""
         self._mentions = {s: self._names_in(s) for s in (*project.constraints, *project.main.goals)}
         self._foresee_tests()
-        for name in self._in_order(self.reads):
+        self._order = self._in_order(self.reads)
+        for name in self._order:
             with self._reporting():
                 self._meanings[name] = self._define(project.definitions[name])
         for statement in project.main.goals:
@@ -135,6 +140,33 @@ class Resolver:
     def meaning_of(self, node: Node) -> Meaning:
         """The meaning of any part of a definition that is in the document."""
         return self._interpreter(node).meaning(node)
+
+    def outputs_with(
+        self, definition: Definition, doc: Document
+    ) -> dict[tuple[str, Value], Formula]:
+        """Return when each output that reads this definition has each value, were it written so.
+
+        Raises a `Mistake` if the policy would then not load.
+        """
+        edited = copy(self)
+        edited._meanings, edited._expanded = dict(self._meanings), dict(self._expanded)
+        edited._rules, edited._observed = {}, {}
+        edited.observations = replace(self.observations, expand=edited._expand)
+        changed = {definition.name: edited._define(definition)}
+        for name in self._order[self._order.index(definition.name) + 1 :]:
+            if name not in self._leaves and not changed.keys().isdisjoint(self.reads[name]):
+                edited._meanings |= changed
+                changed[name] = edited._define(self.project.definitions[name])
+        outputs: dict[tuple[str, Value], Formula] = {}
+        for name in filter(changed.__contains__, doc.outputs):
+            if isinstance(meaning := changed[name], Choice):
+                outputs |= {(name, o): meaning.options.get(o, FALSE) for o in doc.choices[name]}
+            elif isinstance(meaning, Formula):
+                outputs[name, True] = meaning
+        return {case: edited._expand(when) for case, when in outputs.items()}
+
+    def _expand(self, formula: Formula) -> Formula:
+        return formula.replace(self._expanded)
 
     def _interpreter(self, node: Node, *, for_goal: bool = False) -> Interpreter:
         prefix = self.project.scopes[node.span.source].prefix
@@ -307,7 +339,7 @@ class Resolver:
         return meaning
 
     def _name(self, name: str, formula: Formula, span: Span) -> Formula:
-        self._rules[name] = Rule(formula, span)
+        self._rules[name], self._expanded[name] = Rule(formula, span), self._expand(formula)
         return variable(name)
 
     def _bind(self, clause: Clause) -> Meaning:

@@ -16,6 +16,7 @@ from weakref import WeakKeyDictionary
 
 from logitext.errors import LogitextError
 from logitext.language.formulas import (
+    TRUE,
     Comparison,
     Equality,
     Formula,
@@ -25,6 +26,7 @@ from logitext.language.formulas import (
     Scalar,
     Variable,
     all_of,
+    conjuncts,
     parts_of,
     variable,
 )
@@ -34,6 +36,8 @@ from logitext.logic.deadline import check_time
 _MOST_EFFORT = 500_000_000
 # Dead ends in one search, after which scores are spelt out as sums: some milliseconds' worth.
 _FEW_CONFLICTS = 300
+# Every formula that a solver has read slows its later answers a little.
+_MOST_SHARED = 400
 _NO_LIMIT = (1 << 32) - 1
 _DECIMAL_PLACES = (0, 2, 6, 40)
 
@@ -43,7 +47,16 @@ _terms: WeakKeyDictionary[Formula, Any] = WeakKeyDictionary()
 
 @lru_cache(maxsize=1 << 14)
 def satisfiable(formula: Formula) -> bool:
-    return Solver(formula).allows(())
+    """Return whether it can hold. Questions share a solver, which has read their common parts."""
+    with _lock:
+        if _shared_solver().size > _MOST_SHARED:
+            _shared_solver.cache_clear()
+        return _shared_solver().allows(conjuncts(formula))
+
+
+@cache
+def _shared_solver() -> "Solver":
+    return Solver(TRUE)
 
 
 class Solver:
@@ -62,6 +75,11 @@ class Solver:
         self._literals: dict[Formula, Any] = {}
         self._by_literal: dict[int, Formula] = {}
         self.require(formula)
+
+    @property
+    def size(self) -> int:
+        """How many different formulas it has been asked to assume."""
+        return len(self._literals)
 
     def require(self, formula: Formula) -> None:
         with _lock:

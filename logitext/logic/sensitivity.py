@@ -7,7 +7,17 @@ terms must be neutral. That condition is mostly simple enough to spare classifyi
 from collections import Counter
 from functools import lru_cache
 
-from logitext.language.formulas import TRUE, Formula, Gate, Not, Variable, all_of, any_of, variable
+from logitext.language.formulas import (
+    TRUE,
+    Formula,
+    Gate,
+    Not,
+    Variable,
+    all_of,
+    any_of,
+    difference,
+    variable,
+)
 from logitext.logic.cases import can_hold, name_set
 from logitext.logic.sat import is_score
 
@@ -26,9 +36,9 @@ def depends_on(formula: Formula, name: str, assuming: Formula = TRUE) -> bool:
     if assuming is TRUE and (condition := _sensitivity(formula).condition(variable(name))):
         return can_hold(condition)
     if variable(name) not in formula.nodes:  # It is a number.
-        return can_hold(assuming & (formula ^ formula.renamed({name: f"{name}'"})))
+        return can_hold(assuming & difference(formula, formula.renamed({name: f"{name}'"})))
     # With the variable gone, Z3 can see that the other weights of a score have a common factor.
-    return can_hold(assuming & (formula.given({name: True}) ^ formula.given({name: False})))
+    return can_hold(assuming & difference(*(formula.given({name: v}) for v in (True, False))))
 
 
 def _plain_score(formula: Formula) -> Gate | None:

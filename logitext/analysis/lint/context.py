@@ -41,7 +41,6 @@ class LintContext:
         """Those of the main file that have a meaning. A used file is linted by itself."""
         self._blocked = {name: own[name] for name in own if name not in loaded}
         self._at_first = [literal(bit, False) for bit in self.updates]
-        self._solver = Solver(self.constraints)
         self.undecided: list[Finding] = []
 
     def can_be(self, name: str, value: Value) -> bool:
@@ -49,9 +48,10 @@ class LintContext:
 
     def possible(self, formulas: Sequence[Formula], about: Span) -> bool:
         """Whether these can hold together at some message. In doubt they can, with a note."""
-        if (at_first := self._solver.allows([*formulas, *self._at_first])) or not self.updates:
+        formula = all_of([*formulas, self.constraints])
+        if (at_first := satisfiable(all_of([formula, *self._at_first]))) or not self.updates:
             return at_first
-        return self._solver.allows(formulas) and self.reachable(
+        return satisfiable(formula) and self.reachable(
             all_of(formulas), self.updates, self.constraints, about
         )
 
@@ -88,7 +88,8 @@ class LintContext:
 
     def culprits(self, formulas: Sequence[Formula]) -> Sequence[Formula]:
         """Of formulas that are not `possible`, few that are still not."""
-        return formulas if self._solver.allows(formulas) else self._solver.blame(formulas)
+        solver = Solver(self.constraints)
+        return formulas if solver.allows(formulas) else solver.blame(formulas)
 
     def blocked(self) -> Iterator[Finding]:
         loaded, mistakes = set(self.doc.variables), self.resolver.diagnostics
