@@ -46,6 +46,7 @@ _SECONDS_A_REPORT = 2
 
 _Record = dict[str, Any]
 _Value = bool | int | float | str
+_Message = str | dict[str, _Value | None] | list[_Record]
 _Policy = Annotated[str, Field(description="The path of an .lt file within the server's folder.")]
 _Given = Annotated[dict[str, _Value] | None, Field(description="Values of variables, by name.")]
 _Style = Annotated[str, Field(description='A voice to write in, such as "in-game chat, casual".')]
@@ -95,12 +96,13 @@ def create_server(root: Path, options: Options) -> MCPServer:
     @tool
     async def classify(
         policy: _Policy,
-        messages: Annotated[list[str | dict[str, _Value | None]], Field(max_length=MAX_MESSAGES)],
+        messages: Annotated[list[_Message], Field(max_length=MAX_MESSAGES)],
         given: _Given = None,
     ) -> _Record:
         """Give each message a verdict, with its confidence and the clauses that decided it.
 
-        A message is a text, or its texts and inputs by name. A null verdict is unknown.
+        A message is a text, or its texts and inputs by name, or a chat as a list of OpenAI
+        messages, whose last turn is judged. A null verdict is unknown.
         """
         doc = folder.load(policy)
         columns = ResultColumns(doc, [])

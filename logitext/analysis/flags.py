@@ -46,8 +46,8 @@ def output_of(choice: str) -> str:
     return choice.partition("=")[0].strip()
 
 
-def spelt(flags: Flags) -> list[str]:
-    """As `--flag` takes them."""
+def as_options(flags: Flags) -> list[str]:
+    """Return them as `--flag` takes them."""
     return [f"{name}={show(value)}" for name, values in flags.items() for value in values]
 
 

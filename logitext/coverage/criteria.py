@@ -16,7 +16,7 @@ from logitext.classifying.explanation import show, show_values
 from logitext.coverage.mutation import Mutation
 from logitext.coverage.report import Case, Report, Suspicion, Target, count_statuses, suspicion_of
 from logitext.errors import InputError
-from logitext.language.formulas import all_of
+from logitext.language.formulas import Formula, all_of
 from logitext.logic.cases import count_ways
 from logitext.logic.deadline import OutOfTime, check_time
 from logitext.logic.regions import paths
@@ -139,11 +139,10 @@ class Listed(CoverageCriterion, Generic[_T]):
         most = self.candidates.most_tries * _CANDIDATES_TRIED * (1 + self.candidates.is_last_stage)
         return label not in self._refusals and self._tries[label] < most
 
-    def _in_the_way(self, solver: Solver, wanted: Cube, suspects: Sequence[Cube]) -> list[Cube]:
-        """A minimal set of suspects that rules out what is wanted; none if it can be had."""
+    def _in_the_way(self, wanted: Formula, suspects: Sequence[Cube]) -> list[Cube]:
+        """Return a minimal set of suspects that rules out what is wanted; none if it can be had."""
         bans = {self.space.without(suspect): suspect for suspect in suspects}
-        asked = [*self.space.literals(wanted), *bans]
-        return [] if solver.allows(asked) else [bans[f] for f in solver.blame(asked) if f in bans]
+        return [bans[ban] for ban in Solver(self.space.formula & wanted).blame(list(bans))]
 
 
 class Cubes(Listed[Cube]):
@@ -169,7 +168,7 @@ class Cubes(Listed[Cube]):
 
     def _obstacles(self, target: Cube, suspects: Sequence[Cube]) -> list[Cube]:
         inside = list(filter(target.includes, suspects))
-        return inside[:1] or self._in_the_way(self.space.solver, target, suspects)
+        return inside[:1] or self._in_the_way(all_of(self.space.literals(target)), suspects)
 
 
 class EveryRegion(Cubes):

@@ -31,8 +31,8 @@ from logitext.language.formulas import (
     variable,
 )
 from logitext.language.mutants import Mutant
-from logitext.logic.arithmetic import Comparisons
-from logitext.logic.sat import Solver, satisfiable
+from logitext.logic.arithmetic import Comparisons, plain_numbers
+from logitext.logic.sat import satisfiable
 from logitext.logic.space import Cube, Space, combine
 from logitext.logic.theory import theory_of
 from logitext.solver.candidates import Candidate, Candidates
@@ -155,7 +155,7 @@ class Mcdc(Listed[_Pairing]):
             return True
         if any(map(self.mutation.exposing, self._surviving())):
             return False
-        return not any(self.space.solver.allows([when]) for when in self._missing.values())
+        return not any(satisfiable(self.space.formula & when) for when in self._missing.values())
 
     def _is_possible(self, target: _Pairing) -> bool:
         return satisfiable(self.space.formula & target.has_partner)
@@ -165,17 +165,16 @@ class Mcdc(Listed[_Pairing]):
         trues, falses = pairing.halves[True], pairing.halves[False]
         starts = sorted([*trues, *falses], key=lambda w: (w.bits ^ pairing.bit).bit_count())
         for start in starts[:_MOST_STARTS]:
-            required = pairing.partner_of(start.bits)
-            yield (edit := candidates.draw_edit(start, required, pairing.linked.bit_count()))
+            required = pairing.partner_of(start.bits)  # It says itself what may change.
+            yield (edit := candidates.draw_edit(start, required, len(self.space.atoms)))
             if edit and not self._effort(edit):  # Nothing can be easier.
                 return
         side = TRUE if trues and falses else self.space.literal[pairing.bit][not trues]
         yield candidates.draw(pairing.has_partner & side) or candidates.draw(pairing.has_partner)
 
     def _obstacles(self, target: _Pairing, suspects: Sequence[Cube]) -> list[Cube]:
-        solver = Solver(self.space.formula & target.has_partner)
-        halves = (Cube(target.bit, value) for value in (target.bit, 0))
-        return max((self._in_the_way(solver, half, suspects) for half in halves), key=bool)
+        halves = (target.has_partner & side for side in self.space.literal[target.bit][::-1])
+        return max((self._in_the_way(half, suspects) for half in halves), key=bool)
 
     def _join(self, witness: Witness, labels: Sequence[str]) -> Found:
         self._suite[witness] = None
@@ -269,13 +268,10 @@ class Mcdc(Listed[_Pairing]):
             return None
         if not space.quantities:
             return self.candidates.draw(formula)
-        own = Comparisons([formula])
-        falses = Solver(formula).prefer((), [~each for each in own.by_name.values()]) or []
-        cell = {name: not is_false for name, is_false in zip(own.by_name, falses, strict=True)}
-        if (numbers := own.numbers(cell, space.quantities)) is None:
+        if (numbers := plain_numbers(formula, space.quantities)) is None:
             return None
-        beyond = (each for each in own.by_name.items() if each[0] not in space.bit)
-        bounds = tuple(bound if cell[name] else ~bound for name, bound in beyond)
+        beyond = (c for name, c in Comparisons([formula]).by_name.items() if name not in space.bit)
+        bounds = tuple(bound if bound.at(numbers) is TRUE else ~bound for bound in beyond)
         truths = {n: c.at(numbers) is TRUE for n, c in space.comparisons.by_name.items()}
         if not (drawn := self.candidates.draw(formula.given(numbers) & having(truths), new=False)):
             return None

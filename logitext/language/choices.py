@@ -10,14 +10,9 @@ from logitext.language.formulas import (
     TRUE,
     Formula,
     Quantity,
-    all_of,
     any_of,
-    either,
     equals,
 )
-
-LONG_LADDER = 32
-"""The most branches of an `if` ladder that are each spelt out in full."""
 
 Order = tuple[str, ...]
 """The options of a `Literal` type, lowest first."""
@@ -54,37 +49,6 @@ def merged(cases: Iterable[tuple[str, Formula]], orders: Sequence[Order]) -> Cho
         ways[option].append(when)
     options = sorted(ways, key=order.index) if order else ways
     return Choice({option: any_of(ways[option]) for option in options}, order)
-
-
-def long_ladder(conditions: Sequence[Formula], choices: Sequence[Choice]) -> Choice:
-    """Return the choice that goes with the first condition to hold. The last always holds.
-
-    Spelling out for each branch that no earlier condition holds takes quadratic room. Here an
-    option reads each condition once, and the options share whole blocks of conditions.
-    """
-    starts = range(0, len(conditions), LONG_LADDER)
-    blocks = [~any_of(conditions[start : start + LONG_LADDER]) for start in starts]
-
-    def none_of(start: int, end: int) -> Formula:
-        first, last = -(-start // LONG_LADDER), end // LONG_LADDER
-        if first >= last:
-            return all_of(~each for each in conditions[start:end])
-        before, after = none_of(start, first * LONG_LADDER), none_of(last * LONG_LADDER, end)
-        return all_of([before, *blocks[first:last], after])
-
-    # For each option, the earliest branch so far that has it, and when it is taken from there.
-    taken: dict[str, tuple[int, Formula]] = {}
-    for place in reversed(range(len(conditions))):
-        for option, when in choices[place].options.items():
-            later, rest = taken.get(option, (place + 1, FALSE))
-            condition, below = conditions[place], none_of(place + 1, later) & rest
-            taken[option] = (
-                place,
-                condition | below if when is TRUE else either(condition, when, below),
-            )
-    written = dict.fromkeys(option for choice in choices for option in choice.options)
-    cases = ((option, none_of(0, taken[option][0]) & taken[option][1]) for option in written)
-    return merged(cases, fitting_orders(choices))
 
 
 def fitting_orders(choices: Sequence[Choice], declared: Iterable[Order] = ()) -> list[Order]:

@@ -111,7 +111,7 @@ class DocumentError(InputError):
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
-    """The known word that `word` is probably a slip for."""
+    """The known word that `word` is probably a typo for."""
     by_lowercase = {name.lower(): name for name in known}
     matches = difflib.get_close_matches(word.lower(), by_lowercase, n=1)
     return by_lowercase[matches[0]] if matches else None

@@ -1,7 +1,7 @@
 """A checked document: its variables, its formulas, and the clauses that a model judges."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -18,6 +18,7 @@ from logitext.language.formulas import (
     all_of,
     equals,
     literal,
+    reachable,
     variable,
 )
 from logitext.language.numbers import Sum, exactly
@@ -195,6 +196,17 @@ class Document:
     def options(self, name: str) -> tuple[Value, ...]:
         """The values that a Boolean or a choice can be compared with."""
         return self.choices.get(name, (True, False))
+
+    def atoms_behind(self, formulas: Iterable[Formula]) -> list[str]:
+        """Return the atoms that these read, and those that the judging of those depends on."""
+
+        def behind(atom: str) -> list[str]:
+            if doubt := self.doubts.get(atom):
+                return [doubt.leaf]
+            conditions = self.leaves[atom].conditions if atom in self.leaves else ()
+            return [name for _, boolean in conditions for name in self.formula(boolean).names]
+
+        return reachable((atom for formula in formulas for atom in formula.names), behind)
 
     def words_of(self, name: str) -> str:
         """What an atom says beyond its name, if anything."""

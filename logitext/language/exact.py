@@ -58,7 +58,7 @@ _LETTER = rf"[[\p{{L}}\p{{N}}]--{_UNSPACED}]"
 _LISTED_WORD = rf"{_LETTER}[{_LETTER}\p{{M}}\p{{DI}}]*|\S[ﾞﾟ]?"
 _PATTERN_WORD = rf"([{_LETTER}\p{{Pc}}][{_LETTER}\p{{Pc}}\p{{M}}]*|{_UNSPACED}\p{{M}}*)|(?s:.)"
 # Any other apostrophe parts two words, as in "bitcoin's", "l'idiot" and "İstanbul'da".
-_CONTRACTION = re.compile(r"(?i)(?<=[^\W\d_])['’](?:t|ll|re|ve|d|m)\b")
+_CONTRACTION = re.compile(r"(?i)(?<=[^\W\d_])['’´`](?:t|ll|re|ve|d|m)\b")
 _MOST_TITLES = 5
 _HEADER = re.compile(r"(?i)(key ?)?(word|phrase|term)s?")
 
@@ -293,7 +293,8 @@ def _column_of_words(lines: Sequence[str], is_csv: bool) -> list[str]:
             return [cell for row in rows[at + 1 :] for cell in row[named[0] : named[0] + 1]]
     # In "buy now, pay later" and "1,000", a comma is text.
     split = [len(row) > 1 and not re.match(r" |\d{3}\b", row[1]) for row in rows]
-    if not (any if is_csv or rows is tables[-1] else all)(split):
+    is_one_row = len(rows) == 1 and len(rows[0]) > 2
+    if not is_one_row and not (any if is_csv or rows is tables[-1] else all)(split):
         return [re.sub(r'^"(.+)"$', r"\1", line.strip()).replace('""', '"') for line in lines]
     if len({at for row in rows for at, cell in enumerate(row) if cell.strip()}) > 1:
         raise InputError("this list has several columns; keep one, or head one of them `word`")

@@ -7,13 +7,11 @@ from itertools import pairwise
 
 from logitext.errors import InputError
 from logitext.language.choices import (
-    LONG_LADDER,
     Choice,
     Order,
     at_or_above,
     fitting_orders,
     highest,
-    long_ladder,
     merged,
     stepped,
 )
@@ -213,8 +211,6 @@ class Interpreter:
                 message = f"this is {describe(meaning)}, but the first is {describe(meanings[0])}"
                 raise Mistake(value.span, message, "give every branch the same type")
             meanings.append(meaning)
-        if len(options := [each for each in meanings if isinstance(each, Choice)]) > LONG_LADDER:
-            return long_ladder(truths, options)
 
         arms, reached = [], TRUE
         for condition, meaning in zip(truths, meanings, strict=True):
@@ -252,8 +248,8 @@ class Interpreter:
         elif isinstance(one, Choice) and isinstance(other, Choice):
             shared = [option for option in one.options if option in other.options]
             if not shared:
-                slip, choice = (left, other) if left.kind == "option" else (right, one)
-                raise no_such_option(slip, choice.options)
+                typo, choice = (left, other) if left.kind == "option" else (right, one)
+                raise no_such_option(typo, choice.options)
             equal = any_of(one.options[option] & other.options[option] for option in shared)
         else:
             raise _wrong_type(right, other, describe(one))
@@ -271,9 +267,9 @@ class Interpreter:
         orders = [choice.order for choice in choices if choice.order] or self._orders
         nearest = max(orders, key=lambda order: len(options.keys() & order), default=())
         strays = options.keys() - nearest if options.keys() & nearest else ()
-        for slip in (each for node in nodes for each in node.find("option")):
-            if slip.text[1:-1] in strays:
-                raise no_such_option(slip, nearest)
+        for typo in (each for node in nodes for each in node.find("option")):
+            if typo.text[1:-1] in strays:
+                raise no_such_option(typo, nearest)
         hint = 'declare one type that has them all, lowest first: `(tier:Literal["low", "high"])`'
         raise Mistake(place.span, f"{listed(options)} are in no one order", hint)
 

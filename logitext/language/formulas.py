@@ -31,6 +31,8 @@ class Quantity(NamedTuple):
     """It is never negative."""
 
 
+_T = TypeVar("_T")
+_F = TypeVar("_F", bound="Formula")
 Factors = tuple[tuple[Quantity, Fraction], ...]
 
 
@@ -79,6 +81,13 @@ class Formula:
     def __xor__(self, other: "Formula") -> "Formula":
         return either(self, ~other, other)
 
+    def fold(self, combine: Callable[["Formula", list[_T]], _T]) -> _T:
+        """Return what `combine` makes of it, from what it has made of each of its terms."""
+        made: dict[Formula, _T] = {}
+        for node in self.nodes:
+            made[node] = combine(node, [made[term] for term in node.terms])
+        return made[self]
+
     def rebuilt(self, swap: Callable[["Formula"], "Formula"]) -> "Formula":
         """Put what `swap` makes of each variable and comparison in its place, and simplify."""
         return rebuild(self.nodes, swap).get(self, self)
@@ -89,11 +98,9 @@ class Formula:
 
     def swapped(self, swaps: Mapping["Formula", "Formula"]) -> "Formula":
         """Put formulas in the place of any parts."""
-        new = dict(swaps)
-        for node in filterfalse(swaps.__contains__, self.nodes):
-            terms = tuple(map(new.__getitem__, node.terms))
-            new[node] = node if terms == node.terms else with_terms(node, terms)
-        return new[self]
+        return self.fold(
+            lambda node, terms: swaps.get(node) or (with_terms(node, terms) if terms else node)
+        )
 
     def renamed(self, names: Mapping[str, str]) -> "Formula":
         def swap(node: Formula) -> Formula:
@@ -185,7 +192,6 @@ class Gate(Formula):
 TRUE: Formula = Gate(0, (), ())
 FALSE: Formula = Gate(1, (), ())
 
-_F = TypeVar("_F", bound=Formula)
 _living: WeakValueDictionary[Hashable, Formula] = WeakValueDictionary()
 
 
@@ -215,6 +221,17 @@ def parts_of(formulas: Iterable[Formula], known: Container[Formula] = ()) -> tup
             if path:
                 ordered[path.pop()] = None
     return tuple(ordered)
+
+
+def reachable(starts: Iterable[_T], successors: Callable[[_T], Iterable[_T]]) -> list[_T]:
+    """Return the starts and all that they lead to, each once and followed by what it leads to."""
+    found: dict[_T, None] = {}
+    pending = list(starts)[::-1]
+    while pending:
+        if (item := pending.pop()) not in found:
+            found[item] = None
+            pending += list(successors(item))[::-1]
+    return list(found)
 
 
 def polarities(formula: Formula) -> tuple[set[Formula], set[Formula]]:

@@ -45,7 +45,7 @@ class Observations:
     def __post_init__(self) -> None:
         self._names: dict[ExactTest, str | None] = {t: name for name, t in self.tests.items()}
 
-    def foresee(self, test: ExactTest, name: str | None) -> None:
+    def register(self, test: ExactTest, name: str | None) -> None:
         """Register a test and any name that it has, before `test` is called for any."""
         self._names[test] = self._names.get(test) or name
 

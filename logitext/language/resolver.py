@@ -28,7 +28,7 @@ from logitext.language.expressions import (
     describe,
     no_such_option,
 )
-from logitext.language.formulas import FALSE, Formula, Quantity, all_of, any_of, variable
+from logitext.language.formulas import FALSE, Formula, Quantity, all_of, any_of, reachable, variable
 from logitext.language.linking import Project
 from logitext.language.numbers import Sum, amount_of
 from logitext.language.observations import Observations, tally
@@ -73,7 +73,7 @@ class Resolver:
         self.reads = {name: self._reads(each) for name, each in project.definitions.items()}
         """The names in each definition and clause."""
         self._mentions = {s: self._names_in(s) for s in (*project.constraints, *project.main.goals)}
-        self._foresee_tests()
+        self._register_tests()
         self._order = self._in_order(self.reads)
         for name in self._order:
             with self._reporting():
@@ -173,7 +173,7 @@ class Resolver:
         orders, observations = self._orders, self.observations
         return Interpreter(self._look_up, orders, observations, prefix, for_goal=for_goal)
 
-    def _foresee_tests(self) -> None:
+    def _register_tests(self) -> None:
         definitions = self.project.definitions.items()
         names = {each.statement: n for n, each in definitions if isinstance(each, Equation)}
         for statement in (*names, *self._mentions):
@@ -182,7 +182,7 @@ class Resolver:
                 with suppress(Mistake, _Blocked):  # It is reported when its turn comes.
                     if test := self._interpreter(call).exact_test(call):
                         is_whole = call is statement.children[-1]
-                        self.observations.foresee(test, names.get(statement) if is_whole else None)
+                        self.observations.register(test, names.get(statement) if is_whole else None)
 
     def _needed(self) -> set[str]:
         """The main file's names, and of used files only what those read or are constrained with."""
@@ -196,12 +196,7 @@ class Resolver:
 
     def _closure(self, names: list[str]) -> set[str]:
         """These names and all that they read, but for texts, which link nothing."""
-        found, pending = set(names), list(names)
-        while pending:
-            name = pending.pop()
-            fresh = {*self.reads.get(name, ()), *self._observed.get(name, ())} - found
-            found |= fresh
-            pending += fresh
+        found = reachable(names, lambda n: [*self.reads.get(n, ()), *self._observed.get(n, ())])
         return {name for name in found if not isinstance(self._meanings.get(name), Text)}
 
     def _constraint(self, statement: Node) -> Rule:
@@ -404,9 +399,9 @@ class Resolver:
 
 def _of_type(choice: Choice, order: Order, definition: Equation) -> Choice:
     for stray in (option for option in choice.options if option not in order):
-        for slip in definition.statement.find("option"):
-            if slip.text[1:-1] == stray:
-                raise no_such_option(slip, order)
+        for typo in definition.statement.find("option"):
+            if typo.text[1:-1] == stray:
+                raise no_such_option(typo, order)
         message = f"`{definition.name}` can be `{stray}`, which its type does not list"
         raise Mistake(definition.span, message, "add that to the type")
     return Choice({option: choice.options.get(option, FALSE) for option in order}, order)

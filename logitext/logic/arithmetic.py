@@ -25,7 +25,7 @@ from logitext.language.formulas import (
     variable,
 )
 from logitext.logic.cases import independent_parts
-from logitext.logic.sat import Solver
+from logitext.logic.sat import Solver, satisfiable
 
 MAX_CELLS = 20_000
 # How far past a strict bound a real number is put: a cent, as most of them are money.
@@ -122,22 +122,26 @@ def example(doc: Document, formula: Formula) -> dict[str, Scalar] | None:
 
 def plain_case(formula: Formula, more: Iterable[Quantity] = ()) -> dict[str, Scalar] | None:
     """Values that satisfy it, for its own variables and for any `more` numbers."""
-    solver, comparisons = Solver(formula), Comparisons([formula])
-    if (cell := _least(solver, comparisons.by_name)) is None:
+    if not satisfiable(formula):
         return None
-    own = (quantity for each in comparisons.by_name.values() for quantity, _ in each.factors)
-    numbers: dict[str, Scalar] = {}
-    if quantities := tuple(dict.fromkeys([*more, *own])):
-        found = comparisons.numbers(cell, quantities) or solver.example((), quantities)
-        if found is None:
-            raise Undecided("the only cases need a fraction that no decimal spells")
-        numbers, solver = found, Solver(formula.given(found))
+    if (numbers := plain_numbers(formula, more)) is None:
+        raise Undecided("the only cases need a fraction that no decimal spells")
     truths = {name: variable(name) for name in formula.names if name not in numbers}
-    return numbers | (_least(solver, truths) or {})
+    return numbers | _least(formula.given(numbers), truths)
 
 
-def _least(solver: Solver, formulas: Mapping[str, Formula]) -> dict[str, bool] | None:
-    """Their values. Later ones are made false first, so that an example uses the first clauses."""
+def plain_numbers(formula: Formula, more: Iterable[Quantity]) -> dict[str, Scalar] | None:
+    """Return the numbers of a plain case of a satisfiable formula, if decimals can spell them."""
+    comparisons = Comparisons([formula])
+    own = (quantity for each in comparisons.by_name.values() for quantity, _ in each.factors)
+    if not (quantities := tuple(dict.fromkeys([*more, *own]))):
+        return {}
+    cell = _least(formula, comparisons.by_name)
+    return comparisons.numbers(cell, quantities) or Solver(formula).example((), quantities)
+
+
+def _least(holding: Formula, formulas: Mapping[str, Formula]) -> dict[str, bool]:
+    """Return their values. Later ones are made false first, so examples use the first clauses."""
     names = list(formulas)[::-1]
-    falses = solver.prefer((), [~formulas[name] for name in names])
-    return None if falses is None else {n: not each for n, each in zip(names, falses, strict=True)}
+    falses = Solver(holding).prefer((), [~formulas[name] for name in names]) or []
+    return {name: not is_false for name, is_false in zip(names, falses, strict=True)}

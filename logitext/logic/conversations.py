@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from logitext.errors import InputError
 from logitext.language.document import Document
-from logitext.language.formulas import FALSE, TRUE, Formula, Scalar, all_of, having
+from logitext.language.formulas import FALSE, TRUE, Formula, Scalar, all_of, having, reachable
 from logitext.language.temporal import Memory
 from logitext.logic.arithmetic import Comparisons, Undecided, example, plain_case
 from logitext.logic.cases import TooHard, independent_parts
@@ -75,13 +75,8 @@ def updates_of(doc: Document, memories: Mapping[str, Memory] | None = None) -> d
 
 def sources(formulas: Iterable[Formula], updates: Mapping[str, Formula]) -> list[str]:
     """The atoms that formulas read, now or through memory. Each bit is followed by its own."""
-    found: dict[str, None] = {}
-    pending = [name for formula in formulas for name in formula.names][::-1]
-    while pending:
-        if (name := pending.pop()) not in found:
-            found[name] = None
-            pending += reversed(updates.get(name, TRUE).names)
-    return list(found)
+    read = (name for formula in formulas for name in formula.names)
+    return reachable(read, lambda name: updates.get(name, TRUE).names)
 
 
 def spell_out(doc: Document, messages: Iterable[Formula]) -> Trace:

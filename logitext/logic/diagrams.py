@@ -53,15 +53,13 @@ class Diagrams:
 
     def of(self, formula: Formula, variables: Mapping[str, int]) -> int:
         """The set that a formula without numbers describes, given the set of each variable."""
-        sets: dict[Formula, int] = {}
-        for node in formula.nodes:
+
+        def combine(node: Formula, terms: list[int]) -> int:
             if isinstance(node, Variable):
-                sets[node] = variables[node.name]
-            elif isinstance(node, Gate):
-                sets[node] = self._gate(node, [sets[term] for term in node.terms])
-            else:
-                sets[node] = self.outside(sets[node.terms[0]])
-        return sets[formula]
+                return variables[node.name]
+            return self._gate(node, terms) if isinstance(node, Gate) else self.outside(*terms)
+
+        return formula.fold(combine)
 
     def forget(self, root: int, levels: Container[int], shift: int = 0) -> int:
         """Let these variables take any value, and move the others by so many levels."""

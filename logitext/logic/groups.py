@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from logitext.language.document import NLTC, Document
-from logitext.language.formulas import TRUE, Formula, all_of, any_of, variable
+from logitext.language.formulas import TRUE, Formula, all_of, any_of, reachable, variable
 from logitext.logic.cases import independent_parts
 
 
@@ -70,22 +70,15 @@ def _circles(doc: Document, groups: list[Group]) -> list[Formula]:
     """A link from each group to each Boolean that it waits for and that waits for it."""
     group_of = {name: group for group in groups for name in group.atoms}
 
-    def leads_back(name: str, origin: Group) -> bool:
-        pending, seen = [name], {name}
-        while pending:
-            for group in {group_of[atom] for atom in doc.formula(pending.pop()).names}:
-                if group is origin:
-                    return True
-                pending += set(group.waits_for) - seen
-                seen.update(group.waits_for)
-        return False
+    def groups_of(*booleans: str) -> list[Group]:
+        return [group_of[atom] for name in booleans for atom in doc.formula(name).names]
 
     return [
         _link((*group.atoms, *doc.formula(name).names))
         for group in groups
         if len(group.atoms) > 1  # the language already refuses a circle of lone leaves
         for name in group.waits_for
-        if leads_back(name, group)
+        if group in reachable(groups_of(name), lambda other: groups_of(*other.waits_for))
     ]
 
 

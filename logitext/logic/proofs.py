@@ -134,8 +134,8 @@ class Futures:
     def _at_the_start(self, name: str) -> bool:
         machine = self._machine
         some = self._branchings[name].operator.startswith("E")
-        telling = machine.moments(variable(name) if some else ~variable(name))
-        return (machine.sets.both(machine.start, telling) != EMPTY) == some
+        sought = machine.moments(variable(name) if some else ~variable(name))
+        return (machine.sets.both(machine.start, sought) != EMPTY) == some
 
     def _where(self, branching: Branching) -> int:
         machine, sets = self._machine, self._machine.sets

@@ -8,7 +8,6 @@ import re
 import sys
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
 from typing import Generic, TypeVar
 
@@ -26,7 +25,7 @@ from logitext.language.formulas import (
 from logitext.logic.arithmetic import Comparisons
 from logitext.logic.cases import TooHard, case
 from logitext.logic.chances import ModelCounter
-from logitext.logic.sat import Solver
+from logitext.logic.sat import Solver, satisfiable
 
 # In parts of formulas visited, so that it is repeatable: about a second's worth.
 _COUNTING_EFFORT = 300_000
@@ -89,13 +88,6 @@ def paths(
     the space, and together they cover all of it that has a verdict. A variable whose value
     follows from those before it is not asked.
     """
-    return (path for path in _walk(verdicts, space) if path is not None)
-
-
-def _walk(
-    verdicts: Mapping[_V, Formula], space: Formula
-) -> Iterator[tuple[_V, dict[str, bool]] | None]:
-    """The paths, and a `None` wherever one forks."""
     solver, labels = Solver(space), list(verdicts)
     whole = [*verdicts.values(), ~any_of(verdicts.values())]
 
@@ -118,7 +110,6 @@ def _walk(
                     sides.append((still, answered))
             if len(sides) > 1:
                 pending += sides
-                yield None
             else:
                 pending.append((sides[0][0], values))
         elif first < len(labels):
@@ -141,7 +132,7 @@ class Cases:
         self._counter, self._gave_up = ModelCounter(_COUNTING_EFFORT), False
 
     def allow(self, formula: Formula = TRUE) -> bool:
-        return self._solver.allows([self._over_atoms(formula)])
+        return satisfiable(self._space & self._over_atoms(formula))
 
     def formula(self, region: Region[_V]) -> Formula:
         """When a case lies in the region."""
@@ -154,9 +145,7 @@ class Cases:
     def fit(self, verdicts: Mapping[_V, Formula], closed: Collection[str], limit: int) -> bool:
         """Whether there are no more regions than the limit. Every case must have a verdict."""
         opened, ties = self._opened(verdicts, closed)
-        # Each fork adds a region, and counting them spares walking a long path to its end.
-        forks = (step for step in _walk(opened, self._space & ties) if step is None)
-        return len(_first(limit, forks)) < limit
+        return len(_first(limit + 1, paths(opened, self._space & ties))) <= limit
 
     def decompose(
         self,
@@ -181,10 +170,6 @@ class Cases:
             elif cases > listed:
                 unlisted[verdict] = cases - listed
         return Decomposition(regions, counts, unlisted)
-
-    @cached_property
-    def _solver(self) -> Solver:
-        return Solver(self._space)
 
     def _over_atoms(self, formula: Formula) -> Formula:
         return self._comparisons.abstract(self.doc.expand(formula))

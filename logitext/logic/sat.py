@@ -131,13 +131,14 @@ class Solver:
         return None
 
     def blame(self, assumed: Sequence[Formula]) -> list[Formula]:
-        """Assumptions that cannot hold together, none of them spare. All must conflict.
+        """Return assumptions that cannot hold together, none of them spare; none if all can.
 
         Each is let go, from the last, if the rest still conflict. Z3's cores depend on what it has
         solved before, so they only save asking about those that are outside them.
         """
         kept = list(dict.fromkeys(assumed))
-        core = self._core(kept) or set()
+        if (core := self._core(kept)) is None:
+            return []
         for place in reversed(range(len(kept))):
             formula = kept.pop(place)
             if formula in core:

@@ -4,7 +4,7 @@ Formulas are evaluated on many assignments at once. A *column* has one bit for e
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property, lru_cache, reduce
+from functools import lru_cache, reduce
 from operator import and_, or_
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ from logitext.language.formulas import (
     variable,
 )
 from logitext.logic.arithmetic import Comparisons
-from logitext.logic.sat import Solver
+from logitext.logic.sat import Solver, satisfiable
 
 
 class Cube(NamedTuple):
@@ -76,12 +76,7 @@ class Space:
         """For each atom's bit: that it is false, and that it is true."""
         self.holds = lru_cache(1 << 12)(self._evaluate)
         """Whether a formula is true of an assignment."""
-        self._possible: dict[Cube, bool] = {}
         self._numbers: dict[Cube, Mapping[str, Scalar] | None] = {}
-
-    @cached_property
-    def solver(self) -> Solver:
-        return Solver(self.formula)
 
     def mask(self, atoms: Iterable[str]) -> int:
         return sum(self.bit.get(atom, 0) for atom in atoms)
@@ -136,9 +131,7 @@ class Space:
     def is_possible(self, cube: Cube) -> bool:
         """Whether an allowed assignment has these values. The space is never empty."""
         cube = cube.within(self.constrained)
-        if cube not in self._possible:
-            self._possible[cube] = not cube.mask or self.solver.allows(self.literals(cube))
-        return self._possible[cube]
+        return not cube.mask or satisfiable(all_of([self.formula, *self.literals(cube)]))
 
     def enough(self, cube: Cube, assignment: int) -> Cube:
         """The cube, and as little more of the assignment as keeps all the rest allowed."""

@@ -185,27 +185,25 @@ def question_hashes(doc: Document, *, reads_prose: bool) -> dict[str, str]:
 def logic_hash(doc: Document, hashes: Mapping[str, str], thresholds: Mapping[str, float]) -> str:
     """Return a hash of all that makes verdicts of answers, whatever the leaves' names and order."""
 
-    def of(formula: Formula) -> str:
-        found: dict[Formula, str] = {}
-        for node in formula.nodes:
-            parts = [found[term] for term in node.terms]
-            if isinstance(node, Gate):
-                parts = [str(node.bound), *sorted(map(repr, zip(node.weights, parts, strict=True)))]
-            elif isinstance(node, Comparison):
-                parts = [node.words]
-            found[node] = digest(*parts, *(atoms.get(name, name) for name in node.reads))
-        return found[formula]
+    def hashed(node: Formula, parts: list[str]) -> str:
+        if isinstance(node, Gate):
+            parts = [str(node.bound), *sorted(map(repr, zip(node.weights, parts, strict=True)))]
+        elif isinstance(node, Comparison):
+            parts = [node.words]
+        return digest(*parts, *(atoms.get(name, name) for name in node.reads))
 
     atoms = {name: f"{hashes[name]} {thresholds.get(name)}" for name in doc.leaves}
     atoms |= {n: f"{atoms[each.leaf]} {each.confidence}" for n, each in doc.doubts.items()}
     atoms |= {name: _test_words(test) for name, test in doc.tests.items()}
-    cases = (f"{o} {v} {of(doc.formula(o, v))}" for o in doc.outputs for v in doc.options(o))
+    cases = (
+        f"{o} {v} {doc.formula(o, v).fold(hashed)}" for o in doc.outputs for v in doc.options(o)
+    )
     conditions = (
-        f"{atoms[leaf.name]} {phrase} {of(doc.formula(name))}"
+        f"{atoms[leaf.name]} {phrase} {doc.formula(name).fold(hashed)}"
         for leaf in doc.leaves.values()
         for phrase, name in leaf.conditions
     )
-    return digest(*sorted([*cases, *conditions]), of(doc.allowed))[:16]
+    return digest(*sorted([*cases, *conditions]), doc.allowed.fold(hashed))[:16]
 
 
 def _test_words(test: ExactTest) -> str:

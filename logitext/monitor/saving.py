@@ -242,12 +242,12 @@ def _logic_of(doc: Document) -> dict[str, str]:
 
 
 def _formula_hash(formula: Formula) -> str:
-    shapes: dict[Formula, str] = {}
-    for node in formula.nodes:
+    def hashed(node: Formula, terms: list[str]) -> str:
         own = node.words if isinstance(node, Comparison) else node.reads
         gate = (node.bound, node.weights) if isinstance(node, Gate) else None
-        shapes[node] = digest(_encode([own, gate]), *(shapes[term] for term in node.terms))
-    return shapes[formula]
+        return digest(_encode([own, gate]), *terms)
+
+    return formula.fold(hashed)
 
 
 def _changes(then: dict[str, str], now: dict[str, str]) -> str:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from logitext.analysis.flags import Flags, flags_of, output_of, spelt
+from logitext.analysis.flags import Flags, as_options, flags_of, output_of
 from logitext.classifying.explanation import show
 from logitext.classifying.values import check_given_to_all
 from logitext.errors import InputError, LogitextError
@@ -95,7 +95,7 @@ class Policy:
         return [choice for choice in self._settings.flags if self._has(output_of(choice), doc)]
 
     def announce(self) -> None:
-        when = " or ".join(spelt(self.version.flags))
+        when = " or ".join(as_options(self.version.flags))
         _log.info("`%s` flags a message when %s", self.name, when)
         if notice := _learnt_notice(self.version.tuning):
             _log.warning("`%s` %s", self.name, notice)

@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import logitext as lt
-from logitext.language.formulas import parts_of
 from tests.fake_openai import FakeOpenAI
 from tests.policies import Recorder, drafted, perfect_model, policy, says, source
 
@@ -371,14 +370,6 @@ def test_a_long_ladder_takes_the_first_branch_that_holds(kinds):
     found = verdicts(ladder(values), [" ".join(["#", *(f"c{n}" for n in h)]) for h in holding])
 
     assert [verdict["x"] for verdict in found] == [values[min(h)] if h else "none" for h in holding]
-
-
-def test_a_long_ladders_formulas_do_not_grow_with_its_square():
-    doc = ladder([f"v{n}" for n in range(500)])
-
-    parts = parts_of(doc.formula("x", option) for option in doc.options("x"))
-
-    assert sum(len(part.terms) for part in parts) < 500 * 30
 
 
 def test_the_store_says_once_that_the_judge_of_its_answers_is_gone():

@@ -91,6 +91,14 @@ def test_classify_gives_verdicts_with_reasons(call):
     assert "strikes" in verdicts[2]["unknown_cause"]
 
 
+def test_classify_judges_the_last_turn_of_a_chat(call):
+    chat = [{"role": "user", "content": "fine"}, {"role": "assistant", "content": "so rude"}]
+
+    (verdict,) = call("classify", policy="p.lt", messages=[chat], given={"strikes": 1})["verdicts"]
+
+    assert verdict["remove"] is True
+
+
 def test_check_explains_a_message_or_writes_one(call):
     judged = call("check", policy="p.lt", given={"M": "fine", "strikes": 1})
     written = call("check", policy="p.lt", given={"remove": True})

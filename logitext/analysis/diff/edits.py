@@ -1,11 +1,14 @@
 """List what an edit adds, removes, renames and rewords, and what it changes for clients."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import filterfalse
+from types import MappingProxyType
 from typing import Literal
 
-from logitext.analysis.diff.matching import JointDocument, Matching, atoms_read, same_texts, type_of
-from logitext.analysis.flags import UnclearFlags, flags_of, output_of, spelt
+from logitext.analysis.diff.matching import JointDocument, Matching, same_texts, type_of
+from logitext.analysis.flags import UnclearFlags, as_options, flags_of, output_of
 from logitext.classifying.explanation import show
 from logitext.errors import InputError
 from logitext.language.diagnostics import listed
@@ -13,11 +16,12 @@ from logitext.language.document import NLTC, Document, option_name
 from logitext.language.exact import WordList
 
 _MOST_ENTRIES = 10
+_Part = Literal["clause", "test", "input", "default", "text", "constraint", "output", "option"]
 
 
 @dataclass(frozen=True, slots=True)
 class Edit:
-    part: Literal["clause", "test", "input", "default", "text", "constraint", "output", "option"]
+    part: _Part
     kind: Literal["added", "removed", "renamed", "reworded"]
     name: str
     old: str | None = None
@@ -37,12 +41,43 @@ class Edit:
 
 def edits(joint: JointDocument, matching: Matching, outputs: Mapping[str, str]) -> Iterator[Edit]:
     """`outputs` holds the old name of each output that both versions have."""
-    old, new = joint.old, joint.new
-    yield from _clauses(old, new, matching)
-    yield from _tests(old, new, matching.same)
-    yield from _variables(old, new, matching.same)
+    old, new, same = joint.old, joint.new, matching.same
+    reworded = {name: _both_wordings(old, new, name) for name in matching.reworded}
+    yield from _compared(
+        "clause", old.leaves, new.leaves, same, reworded, (old.words_of, new.words_of)
+    )
+    yield from _tests(old, new, same)
+    yield from _compared("text", old.texts, new.texts, same)
+    types = partial(type_of, old), partial(type_of, new)
+    yield from _compared("input", old.inputs, new.inputs, same, {}, types)
+    for name in filter(same.__contains__, old.inputs):
+        yield from _options(old, new, name, name)
+        if (before := old.defaults.get(name)) != (after := new.defaults.get(name)):
+            yield Edit("default", "reworded", name, show(before), show(after))
     yield from _constraints(joint)
-    yield from _outputs(old, new, outputs)
+    yield from _compared("output", old.outputs, new.outputs, {w: n for n, w in outputs.items()})
+    for name, was in outputs.items():
+        yield from _options(old, new, was, name)
+
+
+def _compared(
+    part: _Part,
+    old: Collection[str],
+    new: Collection[str],
+    same: Mapping[str, str],
+    reworded: Mapping[str, tuple[str, str]] = MappingProxyType({}),
+    words: Sequence[Callable[[str], str]] = (),
+) -> Iterator[Edit]:
+    """Yield the edits between two lists of names. `words` describe a name in each version."""
+    for name in old:
+        if name in reworded:
+            yield Edit(part, "reworded", name, *reworded[name])
+        elif name not in same:
+            yield Edit(part, "removed", name, old=words[0](name) if words else None)
+        elif same[name] != name:
+            yield Edit(part, "renamed", same[name], old=name)
+    for name in filterfalse({*same.values(), *reworded}.__contains__, new):
+        yield Edit(part, "added", name, new=words[1](name) if words else None)
 
 
 def prose_changed(old: Document, new: Document, matching: Matching) -> bool:
@@ -55,20 +90,6 @@ def prose_changed(old: Document, new: Document, matching: Matching) -> bool:
     )
 
 
-def _clauses(old: Document, new: Document, matching: Matching) -> Iterator[Edit]:
-    for name, leaf in old.leaves.items():
-        if name in matching.reworded:
-            yield Edit("clause", "reworded", name, *_both_wordings(old, new, name))
-        elif name not in matching.same:
-            yield Edit("clause", "removed", name, old=leaf.clause)
-        elif matching.same[name] != name:
-            yield Edit("clause", "renamed", matching.same[name], old=name)
-    known = {*matching.same.values(), *matching.reworded}
-    for name, leaf in new.leaves.items():
-        if name not in known:
-            yield Edit("clause", "added", name, new=leaf.clause)
-
-
 def _both_wordings(old: Document, new: Document, name: str) -> tuple[str, str]:
     """The clause in both versions, with as much else as it takes to show a difference."""
     before, after = old.leaves[name], new.leaves[name]
@@ -77,8 +98,8 @@ def _both_wordings(old: Document, new: Document, name: str) -> tuple[str, str]:
     for was, now in zip(_aspects(before), _aspects(after), strict=True):
         if was != now:
             return f"{before.clause} {was}".strip(), f"{after.clause} {now}".strip()
-    told = ", ".join(variable for _, variable in after.conditions)
-    reason = f"depends on `{told}`, which changed" if told else "cannot be matched to the old one"
+    read = ", ".join(variable for _, variable in after.conditions)
+    reason = f"depends on `{read}`, which changed" if read else "cannot be matched to the old one"
     return before.clause, f"{after.clause} ({reason})"
 
 
@@ -114,25 +135,6 @@ def _sought(doc: Document, other: Document, name: str) -> str:
     return listed(sorted(set(own.entries) - set(theirs.entries)), _MOST_ENTRIES) or "(no entry)"
 
 
-def _variables(old: Document, new: Document, same: Mapping[str, str]) -> Iterator[Edit]:
-    for name in old.texts:
-        if name not in same:
-            yield Edit("text", "removed", name)
-        elif same[name] != name:
-            yield Edit("text", "renamed", same[name], old=name)
-    yield from (Edit("text", "added", n) for n in new.texts if n not in same.values())
-    yield from (
-        Edit("input", "removed", n, old=type_of(old, n)) for n in old.inputs if n not in same
-    )
-    kept = set(same.values())
-    yield from (Edit("input", "added", n, new=type_of(new, n)) for n in new.inputs if n not in kept)
-    for name in filter(same.__contains__, old.inputs):
-        yield from _options(old, new, name, name)
-        before, after = (show(doc.defaults.get(name)) for doc in (old, new))
-        if old.defaults.get(name) != new.defaults.get(name):
-            yield Edit("default", "reworded", name, before, after)
-
-
 def _constraints(joint: JointDocument) -> Iterator[Edit]:
     before, after = (
         {joint.doc.expand(rule.formula): " ".join(rule.span.text.split()) for rule in rules}
@@ -146,16 +148,6 @@ def _constraints(joint: JointDocument) -> Iterator[Edit]:
     for formula, words in after.items():
         if formula not in before and words not in old_words:
             yield Edit("constraint", "added", words)
-
-
-def _outputs(old: Document, new: Document, outputs: Mapping[str, str]) -> Iterator[Edit]:
-    kept = set(outputs.values())
-    yield from (Edit("output", "removed", n) for n in old.outputs if n not in kept)
-    yield from (Edit("output", "added", n) for n in new.outputs if n not in outputs)
-    for name, was in outputs.items():
-        if was != name:
-            yield Edit("output", "renamed", name, old=was)
-        yield from _options(old, new, was, name)
 
 
 def _options(old: Document, new: Document, was: str, name: str) -> Iterator[Edit]:
@@ -199,11 +191,11 @@ def serving_change(
     renamed = {was: name for name, was in outputs.items()}
     try:
         flags = flags_of(old, [choice for choice in choices if output_of(choice) in old.outputs])
-        before = spelt({renamed.get(name, name): values for name, values in flags.items()})
+        before = as_options({renamed.get(name, name): values for name, values in flags.items()})
     except UnclearFlags:
         pass  # Many policies are never served.
     try:
-        after, refused = spelt(flags_of(new, choices, old)), None
+        after, refused = as_options(flags_of(new, choices, old)), None
     except InputError as error:
         after, refused = before, str(error) if before else None
 
@@ -230,8 +222,6 @@ def serving_change(
 
 
 def _needed_inputs(doc: Document) -> list[str]:
-    if not doc.inputs:
-        return []
-    read = {*atoms_read(doc, (doc.formula(n, v) for n in doc.outputs for v in doc.options(n)))}
+    read = {*doc.atoms_behind(doc.formula(n, v) for n in doc.outputs for v in doc.options(n))}
     read -= doc.defaults.keys()
     return [f"{name} ({type_of(doc, name)})" for name in doc.inputs if name in read]

@@ -4,7 +4,7 @@ Clauses are matched by what a judge would be asked. The joint document lets the 
 reasoned about, and written for, at once.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from logitext.language.document import NLTC, Document, Rule, Value
@@ -47,7 +47,7 @@ def match(old: Document, new: Document) -> Matching:
         if name not in same and unclaimed.get(question):
             same[name] = unclaimed[question].pop(0)
 
-    # A clause that is told something else is another question, and so are those told of it.
+    # A clause whose `where` Boolean changed is another question, and so are those that read it.
     while stale := [
         n for n in before if n in same and not _has_the_same_conditions(old, new, n, same)
     ]:
@@ -94,17 +94,6 @@ def former(name: str) -> str:
     return f"{name} (old)"
 
 
-def atoms_read(doc: Document, formulas: Iterable[Formula]) -> list[str]:
-    """The atoms that these formulas read, or that those are told."""
-    atoms = list(dict.fromkeys(atom for formula in formulas for atom in formula.names))
-    for atom in atoms:
-        if atom in doc.doubts and doc.doubts[atom].leaf not in atoms:
-            atoms.append(doc.doubts[atom].leaf)
-        for _, told in doc.leaves[atom].conditions if atom in doc.leaves else ():
-            atoms += [other for other in doc.formula(told).names if other not in atoms]
-    return atoms
-
-
 def _questions(doc: Document, texts: dict[str, str]) -> dict[str, object]:
     questions = Questions(doc, reads_prose=False)
 
@@ -116,8 +105,8 @@ def _questions(doc: Document, texts: dict[str, str]) -> dict[str, object]:
 
 
 def _has_the_same_conditions(old: Document, new: Document, name: str, same: dict[str, str]) -> bool:
-    told = zip(old.leaves[name].conditions, new.leaves[same[name]].conditions, strict=True)
-    for (_, before), (_, after) in told:
+    pairs = zip(old.leaves[name].conditions, new.leaves[same[name]].conditions, strict=True)
+    for (_, before), (_, after) in pairs:
         was = old.formula(before)
         shared = with_doubts(old, new, same)
         names = {atom: shared.get(atom, former(atom)) for atom in was.names}

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import filterfalse, product
 from typing import Literal
 
-from logitext.analysis.diff.matching import JointDocument, Matching, atoms_read, with_doubts
+from logitext.analysis.diff.matching import JointDocument, Matching, with_doubts
 from logitext.analysis.flags import is_harmless
 from logitext.language.document import Document, Value
 from logitext.language.formulas import Formula, all_of
@@ -39,7 +39,7 @@ class OutputComparer:
         self.cases = Cases(self.joint.doc, self.joint.assumptions, self.joint.summaries)
         self._matching = matching
         self._alike = {n: n for n in matching.reworded if old.leaves[n].type == new.leaves[n].type}
-        self._unsteady = self._differently_repaired()
+        self._reconstrained = self._differently_repaired()
 
     def pairs(self) -> dict[str, str]:
         """The old name of each output that both versions have."""
@@ -77,8 +77,8 @@ class OutputComparer:
         directions = {direction for flip in flips for direction in _directions(flip, orders)}
         if directions:
             return directions.pop() if len(directions) == 1 else "neither"
-        is_steady = not self._doubts(self._reads(was, name)) and self._has_cases
-        return "equivalent" if is_steady else "undetermined"
+        is_settled = not self._doubts(self._reads(was, name)) and self.cases.allow()
+        return "equivalent" if is_settled else "undetermined"
 
     def _flips(self, was: str, name: str) -> dict[Flip, Formula]:
         old, new = self.joint.old, self.joint.new
@@ -94,16 +94,16 @@ class OutputComparer:
         return {flip: when for flip, when in flips.items() if self.cases.allow(when)}
 
     def _reads(self, was: str, name: str) -> list[str]:
-        """The atoms that either version's output reads, or that those are told."""
+        """Return the atoms that either version's output depends on."""
         doc, old = self.joint.doc, self.joint.old
         whens = [doc.expand(self.joint.before(was, value)) for value in old.options(was)]
         whens += [doc.formula(name, value) for value in doc.options(name)]
-        return atoms_read(doc, whens)
+        return doc.atoms_behind(whens)
 
     def _doubts(self, reads: list[str]) -> tuple[str, ...]:
         """Inputs that break a constraint void a whole verdict, so they count for every output."""
         atoms = dict.fromkeys([*reads, *self.joint.doc.inputs])
-        return tuple(atom for atom in atoms if atom in self._unsteady)
+        return tuple(atom for atom in atoms if atom in self._reconstrained)
 
     def _if_judged_alike(self, was: str, name: str, reads: list[str]) -> Relation | None:
         if self._alike.keys().isdisjoint(reads):
@@ -115,10 +115,6 @@ class OutputComparer:
         old, new = self.joint.old, self.joint.new
         same = with_doubts(old, new, self._matching.same | self._alike)
         return OutputComparer(old, new, Matching(same, ()))
-
-    @cached_property
-    def _has_cases(self) -> bool:
-        return self.cases.allow()
 
     def _differently_repaired(self) -> set[str]:
         """The atoms of each group whose constraints do not say the same in both versions.

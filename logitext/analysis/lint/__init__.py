@@ -8,7 +8,7 @@ from typing import Unpack
 
 from logitext.analysis.lint import harmless, outputs, terms, wording
 from logitext.analysis.lint.context import LintContext
-from logitext.analysis.lint.findings import Finding, LintReport, finding, sift
+from logitext.analysis.lint.findings import Finding, LintReport, finding, with_silencing
 from logitext.classifying.run import Options, Run
 from logitext.errors import InputError
 from logitext.language.diagnostics import Span
@@ -78,7 +78,7 @@ def lint_resolved(
         *outputs.unproved(doc),
         *context.undecided,
     ]
-    return sift(dict.fromkeys(found), doc.source)
+    return with_silencing(dict.fromkeys(found), doc.source)
 
 
 def _without_contradictions(doc: Document) -> tuple[Document, list[Finding]]:

@@ -20,7 +20,7 @@ from logitext.logic.conversations import (
     updates_of,
     within_limit,
 )
-from logitext.logic.sat import Solver, satisfiable
+from logitext.logic.sat import satisfiable
 
 _T = TypeVar("_T")
 # There are hundreds of questions, so each gets less than a goal does, and few may run out.
@@ -86,11 +86,6 @@ class LintContext:
                 self.undecided.append(finding("undetermined", about, message, hint))
         return None
 
-    def culprits(self, formulas: Sequence[Formula]) -> Sequence[Formula]:
-        """Of formulas that are not `possible`, few that are still not."""
-        solver = Solver(self.constraints)
-        return formulas if solver.allows(formulas) else solver.blame(formulas)
-
     def blocked(self) -> Iterator[Finding]:
         loaded, mistakes = set(self.doc.variables), self.resolver.diagnostics
         for name, definition in self._blocked.items():
@@ -104,7 +99,7 @@ class LintContext:
                 )
 
     @cached_property
-    def in_doubt(self) -> set[str]:
+    def maybe_read(self) -> set[str]:
         """Names that something with a mistake may read, so that they only seem to be unused."""
         project = self.resolver.project
         sound = {rule.span for rule in self.doc.constraints}

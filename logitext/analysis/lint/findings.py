@@ -125,7 +125,7 @@ def _place(span: Span) -> dict[str, object]:
     return {"file": span.source.name, "line": span.line, "column": span.column, "text": span.text}
 
 
-def sift(findings: Iterable[Finding], source: Source) -> LintReport:
+def with_silencing(findings: Iterable[Finding], source: Source) -> LintReport:
     comments = list(_COMMENT.finditer(source.text))
     pieces = [p.span for p in scan(source, []) if p.kind is not Kind.PROSE] if comments else []
     reaches: dict[str, list[range]] = {}
@@ -137,7 +137,7 @@ def sift(findings: Iterable[Finding], source: Source) -> LintReport:
         here = each.code != MISTAKE and each.span.source == source
         return here and any(each.span.start in reach for reach in reaches.get(each.code, ()))
 
-    every = sorted([*findings, *_slips(comments, source)], key=lambda each: each.span.place)
+    every = sorted([*findings, *_unknown_codes(comments, source)], key=lambda each: each.span.place)
     return LintReport(tuple(filterfalse(is_silenced, every)), tuple(filter(is_silenced, every)))
 
 
@@ -156,7 +156,7 @@ def _end_of_line(text: str, position: int) -> int:
     return len(text) if end < 0 else end
 
 
-def _slips(comments: list[re.Match[str]], source: Source) -> Iterator[Finding]:
+def _unknown_codes(comments: list[re.Match[str]], source: Source) -> Iterator[Finding]:
     for comment in comments:
         for code in _CODE.findall(comment[1]) or [""]:
             if code not in _KNOWN:

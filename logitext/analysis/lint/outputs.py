@@ -11,8 +11,8 @@ from logitext.language.diagnostics import Span
 from logitext.language.document import Document, Goal, option_name
 from logitext.language.formulas import Formula, Scalar, any_of
 from logitext.language.outline import Equation
-from logitext.logic.arithmetic import Undecided, plain_case
-from logitext.logic.proofs import decisive, grounds, refute
+from logitext.logic.arithmetic import Undecided
+from logitext.logic.proofs import grounds, refute
 
 
 def constants(context: LintContext) -> Iterator[Finding]:
@@ -44,7 +44,7 @@ def constants(context: LintContext) -> Iterator[Finding]:
 
 def strays(context: LintContext) -> Iterator[Finding]:
     for name in _strays(context):
-        if name not in context.in_doubt:
+        if name not in context.maybe_read:
             message = f"no rule reads `{name}`, so it is an output of its own"
             hint = "use it in a rule, or list the outputs in the header if that is meant"
             yield finding("stray-clause", context.definitions[name].span, message, hint, name=name)
@@ -53,7 +53,7 @@ def strays(context: LintContext) -> Iterator[Finding]:
 def hidden(context: LintContext) -> Iterator[Finding]:
     """One note, as one line in the header answers for them all."""
     doc = context.doc
-    if names := [name for name in hidden_outputs(doc) if name not in context.in_doubt]:
+    if names := [name for name in hidden_outputs(doc) if name not in context.maybe_read]:
         span, hint = context.definitions[names[0]].span, how_to_list(doc, doc.outputs)
         yield finding("hidden-output", span, why_hidden(names), hint, name=names[0])
 
@@ -97,11 +97,8 @@ def overlaps(context: LintContext) -> Iterator[Finding]:
 
 def _witness(context: LintContext, formula: Formula, span: Span) -> Sequence[Mapping[str, Scalar]]:
     """The values that matter in a shortest conversation that ends with the formula true."""
-    if context.updates:
-        shown = refute(context.doc, Goal(~formula, span, {}, {}))
-        return shown.needed if shown else ()
-    values = plain_case(formula & context.constraints_on(formula.names)) or {}
-    return [decisive(formula, {n: values[n] for n in context.doc.atoms if n in formula.names})]
+    shown = refute(context.doc, Goal(~formula, span, {}, {}))
+    return shown.needed if shown else ()
 
 
 def unproved(doc: Document) -> Iterator[Finding]:

@@ -16,6 +16,7 @@ from logitext.language.outline import Equation
 from logitext.language.syntax import Node
 from logitext.language.temporal import Past
 from logitext.logic.conversations import sources
+from logitext.logic.sat import Solver
 from logitext.logic.sensitivity import depends_on
 
 _MOST_QUOTED = 4
@@ -112,8 +113,9 @@ class _TermVisitor:
         self, code: str, message: str, impossible: _Condition, given: list[_Condition]
     ) -> Finding:
         nodes = {each.formula: each.node for each in given}
-        culprits = self._context.culprits([impossible.formula, *nodes])
-        lines = [nodes[formula].span for formula in culprits if formula in nodes]
+        # Where only the rules over time make it impossible, every condition is named.
+        blamed = Solver(self._context.constraints).blame([impossible.formula, *nodes]) or nodes
+        lines = [nodes[formula].span for formula in blamed if formula in nodes]
         quoted = listed((span.words for span in lines), _MOST_QUOTED)
         cause = f"it is settled by {quoted}" if lines else "it has only one possible value"
         hint, message = f"{cause}; remove it, or mend the rule", f"{message} in `{self._name}`"
@@ -144,17 +146,17 @@ def idle_clauses(context: LintContext) -> Iterator[Finding]:
 
 
 def _useful(context: LintContext) -> set[str]:
-    """An atom is of use if it can change an output, or what the judge is told for a useful one.
+    """Return the atoms that can change an output, or a `where` Boolean of such an atom.
 
-    So is one that a constraint links to a useful one, as it can overrule that one's judgement.
+    Those that a constraint links to one count too, as they can overrule its judgement.
     """
     doc = context.doc
     useful: set[str] = set()
-    for name in context.in_doubt & doc.sums.keys():
+    for name in context.maybe_read & doc.sums.keys():
         useful.update(term.quantity.name for term in doc.sums[name].terms if term.quantity)
         useful.update(atom for when in doc.sums[name].conditions for atom in doc.expand(when).names)
     watched: set[str] = set()
-    fresh = {*doc.outputs, *context.in_doubt.difference(doc.sums)}
+    fresh = {*doc.outputs, *context.maybe_read.difference(doc.sums)}
     while fresh:
         watched |= fresh
         for name in sorted(fresh):
@@ -162,8 +164,8 @@ def _useful(context: LintContext) -> set[str]:
                 useful |= _deciders(context, doc.formula(name, value), useful)
         useful.update([doc.doubts[name].leaf for name in useful & doc.doubts.keys()])
         useful.update(context.constraints_on(useful).names)
-        told = (doc.leaves[name].conditions for name in useful & doc.leaves.keys())
-        fresh = {boolean for conditions in told for _, boolean in conditions} - watched
+        leaves = (doc.leaves[name] for name in useful & doc.leaves.keys())
+        fresh = {boolean for leaf in leaves for _, boolean in leaf.conditions} - watched
     return useful
 
 

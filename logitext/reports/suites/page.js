@@ -109,9 +109,9 @@ function texts(shown, other) {
 
 function showSummary() {
   const { counts } = suite;
-  const fates = Object.keys(MEANINGS).filter((fate) => counts[fate] !== "0");
-  const possible = fates.filter((fate) => fate !== "impossible");
-  const total = possible.reduce((sum, fate) => sum + BigInt(counts[fate]), 0n);
+  const statuses = Object.keys(MEANINGS).filter((status) => counts[status] !== "0");
+  const possible = statuses.filter((status) => status !== "impossible");
+  const total = possible.reduce((sum, status) => sum + BigInt(counts[status]), 0n);
   const given = Object.entries(suite.given).map((entry) => inWords(...entry));
   document.title = `${suite.name}: test suite`;
   find("#name").append(suite.name);
@@ -126,14 +126,14 @@ function showSummary() {
     given.length ? `, given ${given.join(", ")}.` : ".",
     suite.seeded ? ` Your own messages cover ${number(suite.seeded)}.` : "",
   );
-  for (const fate of possible) {
-    const share = toned(make("div"), fate);
-    share.style.flexGrow = (100 * Number(counts[fate])) / Number(total);
+  for (const status of possible) {
+    const share = toned(make("div"), status);
+    share.style.flexGrow = (100 * Number(counts[status])) / Number(total);
     find("#bar").append(share);
   }
-  for (const fate of fates) {
-    const count = chip(`${number(counts[fate])} ${fate}`, fate);
-    find("#legend").append(make("li.quiet", {}, count, ` (${MEANINGS[fate]})`));
+  for (const status of statuses) {
+    const count = chip(`${number(counts[status])} ${status}`, status);
+    find("#legend").append(make("li.quiet", {}, count, ` (${MEANINGS[status]})`));
   }
   find("#stopped").hidden = suite.complete || !suite.stopped;
   find("#stopped").append(`The search stopped because ${suite.stopped}.`);
@@ -270,9 +270,9 @@ function showPairs(link) {
 }
 
 function showTargets(link) {
-  const detail = ({ fate, cases, blame, cause }) => {
+  const detail = ({ fate: status, cases, blame, cause }) => {
     if (cases.length) return cases.flatMap((each, place) => [place ? " and " : "", link(each)]);
-    if (!blame.length) return [cause ?? MEANINGS[fate]];
+    if (!blame.length) return [cause ?? MEANINGS[status]];
     const values = blame.map((each) => allInWords(each.values)).join("; ");
     return ["the writer did not manage ", make("code", {}, values)];
   };
@@ -285,11 +285,11 @@ function showTargets(link) {
       make("span.quiet", {}, ...detail(target)),
     );
   // What needs attention comes first.
-  const fates = ["refused", "failed", "suspect", "not reached", "covered", "impossible"];
-  const targets = fates.flatMap((fate) => suite.targets.filter((each) => each.fate === fate));
-  const choices = [...new Set(targets.map((each) => each.fate))].map((fate) => [
-    fate,
-    (each) => each.fate === fate,
+  const statuses = ["refused", "failed", "suspect", "not reached", "covered", "impossible"];
+  const targets = statuses.flatMap((status) => suite.targets.filter((each) => each.fate === status));
+  const choices = [...new Set(targets.map((each) => each.fate))].map((status) => [
+    status,
+    (each) => each.fate === status,
   ]);
   find("#targets").hidden = !targets.length;
   find("#unlisted").hidden = suite.criterion !== "all";
