@@ -1,6 +1,5 @@
 from .analysis.annotate.drafting import Draft, aannotate, annotate
-from .analysis.diff import adiff, diff
-from .analysis.diff.report import Diff
+from .analysis.diff import Diff, adiff, diff
 from .analysis.lint import lint
 from .analysis.lint.findings import Finding, LintReport
 from .analysis.prove import Proof, aprove, prove

@@ -1,12 +1,12 @@
-"""Which values of a policy's outputs make the server flag a message.
+"""Which outputs a policy is meant to have, and which of their values flag a message.
 
 That follows from the names of the outputs and of their options, so rewriting a formula cannot move
 it. The formulas serve only to notice that the names may mislead, and the policy is then refused.
 """
 
-from collections.abc import Iterable, Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 
-from logitext.analysis.outputs import how_to_list
 from logitext.classifying.explanation import show
 from logitext.classifying.values import check_given, read_truth
 from logitext.errors import InputError
@@ -24,6 +24,9 @@ _HARMLESS = {
 _ACTIONS = {
     *("ban", "block", "delete", "escalate", "flag", "hide", "reject", "remove", "review", "warn")
 }
+_MOST_LISTED = 5
+# A clause with a list is a definition too, but no equation.
+_EQUATION = re.compile(r"\w+\s*=")
 
 
 class UnclearFlags(InputError):
@@ -116,3 +119,29 @@ def _require_intended_outputs(doc: Document, before: Document | None) -> None:
             f"in {doc.source.name}, no rule reads {listed(strays)}, so it is unclear whether that "
             f"should flag a message; use it, delete it, or {how_to_list(doc, meant)}"
         )
+
+
+def hidden_outputs(doc: Document) -> list[str]:
+    """Return the main file's rules that are no outputs only because other rules read them."""
+    rules = (
+        name.partition(" ")[0]
+        for name, rule in reversed([*doc.definitions.items()])
+        if rule.formula.names and _EQUATION.match(rule.span.text)
+    )
+    names = () if doc.lists_outputs else dict.fromkeys([*rules, *doc.tests])
+    others = {*doc.outputs, *doc.sums}
+    return [name for name in names if name.isidentifier() and name not in others]
+
+
+def why_hidden(names: Sequence[str]) -> str:
+    if len(names) == 1:
+        return f"`{names[0]}` is not an output, because a rule reads it"
+    return f"{listed(names, _MOST_LISTED)} are not outputs, because rules read them"
+
+
+def how_to_list(doc: Document, outputs: Iterable[str]) -> str:
+    """In such a header an input with no type is a text, so the Booleans are given theirs."""
+    own = [name for name in doc.inputs if "." not in name]
+    booleans = [f"{name}:bool" for name in own if name not in doc.quantities]
+    inputs = [f"{name}:str" for name in doc.texts] + booleans + ["..."] * (len(booleans) < len(own))
+    return f"list the outputs in the header, as in `({', '.join(inputs)})({', '.join(outputs)})`"

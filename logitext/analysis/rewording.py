@@ -25,10 +25,10 @@ from logitext.analysis.testing import (
 from logitext.classifying.labelled import Labelled
 from logitext.classifying.run import Run
 from logitext.errors import StaleTuning
-from logitext.language.clauses import Clause
 from logitext.language.diagnostics import Span
 from logitext.language.document import NLTC, Document, Value
 from logitext.language.loading import resolve_again
+from logitext.language.outline import Clause
 from logitext.models.interface import Unknown
 
 MOST_REWORDINGS = 3

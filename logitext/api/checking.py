@@ -10,8 +10,7 @@ from typing import Any, Literal, Unpack, cast, overload
 from logitext.classifying.run import Options, Run, require_number
 from logitext.classifying.values import MessageLike, check_given, has_columns
 from logitext.concurrency.synchronous import wait_for
-from logitext.coverage.assignments import EveryAssignment
-from logitext.coverage.criteria import CoverageCriterion, EveryRegion, TWay
+from logitext.coverage.criteria import CoverageCriterion, EveryAssignment, EveryRegion, TWay
 from logitext.coverage.mcdc import Mcdc
 from logitext.coverage.stream import Cover, MessageCoverer
 from logitext.errors import InputError, NoValue, Unsatisfiable

@@ -27,8 +27,7 @@ from logitext.language.document import NLTC, Document, Value
 from logitext.language.formulas import TRUE, Scalar, Values
 from logitext.language.numbers import as_quantity
 from logitext.logic.conflicts import find_conflict
-from logitext.logic.groups import Group
-from logitext.logic.theory import allows, theory_of
+from logitext.logic.theory import Group, allows, theory_of
 from logitext.models.interface import Answer, Model, Question, Questions, Reading, Tier, Unknown
 from logitext.models.odds import combined
 from logitext.models.tuning import Tuning

@@ -12,8 +12,7 @@ from math import inf
 from typing import NamedTuple
 
 from logitext.language.formulas import Formula, Gate, Scalar, Values, parts_of
-from logitext.logic.groups import Group
-from logitext.logic.theory import Outlook, Theory
+from logitext.logic.theory import Group, Outlook, Theory
 
 # A question costs its clause, and also the message and the prompt: about this many characters.
 _OVERHEAD = 150

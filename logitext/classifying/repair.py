@@ -6,8 +6,7 @@ from logitext.classifying.verdict import Findings
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document
 from logitext.language.formulas import Formula, Scalar
-from logitext.logic.cases import TooHard
-from logitext.logic.changes import cheapest_change
+from logitext.logic.cases import TooHard, cheapest_change
 from logitext.logic.sat import Solver
 from logitext.logic.theory import allows
 

@@ -11,9 +11,8 @@ from logitext.errors import InputError, NoValue
 from logitext.language.document import Document, Value
 from logitext.language.formulas import TRUE, Formula, Scalar
 from logitext.logic.arithmetic import Comparisons
-from logitext.logic.cases import TooHard, essential, forced, ways
+from logitext.logic.cases import TooHard, cheapest_change, essential, forced, ways
 from logitext.logic.chances import chance
-from logitext.logic.changes import cheapest_change
 from logitext.logic.reasons import reason
 from logitext.logic.theory import Outlook, Theory
 

@@ -43,6 +43,7 @@ _MODULES = {
     "regions": "reasoning",
     "diff": "reasoning",
     "lint": "reasoning",
+    "prove": "reasoning",
 }
 _STANDARD_STREAMS = [
     ("stdin", os.O_WRONLY, "r"),

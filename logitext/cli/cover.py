@@ -28,8 +28,13 @@ from logitext.language.document import Document, Value
 from logitext.monitor.suites import Conversation
 from logitext.reports.review import saving_disputes
 from logitext.reports.suites.files import SuiteFile
-from logitext.reports.suites.listing import case_lines, conversation_lines
-from logitext.reports.suites.records import ConversationColumns, Suite, SuiteColumns
+from logitext.reports.suites.records import (
+    ConversationColumns,
+    Suite,
+    SuiteColumns,
+    case_lines,
+    conversation_lines,
+)
 from logitext.solver.result import Result
 from logitext.tables.cells import as_json as json_line
 from logitext.tables.labels import examples_in, header_names, seeds_in

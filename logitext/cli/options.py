@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from logitext.analysis.outputs import hidden_outputs, how_to_list, why_hidden
+from logitext.analysis.flags import hidden_outputs, how_to_list, why_hidden
 from logitext.classifying.run import Options
 from logitext.classifying.values import check_given, read_scalar
 from logitext.cli.files import FILE, OUTPUT_OR_STDOUT, load_policy

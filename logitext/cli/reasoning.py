@@ -1,4 +1,4 @@
-"""`logitext regions`, `diff` and `lint`: the commands that reason about a policy's logic."""
+"""`logitext prove`, `regions`, `diff` and `lint`: the commands that reason about a policy."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -10,8 +10,8 @@ import click
 
 import logitext as lt
 from logitext.analysis.diff import LIMIT as DIFF_LIMIT
+from logitext.analysis.diff import Diff
 from logitext.analysis.diff.replay import RowPair, for_each_version
-from logitext.analysis.diff.report import Diff
 from logitext.analysis.regions import LIMIT as REGIONS_LIMIT
 from logitext.classifying.run import Options
 from logitext.cli import Exit
@@ -36,6 +36,37 @@ from logitext.reports.diagram import draw
 from logitext.tables.cells import as_json as to_json
 from logitext.tables.cells import printable
 from logitext.tables.messages import MessageColumns
+
+_EXITS = {"proved": Exit.DONE, "refuted": Exit.NO, "undetermined": Exit.INCOMPLETE}
+
+
+@click.command()
+@policy_argument
+@click.argument("goal")
+@click.option(
+    "--english/--formula",
+    default=None,
+    help="How to read the goal.  [default: English if it has two plain words in a row]",
+)
+@click.option("--write", is_flag=True, help="Write real messages for a counterexample.")
+@json_option
+@model_options(writes=True)
+def prove(
+    policy: Path, goal: str, english: bool | None, write: bool, as_json: bool, options: Options
+) -> None:
+    """Prove that a goal holds of every message or conversation, or show one that breaks it.
+
+    A formula needs no model. A model turns English into a formula, which is shown: the answer is
+    about that formula.
+
+    \b
+      logitext prove forum.lt 'Implies(threat, action == "remove")'
+      logitext prove forum.lt "An advert is never removed." --write
+    """
+    proof = lt.prove(lt.load(policy), goal, english=english, write=write, **options)
+    print_lines(to_json(proof.as_dict()) if as_json else proof)
+    report_usage(proof.status, proof.usage)
+    raise SystemExit(_EXITS[proof.status])
 
 
 @click.command()

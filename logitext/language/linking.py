@@ -7,10 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from logitext.errors import InputError
-from logitext.language.clauses import ListClause
 from logitext.language.diagnostics import Diagnostic, Mistake, Source, listed
 from logitext.language.exact import WordList
-from logitext.language.outline import Declaration, Definition, Outline
+from logitext.language.outline import Declaration, Definition, ListClause, Outline
 from logitext.language.syntax import Node
 
 MAX_FILES = 100

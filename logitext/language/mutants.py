@@ -12,12 +12,11 @@ from itertools import pairwise
 from pathlib import PurePath
 from typing import NamedTuple
 
-from logitext.language.clauses import ListClause
 from logitext.language.diagnostics import Mistake, Source, Span
 from logitext.language.expressions import Meaning, called, spread
 from logitext.language.formulas import Formula
 from logitext.language.numbers import Sum
-from logitext.language.outline import Definition, Equation
+from logitext.language.outline import Definition, Equation, ListClause
 from logitext.language.resolver import Resolver
 from logitext.language.syntax import Node
 

@@ -7,7 +7,6 @@ from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
 from logitext.language.choices import Choice, Order, option_of
-from logitext.language.clauses import Clause, ListClause
 from logitext.language.diagnostics import (
     MOST_SHOWN,
     Diagnostic,
@@ -32,7 +31,7 @@ from logitext.language.formulas import FALSE, Formula, Quantity, all_of, any_of,
 from logitext.language.linking import Project
 from logitext.language.numbers import Sum, amount_of
 from logitext.language.observations import Observations, tally
-from logitext.language.outline import Definition, Equation
+from logitext.language.outline import Clause, Definition, Equation, ListClause
 from logitext.language.syntax import Kind, Node, Piece, parse_piece
 from logitext.language.temporal import Memory
 

@@ -5,7 +5,9 @@ the cases form a decision diagram, which is built only as far as it is walked. F
 numbers go through `arithmetic.Comparisons` before they are split or counted.
 """
 
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeVar
 
@@ -26,6 +28,8 @@ _T = TypeVar("_T")
 _Value = TypeVar("_Value", bound=Scalar)
 Recursion = Generator[Formula, _T, _T]
 """A function of a formula that yields each smaller formula whose result it needs."""
+# In parts of formulas looked at: about a second. Other messages wait while this search runs.
+_MOST_EFFORT = 400_000
 
 
 class TooHard(Exception):
@@ -161,3 +165,65 @@ def count_ways(formula: Formula) -> int:
         return (yield case(rest, name, True)) + (yield case(rest, name, False))
 
     return recurse(step, formula)
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    cost: int = 0
+    flipped: frozenset[str] = frozenset()
+    tied: frozenset[str] = frozenset()
+    """Variables that some of the cheapest changes flip and others do not."""
+
+    def __add__(self, other: "Change") -> "Change":
+        return Change(self.cost + other.cost, self.flipped | other.flipped, self.tied | other.tied)
+
+
+def cheapest_change(
+    formula: Formula, values: Mapping[str, bool], costs: Mapping[str, int]
+) -> Change | None:
+    """Return the cheapest change that lets the formula hold, or `None` if no change will do.
+
+    Costs are positive, and variables without a value may take any for free. Raises `TooHard` past
+    the limit. Costs differ for every message, so an optimising solver would start again each time,
+    where splitting into cases reuses what earlier messages worked out.
+    """
+    effort = 0
+
+    def step(rest: Formula) -> Recursion[Change | None]:
+        nonlocal effort
+        if (effort := effort + len(rest.nodes)) > _MOST_EFFORT:
+            raise TooHard
+        if can_hold(rest.given(values)):
+            return Change()
+        if len(parts := independent_parts(rest)) > 1:
+            total = Change()
+            for part in parts:
+                if (change := (yield part)) is None:
+                    return None
+                total += change
+            return total
+        if (name := _to_branch_on(rest, values)) is None:
+            return None
+        kept = yield case(rest, name, values[name])
+        if kept and kept.cost < costs[name]:
+            return kept
+        flipped = yield case(rest, name, not values[name])
+        return _cheaper(kept, flipped and flipped + Change(costs[name], frozenset([name])))
+
+    return recurse(step, formula)
+
+
+def _to_branch_on(formula: Formula, values: Mapping[str, bool]) -> str | None:
+    """Of the variables in what is broken, the one that is likeliest to split the rest apart."""
+    terms = conjuncts(formula)
+    broken = [term for term in terms if not can_hold(term.given(values))]
+    lone = [term for term in broken if len(term.names) == 1]  # there is no choice about these
+    uses = Counter(name for term in terms for name in term.names)
+    names = (name for term in lone or broken or terms for name in term.names if name in values)
+    return max(names, key=uses.__getitem__, default=None)
+
+
+def _cheaper(one: Change | None, other: Change | None) -> Change | None:
+    if one and other and one.cost == other.cost:
+        return Change(one.cost, one.flipped, one.tied | other.tied | (one.flipped ^ other.flipped))
+    return min(filter(None, (one, other)), key=lambda change: change.cost, default=None)

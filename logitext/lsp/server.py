@@ -18,8 +18,15 @@ from logitext.language.linking import Project
 from logitext.language.outline import TYPES, Equation
 from logitext.language.resolver import Resolver
 from logitext.language.tokens import Role, expected_at, marks
-from logitext.lsp.files import Files
-from logitext.lsp.symbols import Occurrence, describe, mentions, names, occurrences, renamed
+from logitext.lsp.workspace import (
+    Files,
+    Occurrence,
+    describe,
+    mentions,
+    names,
+    occurrences,
+    renamed,
+)
 
 _TOKEN_TYPES: dict[Role, str] = {
     "keyword": "keyword",

@@ -10,9 +10,9 @@ from logitext.analysis.diff.matching import JointDocument, Matching, with_doubts
 from logitext.analysis.flags import is_harmless
 from logitext.language.document import Document, Value
 from logitext.language.formulas import Formula, all_of
-from logitext.logic.groups import Group, find_groups
 from logitext.logic.regions import Cases, Decomposition
 from logitext.logic.sat import satisfiable
+from logitext.logic.theory import Group, find_groups
 
 Relation = Literal["equivalent", "stricter", "looser", "neither", "undetermined"]
 Flip = tuple[Value, Value]

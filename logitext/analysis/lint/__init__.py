@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
-from logitext.analysis.lint import harmless, outputs, terms, wording
+from logitext.analysis.lint import harmless, rules, wording
 from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, LintReport, finding, with_silencing
 from logitext.classifying.run import Options, Run
@@ -22,12 +22,12 @@ _CHECKS = (
     wording.absent_phrases,
     wording.lists,
     wording.hard_clauses,
-    outputs.constants,
-    outputs.strays,
-    outputs.hidden,
-    outputs.overlaps,
-    terms.idle_clauses,
-    terms.needless_terms,
+    rules.constants,
+    rules.strays,
+    rules.hidden,
+    rules.overlaps,
+    rules.idle_clauses,
+    rules.needless_terms,
 )
 
 
@@ -75,7 +75,7 @@ def lint_resolved(
         *context.blocked(),
         *contradictions,
         *(each for check in (*_CHECKS, *more) for each in check(context)),
-        *outputs.unproved(doc),
+        *rules.unproved(doc),
         *context.undecided,
     ]
     return with_silencing(dict.fromkeys(found), doc.source)
@@ -83,11 +83,11 @@ def lint_resolved(
 
 def _without_contradictions(doc: Document) -> tuple[Document, list[Finding]]:
     """Anything follows from a contradiction, so the other checks do without its lines."""
-    rules = {rule: doc.expand(rule.formula) for rule in doc.constraints}
+    formulas = {rule: doc.expand(rule.formula) for rule in doc.constraints}
     findings = []
-    while conflict := smallest_conflict(list(dict.fromkeys(rules.values()))):
+    while conflict := smallest_conflict(list(dict.fromkeys(formulas.values()))):
         spans: list[Span] = sorted(
-            (next(r.span for r in rules if rules[r] is formula) for formula in conflict),
+            (next(r.span for r in formulas if formulas[r] is formula) for formula in conflict),
             key=lambda span: (span.source == doc.source, span.place),
         )
         *others, last = spans
@@ -95,5 +95,5 @@ def _without_contradictions(doc: Document) -> tuple[Document, list[Finding]]:
         message = f"this constraint contradicts {against}" if others else "this can never hold"
         hint = "no message can be given a verdict until a line is changed or removed"
         findings.append(finding("contradiction", last, message, hint, lines=spans))
-        rules = {rule: formula for rule, formula in rules.items() if formula not in conflict}
-    return (replace(doc, constraints=tuple(rules)) if findings else doc), findings
+        formulas = {rule: formula for rule, formula in formulas.items() if formula not in conflict}
+    return (replace(doc, constraints=tuple(formulas)) if findings else doc), findings

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, finding
-from logitext.language.clauses import Clause, ListClause, Reference
 from logitext.language.diagnostics import Span
 from logitext.language.document import NLTC
+from logitext.language.outline import Clause, ListClause, Reference
 
 _INTRODUCES_EXAMPLES = re.compile(
     r"(\bsuch as|\bfor (?:example|instance)|\be\.g\.?|(?<!\bfor )(?<!\bby )\bincluding"

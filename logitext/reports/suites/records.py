@@ -1,4 +1,4 @@
-"""A suite as plain data: a labelled row for each case, and the whole report as JSON."""
+"""A suite as a labelled row for each case, as lines for a person, and as a report in JSON."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
-from logitext.classifying.explanation import show_values
+from logitext.classifying.explanation import show, show_values
 from logitext.coverage.mutation import label_of
 from logitext.coverage.report import Case, Report, Suspicion, TargetStatus
 from logitext.language.document import Document, Value
@@ -18,7 +18,11 @@ from logitext.language.formulas import TRUE
 from logitext.models.budget import Usage
 from logitext.monitor.suites import Conversation
 from logitext.reports.suites.variants import VARIATIONS
+from logitext.solver.result import Result
+from logitext.tables.cells import as_text, printable
 from logitext.tables.rows import own_columns
+
+_TARGETS_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -190,3 +194,29 @@ def report_record(suite: Suite) -> dict[str, object]:
 
 def case_record(case: Case) -> dict[str, object]:
     return _CaseRecord.model_validate(case).model_dump(by_alias=True)
+
+
+def case_lines(doc: Document, result: Result) -> Iterator[str]:
+    """Its verdicts, then its texts in full and indented, so that no text can pose as a verdict."""
+    values = dict(result)
+    verdicts = ", ".join(f"{name}={as_text(values[name])}" for name in doc.outputs)
+    if not result.covers:
+        purpose = show_values({name: values[name] for name in doc.leaves if values.get(name)})
+    elif len(result.covers) <= _TARGETS_NAMED:
+        purpose = "; ".join(result.covers)
+    else:
+        purpose = f"{len(result.covers):,} targets"
+    yield printable(f"{verdicts}  ({purpose})" if purpose else verdicts)
+    for name in (*doc.texts, *doc.inputs):
+        if name in values:
+            yield printable(f"  {name}: {as_text(values[name])}")
+
+
+def conversation_lines(doc: Document, found: Conversation) -> Iterator[str]:
+    yield printable(found.covers[0])
+    for message, turn in zip(found.messages, found.turns, strict=True):
+        texts = " | ".join(str(message[name]) for name in doc.texts)
+        inputs = show_values({n: v for n in doc.inputs if (v := turn.atoms[n]) is not None})
+        raised = [n if v is True else f"{n}={show(v)}" for n, v in turn.items() if v is not False]
+        parts = [texts, inputs and f"({inputs})", ", ".join(raised) and f"-> {', '.join(raised)}"]
+        yield printable(f"  {turn.number}. {'  '.join(filter(None, parts))}")
