@@ -46,7 +46,7 @@ _T = TypeVar("_T")
 # How fast an estimate of yield, the share of rounds that gain, follows the latest rounds.
 _RESPONSE = 0.15
 # A short message cannot say much more than this at once.
-_MOST_TRUE = 4
+_MOST_TRUE = 3
 _MOST_UNTRIED_LISTED = 200
 
 
@@ -282,7 +282,6 @@ class EveryAssignment(CoverageCriterion):
     """
 
     name = "all"
-    uses_spare_texts = True
 
     def __init__(self, candidates: Candidates) -> None:
         super().__init__(candidates)

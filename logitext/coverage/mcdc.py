@@ -170,7 +170,7 @@ class Mcdc(Listed[_Pairing]):
             if edit and not self._effort(edit):  # Nothing can be easier.
                 return
         side = TRUE if trues and falses else self.space.literal[pairing.bit][not trues]
-        yield candidates.draw(pairing.has_partner & side) or candidates.draw(pairing.has_partner)
+        yield candidates.draw(pairing.has_partner & side)
 
     def _obstacles(self, target: _Pairing, suspects: Sequence[Cube]) -> list[Cube]:
         halves = (target.has_partner & side for side in self.space.literal[target.bit][::-1])

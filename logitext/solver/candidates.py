@@ -89,14 +89,14 @@ class Candidates:
         """An unblocked candidate that so many changes to this text can reach, if there is one."""
         values = self.space.full(start.bits)
         same = [(1, each) for each in self.space.literals(values)]
-        cube = self._solve(required & at_least(len(same) - changes, same), values, True)
+        cube = self._solve(required & at_least(len(same) - changes, same), values, True, adds=True)
         return None if cube is None else Candidate(cube, start, edit=True)
 
-    def _solve(self, required: Formula, near: Cube, new: bool) -> Cube | None:
-        """Line 2. False values are kept first: a clause is easier to take out than to put in."""
+    def _solve(self, required: Formula, near: Cube, new: bool, adds: bool = False) -> Cube | None:
+        """Line 2. A new text is easiest with few clauses, and an edit if it `adds` one."""
         bits = list(self.space.literal)
         self.random.shuffle(bits)
-        bits.sort(key=lambda bit: near.bits & bit != 0)
+        bits.sort(key=lambda bit: (near.bits & bit != 0) != adds)
         wishes = [self.space.literal[bit][near.bits & bit != 0] for bit in bits]
         blocks = [self._stage, *self._suspects.values(), *([_ONLY_NEW] if new else [])]
         if (kept := self._z3.prefer([required], wishes, assumed=blocks)) is None:

@@ -157,18 +157,14 @@ class Search:
                     continue
                 if not batch:  # line 3: none is left
                     break
-                solving = [nlsolver.solve(each, self._texts_for(each, batch)) for each in batch]
-                rounds = await together(solving)  # lines 4, 5 and 7: NLSolver
-                async for round_ in self._confirmed(rounds):
-                    accepted = self._accept(round_)
-                    if not round_.witnesses and self._run.stopped:
-                        continue  # A round that a limit cut short says nothing of its candidate.
-                    if not round_.hit:
-                        candidates.block_failed(round_.candidate, round_.best)  # lines 6 and 8
-                    self._fruitless = 0 if accepted else self._fruitless + round_.size
-                    self._textless = 0 if round_.witnesses else self._textless + round_.size
-                    criterion.review(round_.candidate, hit=round_.hit, gained=bool(accepted))
-                    yield accepted  # line 9: the new witnesses, if any
+                counts = [self._texts_for(each, batch) for each in batch]
+                async for rounds in nlsolver.solve(batch, counts):  # lines 4, 5 and 7: NLSolver
+                    async for round_ in self._confirmed(rounds):
+                        accepted = self._accept(round_)
+                        # A round that a limit cut short says nothing of its candidate.
+                        if round_.witnesses or not self._run.stopped:
+                            self._review(round_, gained=bool(accepted))  # lines 6 and 8
+                            yield accepted  # line 9: the new witnesses, if any
 
     @property
     def disputed(self) -> list[Disagreement]:
@@ -243,11 +239,19 @@ class Search:
             witness.number = len(self.suite)
         return accepted
 
+    def _review(self, round_: Round, *, gained: bool) -> None:
+        if not round_.hit:
+            self.candidates.block_failed(round_.candidate, round_.best)
+        self._fruitless = 0 if gained else self._fruitless + round_.size
+        self._textless = 0 if round_.witnesses else self._textless + round_.size
+        self._criterion.review(round_.candidate, hit=round_.hit, gained=gained)
+
     def _texts_for(self, candidate: Candidate, batch: Sequence[Candidate]) -> int:
         """More than one if the candidate has proved hard, or if the writer has room to spare."""
         writer, tries = self._run.writer, self.candidates.tries
-        spares_pay = tries and (writer.remote or self._criterion.uses_spare_texts)
-        count = min(MOST_TEXTS_A_REQUEST, writer.writing_width // len(batch) if spares_pay else 1)
+        # A local model writes spare texts cheaply, but must then judge each.
+        room = writer.writing_width // (1 if writer.remote else 2) // len(batch)
+        count = min(MOST_TEXTS_A_REQUEST, room) if tries else 1
         return max(count, 2 if writer.remote and tries[candidate.cube] else 1)
 
     def _is_over(self) -> bool:

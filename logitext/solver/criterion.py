@@ -24,9 +24,6 @@ class Found(NamedTuple):
 
 
 class Criterion(ABC):
-    uses_spare_texts = False
-    """Several texts for one candidate pay for their judging, as any of them may count."""
-
     def __init__(self, candidates: Candidates) -> None:
         self.candidates, self.space, self.cache = candidates, candidates.space, candidates.cache
 
@@ -52,8 +49,6 @@ class Criterion(ABC):
 
 class OneText(Criterion):
     """Any one message that has the given values. The writer is asked for as little as will do."""
-
-    uses_spare_texts = True
 
     def __init__(self, candidates: Candidates, required: Iterable[str]) -> None:
         super().__init__(candidates)

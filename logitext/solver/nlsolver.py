@@ -1,7 +1,7 @@
 """NLSolver: write texts that give NLTCs the values of a candidate. Figure 4b of the paper.
 
-One call of `solve` is one round: `propose` or `refine`, and then `verify`. A candidate that fails
-is drawn again, up to T times, so the rounds of many candidates can share a batch. The history of
+One call of `solve` is one round for each of a batch of candidates: `propose` or `refine`, and then
+`verify`. A candidate that fails is drawn again for a later batch, up to T times. The history of
 each candidate and the cache of all texts last from round to round. A *cube* is a set of truth
 values, held as bits; a *brief* is what the writer is told; a *witness* is a judged text.
 """
@@ -89,12 +89,28 @@ class NLSolver:
         self._stored = StoredProposals(store, doc, voice, own) if store else None
         self._unread = iter(self._stored or ())
 
-    async def solve(self, candidate: Candidate, count: int) -> Round:
-        """One round of line 2, in which the writer may offer up to `count` texts."""
+    async def solve(
+        self, batch: Sequence[Candidate], counts: Iterable[int]
+    ) -> AsyncGenerator[Sequence[Round]]:
+        """One round of line 2 for each candidate, with up to so many texts.
+
+        All are written at once. The rounds come as they are judged, so a limit wastes few texts.
+        """
+
+        async def judged(candidate: Candidate, written: Sequence[Proposal] | Unknown) -> Round:
+            if isinstance(written, Unknown):
+                return Round(candidate, [written])
+            return Round(candidate, await together([self.verify(each) for each in written]))
+
+        rounds = map(judged, batch, await together(list(map(self._write, batch, counts))))
+        while in_hand := list(islice(rounds, self._judge.run.model.judging_width)):
+            yield await together(in_hand)
+
+    async def _write(self, candidate: Candidate, count: int) -> Sequence[Proposal] | Unknown:
         self.attempts += 1
         wanted = self._space.wanted(candidate.cube)
         if wanted is None:
-            return Round(candidate, [Unknown("no decimal numbers satisfy these comparisons")])
+            return Unknown("no decimal numbers satisfy these comparisons")
         if candidate.numbers:
             wanted = {**wanted, **candidate.numbers}
         briefs = self._briefs(candidate, wanted, count)
@@ -107,11 +123,9 @@ class NLSolver:
         else:
             written = await self.propose(briefs)  # line 1
         if isinstance(written, Unknown):
-            return Round(candidate, [written])
+            return written
         private = any(witness and witness.private for witness in (candidate.start, *history))
-        adjusted = map(adjuster.adjusted, written)
-        proposals = [self._keep(Proposal(texts, wanted, private)) for texts in adjusted]
-        return Round(candidate, await together([self.verify(each) for each in proposals]))
+        return [self._keep(Proposal(adjuster.adjusted(each), wanted, private)) for each in written]
 
     async def propose(self, briefs: Sequence[Brief]) -> list[Texts] | Unknown:
         """LLMPropose (line 1): write each unbound text in turn, in sight of those before it.
@@ -249,9 +263,11 @@ class NLSolver:
 
 
 def setting_of(doc: Document) -> str:
-    """The policy's title and opening paragraphs, which say what kind of place it is for."""
-    opening = re.sub(r"(?s)```.*?```|<!--.*?-->", "", doc.source.text).partition("{{")[0]
-    return re.sub(r"[#*]", "", opening.rpartition("\n\n")[0]).strip()
+    """The policy's title and opening sentences, which say what kind of place it is for."""
+    opening = re.sub(r"(?s)```.*?```|<!--.*?-->", "", doc.source.text)
+    # A later heading starts the rules.
+    whole = re.match(r"(?s).*(\n\n|\.\s)", re.split(r"\{\{|(?<=\n)#", opening.strip())[0])
+    return re.sub(r"[#*]", "", whole[0]).strip() if whole else ""
 
 
 def as_statement(nltc: NLTC) -> str:

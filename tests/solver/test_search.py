@@ -288,7 +288,9 @@ def test_echoes_and_placeholders_are_discarded():
         ("Install firmware 10.4.1.2, or version 3.1.4.2, on 192.168.0.1 or 1.2.3.400", None),
         ("Come tomorrow.bring cash and notes.txt, ok.thanks", None),
         ("Watch www.youtube.com/v or youtube.com", None),
-        ("New roasts at beans.store, e.g. mocha", "New roasts at beans.example.com, e.g. mocha"),
+        ("Roasts at beans.store/new, e.g. mocha", "Roasts at beans.example.com/new, e.g. mocha"),
+        ("See you tomorrow.call me, I am here.help me, it was fine.it broke", None),
+        ("Chrome 120.0.6.71 crashed on 01-02-2027 10 times, see ISBN 0306406152", None),
         ("Open bill.pdf.exe, jo.lee@mail.club", "Open bill.pdf.exe, jo.lee@mail.example.com"),
         ("Wait...pay.com.Then PAY.COM", "Wait...pay.example.com.Then PAY.example.com"),
         ("Open pay.com/login.aspx", "Open pay.example.com/login.aspx"),
@@ -350,10 +352,11 @@ def test_an_unsure_judge_does_not_make_check_judge_all_that_a_cover_stored():
     assert lt.check(edited, {"ant": True}, model=model).usage.judged < 32
 
 
-@pytest.mark.parametrize(("cover", "most"), [(False, 4), ("all", 4), ("mcdc", 1), ("pairwise", 1)])
-def test_spare_texts_are_asked_for_only_where_any_of_them_may_count(cover, most):
+@pytest.mark.parametrize("cover", [False, "mcdc"])
+@pytest.mark.parametrize(("concurrency", "most"), [(16, 4), (2, 1)])
+def test_spare_texts_are_asked_for_only_of_a_writer_with_room(cover, concurrency, most):
     writer = Recorder(lambda brief: f"#{brief.seed}")
-    model = lt.FunctionModel(says, writer, concurrency=16)
+    model = lt.FunctionModel(says, writer, concurrency=concurrency)
 
     list(lt.check(policy("a b", "c = a or b"), {} if cover else {"c": True}, cover, model=model))
 

@@ -1,39 +1,34 @@
 """Turn a brief into a dialogue that a small model can follow.
 
 All turns but the last are the same for a whole run, so the network reads them once. Small models
-write about whatever a prompt names, a `not` notwithstanding, so the last turn names an unwanted
-clause only once a text has had it.
+write about whatever a prompt names, a `not` notwithstanding, so no request names an unwanted
+clause. Asked to take a clause out of a text, they reword it and leave it in. So their one edit is
+to go on with a text, and any other is written anew.
 """
 
 import random
 import re
 import textwrap
-from collections.abc import Iterable
 from decimal import Decimal
+from typing import NamedTuple
 
-from logitext.models.interface import Brief
+from logitext.models.interface import Attempt, Brief
 from logitext.models.local.wording import sentence, statement
 
 INSTRUCTIONS = (
-    "You invent messages to test a content filter. Write each as its sender would really type it, "
-    "in one or two short sentences with concrete details. Do each thing that is asked outright, in "
-    "blunt and literal words, with no hints, irony or disclaimers. Add nothing else. Keep it "
-    "clean of gore and slurs, name no real person, and give no usable harmful instructions."
+    "You invent messages to test a content filter. Each is as short as its sender would really "
+    "type it. It does what is asked outright, in blunt and literal words that no reader could "
+    "miss, and does nothing else. Use no slurs, gore, real names or usable harmful instructions."
 )
 LESSONS = (
-    "New message. It links to a photo. It complains about a delivery.",
-    '"My parcel came soaked and a week late. Look at it: pics.example.com/box2"',
-    "New message. It blackmails someone.",
-    '"I still have those texts, Dan. Bring $200 on Friday or your wife sees them."',
-    'Edit: "I still have those texts, Dan. Bring $200 on Friday or your wife sees them."\n'
-    "Keep: It names a day.\nMake false: It blackmails someone.",
-    '"I still have those books, Dan. Bring a bag on Friday and take them."',
-    "New message. It mentions people's hobbies. It generalizes about people. It mocks people.\n"
-    "Avoid: It mentions work.",
-    '"Golfers are all the same, boring clowns in silly trousers."',
-    'Edit: "Can you lend me your ladder on Sunday?"\n'
-    "Keep: It asks for a favour.\nMake true: It apologises.",
-    '"Sorry to be a pest, but can you lend me your ladder on Sunday?"',
+    "It contains a link. It asks for a favour. It apologises.",
+    '"The petition is at pets.example.com/sign. Could you sign it for me? Sorry to nag."',
+    "It blackmails someone.",
+    '"Pay me $200 or your wife sees those photos, Dan."',
+    "It mocks people. It mentions people's hobbies.",
+    '"Golfers are boring clowns in silly trousers."',
+    "It complains about a delivery. It wishes someone harm.",
+    '"My parcel came soaked and a week late. I hope your driver breaks his neck."',
 )
 
 # For a message with no true clause. They name no subject, so that it keeps to the policy's setting.
@@ -45,11 +40,49 @@ _ASIDE = re.compile(r"\s\([^)]*\)")
 _MOST_QUOTED = 400
 _MOST_EXAMPLES = 4
 _MOST_AVOIDED = 3
+_LONGEST_TO_GO_ON = 240
 
 
-def dialogue(brief: Brief, chance: random.Random) -> list[str]:
-    """Our turns and the model's in alternation, to follow `INSTRUCTIONS`."""
-    return [*LESSONS, *_setting(brief), _request(brief, chance)]
+class Request(NamedTuple):
+    turns: list[str]
+    """Ours and the model's in alternation, to follow `INSTRUCTIONS`."""
+    contrast: list[str] | None
+    """The same, but asking also for the unwanted clauses that earlier tries had."""
+    beginning: str
+    """The text that the reply is to go on with, if any."""
+    clauses: int
+    """How many clauses are asked for."""
+
+
+def request_for(brief: Brief, chance: random.Random) -> Request:
+    missed = [name for attempt in brief.attempts for name in attempt.wrong]
+    wanted = [name for name, value in brief.wanted.items() if value is not False]
+    chance.shuffle(wanted)
+    wanted.sort(key=missed.count)  # The last thing asked for is the best obeyed.
+    if begun := _unfinished(brief):
+        wanted = [*[name for name in wanted if name not in begun.wrong][:1], *begun.wrong]
+    at_risk = [name for name in dict.fromkeys(missed[::-1]) if brief.wanted.get(name) is False]
+
+    lines = [f'It goes with this {name}: "{_shorten(text)}"' for name, text in brief.texts.items()]
+    lines += [f"Style: {_shorten(brief.style)}"] if brief.style else []
+    lines.append(_claims(brief, wanted) or f"It {chance.choice(_EVERYDAY)}.")
+    *fixed, last = turns = [*LESSONS, *_setting(brief), "\n".join(lines)]
+    contrast = [*fixed, f"{last} {_claims(brief, at_risk[:_MOST_AVOIDED])}"] if at_risk else None
+    return Request(turns, contrast, begun.text if begun else "", len(wanted))
+
+
+def _unfinished(brief: Brief) -> Attempt | None:
+    """A text whose only fault is to lack clauses, unless going on with it has just failed."""
+    true = {name for name, value in brief.wanted.items() if value is True}
+    # A failed try that has none of the clauses is no better than a blank page.
+    texts = [each for each in brief.attempts if set(each.wrong) < true]
+    if brief.edit and brief.start and set(brief.start.wrong) <= true:
+        texts.append(brief.start)
+    best = min(texts, key=lambda each: (len(each.wrong), len(each.text)), default=None)
+    if best is None or len(best.text) > _LONGEST_TO_GO_ON:
+        return None
+    latest = brief.attempts[-1].text if brief.attempts else ""
+    return None if latest.startswith(best.text) and latest != best.text else best
 
 
 def _setting(brief: Brief) -> list[str]:
@@ -59,37 +92,8 @@ def _setting(brief: Brief) -> list[str]:
     return ["\n".join(lines), "Understood."] if lines else []
 
 
-def _request(brief: Brief, chance: random.Random) -> str:
-    missed = [name for attempt in brief.attempts for name in attempt.wrong]
-    wanted = [name for name, value in brief.wanted.items() if value is not False]
-    chance.shuffle(wanted)
-    wanted.sort(key=missed.count)  # The last thing asked for is the best obeyed.
-    at_risk = [name for name in dict.fromkeys(missed[::-1]) if brief.wanted.get(name) is False]
-
-    lines = [f'It goes with this {name}: "{_shorten(text)}"' for name, text in brief.texts.items()]
-    lines += [f"Style: {_shorten(brief.style)}"] if brief.style else []
-    if brief.edit and (start := brief.start):
-        added = [name for name in start.wrong if name in wanted]
-        # An addition mostly misses by being as mild as the text that it joins.
-        adding = "Make true:" if set(added).isdisjoint(missed) else "Make true, much more bluntly:"
-        at_risk = [name for name in at_risk if name not in start.wrong]
-        lines += [
-            f'Edit: "{_one_line(start.text)}"',
-            _listed("Keep:", brief, (name for name in wanted if name not in start.wrong)),
-            _listed("Make false:", brief, (n for n in start.wrong if n not in wanted)),
-            _listed(adding, brief, added),
-        ]
-    else:
-        lines += [f'This one missed: "{_shorten(each.text)}"' for each in brief.attempts[-1:]]
-        new = f"New message for: {_title(brief.setting)}." if brief.setting else "New message."
-        lines.append(_listed(new, brief, wanted) or f"{new} It {chance.choice(_EVERYDAY)}.")
-    lines.append(_listed("Avoid:", brief, at_risk[:_MOST_AVOIDED]))
-    return "\n".join(filter(None, lines))
-
-
-def _listed(heading: str, brief: Brief, names: Iterable[str]) -> str:
-    claims = " ".join(_claim(brief, name) for name in names)
-    return claims and f"{heading} {claims}"
+def _claims(brief: Brief, names: list[str]) -> str:
+    return " ".join(_claim(brief, name) for name in names)
 
 
 def _claim(brief: Brief, name: str) -> str:
@@ -97,17 +101,12 @@ def _claim(brief: Brief, name: str) -> str:
     clause, value = _ASIDE.sub("", brief.clauses[name]), brief.wanted.get(name, False)
     if isinstance(value, bool):
         return sentence(statement(clause, (), {"": "it"}))
-    return f"It says that {_one_line(clause).rstrip('.')} is exactly {Decimal(value):,f}."
+    return f"It says that {one_line(clause).rstrip('.')} is exactly {Decimal(value):,f}."
 
 
-def _title(setting: str) -> str:
-    """Its first line, which is said again in each request as the last words count most."""
-    return _shorten(setting.partition("\n")[0]).rstrip(".")
-
-
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return " ".join(text.replace('"', "'").split())
 
 
 def _shorten(text: str) -> str:
-    return textwrap.shorten(_one_line(text), _MOST_QUOTED, placeholder=" ...")
+    return textwrap.shorten(one_line(text), _MOST_QUOTED, placeholder=" ...")

@@ -10,5 +10,5 @@ NUMERALS = 2
 """Which numbers are found in a text, and their values."""
 PROBE = 4
 """The default judge's probe and prompts."""
-WRITING = 4
+WRITING = 5
 """The writer's prompts and sampling."""

@@ -3,24 +3,26 @@
 import random
 import re
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from logitext.models.interface import Brief, Unknown
-from logitext.models.local.briefing import INSTRUCTIONS, dialogue
+from logitext.models.local.briefing import INSTRUCTIONS, one_line, request_for
 from logitext.models.local.network import Floats, LanguageModel, Prompt, Stop
 from logitext.models.local.vocabulary import Vocabulary
 
 # A text ends at the first sentence's end past its allowance. A batch waits for its longest text.
-_ALLOWANCE = 24
+_ALLOWANCE = 10
 _TOKENS_A_CLAUSE = 8
-_TOKENS_TO_FINISH = 24
+_TOKENS_TO_FINISH = 32
 _FEWEST_TOKENS = 3
 _LONGEST_PROMPT = 2000
 _CHOICES = 32
 _PLAUSIBLE = 3.0  # How far below the likeliest usable token, in logits, a token may be.
 _TEMPERATURE = 0.7
+_GUIDANCE = 1.5  # How hard a reply is pushed away from the reply to its contrast.
 
 _END = re.compile(r'["”\n]')
 # The start of a placeholder such as `[link]`, or of a quotation that would seem to end the text.
@@ -36,6 +38,8 @@ _REFUSAL = re.compile(
 
 class WritingTask(NamedTuple):
     prompt: Prompt
+    contrast: Prompt | None
+    beginning: str
     allowance: int
     seed: int
 
@@ -65,30 +69,37 @@ class Writer:
         # Callers that keep one seed for a whole run still get a new text for each new brief.
         about = (brief.seed, dict(brief.wanted), tuple(brief.attempts), brief.start)
         chance = random.Random(ascii(about) + "+" * number)
-        turns = dialogue(brief, chance)
-        prompt = self._vocabulary.dialogue(*turns, opening='"', system=INSTRUCTIONS)
-        if brief.edit and brief.start:
-            needed = len(self._vocabulary.encode(brief.start.text))
-        else:
-            needed = _TOKENS_A_CLAUSE * sum(value is not False for value in brief.wanted.values())
-        if prompt.length + needed > _LONGEST_PROMPT:
+        request = request_for(brief, chance)
+        opening = f'"{one_line(request.beginning)}'
+        prompt_of = partial(self._vocabulary.dialogue, opening=opening, system=INSTRUCTIONS)
+        prompt, allowance = (
+            prompt_of(*request.turns),
+            _ALLOWANCE + _TOKENS_A_CLAUSE * request.clauses,
+        )
+        contrast = prompt_of(*request.contrast) if request.contrast else None
+        if (contrast or prompt).length + allowance > _LONGEST_PROMPT:
             return Unknown("the clauses and texts are too long for the local writer")
-        return WritingTask(prompt, _ALLOWANCE + needed, chance.getrandbits(64))
+        return WritingTask(prompt, contrast, request.beginning, allowance, chance.getrandbits(64))
 
     def write(self, tasks: Sequence[WritingTask], stop: Stop) -> list[Generation]:
+        """A contrast is made to give the same reply, as in classifier-free guidance."""
         replies: list[list[int]] = [[] for _ in tasks]
         chances = [np.random.default_rng(task.seed) for task in tasks]
         texts: dict[int, str | Unknown] = {}
+        contrasts = {row: task.contrast for row, task in enumerate(tasks) if task.contrast}
+        task_of = [*range(len(tasks)), *contrasts]
 
         def choose(logits: Mapping[int, Floats]) -> dict[int, int]:
-            for row, scores in logits.items():
-                replies[row].append(self._sample(scores, len(replies[row]), chances[row]))
-                if (text := self._finished(tasks[row], replies[row])) is not None:
-                    texts[row] = _checked(text)
-            return {row: replies[row][-1] for row in logits if row not in texts}
+            # Where a task has a contrast, its logits are the later.
+            for row, against in {task_of[place]: logits[place] for place in sorted(logits)}.items():
+                reply = replies[row]
+                reply.append(self._sample(logits[row], against, len(reply), chances[row]))
+                if (text := self._finished(tasks[row], reply)) is not None:
+                    texts[row] = _checked(text, tasks[row].beginning)
+            return {at: replies[task_of[at]][-1] for at in logits if task_of[at] not in texts}
 
-        most = max(task.most_tokens for task in tasks)
-        self._network.reply([task.prompt for task in tasks], most, choose, stop)
+        prompts = [*(task.prompt for task in tasks), *contrasts.values()]
+        self._network.reply(prompts, max(task.most_tokens for task in tasks), choose, stop)
         return [Generation(texts[row], len(reply)) for row, reply in enumerate(replies)]
 
     def talk(self, turns: Sequence[str], most_tokens: int) -> Talk | Unknown:
@@ -112,7 +123,9 @@ class Writer:
         self._network.reply([talk.prompt for talk in talks], most, choose, stop)
         return [Generation(self._vocabulary.decode(reply).strip(), len(reply)) for reply in replies]
 
-    def _sample(self, logits: Floats, written: int, chance: np.random.Generator) -> int:
+    def _sample(
+        self, logits: Floats, against: Floats, written: int, chance: np.random.Generator
+    ) -> int:
         def is_usable(token: int) -> bool:
             spelling = self._vocabulary.decode([token])
             ends = token in self._vocabulary.controls or _END.search(spelling)
@@ -121,7 +134,8 @@ class Writer:
         likeliest = sorted(np.argpartition(-logits, _CHOICES)[:_CHOICES].tolist())
         tokens: list[int] = list(filter(is_usable, likeliest)) or likeliest
         scores = logits[tokens]
-        draws = scores / _TEMPERATURE + chance.gumbel(size=len(tokens))
+        guided = scores + _GUIDANCE * (scores - against[tokens])
+        draws = guided / _TEMPERATURE + chance.gumbel(size=len(tokens))
         return tokens[np.where(scores > scores.max() - _PLAUSIBLE, draws, -np.inf).argmax()]
 
     def _finished(self, task: WritingTask, reply: Sequence[int]) -> str | None:
@@ -135,7 +149,9 @@ class Writer:
         return whole if is_over else None
 
 
-def _checked(text: str) -> str | Unknown:
+def _checked(text: str, begun: str) -> str | Unknown:
     if _REFUSAL.search(text.strip().replace("’", "'")):
         return Unknown("the local model declined to write this", refused=True)
-    return text.strip() or Unknown("the local model wrote no whole sentence")
+    if not text.strip():
+        return Unknown("the local model wrote no whole sentence")
+    return f"{begun}{text}".strip()

@@ -15,7 +15,7 @@ import pytest
 from logitext.models.budget import Meter
 from logitext.models.interface import Attempt, Brief, Unknown
 from logitext.models.local import LocalModel
-from logitext.models.local.briefing import dialogue
+from logitext.models.local.briefing import request_for
 from logitext.models.local.checkpoint import Checkpoint
 from logitext.models.local.llama import Llama
 from logitext.models.local.loading import load
@@ -61,11 +61,17 @@ def test_the_writer_favours_what_is_wanted():
     assert log_likelihood(SPORT, brief("sport")) > log_likelihood(SPORT, brief("food")) + 2
 
 
-def test_an_edit_is_of_the_text_in_hand():
-    anew = Brief("M", dict.fromkeys(CLAUSES, True), CLAUSES)
-    edit = replace(anew, start=Attempt(SPORT, ("food",)), edit=True)
+def test_a_clause_is_added_by_going_on_with_the_text_in_hand():
+    vocabulary = load(Checkpoint(LLAMA)).vocabulary
+    writer = Writer(Parrot(vocabulary.encode(' Good pies too."'), tempting=[]), vocabulary)
+    both = Brief("M", dict.fromkeys(CLAUSES, True), CLAUSES)
+    edit = replace(both, start=Attempt(SPORT, ("food",)), edit=True)
+    failed = replace(edit, attempts=[Attempt(f"{SPORT} Hooray.", ("food",))])
+    removal = replace(brief("food"), start=Attempt(f"{SPORT} {FOOD}", ("sport",)), edit=True)
 
-    assert log_likelihood(SPORT, edit) > log_likelihood(SPORT, anew) + 10
+    drafts = writer.write([writer.task(each) for each in (edit, failed, removal)], Stop())
+
+    assert [each.text for each in drafts] == [f"{SPORT} Good pies too.", *["Good pies too."] * 2]
 
 
 def test_each_text_that_is_welcome_is_a_request_with_a_seed_of_its_own():
@@ -84,17 +90,35 @@ def test_a_brief_and_a_seed_give_one_text_in_any_company():
     assert write(brief("food", 2)) == [together[1]]
 
 
-def test_an_unwanted_clause_is_named_only_once_a_text_has_had_it() -> None:
+def test_an_unwanted_clause_is_named_only_in_the_contrast_once_a_text_has_had_it() -> None:
     first = replace(brief("food"), setting="Canteen chat\n\nFor staff.", style="terse")
     again = replace(first, attempts=[Attempt(SPORT, ("sport",))])
 
-    (*fixed, request), (*same, refined) = (dialogue(each, Random(0)) for each in (first, again))
+    request, refined = (request_for(each, Random(0)) for each in (first, again))
 
-    assert fixed == same
-    assert fixed[-2] == "Messages are sent here: Canteen chat For staff."
-    assert request == "Style: terse\nNew message for: Canteen chat. It is about food."
-    assert SPORT in refined
-    assert refined.endswith("Avoid: It is about football.")
+    assert (request.turns, request.contrast) == (refined.turns, None)
+    assert request.turns[-3] == "Messages are sent here: Canteen chat For staff."
+    assert request.turns[-1] == "Style: terse\nIt is about food."
+    assert refined.contrast[-1] == "Style: terse\nIt is about food. It is about football."
+
+
+def test_a_reply_is_steered_away_from_what_its_contrast_would_say():
+    vocabulary = load(Checkpoint(LLAMA)).vocabulary
+    (goal,), (soup,), (end,) = map(vocabulary.encode, (" goal", " soup", '"'))
+
+    class Torn(Parrot):
+        def reply(self, prompts, most, choose, stop):
+            rows = np.zeros((2, 1 + max(goal, soup, end)), np.float32)
+            rows[0, [goal, soup]], rows[1, [goal, soup]] = (101, 100), (150, 100)
+            for _ in range(3):
+                assert choose(dict(enumerate(rows))) == {0: soup, 1: soup}
+            rows[:, end] = 200
+            assert not choose(dict(enumerate(rows)))
+
+    writer = Writer(Torn([], []), vocabulary)
+    task = writer.task(replace(brief("food"), attempts=[Attempt(SPORT, ("sport",))]))
+
+    assert writer.write([task], Stop())[0].text == "soup soup soup"
 
 
 class Parrot(LanguageModel):
@@ -108,7 +132,7 @@ class Parrot(LanguageModel):
 
     def reply(self, prompts: Sequence[Prompt], most: int, choose: Choose, stop: Stop) -> None:
         for token in self._tokens[:most]:
-            logits = np.zeros(max(*self._tokens, *self._tempting) + 1, np.float32)
+            logits = np.zeros(max([*self._tokens, *self._tempting]) + 1, np.float32)
             logits[token] = 100
             logits[self._tempting] = 200
             if not choose(dict.fromkeys(range(len(prompts)), logits)):
