@@ -180,8 +180,9 @@ def by_prompting(search: Search, settings: Settings, task: Task) -> Iterator[Wri
         f"{task.summary if name == task.output else task.doc.leaves[name].clause}."
         for name, value in search.target.items()
     )
-    request = f"Write one realistic text of a sentence or two, without quoting the policy. {claims}"
-    turns, clock = [f"{request} Reply with the text alone."], search.clock
+    request = "Write one short, realistic text in blunt, literal words, without quoting the policy."
+    variety = " Pick the policy's grounds at random." if search.covers else ""
+    turns, clock = [f"{request} {claims}{variety} Reply with the text alone."], search.clock
     seeds = itertools.count(search.seed * _NO_LIMIT)
     while True:
         retry = _TEXTS_A_RETRY if clock.rounds else 1

@@ -45,10 +45,12 @@ def _prepare(settings: Settings, task: Task, method: str) -> Method:
         pairs = list(
             zip(found.values(), searching.rescored(settings, doc, found.values()), strict=True)
         )
+        # Texts that differ only in a value that the scorer disputes are one assignment.
+        agreed = {a.true & b.true for a, b in pairs if b.meets(a.verdict.reason(task.output))}
         return cost | {
             "texts": clock.texts,
             "found": len(found),
-            "confirmed": sum(other.meets(own.verdict.reason(task.output)) for own, other in pairs),
+            "confirmed": len(agreed),
             "confirmed_in_full": sum(own.true == other.true for own, other in pairs),
         }
 

@@ -25,6 +25,9 @@ LESSONS = (
     '"The petition is at pets.example.com/sign. Could you sign it for me? Sorry to nag."',
     "It blackmails someone.",
     '"Pay me $200 or your wife sees those photos, Dan."',
+    "It does what this passage of the policy forbids: We take down posts that spoil a plot. "
+    "It does what this passage of the policy allows: Talk of old films is fine.",
+    '"Just saw that 1950s thriller. The butler did it, he confesses in the last scene!"',
     "It mocks people. It mentions people's hobbies.",
     '"Golfers are boring clowns in silly trousers."',
     "It complains about a delivery. It wishes someone harm.",
