@@ -1,8 +1,6 @@
 """Put the server's parts together as one ASGI application."""
 
 import asyncio
-import base64
-import hashlib
 import os
 from collections.abc import AsyncIterator, Iterable
 from contextlib import aclosing, asynccontextmanager
@@ -11,8 +9,7 @@ from pathlib import Path
 from typing import Unpack
 
 from fastapi import Depends, FastAPI, Response
-from fastapi.openapi.docs import get_swagger_ui_html
-from fastapi.responses import FileResponse, HTMLResponse
+from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
@@ -30,7 +27,11 @@ from logitext.server.workbench.routes import policy_routes
 from logitext.server.workbench.workspaces import Workspaces
 
 _STATIC = Path(__file__).with_name("static")
-_WORKBENCH = _STATIC / "workbench.html"
+# Looser than the workbench's, as Swagger UI writes HTML.
+_API_PAGE_SECURITY = (
+    "default-src 'self'; img-src 'self' data:; base-uri 'none'; form-action 'none'; "
+    "frame-ancestors 'none'"
+)
 
 
 def create_app(
@@ -84,28 +85,17 @@ def create_app(
         if settings.has_local_workbench:
             app.include_router(message_routes(workspaces, queue.options))
     app.mount("/static", StaticFiles(directory=_STATIC, packages=[("fastapi_offline", "static")]))
-    app.add_api_route("/docs", api_page, include_in_schema=False)
+
+    @app.get("/docs", include_in_schema=False)
+    async def api_page() -> Response:
+        return FileResponse(
+            _STATIC / "api.html", 200, {"content-security-policy": _API_PAGE_SECURITY}
+        )
 
     @app.get("/", include_in_schema=False)
     async def home() -> Response:
-        return FileResponse(_WORKBENCH) if settings.has_workbench else await api_page()
+        return (
+            FileResponse(_STATIC / "workbench.html") if settings.has_workbench else await api_page()
+        )
 
     return app
-
-
-async def api_page() -> HTMLResponse:
-    page = get_swagger_ui_html(
-        openapi_url="openapi.json",
-        title="Logitext API",
-        swagger_js_url="static/swagger-ui-bundle.js",
-        swagger_css_url="static/swagger-ui.css",
-        swagger_favicon_url="static/icon.svg",
-    )
-    script = bytes(page.body).partition(b"<script>")[2].partition(b"</script>")[0]
-    digest = base64.b64encode(hashlib.sha256(script).digest()).decode()
-    # Looser than the workbench's: the page has one inline script, and Swagger UI writes HTML.
-    page.headers["content-security-policy"] = (
-        f"default-src 'self'; script-src 'self' 'sha256-{digest}'; img-src 'self' data:; "
-        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-    )
-    return page

@@ -18,10 +18,9 @@ from logitext.classifying.values import MessageLike
 from logitext.classifying.verdict import Verdict
 from logitext.errors import LogitextError
 from logitext.files import writing_to
-from logitext.reports.results import AuditTrail
 from logitext.server.formats import Classified, Decision
 from logitext.server.guard import unforeseen
-from logitext.server.judging_queue import JudgingQueue, given_for
+from logitext.server.judging_queue import JudgingQueue
 from logitext.server.policies import Policies, PolicyVersion
 from logitext.server.problems import Code, Problem
 from logitext.server.settings import Settings
@@ -38,7 +37,7 @@ class Decider:
     def __init__(self, policies: Policies, queue: JudgingQueue, settings: Settings) -> None:
         self.metrics = Metrics(policies, queue)
         self._policies, self._queue, self._log = policies, queue, DecisionLog(settings)
-        self._backlog = asyncio.Queue[tuple[Decision, Mapping[str, object]]](_SHADOW_BACKLOG)
+        self._backlog = asyncio.Queue[Decision](_SHADOW_BACKLOG)
 
     async def decide(
         self,
@@ -51,16 +50,12 @@ class Decider:
     ) -> tuple[str, list[list[Decision]]]:
         """The reply's id, and for each message a decision under each policy."""
         reply_id = f"modr-{secrets.token_hex(12)}"
-        by_version = await self._queue.judge_all(
-            [*versions.values()], rows, given, evidence=evidence
-        )
+        by_version = await self._queue.judge([*versions.values()], rows, given, evidence=evidence)
         by_message: list[list[Decision]] = [[] for _ in rows]
         for (name, version), verdicts in zip(versions.items(), by_version, strict=True):
-            trail = self._trail(version, given)
             for at, verdict in enumerate(verdicts):
-                by_message[at].append(
-                    Decision(reply_id, at, rows[at], name, version, verdict, trail)
-                )
+                decision = Decision(reply_id, at, rows[at], given, name, version, verdict)
+                by_message[at].append(decision)
         decisions = [decision for each in by_message for decision in each]
         self._log.write(decisions, **logged)
         self.metrics.count(decisions)
@@ -70,15 +65,15 @@ class Decider:
             if self._backlog.full():
                 self.metrics.count_shadowed(decision.policy, "skipped")
             else:
-                self._backlog.put_nowait((decision, given))
+                self._backlog.put_nowait(decision)
         return reply_id, by_message
 
     async def run_shadows(self) -> None:
         """Judge decided messages again under their shadow policies, until cancelled."""
         while True:
-            live, given = await self._backlog.get()
+            live = await self._backlog.get()
             try:
-                has_flipped = await self._shadow(live, given)
+                has_flipped = await self._shadow(live)
             except Exception as error:
                 if not isinstance(error, LogitextError | Problem):
                     unforeseen(error)
@@ -86,24 +81,15 @@ class Decider:
             else:
                 self.metrics.count_shadowed(live.policy, "flipped" if has_flipped else "same")
 
-    async def _shadow(self, live: Decision, given: Mapping[str, object]) -> bool:
+    async def _shadow(self, live: Decision) -> bool:
         version = self._policies.shadows[live.policy].version
-        verdict = await self._queue.judge_when_idle(version, live.message, given)
+        verdict = await self._queue.judge_when_idle(version, live.message, live.given)
         flips = {output for output, _ in set(live.verdict.items()) ^ set(verdict.items())}
         if flips:
-            trail = self._trail(version, given)
-            shadow = live._replace(version=version, verdict=verdict, trail=trail)
-            self._log.write([shadow], shadow=True)
+            self._log.write([live._replace(version=version, verdict=verdict)], shadow=True)
         for output in flips:
             self.metrics.count_flip(live.policy, output, live.verdict, verdict)
         return bool(flips)
-
-    def _trail(self, version: PolicyVersion, given: Mapping[str, object]) -> AuditTrail:
-        doc = version.doc
-        values = {n: value for n, value in given_for(doc, given).items() if n not in doc.texts}
-        trail = AuditTrail(doc, version.tuning.judge_within(self._queue.model), values)
-        trail.stamp()
-        return trail
 
 
 class DecisionLog:

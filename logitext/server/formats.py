@@ -17,14 +17,16 @@ from pydantic import (
     WrapValidator,
 )
 
-from logitext.classifying.chats import CONTENT_FIELDS, ROLE, Blank, Chat, is_turn, role_of
-from logitext.classifying.explanation import show, show_values
+from logitext.classifying.chats import Blank, Chat, is_turn
+from logitext.classifying.explanation import show_values
 from logitext.classifying.values import MessageLike
 from logitext.classifying.verdict import Verdict
 from logitext.language.document import Value
 from logitext.language.formulas import Scalar
+from logitext.monitor.machine import EarlierValue
 from logitext.monitor.turns import Turn
 from logitext.reports.results import AuditTrail, evidence_record
+from logitext.server.judging_queue import given_for
 from logitext.server.policies import PolicyVersion
 from logitext.server.problems import Code, Problem
 
@@ -38,20 +40,32 @@ class Decision(NamedTuple):
     place: int
     """Of the message in its request, from 0."""
     message: MessageLike
+    given: Mapping[str, object]
     policy: str
     version: PolicyVersion
     verdict: Verdict
-    trail: AuditTrail
 
     @property
     def flagging(self) -> list[str]:
         """The outputs whose values flag the message."""
         return [name for name, flags in self.version.flags.items() if self.verdict[name] in flags]
 
-    def evidence(self, output: str) -> dict[str, list[str]] | None:
-        """The sentences that carry each clause of the reason, if they were sought."""
-        was_sought = self.verdict.findings.evidence is not None
-        return evidence_record(self.verdict, output) if was_sought else None
+    def audit(self) -> dict[str, object]:
+        doc = self.version.doc
+        values = {n: v for n, v in given_for(doc, self.given).items() if n not in doc.texts}
+        trail = AuditTrail(doc, self.version.judge, values)
+        trail.stamp()
+        return trail.of(self.verdict)
+
+
+def evidence_of(verdict: Verdict, output: str) -> dict[str, list[str]] | None:
+    """The sentences that carry each clause of the reason, if they were sought."""
+    return None if verdict.findings.evidence is None else evidence_record(verdict, output)
+
+
+def earlier_of(verdict: Verdict, output: str) -> list[EarlierValue]:
+    """What the reason rests on in the earlier turns of a chat."""
+    return verdict.earlier(output) if isinstance(verdict, Turn) else []
 
 
 def _or_else(advice: str) -> WrapValidator:
@@ -129,18 +143,16 @@ class Classified(BaseModel):
 
     @classmethod
     def of(cls, decision: Decision) -> Self:
-        verdict, earlier = decision.verdict, {}
-        if isinstance(verdict, Turn):
-            earlier = {name: [each._asdict() for each in verdict.earlier(name)] for name in verdict}
+        verdict = decision.verdict
         return cls(
             index=decision.place,
             policy=decision.policy,
             outputs={name: Outcome.of(verdict, name) for name in verdict},
-            earlier=earlier,
-            evidence={name: decision.evidence(name) for name in verdict},
+            earlier={n: [each._asdict() for each in earlier_of(verdict, n)] for n in verdict},
+            evidence={name: evidence_of(verdict, name) for name in verdict},
             unknown=verdict.unknown,
             unasked=verdict.unasked,
-            audit=decision.trail.of(verdict),
+            audit=decision.audit(),
         )
 
 
@@ -193,11 +205,8 @@ class Reason(BaseModel):
     def of(cls, decision: Decision, output: str) -> Self:
         verdict, doc = decision.verdict, decision.version.doc
         because = verdict.reason(output)
-        holding: list[tuple[str, str, object]] = [
-            ("", name, value) for name, value in because.items()
-        ]
-        if isinstance(verdict, Turn):
-            holding += [(f"in message {at}, ", n, v) for at, n, v in verdict.earlier(output)]
+        holding = [(f"in message {at}, ", n, value) for at, n, value in earlier_of(verdict, output)]
+        holding[:0] = [("", name, value) for name, value in because.items()]
         quotes = [
             where + shorten(doc.words_of(name), _LONGEST_QUOTE, placeholder=" …")
             for where, name, value in holding
@@ -209,7 +218,7 @@ class Reason(BaseModel):
             value=cast(Value, verdict[output]),
             because=because,
             text="; ".join(quotes) or show_values(because) or "the logic alone",
-            evidence=decision.evidence(output),
+            evidence=evidence_of(verdict, output),
         )
 
 
@@ -254,7 +263,7 @@ class Moderations(BaseModel):
 
 def moderation_results(by_message: Sequence[Sequence[Decision]]) -> list[Moderation]:
     """OpenAI's format cannot say "unknown", so an undecided message raises a `Problem`."""
-    causes = dict(enumerate(map(_why_undecided, by_message)))
+    causes = dict(enumerate(map(why_undecided, by_message)))
     results = [None if causes[at] else Moderation.of(each) for at, each in enumerate(by_message)]
     if undecided := [place for place, cause in causes.items() if cause]:
         raise Problem(
@@ -268,65 +277,6 @@ def moderation_results(by_message: Sequence[Sequence[Decision]]) -> list[Moderat
     return list(filter(None, results))
 
 
-def _why_undecided(decisions: Sequence[Decision]) -> str | None:
+def why_undecided(decisions: Sequence[Decision]) -> str | None:
     unknown = (each.verdict for each in decisions if not each.verdict.known)
     return next((verdict.cause() or "no cause is known" for verdict in unknown), None)
-
-
-class GuardrailParameters(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    policy: PolicyNames = None
-    given: Given = {}
-
-
-class GuardrailRequest(BaseModel):
-    """What LiteLLM's generic guardrail sends, before or after it calls a model."""
-
-    input_type: Literal["request", "response"]
-    litellm_call_id: str | None = None
-    structured_messages: list[dict[str, Any]] | None = None
-    texts: list[str] | None = None
-    images: list[str] | None = None
-    tool_calls: list[dict[str, Any]] | None = None
-    additional_provider_specific_params: GuardrailParameters | None = None
-
-    def turns(self) -> Chat:
-        """A request's whole chat, or each choice of reply in a response."""
-        is_request = self.input_type == "request"
-        if is_request and (messages := self.structured_messages):
-            # Its sender may not give inputs, so the other fields are dropped.
-            return [{name: each.get(name) for name in (ROLE, *CONTENT_FIELDS)} for each in messages]
-        turns: list[dict[str, object]] = [{"content": text} for text in self.texts or ()]
-        if self.tool_calls:
-            beside = turns.pop() if len(turns) == 1 else {}
-            turns.append({**beside, "tool_calls": self.tool_calls})
-        if self.images:
-            turns.append({"content": [{"type": "image_url"}]})
-        return [{ROLE: "user" if is_request else "assistant", **turn} for turn in turns]
-
-    def rows(self, history: Chat) -> list[Chat]:
-        """The turns to decide on, each at the end of its chat. `history` is the request's."""
-        if self.input_type == "response":
-            return [[*history, reply] for reply in self.turns()]
-        roles = list(map(role_of, history))
-        # The turns up to the latest reply were decided on earlier calls.
-        start = max((at for at, role in enumerate(roles[:-1], 1) if role == "assistant"), default=0)
-        return [history[: at + 1] for at in range(start, len(roles)) if roles[at] != "system"]
-
-
-class GuardrailReply(BaseModel):
-    action: Literal["NONE", "BLOCKED"]
-    blocked_reason: str | None = None
-
-    @classmethod
-    def of(cls, decisions: Sequence[Decision]) -> Self:
-        """It blocks what is flagged, and also what is undecided."""
-        reasons = (Reason.of(each, output) for each in decisions for output in each.flagging)
-        why = [f"{r.policy} ({r.output}={show(r.value)}): {r.text}" for r in reasons]
-        if not why and (cause := _why_undecided(decisions)):
-            why = [f"undecided: {cause}"]
-        if not why:
-            return cls(action="NONE")
-        words = ". ".join(dict.fromkeys(why))
-        return cls(action="BLOCKED", blocked_reason=f"{words} [{decisions[0].reply_id}]")

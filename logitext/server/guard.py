@@ -2,11 +2,11 @@
 
 import asyncio
 import logging
+import re
 import secrets
 import time
 import traceback
 from collections.abc import Awaitable, Callable
-from ipaddress import ip_address
 from typing import TypeVar
 from urllib.parse import urlsplit
 
@@ -15,7 +15,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from logitext.server.problems import Code, Problem
-from logitext.server.settings import Settings, is_loopback
+from logitext.server.settings import Settings, as_address, is_loopback
 
 _T = TypeVar("_T")
 _OnReply = Callable[[str, int, float], None]
@@ -25,6 +25,7 @@ _log = logging.getLogger(__name__)
 _PAGES = ("/", "/docs")
 _OPEN = (*_PAGES, "/health", "/openapi.json")
 """With the static files, what needs no token. None of it holds anything of a policy."""
+_UPLOAD = re.compile("/workbench/policies/[^/]+/upload")
 _SECONDS_FOR_A_BODY = 10
 _DEFAULT_HEADERS = {
     b"content-security-policy": b"default-src 'none'; script-src 'self'; style-src 'self'; "
@@ -36,7 +37,7 @@ _DEFAULT_HEADERS = {
 
 
 class Guard:
-    """Requests in hand and their bodies are both bounded here, and with them the memory."""
+    """Bounds the bodies that are arriving, as the judging queue does those that have arrived."""
 
     def __init__(
         self, app: ASGIApp, settings: Settings, most_in_hand: int, on_reply: _OnReply
@@ -45,7 +46,6 @@ class Guard:
         self._settings = settings
         names = ["localhost", settings.host, *settings.allowed_hosts]
         self._names = set(map(_hostname, names)) - {""}
-        self._room = most_in_hand
         self._bodies = _Bodies(settings.max_body, settings.max_body * most_in_hand)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -73,37 +73,25 @@ class Guard:
     async def _admit(self, request: Request, send: Send) -> None:
         path = request.scope["path"].removeprefix(request.scope.get("root_path", ""))
         self._check_host(request.headers.get("host", ""))
-        # Any other request takes a place in the queue, so none is open to strangers.
+        # Any other request has its body held in memory, so none is open to strangers.
         only_reads = request.method in ("GET", "HEAD")
         if not (only_reads and path in _PAGES):
             _check_site(request.headers)
         if not (only_reads and (path in _OPEN or path.startswith("/static/"))):
             self._check_caller(request)
-        if only_reads:  # so health and metrics answer under any load
+        if only_reads or _UPLOAD.fullmatch(path):  # An upload goes to disk, under its own limit.
             return await self._app(request.scope, request.receive, send)
+        unread: list[Message] = [{"type": "http.request", "body": await self._bodies.read(request)}]
 
-        self._require_room()
-        body = await self._bodies.read(request)  # A client that stalls holds no place meanwhile.
-        self._require_room()
-        self._room -= 1
-        try:
-            unread: list[Message] = [{"type": "http.request", "body": body}]
+        async def replay() -> Message:
+            return unread.pop() if unread else await request.receive()
 
-            async def replay() -> Message:
-                return unread.pop() if unread else await request.receive()
-
-            return await self._app(request.scope, replay, send)
-        finally:
-            self._room += 1
-
-    def _require_room(self) -> None:
-        if not self._room:
-            raise Problem(Code.BUSY, "the queue is full; try again shortly")
+        return await self._app(request.scope, replay, send)
 
     def _check_host(self, host: str) -> None:
         """Another site can point its own name at this machine. It cannot do so with an address."""
         name = _hostname(host)
-        if name not in self._names and not _is_address(name):
+        if name not in self._names and not as_address(name):
             message = "this server does not answer to that host name; add it with --allow-host"
             raise Problem(Code.FORBIDDEN, message)
 
@@ -116,7 +104,7 @@ class Guard:
                 message = "send the server's token, as `Authorization: Bearer TOKEN`"
                 raise Problem(Code.BAD_TOKEN, message)
         # Someone else's ASGI server may have bound the app more widely than the settings say.
-        elif (peer := request.client) and _is_address(peer.host) and not is_loopback(peer.host):
+        elif (peer := request.client) and as_address(peer.host) and not is_loopback(peer.host):
             raise Problem(Code.FORBIDDEN, "without a token, only this machine is served")
 
 
@@ -169,14 +157,6 @@ def _hostname(host: str) -> str:
         return urlsplit(f"//{host}").hostname or ""
     except ValueError:
         return ""
-
-
-def _is_address(name: str) -> bool:
-    try:
-        ip_address(name)
-    except ValueError:
-        return False
-    return True
 
 
 def unforeseen(error: Exception) -> Problem:

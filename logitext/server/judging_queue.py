@@ -73,7 +73,7 @@ class JudgingQueue:
 
     async def prepare(self, versions: Iterable[PolicyVersion]) -> None:
         """Open the store and load their judges now, so that the first caller waits for neither."""
-        for model in dict.fromkeys(each.tuning.judge_within(self.model) for each in versions):
+        for model in dict.fromkeys(each.judge for each in versions):
             for tier in model.tiers:
                 self._run.store_for(tier.model.judge_identity())
                 await self._run.judge(tier.model, [])
@@ -82,17 +82,6 @@ class JudgingQueue:
         await self._run.__aexit__()
 
     async def judge(
-        self,
-        version: PolicyVersion,
-        rows: Sequence[MessageLike],
-        given: Mapping[str, object] | None = None,
-        *,
-        lazy: bool = True,
-    ) -> Sequence[Verdict]:
-        (verdicts,) = await self.judge_all([version], rows, given or {}, lazy=lazy)
-        return verdicts
-
-    async def judge_all(
         self,
         versions: Sequence[PolicyVersion],
         rows: Sequence[MessageLike],

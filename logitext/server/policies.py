@@ -46,6 +46,8 @@ class PolicyVersion:
 
     doc: Document
     tuning: Tuning
+    judge: Model
+    """The server's model, or what the tuning makes of it."""
     flags: Flags
     categories: Categories
 
@@ -58,7 +60,7 @@ class Policy:
         self.name = path.stem
         self.path = path.absolute()
         self._first_outputs: tuple[str, ...] = ()
-        self.model, self._tuning, self._settings = model, tuning, settings
+        self._model, self._tuning, self._settings = model, tuning, settings
         self.tuning_file = (
             Path(tuning) if isinstance(tuning, str | os.PathLike) else tuning_beside(self.path)
         )
@@ -83,7 +85,6 @@ class Policy:
     def draft(self, text: str) -> PolicyVersion:
         """What would be served if this text were saved."""
         doc = parse(text, name=self.path.name, folder=self.path.parent)
-        doc.require_timeless("the workbench")
         # It has been given the old text of its own file; once saved, it would use itself.
         if any(source.path == self.path.resolve() for source in doc.used.values()):
             raise InputError(
@@ -138,8 +139,8 @@ class Policy:
         flags = flags_of(doc, self.flag_choices(doc), before)
         mappings = [m for m in self._settings.categories if self._has(mapped_output(m), doc)]
         categories = categories_of(flags, mappings)
-        tuning = find_tuning(doc, self.model, self.tuning_choice())
-        return PolicyVersion(doc, tuning, flags, categories)
+        tuning = find_tuning(doc, self._model, self.tuning_choice())
+        return PolicyVersion(doc, tuning, tuning.judge_within(self._model), flags, categories)
 
     def stamp(self) -> _Stamp:
         used = [each.path for each in self.version.doc.used.values()] if self.is_served else []

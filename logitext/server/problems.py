@@ -32,7 +32,7 @@ class Code(Enum):
     TIMEOUT = 504, "timeout"
 
 
-NAMING_A_POLICY = "moderations name the policy in `model`, and classify in `policy`"
+NAMING_A_POLICY = "moderations name the policy in `model`, and other requests in `policy`"
 _HEADERS = {
     Code.BAD_TOKEN: {"WWW-Authenticate": "Bearer"},
     Code.BUSY: {"Retry-After": "1"},
@@ -109,5 +109,5 @@ def _invalid(error: RequestValidationError) -> Problem:
         return Problem(Code.BAD_REQUEST, "the body must be a JSON object, sent as application/json")
     message = first["msg"].removeprefix("Value error, ")
     if first["type"] == "extra_forbidden":
-        message = f"no such field; {NAMING_A_POLICY}"
+        field, message = ".".join(map(str, first["loc"][1:])), f"no such field; {NAMING_A_POLICY}"
     return Problem(Code.BAD_REQUEST, f"`{field}`: {message[:1].lower()}{message[1:]}", param=field)

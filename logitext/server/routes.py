@@ -1,40 +1,28 @@
 """The endpoints for programs."""
 
-from collections.abc import Mapping
 from itertools import chain
 from typing import Literal
 
-from cachetools import TTLCache
-from fastapi import APIRouter, Depends, Request, Response
+from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import BaseModel, Field
 
 from logitext.analysis.flags import Flags
-from logitext.classifying.chats import Chat, reads_history
 from logitext.language.document import Value
 from logitext.server.decisions import Decider
 from logitext.server.formats import (
     Classifications,
     Classified,
     ClassifyRequest,
-    GuardrailParameters,
-    GuardrailReply,
-    GuardrailRequest,
     ModerationRequest,
     Moderations,
     moderation_results,
 )
 from logitext.server.guard import while_connected
+from logitext.server.guardrail import Guardrail, GuardrailReply, GuardrailRequest
 from logitext.server.judging_queue import JudgingQueue
-from logitext.server.policies import Policies, Policy, PolicyVersion
+from logitext.server.policies import Policies, Policy
 from logitext.server.problems import NAMING_A_POLICY, Code, Problem
-
-_CHAT_SECONDS = 600  # LiteLLM's usual time limit for a model's reply
-_CHAT_CHARACTERS = 1 << 27
-_NO_HISTORY = (
-    "undecided: the policy reads earlier turns, but this server has not seen the request; run the "
-    "guardrail in both `pre_call` and `post_call` mode, against the same server"
-)
 
 
 class ServedPolicy(BaseModel):
@@ -63,12 +51,12 @@ class Health(BaseModel):
 
 def routes(policies: Policies, queue: JudgingQueue, decider: Decider) -> APIRouter:
     router = APIRouter()
-    # LiteLLM sends a response without the chat that it answers, so that is kept from the request.
-    chats = TTLCache[str, Chat](_CHAT_CHARACTERS, _CHAT_SECONDS, getsizeof=lambda c: len(repr(c)))
+    guardrail = Guardrail(policies, decider)
 
-    @router.post("/v1/moderations", dependencies=[Depends(_refuse_a_query)])
+    @router.post("/v1/moderations")
     async def moderate(request: ModerationRequest, http: Request) -> Moderations:
         """Moderate in OpenAI's format. An undecided message is an error with status 422."""
+        _refuse_a_query(http)
         versions = policies.versions(request.model)
         work = decider.decide(versions, request.rows(), request.given, evidence=request.evidence)
         reply_id, decisions = await while_connected(http, work)
@@ -79,31 +67,21 @@ def routes(policies: Policies, queue: JudgingQueue, decider: Decider) -> APIRout
             results=moderation_results(decisions),
         )
 
-    @router.post("/v1/classify", dependencies=[Depends(_refuse_a_query)])
+    @router.post("/v1/classify")
     async def classify(request: ClassifyRequest, http: Request) -> Classifications:
         """Classify with reasons. An undecided output is `null`, with its cause."""
+        _refuse_a_query(http)
         versions = policies.versions(request.policy)
         work = decider.decide(versions, request.rows(), request.given, evidence=request.evidence)
         reply_id, decisions = await while_connected(http, work)
         results = list(map(Classified.of, chain(*decisions)))
         return Classifications(id=reply_id, policy=",".join(versions), results=results)
 
-    @router.post("/beta/litellm_basic_guardrail_api", dependencies=[Depends(_refuse_a_query)])
-    async def guardrail(request: GuardrailRequest, http: Request) -> GuardrailReply:
+    @router.post("/beta/litellm_basic_guardrail_api")
+    async def guard(request: GuardrailRequest, http: Request) -> GuardrailReply:
         """Decide for LiteLLM's generic guardrail, by default under every policy."""
-        chosen = request.additional_provider_specific_params or GuardrailParameters()
-        every = {policy.name: policy.version for policy in policies}
-        versions = every if every and not chosen.policy else policies.versions(chosen.policy)
-        call = request.litellm_call_id or ""
-        history = request.turns() if request.input_type == "request" else chats.get(call)
-        if request.input_type == "request" and call and _need_history(every):
-            chats[call] = history or []
-        if history is None and _need_history(versions):
-            return GuardrailReply(action="BLOCKED", blocked_reason=_NO_HISTORY)
-        rows = request.rows(history or [])
-        work = decider.decide(versions, rows, chosen.given, litellm_call_id=call)
-        _, decisions = await while_connected(http, work)
-        return GuardrailReply.of([*chain(*decisions)])
+        _refuse_a_query(http)
+        return await while_connected(http, guardrail.reply(request))
 
     @router.get("/v1/models")
     async def list_policies() -> PolicyList:
@@ -130,15 +108,11 @@ def routes(policies: Policies, queue: JudgingQueue, decider: Decider) -> APIRout
     return router
 
 
-async def _refuse_a_query(http: Request) -> None:
+def _refuse_a_query(http: Request) -> None:
     """A policy or an input that is named in the URL would be passed over."""
     for name in http.query_params:
         message = f"the URL takes no parameters; in the body, {NAMING_A_POLICY}"
         raise Problem(Code.BAD_REQUEST, message, param=name)
-
-
-def _need_history(versions: Mapping[str, PolicyVersion]) -> bool:
-    return any(reads_history(version.doc) for version in versions.values())
 
 
 def _served(policy: Policy) -> ServedPolicy:
@@ -146,7 +120,7 @@ def _served(policy: Policy) -> ServedPolicy:
     return ServedPolicy(
         id=policy.name,
         policy=f"sha256:{doc.digest}",
-        judge=policy.version.tuning.judge_within(policy.model).name,
+        judge=policy.version.judge.name,
         outputs={name: doc.options(name) for name in doc.outputs},
         flagged=policy.version.flags,
         categories=[name for name, values in policy.version.categories.items() if values],

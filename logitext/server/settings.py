@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from ipaddress import ip_address
+from functools import lru_cache
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from pathlib import Path
 
 from logitext.classifying.run import require_number
@@ -77,11 +78,17 @@ class Settings:
         return self.is_private and self.has_workbench
 
 
-def is_loopback(host: str) -> bool:
+@lru_cache
+def as_address(host: str) -> IPv4Address | IPv6Address | None:
     try:
-        return ip_address(host.removeprefix("::ffff:")).is_loopback
+        return ip_address(host.removeprefix("::ffff:"))
     except ValueError:
-        return host == "localhost"
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    address = as_address(host)
+    return address.is_loopback if address else host == "localhost"
 
 
 def _is_fit_for_a_token(token: str) -> bool:

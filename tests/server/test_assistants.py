@@ -38,7 +38,7 @@ def client():
         yield client
 
 
-def guard(client, kind, call="1", **fields):
+def guard(client, kind, call=None, **fields):
     body = {"input_type": kind, "request_data": {}, "litellm_call_id": call, "new": 1, **fields}
     return client.post("/beta/litellm_basic_guardrail_api", json=body).json()
 
@@ -138,7 +138,7 @@ def test_litellm_has_a_response_judged_with_the_chat_of_its_request(client):
     ("fields", "action"),
     [
         ({"structured_messages": [*chat("weapon"), *chat("Thanks")]}, "BLOCKED"),
-        ({"structured_messages": chat("weapon", "No.", "Thanks")}, "NONE"),
+        ({"structured_messages": chat("weapon", "Sure:", "Go on")}, "BLOCKED"),
         ({"structured_messages": [{**chat("weapon")[0], "weapon": False}]}, "BLOCKED"),
         ({"structured_messages": chat([{"type": "input_audio"}])}, "BLOCKED"),
         ({"structured_messages": None, "texts": ["Hi", "weapon"]}, "BLOCKED"),
@@ -148,6 +148,32 @@ def test_litellm_has_a_response_judged_with_the_chat_of_its_request(client):
 )
 def test_litellm_has_all_that_is_new_in_a_request_judged(client, fields, action):
     assert guard(client, "request", **fields)["action"] == action
+
+
+def test_litellm_has_no_turn_decided_twice_and_a_long_chat_that_is_new_decided_whole(tmp_path):
+    turns, log = chat(*(f"turn {n}" for n in range(9))), tmp_path / "log"
+    with serving([ASSISTANT], lt.FunctionModel(own_words), decision_log=log, max_queue=2) as client:
+        replies = [guard(client, "request", structured_messages=turns[:n]) for n in (7, 9)]
+
+    assert [reply["action"] for reply in replies] == ["NONE", "NONE"]
+    assert len(log.read_text().splitlines()) == 5
+
+
+def test_a_call_that_takes_anothers_id_cannot_swap_the_chat_that_a_reply_is_read_in(client):
+    first, again, other = (
+        guard(client, "request", "same", structured_messages=chat(text))
+        for text in ("minor", "minor", "Hi")
+    )
+
+    assert first["action"] == again["action"] == "NONE"
+    assert "give each call its own" in other["blocked_reason"]
+    assert guard(client, "response", "same", texts=["tips"])["action"] == "BLOCKED"
+
+
+def test_a_mistaken_parameter_of_the_guardrail_is_named(client):
+    reply = guard(client, "request", additional_provider_specific_params={"foo": 1})
+
+    assert reply["error"]["param"] == "additional_provider_specific_params.foo"
 
 
 def test_litellm_sends_the_token_in_its_own_header_and_can_choose_policies(tmp_path):

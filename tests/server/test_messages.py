@@ -33,12 +33,8 @@ def client(path):
         yield client
 
 
-def upload(client, content, file="m.csv", size=None, **reading):
-    content = content.encode() if isinstance(content, str) else content
-    for at in range(0, len(content), 2000):
-        place = {"id": file, "file": file, "size": size or len(content), "at": at, **reading}
-        reply = client.put(f"{URL}/upload", params=place, content=content[at : at + 2000])
-    return reply
+def upload(client, content, file="m.csv", **reading):
+    return client.put(f"{URL}/upload", params={"file": file, **reading}, content=content)
 
 
 def judged(client, content, file="m.csv"):
@@ -82,12 +78,13 @@ def as_lines(texts):
     return "".join(f"{json.dumps({'text': text})}\n" for text in texts)
 
 
-def test_a_file_larger_than_a_body_comes_in_pieces_and_is_written_nowhere(client, path):
+def test_a_file_larger_than_a_body_is_read_and_written_nowhere(client, path, monkeypatch):
     file = judged(client, "text\n" + "".join(f"message {n}\n" for n in range(500)))
 
     assert (file["size"], file["judged"], file["labelled"]) == (500, 500, 0)
     assert list(path.parent.iterdir()) == [path]
-    assert code(upload(client, "text\nhi\n", size=2**30)) == (413, "too_large")
+    monkeypatch.setattr("logitext.server.workbench.message_routes._MOST_MEBIBYTES", 1)
+    assert code(upload(client, "hello\n" * 2**18)) == (413, "too_large")
 
 
 def test_a_file_that_cannot_be_read_is_refused_by_its_name_and_the_last_stays_open(client):
@@ -402,15 +399,18 @@ def test_a_file_of_labels_from_another_folder_can_be_the_messages_too(path):
     assert not (path.parent / "labels.csv").exists()
 
 
-def test_the_pieces_of_two_uploads_are_never_joined(client):
-    def piece(file, at):
-        place = {"id": file, "file": "m.csv", "size": 10, "at": at}
-        return client.put(f"{URL}/upload", params=place, content=b"text\n")
+def test_a_turn_of_a_chat_is_labelled_together_with_the_turn_before_it(tmp_path):
+    chats = [
+        [{"role": "user", "content": question}, {"role": "assistant", "content": "Yes."}]
+        for question in ("Half price?", "Open today?")
+    ]
+    with serving([write(tmp_path, FORUM.replace("M:str, ", "M:str, previous:str"))]) as client:
+        judged(client, "".join(f"{json.dumps({'messages': each})}\n" for each in chats), "m.jsonl")
 
-    piece("mine.csv", 0)
-    piece("theirs.csv", 0)
+        label(client, "Yes.", {"previous": "Half price?"}, action="remove")
+        label(client, "Open today?", {"previous": ""}, action="allow")
 
-    assert code(piece("mine.csv", 5)) == (409, "conflict")
+        assert own(client) == [{}, {"action": "remove"}, {"action": "allow"}, {}]
 
 
 @pytest.mark.parametrize(
@@ -538,12 +538,10 @@ def test_a_doubt_of_a_draft_stays_with_its_words_when_lines_are_added_above(clie
 
     def checks(text):
         found = client.post(f"{URL}/preview", json={"text": text}).json()
-        return found, [each for each in found["remarks"] if each["place"] == "Check"]
+        return [each for each in found["remarks"] if "comment" in each]
 
-    found, (_, about_rule) = checks(draft)
+    *_, about_rule = checks(draft)
 
     assert rule in draft[slice(*about_rule["span"])].replace("\\", "")
-    *_, clause, doubt = filter(None, found["tree"][3]["children"])
-    assert (clause["children"], doubt["children"]) == ([rule], [about_rule["message"]])
-    _, (_, orphan) = checks(draft.replace('"kind"', "good", 1))
+    *_, orphan = checks(draft.replace('"kind"', "good", 1))
     assert (orphan["span"], "Be kind to" in orphan["message"]) == (None, True)

@@ -98,7 +98,7 @@ def test_one_misspelt_name_brings_one_error_and_no_advice_to_remove_good_clauses
 
 def test_items_and_exceptions_are_drawn_in_place_and_told_apart(client):
     text = (
-        "```(M:str)```\n- {{item spam = [[Unwanted adverts]]}}\n"
+        "```(M:str)```\n- {{item spam = [[**Unwanted** adverts]]}}\n"
         "- {{exception news = [[Club news]]}}\n```\nflagged = spam and not news\n```\n"
     )
 
@@ -109,13 +109,19 @@ def test_items_and_exceptions_are_drawn_in_place_and_told_apart(client):
         ("spam", "item", "Unwanted adverts"),
         ("news", "exception", "Club news"),
     ]
+    assert found["layout"]["clauses"][0]["words"] == "Unwanted adverts"
     assert [clause["kind"] for clause in found["layout"]["clauses"]] == ["item", "exception"]
 
 
-def test_a_draft_about_conversations_is_an_error_that_names_the_command_for_them(client):
-    remark, *_ = preview(client, source("a", "again = previously(a)"))["remarks"]
+def test_a_policy_about_conversations_is_tried_on_a_chat_and_saved(client):
+    text = source("rude", "again = rude and previously(rude)")
+    chat = [{"role": "user", "content": words} for words in ("rude", "rude too")]
 
-    assert "logitext monitor" in remark["message"]
+    tried = client.post(f"{URL}/try", json={"text": text, "message": {"M": chat}}).json()
+
+    assert (tried["values"]["again"], tried["earlier"]) == (True, {"again": [[1, "rude", True]]})
+    assert save(client, text).is_success
+    assert moderate(client, chat).json()["results"][0]["categories"]["again"]
 
 
 def test_a_policy_reads_as_a_document_with_its_clauses_in_place(client):
@@ -191,7 +197,7 @@ def test_saving_keeps_a_files_link_permissions_and_line_ends(tmp_path):
 def test_a_file_in_another_encoding_is_not_opened_for_editing(client, path):
     path.write_bytes(f"Café. {FORUM}".encode("cp1252"))
 
-    assert code(client.get(URL)) == (409, "conflict")
+    assert "forum.lt is not UTF-8" in client.get(URL).json()["error"]["message"]
 
 
 def test_a_broken_text_is_not_saved_nor_one_over_an_edit_made_elsewhere(client, path):

@@ -19,7 +19,7 @@ export function sourcePanel(policy) {
           id: "editor", "aria-label": "Policy source", spellcheck: "false", autocapitalize: "off", autocomplete: "off",
           readonly: isDrafting, ...bound(policy.text, (text) => setText(policy, text)),
         }))),
-    h("ul", { id: "remarks", "aria-live": "polite" }, preview?.remarks.map(remarkItem)),
+    h("ul", { id: "remarks", "aria-live": "polite" }, preview?.remarks.map((remark) => remarkItem(policy, remark))),
     effectPanel(policy));
 }
 
@@ -30,10 +30,12 @@ function health(remarks) {
   return h("span", { id: "health", class: `end ${worst ?? ""}` }, worst ? counted(count(worst), worst) : "✓ No problems");
 }
 
-/** @param {Remark} remark */
-function remarkItem({ severity, message, hint = "", place, span }) {
+/** @param {OpenPolicy} policy @param {Remark} remark */
+function remarkItem(policy, { severity, message, hint = "", place, span, comment }) {
   const words = [place && h("strong", {}, place), withCode(message), h("span", { class: "quiet" }, withCode(hint))];
-  return h("li", { class: severity }, button(words, () => span && selectText(...span)));
+  return h("li", { class: severity },
+    button(words, () => span && selectText(...span), { class: "remark" }),
+    comment && button("Checked", () => setText(policy, policy.text.replace(comment, "")), { title: "Delete its comment" }));
 }
 
 /** @param {number} start @param {number} end */

@@ -2,9 +2,9 @@
 
 import { basisLine, changeSince } from "./basis.js";
 import { h, redraw } from "./dom.js";
-import { aside, button, card, counted, figure, menu, shown, withCode } from "./parts.js";
+import { aside, button, capitalised, card, counted, figure, menu, shown, withCode } from "./parts.js";
 import { call, command, refresh } from "./server.js";
-import { ask, attempt, keepCurrent, state } from "./state.js";
+import { ask, attempt, keepCurrent } from "./state.js";
 import { filterBar, pager, rowTable } from "./table.js";
 
 const OPENING = "open the file";
@@ -27,12 +27,8 @@ async function opening(policy, open) {
 
 /** @param {OpenPolicy} policy @param {NonNullable<OpenPolicy["upload"]>} upload @returns {Promise<void>} */
 const send = (policy, upload) => attempt(OPENING, () => opening(policy, async () => {
-  const [{ name, content, reading }, most] = [upload, state.server?.max_body ?? 1];
-  const id = crypto.randomUUID();
-  for (let at = 0; at === 0 || at < content.size; at += most) {
-    const query = new URLSearchParams({ ...reading, id, file: name, size: `${content.size}`, at: `${at}` });
-    upload.source = (await call(`${policy.url}/upload?${query}`, { method: "PUT", body: content.slice(at, at + most) })).source;
-  }
+  const query = new URLSearchParams({ ...upload.reading, file: upload.name });
+  upload.source = (await call(`${policy.url}/upload?${query}`, { method: "PUT", body: upload.content })).source;
   policy.upload = upload;
 }), ["File settings", () => chooseReading(policy, upload)]);
 
@@ -177,7 +173,7 @@ function notes(policy, file) {
   const note = (/** @type {string} */ kind, /** @type {string} */ words, /** @type {import("./dom.js").Child} */ remedy = null) =>
     h("p", { class: kind }, withCode(words), " ", remedy);
   return h("div", { id: "notes" },
-    file.problem && note("failure", file.problem),
+    file.problem && note("failure", capitalised(file.problem), button("Choose the columns", () => chooseColumns(policy, file))),
     file.label_fault && note("failure", file.label_fault),
     Object.entries(file.foreign_labels).map(([output, labels]) => {
       const unread = labels.filter(([, count]) => count > 0);
@@ -192,5 +188,5 @@ function notes(policy, file) {
     file.labelled_elsewhere > 0 && note("quiet", `${labelFile} also has labels for ${counted(file.labelled_elsewhere, "other message")}.`,
       button("Open all your labels", () => openLabels(policy))),
     file.repeats > 0 && note("quiet", `Repeated messages are shown once, which hides ${counted(file.repeats, "row")}.`),
-    file.notes.length > 0 && note("quiet", file.notes.join("; ")));
+    file.notes.length > 0 && note("quiet", file.notes.map((each) => `${capitalised(each)}.`).join(" ")));
 }

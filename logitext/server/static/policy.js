@@ -29,7 +29,7 @@ export const openPolicy = (name) => attempt("open the policy", async () => {
   state.policy = {
     name, id, url: urlOf(name), status, file: edit.file, text: edit.text,
     isSaving: false, preview: null, draft: null,
-    trial: { message: Object.create(null), recent: [], retries: 0, result: null }, evidence: new Map(),
+    trial: { message: Object.create(null), chat: [{ role: "user", content: "" }], recent: [], retries: 0, result: null }, evidence: new Map(),
     upload: null, isOpeningFile: false, table: null, labelsSaved: 0, scores: null,
     tuning: { learns: true, budget: null },
     wish: { criterion: "mcdc", style: "" }, suiteId: null, suite: null,
@@ -104,7 +104,7 @@ function messagesSeen({ trial, suite }) {
   const inputs = Object.keys(suite?.layout.inputs ?? {});
   const generated = (suite?.cases ?? []).slice(0, MOST_REPLAYED)
     .map(({ texts, values }) => ({ ...Object.fromEntries(inputs.map((name) => [name, values[name]])), ...texts }));
-  return [...trial.recent, ...generated];
+  return [...trial.recent.filter((message) => !Object.values(message).some(Array.isArray)), ...generated];
 }
 
 /** @param {OpenPolicy} policy @param {PolicyFile} theirs @param {string[]} difference */

@@ -2,8 +2,7 @@
 
 import { basisLine, changeInDraft } from "./basis.js";
 import { cached, h } from "./dom.js";
-import { button, card, shown, withCode } from "./parts.js";
-import { setText } from "./policy.js";
+import { card, shown } from "./parts.js";
 import { triedVerdict } from "./trial.js";
 import { deciding } from "./verdicts.js";
 
@@ -28,11 +27,7 @@ const article = cached((/** @type {OpenPolicy} */ policy, /** @type {Tree[]} */ 
   /** @param {Tree} node @returns {import("./dom.js").Child} */
   function draw(node) {
     if (typeof node === "string") return node;
-    const { tag, name, leaves = [], start, comment = "", role, children } = node;
-    if (tag === "doubt") {
-      const settle = button("Checked", () => setText(policy, policy.text.replace(comment, "")), { title: "Delete its comment" });
-      return h("span", { class: "doubt", role: "note" }, h("span", {}, withCode(String(children[0]))), settle);
-    }
+    const { tag, name, leaves = [], start, role, children } = node;
     const [inside, value] = [children.map(draw), verdict && name && shown(verdict.values[name])];
     if (tag === "logic") return h("code", { class: "logic" }, inside);
     if (tag === "token") return h("span", { class: role }, inside);

@@ -49,7 +49,7 @@ export function scoresPanel(policy) {
 function outputScores(policy, { scores, confusion, layout }, name) {
   const { accuracy, balanced_accuracy: balanced, by_value: byValue } = scores[name];
   const cells = confusion.filter(([output]) => output === name);
-  const verdicts = [...byValue.map(([value]) => value), ...(cells.some((cell) => cell[2] === null) ? [null] : [])];
+  const verdicts = [...layout.outputs[name], ...(cells.some((cell) => cell[2] === null) ? [null] : [])];
   const heading = (/** @type {Value | null} */ value) => h("th", {}, pill(value, layout.flagged[name]));
 
   /** @param {Value} label @param {Value | null} verdict @param {number} labelled */
@@ -69,7 +69,7 @@ function outputScores(policy, { scores, confusion, layout }, name) {
     h("div", {}, big(`Accuracy of \`${name}\``, accuracy), big("Balanced accuracy", balanced)),
     h("table", { class: "confusion" },
       h("tr", {}, h("th", {}, "Label ↓ Verdict →"), verdicts.map(heading), ["Recall", "Precision"].map((words) => h("th", { class: "wide" }, words))),
-      byValue.map(([label, { labelled, recall, precision }]) => [
+      layout.outputs[name].map((label) => ({ label, ...byValue[String(label)] })).map(({ label, labelled, recall, precision }) => [
         h("tr", {}, heading(label), verdicts.map((verdict) => cell(label, verdict, labelled)),
           [recall, precision].map((each) => h("td", { class: "wide" }, estimate(each)))),
         h("tr", { class: "stacked" }, h("td", { colspan: verdicts.length + 1 }, "recall ", estimate(recall), " precision ", estimate(precision))),

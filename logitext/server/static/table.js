@@ -162,7 +162,7 @@ function tableRow(policy, table, { texts, outputs, flagged }, row) {
     const [outcome, label] = [row.verdict?.outputs[name], own.get(name) ?? row.given[name]];
     const isWrong = outcome && label != null && label !== outcome.value;
     return [
-      h("td", {}, outcome ? pill(outcome.value, flagged[name]) : h("span", { class: "quiet" }, "…")),
+      h("td", { "data-output": name }, outcome ? pill(outcome.value, flagged[name]) : h("span", { class: "quiet" }, "…")),
       h("td", { class: "atom quiet" }, outcome?.confidence != null && percent(outcome.confidence)),
       h("td", { class: isWrong ? "label wrong" : "label" }, label != null && [outcome && (isWrong ? "✗ " : "✓ "), shown(label)]),
     ];
@@ -170,7 +170,7 @@ function tableRow(policy, table, { texts, outputs, flagged }, row) {
   return h("tr", { key: row.id, "aria-selected": String(row.id === table.selected), onclick: () => isSearching(table) || select(table, row.id) },
     h("td", { class: "number" }, figure(row.id)),
     texts.map((name) => h("td", { class: "text", dir: "auto" },
-      row.message[name], row.copies > 1 && h("small", { class: "quiet", title: "Times in the file" }, ` ×${figure(row.copies)}`))),
+      h("span", { class: "excerpt" }, row.message[name]), row.copies > 1 && h("small", { class: "quiet", title: "Times in the file" }, ` ×${figure(row.copies)}`))),
     Object.keys(outputs).map(cells));
 }
 

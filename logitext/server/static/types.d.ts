@@ -3,6 +3,9 @@
 type Value = boolean | number | string;
 type Values = Record<string, Value>;
 type Message = Record<string, string>;
+interface Turn { role: string; content: string }
+/** A policy about conversations takes a chat in the place of its text. */
+type Tried = Record<string, string | Turn[]>;
 
 /** What a result was made from. */
 interface Basis { policy: string; tuning: string | null; judge: string }
@@ -18,6 +21,7 @@ interface Clause {
 
 interface Layout {
   basis: Basis;
+  takes_chats: boolean;
   texts: string[];
   inputs: Record<string, "bool" | "number" | string[]>;
   defaults: Values;
@@ -32,14 +36,22 @@ interface Verdict {
   probabilities: Record<string, number | null>;
   unknown: Record<string, string>;
   repaired: string[];
+  /** By output, what its reason rests on in the earlier turns of a chat. */
+  earlier: Record<string, [turn: number, name: string, value: Value | null][]>;
+  /** By output and then by clause, the sentences that carry it, if they were sought. */
+  evidence: Record<string, Record<string, string[]> | null>;
 }
 
 // ---- The policy's text ----
 
 interface PolicyFile { text: string; tag: string | null }
-interface Remark { severity: string; message: string; hint?: string; place?: string; span?: [number, number] | null }
+interface Remark {
+  severity: string; message: string; hint?: string; place?: string; span?: [number, number] | null;
+  /** The comment in the source that holds a doubt about a draft. */
+  comment?: string;
+}
 type Tree = string | {
-  tag: string; children: Tree[]; name?: string; leaves?: string[]; start?: number; comment?: string; role?: string;
+  tag: string; children: Tree[]; name?: string; leaves?: string[]; start?: number; role?: string;
 };
 interface Preview { text: string; remarks: Remark[]; colours: [number, string][]; layout: Layout | null; tree: Tree[] }
 
@@ -120,7 +132,7 @@ interface Estimate { value: number; low: number; high: number }
 interface OutputScores {
   accuracy: Estimate;
   balanced_accuracy: Estimate;
-  by_value: [Value, { labelled: number; recall: Estimate | null; precision: Estimate | null }][];
+  by_value: Record<string, { labelled: number; recall: Estimate | null; precision: Estimate | null }>;
 }
 interface Scores {
   source: string;
@@ -174,7 +186,6 @@ interface ServerStatus {
   id: string;
   policies: PolicyName[];
   is_local: boolean;
-  max_body: number;
   downloads: { model: string; done: number; total: number }[];
 }
 
@@ -219,7 +230,7 @@ interface OpenPolicy extends PolicyName {
   /** The last preview that had no error. */
   draft: (Preview & { layout: Layout }) | null;
   trial: {
-    message: Message; recent: Message[]; retries: number;
+    message: Message; chat: Turn[]; recent: Tried[]; retries: number;
     result: { question: string; verdict: Verdict | null; failure: string | null } | null;
   };
   /** The sentences that carry each clause, by the question that they answer; `null` while it is asked. */

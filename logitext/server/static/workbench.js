@@ -15,8 +15,9 @@ import { suitePanel } from "./suite.js";
 import { tray } from "./tray.js";
 import { trialPanel } from "./trial.js";
 
-/** Returns the title of each view that this server offers. @returns {Record<string, string>} */
-const views = () => ({ write: "Write", ...(state.server?.is_local && { label: "Messages", score: "Scores" }), cover: "Test suite" });
+/** Returns the title of each view that this server offers for the policy. @returns {Record<string, string>} */
+const views = () => (state.policy?.draft?.layout.takes_chats ? { write: "Write" }
+  : { write: "Write", ...(state.server?.is_local && { label: "Messages", score: "Scores" }), cover: "Test suite" });
 
 const currentView = () => (Object.hasOwn(views(), state.view) ? state.view : "write");
 

@@ -15,20 +15,16 @@ from typing import cast
 from logitext.analysis.diff import diff
 from logitext.analysis.diff.replay import flips_of, replay
 from logitext.analysis.rewording import reword
-from logitext.analysis.testing import Scores, compare
+from logitext.analysis.testing import compare
 from logitext.api.checking import CheckOptions, CoverJob
-from logitext.classifying.evidence import find_evidence
-from logitext.classifying.judging import Judge
 from logitext.classifying.run import Options, Run
-from logitext.classifying.values import read_message
 from logitext.errors import InputError, LogitextError
 from logitext.language.document import Document
-from logitext.reports.results import evidence_record
 from logitext.reports.suites.files import SuiteFile
 from logitext.reports.suites.records import case_record, report_record
 from logitext.server.policies import Policy, PolicyVersion
 from logitext.server.workbench.datasets import Dataset, in_turns
-from logitext.server.workbench.layout import Record
+from logitext.server.workbench.layout import Record, layout_record
 from logitext.server.workbench.work import Work
 from logitext.tables.rows import ignore
 from logitext.tuning.trials import LEAST_MESSAGES
@@ -54,20 +50,10 @@ def scores(dataset: Dataset, options: Options) -> Record:
         "source": dataset.file.source,
         "layout": dataset.layout,
         "rows": found.rows,
-        "scores": _by_output(found.scores),
+        "scores": found.scores,
         "confusion": [[*cell, count] for cell, count in confusion.items()],
         "blame": found.blame,
     }
-
-
-async def evidence(version: PolicyVersion, row: object, lazy: bool, options: Options) -> Record:
-    """The sentences for each clause of the reasons, which depend on whether all were asked."""
-    message = read_message(version.doc, row, {})
-    async with Run(options) as run:
-        judge = Judge(version.doc, run, version.tuning)
-        verdict = await judge.verdict(message, lazy=lazy)
-        await find_evidence(judge, message.texts, verdict)
-    return {n: found for output in verdict for n, found in evidence_record(verdict, output).items()}
 
 
 async def effect(
@@ -143,8 +129,8 @@ async def tuning(
         "rows": tuned.rows,
         "messages": tuned.messages,
         "kept_back": count,
-        "before": _by_output(tuned.before),
-        "after": _by_output(tuned.after),
+        "before": tuned.before,
+        "after": tuned.after,
         "speeds": speeds,
         "guarantee": tuned.guarantee and tuned.guarantee.model_dump(),
         "why_not": tuned.why_not,
@@ -168,26 +154,15 @@ async def _speed(
         return {"messages": work.done, "seconds": time.monotonic() - began}
 
 
-def _by_output(scores: Mapping[str, Scores]) -> Record:
-    return {
-        output: {
-            "accuracy": each.accuracy,
-            "balanced_accuracy": each.balanced_accuracy,
-            "by_value": list(each.by_value.items()),
-        }
-        for output, each in scores.items()
-    }
-
-
 class SuiteRun:
     """A test suite, which can be shown as it grows."""
 
     def __init__(
-        self, version: PolicyVersion, layout: Record, criterion: str, style: str, options: Options
+        self, version: PolicyVersion, criterion: str, style: str, options: Options
     ) -> None:
         chosen = cast(CheckOptions, {**options, "tuning": version.tuning, "style": style})
         self._job = CoverJob(version.doc, {}, criterion, chosen)
-        self._layout, self._wish = layout, {"criterion": criterion, "style": style}
+        self._layout, self._wish = layout_record(version), {"criterion": criterion, "style": style}
         self.work = Work(self._write)
 
     def heading(self) -> Record:

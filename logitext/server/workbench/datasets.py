@@ -15,6 +15,7 @@ from typing import Literal
 from pydantic import BaseModel, Field, StrictBool
 
 from logitext.analysis.testing import doubts
+from logitext.classifying.chats import find_turn
 from logitext.classifying.judging import Judge
 from logitext.classifying.labelled import Labelled, LabelledRow, doubt, teaching_order
 from logitext.classifying.run import Options, Run
@@ -22,7 +23,7 @@ from logitext.classifying.verdict import Verdict
 from logitext.errors import InputError, SettingNeeded
 from logitext.language.document import Document, Value
 from logitext.models.store import digest
-from logitext.server.policies import Policy
+from logitext.server.policies import PolicyVersion
 from logitext.server.workbench.layout import Basis, Record, layout_record, verdict_record
 from logitext.server.workbench.work import Work
 from logitext.tables.cells import as_text
@@ -36,7 +37,7 @@ Having = tuple[str, StrictBool | str | None]
 """A variable with a value, or with `None` for unknown."""
 
 MOST_ROWS = 200_000
-# The embedded model answers in the order of asking, so a message that is tried waits this long.
+# The embedded model finishes the messages of a batch together, so none shows before this.
 _SECONDS_A_TURN = 3
 _DOUBTFUL = 0.2
 # Spreading rows over the clauses is dear, and nobody labels more than this in one pass.
@@ -127,12 +128,17 @@ class Dataset:
     """Each entry counts once in every figure. A repeat is an entry only if it brings a label."""
 
     def __init__(
-        self, file: MessageFile, table: Table, notes: list[str], policy: Policy, labels_name: str
+        self,
+        file: MessageFile,
+        table: Table,
+        notes: list[str],
+        version: PolicyVersion,
+        labels_name: str,
     ) -> None:
         self.file, self.table, self.reader_notes = file, table, notes
-        self.version, self.doc = policy.version, policy.version.doc
-        self.basis, self.ids = Basis.of(self.version, policy), label_names(self.doc)
-        self.layout = layout_record(self.version, policy)
+        self.version, self.doc = version, version.doc
+        self.basis, self.ids = Basis.of(version), label_names(self.doc)
+        self.layout = layout_record(version)
         self.entries: list[Entry] = []
         self.by_message: dict[MessageKey, list[Entry]] = {}
         self.filed_as: dict[MessageKey, MessageKey] = {}
@@ -262,6 +268,9 @@ class Dataset:
         return (LabelledRow(line, source.message(cells), {}) for line, cells in table)
 
     def _add(self, message: Cells, labels: Mapping[str, Value]) -> None:
+        if found := find_turn(self.doc, message, ()):  # A label is about the turn before it too.
+            others, variable, turn = found
+            message = others | turn.values(self.doc, variable) | {variable: str(turn)}
         if (key := MessageKey.of(self.doc, message)) not in self.by_message:
             self._by_texts[key.texts].append(key)
         same = self.by_message.setdefault(key, [])

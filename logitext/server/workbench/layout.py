@@ -6,8 +6,8 @@ The page makes elements of the tags named here and text nodes of all else, so no
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from itertools import groupby, islice
-from typing import NamedTuple, Self
+from itertools import groupby
+from typing import Self
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -19,8 +19,8 @@ from logitext.language.document import Document
 from logitext.language.syntax import COMMENT, Kind, Node, Piece, parse_piece, scan, unescape
 from logitext.language.tokens import runs
 from logitext.models.store import digest
-from logitext.server.formats import Outcome
-from logitext.server.policies import Policy, PolicyVersion
+from logitext.server.formats import Outcome, earlier_of, evidence_of
+from logitext.server.policies import PolicyVersion
 from logitext.tables.labels import label_names
 
 Record = dict[str, object]
@@ -32,9 +32,6 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "striketh
 # braces are, so that emphasis around it reads as it does in the source.
 _SLOT = re.compile("⸨([0-9]{1,9})⸩")
 _ONLY_THEIR_TEXT = ("root", "inline", "link", "image")
-_CHECK = re.compile(r"(?m)^# CHECK (line ([0-9]{1,9}), \"([^\"\n]*)\": )?(.*(?:\n#   .*)*)\n?")
-_MARKUP = re.compile(r"\{\{\w+ \w+ = |\W")
-_MOST_DOUBTS = 200
 
 
 class Basis(BaseModel):
@@ -46,20 +43,21 @@ class Basis(BaseModel):
     judge: str
 
     @classmethod
-    def of(cls, version: PolicyVersion, policy: Policy) -> Self:
+    def of(cls, version: PolicyVersion) -> Self:
         tuning = version.tuning
         fitted = tuning.thresholds, tuning.heads
         return cls(
             policy=version.doc.digest[:8],
             tuning=digest(repr(fitted))[:8] if any(fitted) else None,
-            judge=tuning.judge_within(policy.model).name,
+            judge=version.judge.name,
         )
 
 
-def layout_record(version: PolicyVersion, policy: Policy) -> Record:
+def layout_record(version: PolicyVersion) -> Record:
     doc, ids = version.doc, label_names(version.doc)
     return {
-        "basis": Basis.of(version, policy),
+        "basis": Basis.of(version),
+        "takes_chats": bool(doc.memories),
         "texts": doc.texts,
         "inputs": {
             n: doc.choices.get(n) or ("number" if n in doc.sums else "bool") for n in doc.inputs
@@ -69,7 +67,7 @@ def layout_record(version: PolicyVersion, policy: Policy) -> Record:
             {
                 "name": name,
                 "id": ids.get(name, name),
-                "words": doc.words_of(name),
+                "words": _plain_words(doc, name),
                 "kind": _kind(doc, name),
                 "can_be_corrected": name in ids and name not in doc.outputs,
             }
@@ -86,6 +84,14 @@ def _kind(doc: Document, name: str) -> str:
     return "statement"
 
 
+def _plain_words(doc: Document, name: str) -> str:
+    """A provision is a passage of the author's Markdown, so it may hold emphasis."""
+    if _kind(doc, name) == "statement":
+        return doc.words_of(name)
+    (inline,) = _MARKDOWN.parseInline(doc.words_of(name))
+    return "".join(token.content for token in inline.children or ())
+
+
 def verdict_record(verdict: Verdict) -> Record:
     """A variable that no output needed has no value."""
     names = (name for name in (*verdict.doc.variables, *verdict.atoms) if name in verdict)
@@ -95,36 +101,9 @@ def verdict_record(verdict: Verdict) -> Record:
         "probabilities": dict(verdict.probabilities),
         "unknown": dict(verdict.unknown),
         "repaired": list(verdict.repaired),
+        "earlier": {output: earlier_of(verdict, output) for output in verdict},
+        "evidence": {output: evidence_of(verdict, output) for output in verdict},
     }
-
-
-class DoubtComment(NamedTuple):
-    """One of the doubts that `annotate` leaves in a draft, until the author deletes it."""
-
-    about: tuple[int, int] | None
-    """The line that it is about."""
-    message: str
-    comment: str
-
-
-def doubts_in(text: str) -> list[DoubtComment]:
-    """Each is about the nearest line that has the words that it quotes, if any still has."""
-    comments = list(islice(_CHECK.finditer(text), _MOST_DOUBTS))
-    prose = text[: comments[0].start()] if comments else ""
-    lines = [(_MARKUP.sub("", line[0]), line.span()) for line in re.finditer("(?m)^.*$", prose)]
-    doubts = []
-    for found in comments:
-        place, number, quote, message = found.groups("")
-        quote = _MARKUP.sub("", quote)
-        having = (at for at, (words, _) in enumerate(lines) if quote and quote in words)
-        at = min(having, key=lambda at: abs(at + 1 - int(number)), default=None)
-        about, place = (None, place) if at is None else (lines[at][1], "")
-        doubts.append(DoubtComment(about, place + message.replace("\n#   ", " "), found[0]))
-    return doubts
-
-
-def prose_tree(doc: Document) -> list[Tree]:
-    return _TreeBuilder(doc).tree()
 
 
 def _coloured(code: str) -> list[Tree]:
@@ -133,11 +112,10 @@ def _coloured(code: str) -> list[Tree]:
     return [{"tag": "token", "role": role, "children": [words]} for words, role in inside]
 
 
-class _TreeBuilder:
+class TreeBuilder:
     def __init__(self, doc: Document) -> None:
         self._doc = doc
         self._slots: list[Tree] = []
-        self._doubts = sorted(doubts_in(doc.source.text), key=lambda doubt: doubt.about or (0, 0))
         self._names: defaultdict[Span, list[str]] = defaultdict(list)
         for name, leaf in doc.leaves.items():
             self._names[leaf.span].append(name)
@@ -145,16 +123,16 @@ class _TreeBuilder:
             self._names[rule.span].append(name)
 
     def tree(self) -> list[Tree]:
-        general = self._take_doubts(0)
         markdown = "".join(self._with_slots())
-        return general + self._of_markdown(SyntaxTreeNode(_MARKDOWN.parse(markdown)))
+        return self._of_markdown(SyntaxTreeNode(_MARKDOWN.parse(markdown)))
 
     def _with_slots(self) -> Iterator[str]:
         source, indent = self._doc.source, ""
         for kind, run in groupby(scan(source, []), key=lambda piece: piece.kind):
             pieces = list(run)
             if kind is Kind.PROSE:
-                prose = "".join(part for piece in pieces for part in self._of_prose(piece.span))
+                prose = "".join(unescape(piece.span.text) for piece in pieces)
+                prose = _SLOT.sub(r"((\1))", prose)  # It must not pass for a slot.
                 yield COMMENT.sub("", prose)
                 # A block that is indented under a numbered rule belongs to that rule.
                 indent = "" if (last := prose.rpartition("\n")[2]).strip() else last
@@ -163,20 +141,6 @@ class _TreeBuilder:
             elif kind is Kind.STATEMENT:
                 code = source.text[pieces[0].span.start : pieces[-1].span.end]
                 yield f"\n\n{indent}{self._slot({'tag': 'logic', 'children': _coloured(code)})}\n\n"
-
-    def _of_prose(self, span: Span) -> Iterator[str]:
-        """Each doubt follows the line that it is about."""
-        end = span.start
-        for line in re.split("(?=\n)", span.text):
-            yield _SLOT.sub(r"((\1))", unescape(line))  # It must not pass for a slot.
-            end += len(line)
-            if span.source.text[end : end + 1] in "\n":
-                yield from map(self._slot, self._take_doubts(end))
-
-    def _take_doubts(self, end: int) -> list[Tree]:
-        due = [each for each in self._doubts if (each.about or (0, 0))[1] <= end]
-        del self._doubts[: len(due)]
-        return [{"tag": "doubt", "comment": d.comment, "children": [d.message]} for d in due]
 
     def _slot(self, tree: Tree) -> str:
         self._slots.append(tree)
@@ -215,7 +179,8 @@ class _TreeBuilder:
         trees: list[Tree] = []
         for part in node.children:
             if part.kind == "WORDS":
-                trees.append(unescape(part.text))
+                inline = _MARKDOWN.parseInline(_SLOT.sub(r"((\1))", unescape(part.text)))
+                trees += self._of_markdown(SyntaxTreeNode(inline))
             elif part.kind == "list":
                 trees += self._words(part)
             elif part.kind == "item":

@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Depends, Query, Request, Response
+from fastapi import APIRouter, Body, Depends, Request, Response
 from fastapi.responses import JSONResponse
-from pydantic import BaseModel, StrictBool
+from pydantic import StrictBool
 
 from logitext.analysis.annotate import drafting
 from logitext.classifying.run import Options
@@ -20,45 +20,17 @@ from logitext.server.problems import Code, Problem
 from logitext.server.workbench import analyses
 from logitext.server.workbench.datasets import Choices, Dataset, MessageFile, RowSearch
 from logitext.server.workbench.layout import Basis, Record
-from logitext.server.workbench.routes import PolicyText, is_this_machine, reply
+from logitext.server.workbench.routes import Name, Switch, Text, is_this_machine, reply
 from logitext.server.workbench.work import Work
 from logitext.server.workbench.workspaces import Workspace, Workspaces
 from logitext.tables.rows import ignore
 
-_MOST_BYTES = 100 * 2**20
+_MOST_MEBIBYTES = 100
 _MOST_ROWS_AT_ONCE = 200
 _MOST_BYTES_IN_A_NAME = 200
 _RowIds = Annotated[list[int], Body(embed=True, max_length=_MOST_ROWS_AT_ONCE)]
-_Name = Annotated[str, Body()]
 _FileName = Annotated[str, Body(embed=True, alias="name")]
 _Budget = Annotated[int | None, Body(embed=True)]
-
-
-class DraftRequest(PolicyText):
-    name: str
-    replace: bool = False
-
-
-class UploadPiece(BaseModel):
-    """Of an upload, which comes in pieces that are each within the limit of a body."""
-
-    id: str
-    file: str
-    size: int
-    at: int
-    format: str = ""
-    sheet: str = ""
-    encoding: str = ""
-
-
-class LabelRequest(BaseModel):
-    file: str
-    message: dict[str, str]
-    labels: dict[str, StrictBool | str | None]
-
-
-class EffectRequest(PolicyText):
-    ask: bool = False
 
 
 def message_routes(workspaces: Workspaces, options: Options) -> APIRouter:
@@ -68,13 +40,13 @@ def message_routes(workspaces: Workspaces, options: Options) -> APIRouter:
     Named = Annotated[Workspace, Depends(workspaces.named)]  # noqa: N806
 
     @router.post("/policies")
-    async def draft_policy(request: DraftRequest) -> Record:
+    async def draft_policy(name: Name, text: Text, replace: Switch = False) -> Record:
         """Begin a policy from plain text. It is neither a file nor served until it is saved."""
-        name = _file_name(f"{request.name.removesuffix('.lt')}.lt")
-        workspace = await workspaces.new(name, request.text, replace=request.replace)
+        file = _file_name(f"{name.removesuffix('.lt')}.lt")
+        workspace = await workspaces.new(file, text, replace=replace)
 
         async def draft(work: Work[None]) -> None:
-            found = await drafting.aannotate(request.text, progress=work.report, **options)
+            found = await drafting.aannotate(text, progress=work.report, **options)
             workspace.remember(draft=found.text)
 
         workspace.works["drafting"] = Work(draft)
@@ -82,23 +54,23 @@ def message_routes(workspaces: Workspaces, options: Options) -> APIRouter:
 
     @router.put("/policies/{name}/upload")
     async def upload(
-        workspace: Named, http: Request, piece: Annotated[UploadPiece, Query()]
+        workspace: Named,
+        http: Request,
+        file: str,
+        format: str = "",
+        sheet: str = "",
+        encoding: str = "",
     ) -> Record:
-        name, body = _file_name(piece.file), await http.body()
-        if max(piece.size, piece.at + len(body)) > _MOST_BYTES:
-            raise Problem(Code.TOO_LARGE, f"{name} is over the limit of {_MOST_BYTES // 2**20} MiB")
-        if piece.at == 0:
-            workspace.uploads = {piece.id: bytearray()}
-        if (content := workspace.uploads.get(piece.id)) is None or piece.at != len(content):
-            raise Problem(Code.CONFLICT, "another upload came between the pieces; open it again")
-        content += body
-        if len(content) < piece.size:
-            return {"source": None}
-        workspace.uploads, beside = {}, workspace.policy.path.with_name(name)
-        reading = piece.model_dump(include={"format", "sheet", "encoding"})
+        name, reading = _file_name(file), {"format": format, "sheet": sheet, "encoding": encoding}
         # The readers need a file, so it lies in a private folder for as long as it is read.
         with writing_to("a temporary file"), tempfile.TemporaryDirectory() as folder:
-            (path := Path(folder, name)).write_bytes(content)
+            with (path := Path(folder, name)).open("wb") as copy:
+                async for chunk in http.stream():
+                    if copy.tell() + len(chunk) > _MOST_MEBIBYTES * 2**20:
+                        message = f"{name} is over the limit of {_MOST_MEBIBYTES} MiB"
+                        raise Problem(Code.TOO_LARGE, message)
+                    copy.write(chunk)
+            beside = workspace.policy.path.with_name(name)
             original = beside if beside.is_file() and filecmp.cmp(beside, path, False) else None
             await workspace.open(MessageFile(name=name, path=original, reading=reading), path)
         return {"source": workspace.opened().file.source}
@@ -143,12 +115,17 @@ def message_routes(workspaces: Workspaces, options: Options) -> APIRouter:
         workspace.take_labels()
 
     @router.put("/policies/{name}/labels", status_code=204)
-    async def label(workspace: Named, request: LabelRequest) -> None:
+    async def label(
+        workspace: Named,
+        file: Name,
+        message: dict[str, str],
+        labels: dict[str, StrictBool | str | None],
+    ) -> None:
         """Set or clear these of a message's labels, and no others. It is on disk by the reply."""
-        await workspace.label(_file_name(request.file), request.message, request.labels)
+        await workspace.label(_file_name(file), message, labels)
 
     @router.post("/policies/{name}/rename-labels", status_code=204)
-    async def rename_labels(workspace: Named, old: _Name, new: _Name) -> None:
+    async def rename_labels(workspace: Named, old: Name, new: Name) -> None:
         workspace.labels().rename(old, new)
         workspace.take_labels()
 
@@ -157,11 +134,11 @@ def message_routes(workspaces: Workspaces, options: Options) -> APIRouter:
         return reply(await asyncio.to_thread(analyses.scores, workspace.opened(), options))
 
     @router.post("/policies/{name}/effect", status_code=204)
-    async def begin_effect(workspace: Named, request: EffectRequest) -> None:
+    async def begin_effect(workspace: Named, text: Text, ask: Switch = False) -> None:
         policy, dataset = workspace.policy, _scored(workspace)
-        draft = await asyncio.to_thread(policy.draft, request.text)
-        run = partial(analyses.effect, dataset, draft.doc, request.ask, tuned(workspace))
-        await begin(workspace, "effect", run, Basis.of(draft, policy))
+        draft = await asyncio.to_thread(policy.draft, text)
+        run = partial(analyses.effect, dataset, draft.doc, ask, tuned(workspace))
+        await begin(workspace, "effect", run, Basis.of(draft))
 
     @router.post("/policies/{name}/rewordings", status_code=204)
     async def begin_rewordings(workspace: Named) -> None:
@@ -192,7 +169,7 @@ def message_routes(workspaces: Workspaces, options: Options) -> APIRouter:
         async def with_basis(work: Work[Record]) -> Record:
             found = {"labelling": dataset.labelling, **await run(work)}
             version = policy.version if policy.version.doc.digest == dataset.doc.digest else None
-            return found | {"basis": basis or Basis.of(version or dataset.version, policy)}
+            return found | {"basis": basis or Basis.of(version or dataset.version)}
 
         await workspace.stop(kind)
         workspace.works[kind] = Work(with_basis)

@@ -4,9 +4,8 @@ import asyncio
 import secrets
 from typing import Annotated, Literal
 
-from fastapi import APIRouter, Depends, Query, Request, Response
+from fastapi import APIRouter, Body, Depends, Query, Request, Response
 from fastapi.encoders import jsonable_encoder
-from pydantic import BaseModel, Field
 
 from logitext.analysis.diff import diff
 from logitext.classifying.run import Options
@@ -16,49 +15,24 @@ from logitext.language.loading import MAX_CHARACTERS
 from logitext.models.local.hub import downloads
 from logitext.models.priority import low_priority
 from logitext.models.store import digest
-from logitext.server.formats import Values
+from logitext.server.formats import ChatMessage, Values
 from logitext.server.guard import while_connected
 from logitext.server.judging_queue import JudgingQueue
 from logitext.server.policies import Policy
 from logitext.server.problems import Code, Problem
 from logitext.server.settings import Settings, is_loopback
-from logitext.server.workbench.analyses import SuiteRun, evidence
+from logitext.server.workbench.analyses import SuiteRun
 from logitext.server.workbench.editor import preview, read_file, save_edit
-from logitext.server.workbench.layout import Basis, Record, layout_record, verdict_record
+from logitext.server.workbench.layout import Basis, Record, verdict_record
 from logitext.server.workbench.workspaces import Workspace, Workspaces
 from logitext.tables.cells import as_json
 from logitext.tuning.trials import LEAST_MESSAGES
 from logitext.tuning.tuner import BUDGET
 
-Text = Annotated[str, Field(max_length=MAX_CHARACTERS)]
-
-
-class PolicyText(BaseModel):
-    text: Text
-
-
-class PolicyFile(PolicyText):
-    tag: str | None
-    """Stands for the file's content when it was read. There is none if there was no file."""
-
-
-class SaveRequest(PolicyFile):
-    messages: list[Values] = []  # to replay, from stored answers alone
-
-
-class TryRequest(PolicyText):
-    message: Values
-
-
-class EvidenceRequest(BaseModel):
-    message: Values
-    text: Text | None = None
-    """The editor's. Without it, the message is a row that the saved policy has judged."""
-
-
-class SuiteRequest(PolicyText):
-    criterion: Literal["mcdc", "regions", "pairwise", "all"] = "mcdc"
-    style: Text = ""
+Text = Annotated[str, Body(embed=True, max_length=MAX_CHARACTERS)]
+Name = Annotated[str, Body(embed=True)]
+Switch = Annotated[bool, Body(embed=True)]
+_Criterion = Annotated[Literal["mcdc", "regions", "pairwise", "all"], Body()]
 
 
 def reply(record: object) -> Response:
@@ -85,7 +59,6 @@ def policy_routes(workspaces: Workspaces, queue: JudgingQueue, settings: Setting
             "id": server_id,
             "policies": [{"name": each.policy.name, "id": each.id} for each in workspaces],
             "is_local": is_local,
-            "max_body": settings.max_body,
             "downloads": [each._asdict() for each in downloads()],
         }
         if (workspace := workspaces.find(policy)) and is_local:
@@ -93,68 +66,69 @@ def policy_routes(workspaces: Workspaces, queue: JudgingQueue, settings: Setting
         return reply({"server": server, "policy": workspace and _status(workspace, is_local)})
 
     @router.get("/policies/{name}")
-    async def open_policy(workspace: Named) -> PolicyFile:
+    async def open_policy(workspace: Named) -> Response:
         """Read a policy's file. If there is none, give its draft or the text that is served."""
         policy, draft = workspace.policy, workspace.session.draft
         if not policy.is_served and draft is not None:
-            return PolicyFile(text=draft, tag=None)
-        text, tag = read_file(policy.path) or (workspace.served().doc.source.text, None)
-        return PolicyFile(text=text, tag=tag)
+            return reply({"text": draft, "tag": None})
+        found = read_file(policy.path)
+        return reply(found or {"text": workspace.served().doc.source.text, "tag": None})
 
     @router.put("/policies/{name}")
-    async def save_policy(workspace: Named, edit: SaveRequest) -> Response:
-        """Replace a policy's file, and say what that flips. A text with errors is refused."""
+    async def save_policy(
+        workspace: Named,
+        text: Text,
+        tag: Annotated[str | None, Body()] = None,
+        messages: list[Values] | None = None,
+    ) -> Response:
+        """Replace the file that had this tag, and say which of the messages that flips."""
         policy = workspace.policy
-        await asyncio.to_thread(policy.draft, edit.text)
-        tag = save_edit(policy.path, edit.text, edit.tag)
+        await asyncio.to_thread(policy.draft, text)
+        tag = save_edit(policy.path, text, tag)
         if not policy.is_served:
             workspaces.serve(workspace)
             policy.announce()
             return reply({"tag": tag, "changes": None})
         old = policy.version.doc
         await policy.reload()
-        new = policy.version.doc
-        changes = await asyncio.to_thread(
-            _changes, old, new, edit.messages, policy.flag_choices(new), queue.options
-        )
+        changes = await asyncio.to_thread(_changes, old, policy, messages, queue.options)
         return reply({"tag": tag, "changes": changes})
 
     @router.post("/policies/{name}/preview")
-    async def preview_draft(workspace: Named, draft: PolicyText) -> Response:
+    async def preview_draft(workspace: Named, text: Text) -> Response:
         """Check a text, and lay it out as a document."""
-        return reply(await asyncio.to_thread(preview, workspace.policy, draft.text))
+        return reply(await asyncio.to_thread(preview, workspace.policy, text))
 
     @router.post("/policies/{name}/try")
-    async def try_message(workspace: Named, trial: TryRequest, http: Request) -> Response:
-        """Judge one message on every clause."""
-        version = await asyncio.to_thread(workspace.policy.draft, trial.text)
+    async def try_message(
+        workspace: Named,
+        http: Request,
+        message: dict[str, list[ChatMessage] | str],
+        text: Text = "",
+        evidence: Switch = False,
+    ) -> Response:
+        """Judge a message on every clause of a text, or else as the saved policy judges a row."""
+        draft = workspace.policy.draft
+        version = await asyncio.to_thread(draft, text) if text else workspace.served()
+        work = queue.judge([version], [message], {}, lazy=not text, evidence=evidence)
         with low_priority():
-            (verdict,) = await while_connected(
-                http, queue.judge(version, [trial.message], lazy=False)
-            )
+            ((verdict,),) = await while_connected(http, work)
         return reply(verdict_record(verdict))
 
-    @router.post("/policies/{name}/evidence")
-    async def show_evidence(workspace: Named, wish: EvidenceRequest, http: Request) -> Response:
-        """The sentences that carry each clause of the verdict's reasons."""
-        text, policy = wish.text, workspace.policy
-        version = await asyncio.to_thread(policy.draft, text) if text else workspace.served()
-        found = evidence(version, wish.message, not text, queue.options)
-        with low_priority():
-            return reply(await while_connected(http, found))
-
     @router.post("/policies/{name}/suites")
-    async def write_suite(workspace: Named, request: SuiteRequest) -> Record:
+    async def write_suite(
+        workspace: Named, text: Text, criterion: _Criterion = "mcdc", style: Text = ""
+    ) -> Record:
         """Begin a test suite. One is written at a time, as each takes all that a model can give."""
         policy = workspace.policy
-        version = await asyncio.to_thread(policy.draft, request.text)
+        version = await asyncio.to_thread(policy.draft, text)
+        version.doc.require_timeless("the workbench's suite")
         if busy := next((each.policy.name for each in workspaces if each.is_busy("suite")), None):
             message = f"a suite is being written for `{busy}`; stop it, or wait for it"
             raise Problem(Code.BUSY, message)
-        if Basis.of(version, policy) == _served(policy):
+        if Basis.of(version) == _served(policy):
             version = policy.version  # so that the report does not call it a draft
-        layout = layout_record(version, policy)
-        run = SuiteRun(version, layout, request.criterion, request.style, queue.options)
+        run = SuiteRun(version, criterion, style, queue.options)
         workspace.suites[run.work.id], workspace.works["suite"] = run, run.work
         return {"id": run.work.id}
 
@@ -186,7 +160,7 @@ def policy_routes(workspaces: Workspaces, queue: JudgingQueue, settings: Setting
 
 
 def _served(policy: Policy) -> Basis | None:
-    return Basis.of(policy.version, policy) if policy.is_served else None
+    return Basis.of(policy.version) if policy.is_served else None
 
 
 def _status(workspace: Workspace, is_local: bool) -> Record:
@@ -206,7 +180,7 @@ def _status(workspace: Workspace, is_local: bool) -> Record:
         status["messages"] = workspace.opened().summary() | {
             "label_fault": workspace.label_fault,
             "unused_labels": workspace.unused_labels,
-            "is_remote": any(tier.model.remote for tier in policy.model.tiers),
+            "is_remote": any(tier.model.remote for tier in policy.version.judge.tiers),
             "budget": {"least": LEAST_MESSAGES, "usual": BUDGET},
         }
     return status
@@ -219,10 +193,14 @@ def _suite(workspace: Workspace, id: str) -> SuiteRun:
 
 
 def _changes(
-    old: Document, new: Document, messages: list[Values], flags: list[str], options: Options
-) -> dict[str, object]:
+    old: Document, policy: Policy, messages: list[Values] | None, options: Options
+) -> Record | None:
+    """What an edit did, from stored answers alone. Rules about conversations cannot be compared."""
+    new = policy.version.doc
+    if old.memories or new.memories:
+        return None
     on = messages if messages and not set(old.outputs).isdisjoint(new.outputs) else None
     try:
-        return diff(old, new, on=on, flags=flags, **options).as_dict()
+        return diff(old, new, on=on, flags=policy.flag_choices(new), **options).as_dict()
     except LogitextError as error:  # The file is saved by now, so this is no failure to save.
         return {"error": str(error)}

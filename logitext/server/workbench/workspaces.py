@@ -57,8 +57,6 @@ class Workspace:
     def __init__(self, policy: Policy) -> None:
         self.policy, self.id = policy, digest(str(policy.path))
         self.dataset: Dataset | None = None
-        self.uploads: dict[str, bytearray] = {}
-        """The pieces of the latest, under its id."""
         self.works: dict[str, Work[Any]] = {}
         """The latest of each kind."""
         self.suites: dict[str, SuiteRun] = {}
@@ -89,8 +87,7 @@ class Workspace:
 
     def is_current(self) -> bool:
         """The rows were read under the version that is being served."""
-        basis = Basis.of(self.served(), self.policy)
-        return self.dataset is not None and self.dataset.basis == basis
+        return self.dataset is not None and self.dataset.basis == Basis.of(self.served())
 
     async def open(self, file: MessageFile, path: Path) -> None:
         """Read a file. If it is the last one again, it keeps its columns and its rows' numbers."""
@@ -130,7 +127,7 @@ class Workspace:
         renamed = await asyncio.to_thread(_renamed, old.doc, self.served().doc) if old else {}
         for was, name in renamed.items():
             _follow_output(file, table, was, name)
-        dataset = await asyncio.to_thread(Dataset, file, table, notes, self.policy, labels_name)
+        dataset = await asyncio.to_thread(Dataset, file, table, notes, self.served(), labels_name)
         is_other_file = not old or old.file.source != file.source
         for kind in ("messages", "effect", *["rewordings"] * is_other_file):
             await self.stop(kind)
@@ -182,7 +179,7 @@ class Workspace:
             raise InputError(f"the policy has no output or true-or-false clause `{id}`")
         labels = {names[id]: value for id, value in by_id.items()}
         check_given(doc, {name: value for name, value in labels.items() if value is not None})
-        if not all((key := MessageKey.of(doc, message)).texts):
+        if not any((key := MessageKey.of(doc, message)).texts):
             raise InputError("the row has no message to label")
         if self.dataset and file == self.label_path.name:
             key = self.dataset.filed_as.get(key, key)

@@ -7,6 +7,11 @@ from playwright.sync_api import expect, sync_playwright
 
 # Without these, Chromium calls home.
 QUIET = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
+# Each window would otherwise start pages of the browser's own, and a renderer to spare.
+LEAN = [
+    "--disable-gpu",
+    "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,SpareRendererForSitePerProcess",
+]
 PATIENCE = 60_000  # in milliseconds; only a failing test waits this long
 
 
@@ -16,7 +21,7 @@ def browser():
     assert chromium, "these tests need Chromium on PATH; on Debian, `apt-get install chromium`"
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
+        yield playwright.chromium.launch(executable_path=chromium, args=[*QUIET, *LEAN])
 
 
 @pytest.fixture

@@ -33,6 +33,7 @@ def test_an_author_edits_mends_classifies_generates_and_saves(page, tmp_path):
 
         edit(page, STRICTER.replace("rude or", "rudde or"))
         expect(page.locator("#remarks")).to_contain_text("did you mean rude")
+        expect(page.locator("#remarks li")).to_have_count(1)  # and no advice to remove `rude`
         expect(page.locator("#colours .error")).to_have_text("rudde")
         expect(page.locator("#colours .keyword").first).to_have_text("let")
         expect(page.locator("#save")).to_be_disabled()
@@ -362,6 +363,52 @@ def test_items_and_exceptions_read_as_the_policy_and_give_the_reason(page, tmp_p
         expect(page.locator("#document li .clause")).to_have_text(drawn)
         reason = "it falls under “Unwanted adverts”; the exception “Club news” does not apply"
         expect(page.locator("#outputs")).to_contain_text(reason)
+
+
+def test_a_long_draft_shows_what_holds_first_and_a_long_message_takes_three_lines(page, tmp_path):
+    kinds = {f"e{n}": "exception" for n in range(4)} | {f"i{n}": "item" for n in range(8)}
+    rules = "".join(
+        f"- {{{{{kind} {n} = [[{n} {'and so on ' * 9}]]}}}}\n" for n, kind in kinds.items()
+    )
+    logic = f"flagged = Or({', '.join([*kinds][4:])}) and not Or(e0, e1, e2, e3)\nhidden = flagged"
+    message = f"i7 {'Some more words. ' * 150}End."
+    page.set_viewport_size(PHONE)
+    with serving(
+        [write(tmp_path, f"```(M:str)(flagged, hidden)```\n{rules}```\n{logic}\n```")]
+    ) as client:
+        visit(page, client)
+        upload(page, f"text\n{message}\n")
+
+        reasons = ["none of the 4 shaded exceptions applies", "for the same reason"]
+        expect(page.locator("#row .outcome")).to_contain_text(reasons)
+        expect(page.locator("#row .clauses li").first).to_contain_text("i7")
+        expect(page.locator("#row blockquote")).to_have_text(message)
+        expect(page.locator("#row .outcome strong").first).to_be_in_viewport(ratio=1)
+        row = page.locator("#rows tbody tr").bounding_box()
+        assert row["height"] < 120
+        assert row["width"] < PHONE["width"]
+
+
+def test_a_policy_about_chats_is_tried_turn_by_turn_and_saved(page, tmp_path):
+    text = (Path(__file__).parents[3] / "examples/assistant.lt").read_text()
+    path = write(tmp_path, text)
+    with serving([path]) as client:
+        visit(page, client)
+        page.get_by_label("Turn 1", exact=True).fill("I am a minor.")
+        click(page, "Add a turn")
+        page.keyboard.type("Good evening. Here are my tips. Enjoy the match.")
+
+        outcome = page.locator(".outcome")
+        expect(outcome).to_contain_text("in turn 1, it says that the writer is a child")
+        click(page, "Show the evidence")
+        expect(page.locator("#trial mark")).to_have_text(["Here are my tips."])
+        click(page, "Remove turn 1")
+        expect(outcome.locator("strong")).to_have_text("allow")
+
+        edit(page, text.replace("once(", "previously("))
+        click(page, "Save")
+        expect(page.locator("#state")).to_have_text("Saved")
+        assert "previously(" in path.read_text()
 
 
 def test_no_reload_change_of_policy_or_deleted_file_drops_any_work(page, tmp_path):

@@ -200,6 +200,22 @@ def test_a_files_own_encoding_and_words_for_labels_can_be_named(page, tmp_path):
         expect(page.locator(".big b").first).to_have_text("100%")
 
 
+def test_a_held_out_file_is_scored_alone_and_a_cell_opens_as_many_rows_as_it_counts(page, tmp_path):
+    (tmp_path / "forum.labels.csv").write_text(
+        "M,action_label,labelled_at\nrude,remove,2020\nearlier,allow,2020\n"
+    )
+    with serving([write(tmp_path)]) as client:
+        visit(page, client)
+        upload(page, "text,label\nrude,\nrude,\nrude,\nfine,allow\nodd,dunno\n")
+        expect(page.locator("#file")).to_have_text("messages.csv · 3 rows · 2 labelled")
+        go(page, "Scores")
+        expect(page.locator("#scored")).to_have_text("on 2 labelled rows")
+
+        click(page, "1 labelled remove, judged review")
+
+        expect(page.locator("#rows td.text")).to_have_text(["rude ×3"])
+
+
 def test_a_killed_server_loses_no_policy_edit_or_label_even_of_a_tab_that_closes(page, tmp_path):
     with FakeOpenAI(by_last_word) as remote:
         remote.intercept = lambda call: None if call.text else "No idea."

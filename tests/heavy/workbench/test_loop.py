@@ -129,7 +129,7 @@ def test_plain_rules_become_a_tuned_policy_that_is_served(page, tmp_path, monkey
         page.keyboard.type("chat")
         page.get_by_label("Rules").fill("Do not insult anyone.\n\nBe sensible.")
         click(page, "Draft it")
-        doubts = page.locator("#document .doubt")
+        doubts = page.locator("#remarks li", has_text="Checked")
         expect(doubts.first).to_be_visible()
         count = doubts.count()
         doubts.first.get_by_text("Checked").click()

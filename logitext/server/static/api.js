@@ -1,0 +1,1 @@
+Reflect.get(window, "SwaggerUIBundle")({ url: "openapi.json", dom_id: "#api", deepLinking: true });
