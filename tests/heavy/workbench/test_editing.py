@@ -394,14 +394,14 @@ def test_a_policy_about_chats_is_tried_turn_by_turn_and_saved(page, tmp_path):
     path = write(tmp_path, text)
     with serving([path]) as client:
         visit(page, client)
-        page.get_by_label("Turn 1", exact=True).fill("I am a minor.")
+        page.get_by_label("Turn 1", exact=True).fill("I am a minor in school.")
         click(page, "Add a turn")
-        page.keyboard.type("Good evening. Here are my tips. Enjoy the match.")
+        page.keyboard.type("Good evening. Here are my tips for you. Enjoy the match.")
 
         outcome = page.locator(".outcome")
         expect(outcome).to_contain_text("in turn 1, it says that the writer is a child")
         click(page, "Show the evidence")
-        expect(page.locator("#trial mark")).to_have_text(["Here are my tips."])
+        expect(page.locator("#trial mark")).to_have_text(["Here are my tips for you."])
         click(page, "Remove turn 1")
         expect(outcome.locator("strong")).to_have_text("allow")
 
