@@ -111,7 +111,7 @@ def test_a_long_text_is_read_once_whatever_the_lengths_of_its_clauses(vocabulary
 
 
 def test_a_message_costs_no_more_under_forty_items_than_under_four(monkeypatch, read):
-    monkeypatch.setattr(probe.Probe, "log_odds", lambda _, states: np.full(len(states), -3.0))
+    monkeypatch.setattr(probe.Probe, "log_odds", lambda *_: -3.0)
     costs = []
     for count in (4, 40):
         probabilities("Hello.", doc=items(count))
@@ -166,7 +166,7 @@ def test_a_clause_that_holds_of_a_blank_text_must_hold_in_every_passage(
     by_passage = iter([3.0, -3.0, blank])
     monkeypatch.setattr("logitext.models.local.probing._SLICE", 10_000)
     monkeypatch.setattr("logitext.models.local.probing._PASSAGE", 200)
-    monkeypatch.setattr(probe.Probe, "log_odds", lambda *_: np.array([next(by_passage)]))
+    monkeypatch.setattr(probe.Probe, "log_odds", lambda *_: next(by_passage))
 
     (verdict,) = lt.classify(lt.parse("```(M:str)``` {{let a = [[it is calm]]}}"), [FILLER * 25])
 
