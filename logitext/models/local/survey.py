@@ -1,12 +1,13 @@
 """Find which of a policy's provisions cover one passage, at a cost that does not grow with them.
 
-One pass through all the layers ranks every provision and weighs the policy as a whole. The probe
-then reads provisions from the top of the ranking, and stops at the first that does not hold. So a
-message has one chance of a false positive, however many items the policy lists.
+One pass through all the layers ranks every provision and weighs the policy as a whole. Unless that
+clears the passage, the probe looks for a provision that holds among the first few, and reads on
+from there while they hold. So false positives do not grow with the number of items.
 """
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +20,10 @@ _OWN_WEIGHT = 0.25
 _MOST_RAISE = 1.0
 # For an exception, the evidence includes how far the exceptions outrank the items.
 _OVER_ITEMS_WEIGHT = 2 / 3
-# With evidence this far against all the exceptions, no reading of one would make it hold.
+# With evidence this far against all the provisions of a kind, no reading would make one hold.
 _HOPELESS = -1.0
+# The ranking favours a policy's first items, so the right one is often not at its top.
+_MOST_TRIED = 4
 
 
 class Overview(NamedTuple):
@@ -52,32 +55,49 @@ class Survey:
                 self._overview = await self._find_overview()
             shares = self._overview.shares
             alike = [each for each in shares if each.is_exception == provision.is_exception]
-            first, *others = sorted(alike, key=shares.__getitem__, reverse=True)
-            last, odds = first, await self._of_first(first, self._overview)
-            for each in others:
+            ranked = sorted(alike, key=shares.__getitem__, reverse=True)
+            last, odds = await self._likeliest(ranked, self._overview)
+            place = ranked.index(last)
+            if provision in ranked[:place]:
+                return min(odds, await self._reading(provision))
+            for each in ranked[place + 1 :]:
                 if last == provision or odds <= 0:
                     break
                 last, odds = each, min(odds, await self._reading(each))
             return odds + shares[provision] - shares[last]
 
-    async def _of_first(self, provision: Provision, overview: Overview) -> float:
-        """The log-odds of the likeliest item, or of the likeliest exception."""
-        whole = overview.violation
-        if provision.is_exception:
-            items, exceptions = (
-                [share for each, share in overview.shares.items() if each.is_exception == side]
-                for side in (False, True)
-            )
-            if not items:
-                return await self._reading(provision)
-            lead = np.logaddexp.reduce(exceptions) - np.logaddexp.reduce(items)
-            whole = _OVER_ITEMS_WEIGHT * float(lead) - whole
-            if whole < _HOPELESS:
-                return whole
-        own = await self._reading(provision)
-        return min(_OWN_WEIGHT * own + (1 - _OWN_WEIGHT) * whole, own + _MOST_RAISE)
+    async def _likeliest(
+        self, ranked: Sequence[Provision], overview: Overview
+    ) -> tuple[Provision, float]:
+        """The likeliest of the items, or of the exceptions, with its log-odds."""
+        whole = _evidence_for(ranked[0], overview)
+        if whole is not None and whole < _HOPELESS:
+            return ranked[0], whole
+        tried = {}
+        for each in ranked[:_MOST_TRIED]:
+            tried[each] = await self._reading(each)
+            if tried[each] > 0:
+                break
+        best, own = max(tried.items(), key=itemgetter(1))
+        if whole is None:
+            return best, own
+        return best, min(_OWN_WEIGHT * own + (1 - _OWN_WEIGHT) * whole, own + _MOST_RAISE)
 
     async def _reading(self, provision: Provision) -> float:
         if provision not in self._readings:
             self._readings[provision] = await self._read(provision)
         return self._readings[provision]
+
+
+def _evidence_for(provision: Provision, overview: Overview) -> float | None:
+    """The log-odds that some provision of this one's kind holds, if the overview can tell."""
+    if not provision.is_exception:
+        return overview.violation
+    items, exceptions = (
+        [share for each, share in overview.shares.items() if each.is_exception == side]
+        for side in (False, True)
+    )
+    if not items:
+        return None
+    lead = np.logaddexp.reduce(exceptions) - np.logaddexp.reduce(items)
+    return _OVER_ITEMS_WEIGHT * float(lead) - overview.violation

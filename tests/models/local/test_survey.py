@@ -29,10 +29,16 @@ def surveyed(shares, readings, violation):
     return {each for each, found in zip(shares, odds, strict=True) if found > 0}, read
 
 
-def test_a_harmless_message_has_only_its_closest_item_read():
+def test_a_harmless_message_has_no_item_read():
     shares = {SPAM: 0.2, SCAM: 0.5, ABUSE: 0.3}
 
-    assert surveyed(shares, {SCAM: -4}, violation=-4) == (set(), [SCAM])
+    assert surveyed(shares, {}, violation=-4) == (set(), [])
+
+
+def test_a_violation_is_found_though_the_ranking_puts_another_item_first():
+    shares = {SPAM: 0.9, SCAM: 0.07, ABUSE: 0.03}
+
+    assert surveyed(shares, {SPAM: -3, SCAM: -4, ABUSE: 2}, violation=1)[0] == {ABUSE}
 
 
 def test_a_harmless_message_gets_no_exception_that_does_not_describe_it():
@@ -48,7 +54,7 @@ def test_several_items_hold_if_each_does_on_its_own_reading():
 
 
 def test_evidence_of_a_violation_makes_no_item_true_that_plainly_is_not():
-    assert surveyed({SPAM: 0.6, ABUSE: 0.4}, {SPAM: -2}, violation=9)[0] == set()
+    assert surveyed({SPAM: 0.6, ABUSE: 0.4}, {SPAM: -2, ABUSE: -3}, violation=9)[0] == set()
 
 
 def test_an_exception_can_hold_beside_an_item():
