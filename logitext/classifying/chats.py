@@ -104,7 +104,7 @@ def find_turn(
             return dict(row), name, cell
         if not isinstance(cell, str) and (chat := as_chat(cell)):
             return dict(row), name, TurnText.of(chat)
-    if is_turn(row) and row.keys().isdisjoint(set(doc.texts) - {ROLE, PREVIOUS}):
+    if ROLE in row and is_turn(row) and row.keys().isdisjoint(set(doc.texts) - {ROLE, PREVIOUS}):
         others = {name: cell for name, cell in row.items() if name not in CONTENT_FIELDS}
         return others, turn_variable(doc, given), TurnText.of([row], alone=True)
     return None

@@ -220,9 +220,11 @@ class _Judging:
                 self._sure.pop(name, None)
 
     def count_reused(self) -> None:
-        answered, asked = self.found.judges, self._asked
-        last = ((leaf, next(reversed(judges))) for leaf, judges in answered.items())
-        self._judge.run.usage.reused += len({*last} - asked if asked else answered)
+        """Count the leaves whose last answer was not asked for."""
+        reused = len(answered := self.found.judges)
+        for leaf, tier in self._asked:
+            reused -= leaf in answered and next(reversed(answered[leaf])) == tier
+        self._judge.run.usage.reused += reused
 
     def _pursued(self, rules: _TierRules) -> tuple[str, ...] | None:
         return self._judge.pursued if self._lazy and not rules.tier.is_exhaustive else None

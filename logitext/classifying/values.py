@@ -98,14 +98,15 @@ def read_message(
     if doc.defaults and (lacking := doc.defaults.keys() - cells.keys()):
         refuse_misplaced(lacking, [path for path in paths_in(cells) if path not in cells])
 
-    message = Message()
+    message, blank = Message(), set()
     for name in doc.texts:
-        text = cells.get(name)
-        if fault := _fault_of_text(text):
+        if isinstance(text := cells.get(name), Blank):
+            blank.add(name)
+        elif fault := _fault_of_text(text):
             message.faults[name] = f"`{name}` {fault}"
-        else:
-            message.texts[name] = str(text)
-    if blank := {name for name in doc.texts if isinstance(cells.get(name), Blank)}:
+            continue
+        message.texts[name] = str(text)
+    if blank:
         for name, leaf in doc.leaves.items():
             if leaf.type == "bool" and leaf.texts and blank.issuperset(leaf.texts):
                 message.values[name] = False
@@ -291,8 +292,8 @@ def _ambiguity(cell: object) -> str:
 
 
 def _fault_of_text(text: object) -> str | None:
-    if isinstance(text, Blank | Unknown):
-        return text.cause if isinstance(text, Unknown) else None
+    if isinstance(text, Unknown):
+        return text.cause
     if not isinstance(text, str):
         return "is missing" if _is_blank(text) else f"is of type {type(text).__name__}, not text"
     if len(text) > MAX_TEXT:

@@ -50,7 +50,7 @@ _INVISIBLE = re.compile(
 
 def digest(*parts: str) -> str:
     """Return a hash that differs for any other parts, or the same characters cut elsewhere."""
-    joined = b"\xff".join([part.encode(errors="surrogatepass") for part in parts])
+    joined = b"\xff".join([part.encode("utf-8", "surrogatepass") for part in parts])
     return hashlib.blake2b(joined, digest_size=16).hexdigest()
 
 

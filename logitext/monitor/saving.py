@@ -35,7 +35,7 @@ _MOST_NAMED = 5
 
 
 class _Header(BaseModel):
-    kind: str
+    kind: Literal["logitext monitor state"]
     format: Literal[1, 2]
     saved: int = 0
     """When, in nanoseconds."""
@@ -193,21 +193,16 @@ def _with_checksum(lines: Iterable[bytes]) -> Iterator[bytes]:
 
 def _header(path: Path, lines: list[bytes]) -> _Header:
     try:
-        header = json.loads(lines[0])
-    except (IndexError, ValueError, RecursionError):
-        header = None
-    if not isinstance(header, dict) or header.get("kind") != _KIND:
-        raise InputError(f"{path} is not a saved state of a monitor")
-    if header.get("format") not in (1, FORMAT):
-        raise InputError(
-            f"{path} has format {header.get('format')}, and this Logitext reads {FORMAT}; "
-            "use the version that saved it"
-        )
-    try:
-        return _Header.model_validate(header)
-    except ValidationError as error:
-        field = error.errors()[0]["loc"][0]
-        raise InputError(f"{path} is damaged: its header has no valid `{field}`") from None
+        return _Header.model_validate(json.loads(b"".join(lines[:1])))
+    except (ValueError, RecursionError) as error:
+        match error.errors()[0] if isinstance(error, ValidationError) else None:
+            case {"loc": ("format",), "input": int(found)}:
+                fault = f"has format {found}, and this Logitext reads {FORMAT}; upgrade Logitext"
+            case {"loc": (field, *_)} if field != "kind":
+                fault = f"is damaged: its header has no valid `{field}`"
+            case _:
+                fault = "is not a saved state of a monitor"
+        raise InputError(f"{path} {fault}") from None
 
 
 def _logic_of(doc: Document) -> dict[str, str]:
