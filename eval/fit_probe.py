@@ -5,7 +5,7 @@
 
 `statements.jsonl` and `provisions.jsonl` are model-written and model-labelled. `nlupp.jsonl` is a
 sample of NLU++ (Casanueva et al. 2022, PolyAI, CC BY 4.0), with its annotators' labels. None is
-from a benchmark. Raise `PROBE` in `versions.py` afterwards, so that stored answers go stale.
+from a benchmark. Raise `PROBE` in `model.py` afterwards, so that stored answers go stale.
 """
 
 import json

@@ -9,6 +9,7 @@ from logitext.language.document import Value
 from logitext.language.formulas import Scalar
 
 _CLAUSE_WIDTH = 160
+_MOST_UNMET_NAMED = 2
 
 
 def show(value: Value | None) -> str:
@@ -23,6 +24,22 @@ def show_values(values: Mapping[str, Value]) -> str:
         name if value is True else f"not {name}" if value is False else f"{name}={show(value)}"
         for name, value in values.items()
     )
+
+
+def show_reason(verdict: Verdict, name: str) -> str:
+    """Return the reason on one line. Many provisions that do not hold are only counted."""
+    reason, counts = verdict.reason(name), []
+    unmet = {
+        each: leaf.provision
+        for each, leaf in verdict.doc.leaves.items()
+        if leaf.provision and reason.get(each) is False
+    }
+    for kind, is_exception in (("items", False), ("exceptions", True)):
+        names = {each for each in unmet if unmet[each].is_exception == is_exception}
+        if len(names) > _MOST_UNMET_NAMED:
+            reason = {each: value for each, value in reason.items() if each not in names}
+            counts.append(f"none of {len(names)} {kind}")
+    return ", ".join(filter(None, [show_values(reason), *counts])) or "the logic alone"
 
 
 def explain(verdict: Verdict, name: str | None = None) -> str:

@@ -12,7 +12,7 @@ from pydantic import BaseModel, BeforeValidator, Field
 from logitext.analysis.gates import Gates
 from logitext.analysis.rewording import Rewordings, reword
 from logitext.analysis.testing import Assessment, Blame, Scores, Shortfall, WrongRow, assess
-from logitext.classifying.explanation import show, show_values
+from logitext.classifying.explanation import show, show_reason
 from logitext.classifying.run import Options, Run
 from logitext.cli import Exit
 from logitext.cli.files import FILE, FILE_OR_STDIN, OUTPUT
@@ -196,7 +196,7 @@ def _print_scores(output: str, scores: Scores) -> None:
 def _print_wrong(doc: Document, row: WrongRow) -> None:
     verdict, output = row.verdict, row.output
     texts = " | ".join(as_text(row.message.get(name)) for name in doc.texts)
-    because = verdict.cause(output) or show_values(verdict.reason(output)) or "the logic alone"
+    because = verdict.cause(output) or show_reason(verdict, output)
     found = f"{output} is {show(verdict[output])}, labelled {show(row.label)}: {because}"
     click.echo(f"  line {row.line}: {fitted(texts, _TEXT_WIDTH)}".rstrip())
     click.echo(f"    {printable(found)}")

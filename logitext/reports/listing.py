@@ -4,7 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from logitext.classifying.explanation import show, show_values
+from logitext.classifying.explanation import show, show_reason
 from logitext.classifying.verdict import Verdict
 from logitext.language.document import Document
 from logitext.tables.cells import as_text, printable
@@ -45,7 +45,7 @@ class Listing:
             else:
                 confidence = verdict.shown_confidence(name)
                 sure = "" if confidence is None else f"{confidence:.2f}"
-                because = show_values(verdict.reason(name)) or "the logic alone"
+                because = show_reason(verdict, name)
                 if history := verdict.history(name):
                     because += f"; {history}"
             yield self._line(line, message, self._verdict(name, show(value)), sure, because)

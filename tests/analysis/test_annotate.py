@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import logitext as lt
 from logitext.analysis.annotate import questions
+from logitext.classifying.explanation import show_reason
 from logitext.cli import main
 from tests.fake_openai import FakeOpenAI
 from tests.policies import Recorder
@@ -512,3 +513,11 @@ def test_a_task_for_moderators_is_not_the_rule_of_its_section(kind, expected):
     draft = drafted("# No\nAds.\n# No more\n- lies\n", passage="definition", instructing=kind)
 
     assert marked(draft) == expected
+
+
+def test_the_table_counts_the_many_provisions_that_do_not_hold():
+    draft = drafted("No:\n- spam\n- lies\n- gore\n\nThese are fine:\n- puns\n- news\n- satire\n")
+    allowed, flagged = lt.classify(draft.doc, ["hello", "lies"], model=scripted())
+
+    assert show_reason(allowed, "flagged") == "none of 3 items"
+    assert show_reason(flagged, "flagged") == "lies, none of 3 exceptions"

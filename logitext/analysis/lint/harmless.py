@@ -7,7 +7,7 @@ from logitext.analysis.flags import UnclearFlags, flags_of
 from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, finding
 from logitext.analysis.testing import collect
-from logitext.classifying.explanation import show, show_values
+from logitext.classifying.explanation import show, show_reason
 from logitext.classifying.judging import Judge
 from logitext.classifying.run import Run
 from logitext.classifying.values import check_given, check_given_to_all
@@ -88,7 +88,7 @@ def false_positives(
     for (output, name, span), flagged in by_cause.items():
         text, verdict = flagged[0]
         message = f"`{output}` flags {len(flagged)} of {len(MESSAGES)} harmless messages"
-        because = show_values(verdict.reason(output)) or "the logic alone"
+        because = show_reason(verdict, output)
         hint = f'"{text}" gets {show(verdict[output])} ({because}); mend the clause or the rule'
         yield finding(
             "flags-harmless", span, message, hint, name=name, witness=[verdict.reason(output)]

@@ -21,10 +21,10 @@ from logitext.models.local.llama import Llama
 from logitext.models.local.network import Network
 from logitext.models.local.self_test import answers_sensibly
 from logitext.models.local.t5 import T5
-from logitext.models.local.versions import GRAPHS
 from logitext.models.local.vocabulary import Vocabulary
 from logitext.models.local.weights import Weights
 
+_GRAPHS = 3  # Raise it with any change to the converted files.
 _ARCHITECTURES: dict[str, type[Network]] = {
     "deberta-v2": Deberta,
     "granite": Llama,
@@ -50,7 +50,7 @@ def load(checkpoint: Checkpoint) -> Loaded:
     name = re.sub(r"[^\w.-]+", "-", Path(checkpoint.source).name)
     layers = f"-{checkpoint.probed}-layers" if checkpoint.probed else ""
     models = user_cache_path("logitext") / "models"
-    folder = models / f"{name}-{checkpoint.revision[:16]}{layers}-v{GRAPHS}"
+    folder = models / f"{name}-{checkpoint.revision[:16]}{layers}-v{_GRAPHS}"
     with _locks.setdefault(folder, threading.Lock()):
         if folder not in _loaded:
             if not folder.is_dir():

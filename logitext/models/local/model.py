@@ -7,7 +7,6 @@ from logitext.errors import needs_extra
 from logitext.models.budget import Meter, Usage
 from logitext.models.interface import Connection, Model, Question
 from logitext.models.local.checkpoint import Checkpoint
-from logitext.models.local.versions import CONVERSION, JUDGING, NUMERALS, PROBE, WRITING
 from logitext.models.local.wording import is_long
 from logitext.models.store import visible
 
@@ -21,6 +20,13 @@ QUICK_JUDGE = Checkpoint(
 )
 _CHARACTERS_A_TOKEN = 4
 _FRAMING_TOKENS = 5
+
+# Raise a version with any change to what it names, so that stale work is not reused.
+CONVERSION = 1  # The arithmetic of the converted networks.
+JUDGING = 1  # The other judges' prompts, and how they read texts.
+NUMERALS = 2  # Which numbers are found in a text, and their values.
+PROBE = 4  # The default judge's probes and prompts.
+WRITING = 5  # The writer's prompts and sampling.
 
 
 class LocalModel(Model):
