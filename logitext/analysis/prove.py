@@ -1,11 +1,11 @@
 """Prove or refute a goal about a policy, and say so in the author's terms."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal, Unpack
 
 from logitext.analysis.prove_english import reads_as_english, translate
-from logitext.classifying.explanation import show, show_values
+from logitext.classifying.explanation import show, show_present
 from logitext.classifying.run import Options, Run
 from logitext.classifying.values import check_given
 from logitext.concurrency.synchronous import blocking
@@ -88,7 +88,7 @@ class Proof:
             return [heading, *self._rows(steps[0]), *self._written(0, "  ")]
         lines = ["  by this conversation, in which whatever is not shown is false"]
         for place, values in enumerate(steps):
-            lines += [f"    {place + 1}. {_present(values)}", *self._written(place, "       ")]
+            lines += [f"    {place + 1}. {show_present(values)}", *self._written(place, "       ")]
         return lines
 
     def _rows(self, values: Mapping[str, Scalar]) -> list[str]:
@@ -134,18 +134,6 @@ async def aprove(
 
 
 prove = blocking(aprove)
-
-
-def describe(steps: Sequence[Mapping[str, Scalar]]) -> str:
-    """A counterexample or a witness on one line."""
-    if len(steps) == 1:
-        return f"a message with {show_values(steps[0])}" if steps[0] else "any message"
-    numbered = (f"({number}) {_present(values)}" for number, values in enumerate(steps, 1))
-    return f"the conversation {' '.join(numbered)}"
-
-
-def _present(values: Mapping[str, Scalar]) -> str:
-    return show_values({n: value for n, value in values.items() if value is not False}) or "nothing"
 
 
 async def _decide(doc: Document, goal: Goal, writing: Run | None) -> Proof:

@@ -18,6 +18,11 @@ def show(value: Value | None) -> str:
     return "unknown" if value is None else value if isinstance(value, str) else str(value).lower()
 
 
+def show_present(values: Mapping[str, Scalar]) -> str:
+    """Return the values that are not false, as `show_values` gives them."""
+    return show_values({n: value for n, value in values.items() if value is not False}) or "nothing"
+
+
 def show_values(values: Mapping[str, Value]) -> str:
     """Return them as in `threat, not quoted, amount=20`."""
     return ", ".join(

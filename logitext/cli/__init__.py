@@ -38,11 +38,11 @@ _COMMANDS = {
     "cache": "Show the store of answers, or erase from it.",
 }
 _MODULES = {
-    "lsp": "editors",
-    "mcp": "editors",
+    "lsp": "authoring",
+    "mcp": "authoring",
     "regions": "reasoning",
     "diff": "reasoning",
-    "lint": "reasoning",
+    "lint": "authoring",
     "prove": "reasoning",
 }
 _STANDARD_STREAMS = [

@@ -1,4 +1,4 @@
-"""`logitext prove`, `regions`, `diff` and `lint`: the commands that reason about a policy."""
+"""`logitext prove`, `regions` and `diff`: the commands that reason about a policy."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -34,7 +34,6 @@ from logitext.language.document import Document, Value
 from logitext.language.loading import load
 from logitext.reports.diagram import draw
 from logitext.tables.cells import as_json as to_json
-from logitext.tables.cells import printable
 from logitext.tables.messages import MessageColumns
 
 _EXITS = {"proved": Exit.DONE, "refuted": Exit.NO, "undetermined": Exit.INCOMPLETE}
@@ -179,50 +178,3 @@ def _status(found: Diff, check: bool) -> Exit:
     unsettled = found.replay and (found.replay.unasked or found.replay.unknown)
     unwritten = any(r.no_example for each in found.outputs.values() for r in each.regions)
     return Exit.INCOMPLETE if unsettled or unwritten else Exit.DONE
-
-
-@click.command()
-@click.argument("policies", metavar="POLICY...", type=FILE, nargs=-1, required=True)
-@json_option
-@click.option(
-    "--flag",
-    multiple=True,
-    metavar="OUTPUT=VALUE",
-    help="A value that no harmless message should get.  [default: as for serve]",
-)
-@set_option
-@model_options(optional=True)
-def lint(
-    policies: tuple[Path, ...],
-    as_json: bool,
-    flag: tuple[str, ...],
-    settings: tuple[str, ...],
-    options: Options,
-) -> None:
-    """Find mistakes, dead rules and broken goals in policies.
-
-    No model is asked unless --model names one. Each policy is then tried on harmless messages.
-
-    Silence a finding with `# lint: ignore CODE` on its line or the one before, or in prose with
-    the same between `<!--` and `-->`. Notes alone do not fail.
-
-    \b
-      logitext lint forum.lt
-      logitext lint forum.lt --model local
-    """
-    if (flag or settings) and not options:
-        raise InputError("--flag and --set need --model")
-    reports = {}
-    for policy in policies:
-        given = read_settings(load_policy(policy), settings) if settings else None
-        reports[policy] = lt.lint(policy, flag=flag, given=given, **options)
-    for policy, findings in reports.items():
-        if as_json:
-            click.echo(to_json({"policy": str(policy), **findings.as_dict()}))
-        elif findings:
-            click.echo(f"{findings}\n")
-        click.echo(printable(f"{policy}: {findings.summary}"), err=True)
-    if not all(findings.ok for findings in reports.values()):
-        raise SystemExit(Exit.NO)
-    if not all(findings.complete for findings in reports.values()):
-        raise SystemExit(Exit.INCOMPLETE)

@@ -25,7 +25,7 @@ from logitext.coverage.report import (
 )
 from logitext.errors import InputError
 from logitext.language.formulas import Formula, all_of
-from logitext.logic.cases import count_ways
+from logitext.logic.cases import count_ways, ways
 from logitext.logic.chances import ModelCounter
 from logitext.logic.deadline import OutOfTime, check_time
 from logitext.logic.regions import paths
@@ -244,14 +244,17 @@ class TWay(Cubes):
         if self._tries[label] > 1:
             yield from super()._options(label)
         elif not self.candidates.is_in_batch(cube := self._open[label]):
-            yield self.candidates.draw(all_of(self.space.literals(cube)), self._packed(cube).bits)
+            packed, alone = (all_of(self.space.literals(c)) for c in (self._packed(cube), cube))
+            yield self.candidates.draw(packed) or self.candidates.draw(alone)
 
     def _packed(self, cube: Cube) -> Cube:
         """The cube, with as many other open combinations as agree with it and leave it short."""
         for other in self.candidates.random.sample(list(self._open.values()), len(self._open)):
-            agrees = not (other.bits ^ cube.bits) & other.mask & cube.mask
-            if agrees and (other.bits | cube.bits).bit_count() <= self._most_true:
-                cube = cube if self.candidates.is_in_batch(other) else cube.joined(other)
+            wider, clashes = cube.joined(other), (other.bits ^ cube.bits) & other.mask & cube.mask
+            if clashes or wider == cube or wider.bits.bit_count() > self._most_true:
+                continue
+            if not self.candidates.is_in_batch(other) and self.space.is_possible(wider):
+                cube = wider
         return cube
 
 
@@ -364,7 +367,7 @@ class EveryAssignment(CoverageCriterion):
 
     def _uncovered(self) -> Iterator[Cube]:
         space = self.space
-        for _, values in paths({True: space.formula}):
+        for values in ways(space.formula):
             way, bits = space.cube(values), 0
             free = space.everything & ~way.mask
             for _ in range(1 << free.bit_count()):

@@ -5,12 +5,9 @@ from dataclasses import dataclass
 
 from logitext.language.diagnostics import Span
 from logitext.language.document import Document, Value
-from logitext.language.formulas import TRUE, Formula, Scalar, all_of, at_least, variable
+from logitext.language.formulas import TRUE, Formula, Scalar, all_of, variable
 from logitext.logic.cases import can_hold
-from logitext.logic.sat import Solver, satisfiable
-
-# Past this, a conflict with no spare member is good enough.
-_MOST_PROPOSALS = 200
+from logitext.logic.sat import Solver
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,27 +52,7 @@ def statements(doc: Document) -> dict[Formula, Span]:
     return {all_of(parts): span for span, parts in said.items()}
 
 
-def smallest_conflict(formulas: Sequence[Formula]) -> list[Formula]:
-    """The fewest of these that cannot hold together, or none if they all can.
-
-    Any conflict has a member outside each set that can hold. So keep proposing fewer formulas than
-    the best conflict has, with one outside each such set met so far, until there is no proposal.
-    """
-    if satisfiable(all_of(formulas)):
-        return []
-    solver, proposer = Solver(TRUE), Solver(TRUE)
-    best = solver.blame(formulas)
-    left_out = {formula: variable(str(number)) for number, formula in enumerate(formulas)}
-    for _ in range(_MOST_PROPOSALS):
-        fewer = at_least(len(left_out) - len(best) + 1, ((1, out) for out in left_out.values()))
-        spared = proposer.prefer([fewer], list(left_out.values()))
-        if spared is None:
-            break
-        proposal = [f for f, is_spared in zip(left_out, spared, strict=True) if not is_spared]
-        held = solver.prefer(proposal, formulas)
-        if held is None:
-            best = proposal
-        else:
-            outside = (f for f, holds in zip(formulas, held, strict=True) if not holds)
-            proposer.require(~all_of(map(left_out.__getitem__, outside)))
-    return best
+def short_conflict(formulas: Sequence[Formula]) -> list[Formula]:
+    """Return few of these that cannot hold together, none of them spare; none if they all can."""
+    solver = Solver(TRUE)
+    return min(solver.blame(formulas), solver.blame(formulas[::-1]), key=len)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Unpack
 
-from logitext.analysis.lint import harmless, rules, wording
+from logitext.analysis.lint import rules, wording
 from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, LintReport, finding, with_silencing
 from logitext.classifying.run import Options, Run
@@ -15,7 +15,7 @@ from logitext.language.diagnostics import Span
 from logitext.language.document import Document
 from logitext.language.loading import resolve_again, resolve_file, resolve_text
 from logitext.language.resolver import Resolver
-from logitext.logic.conflicts import smallest_conflict
+from logitext.logic.conflicts import short_conflict
 
 _CHECKS = (
     wording.duplicates,
@@ -51,6 +51,8 @@ def lint(
     """
     more = []
     if options.get("model") is not None:
+        from logitext.analysis.lint import harmless  # It loads all the code that classifies.
+
         flag = [flag] if isinstance(flag, str) else flag
         more.append(partial(harmless.false_positives, run=Run(options), flag=flag, given=given))
     elif unused := [*options.keys() - {"model"}, *["flag"] * bool(flag), *["given"] * bool(given)]:
@@ -85,7 +87,7 @@ def _without_contradictions(doc: Document) -> tuple[Document, list[Finding]]:
     """Anything follows from a contradiction, so the other checks do without its lines."""
     formulas = {rule: doc.expand(rule.formula) for rule in doc.constraints}
     findings = []
-    while conflict := smallest_conflict(list(dict.fromkeys(formulas.values()))):
+    while conflict := short_conflict(list(dict.fromkeys(formulas.values()))):
         spans: list[Span] = sorted(
             (next(r.span for r in formulas if formulas[r] is formula) for formula in conflict),
             key=lambda span: (span.source == doc.source, span.place),

@@ -11,7 +11,7 @@ from typing import NamedTuple, get_args
 from logitext.analysis.flags import hidden_outputs, how_to_list, why_hidden
 from logitext.analysis.lint.context import LintContext
 from logitext.analysis.lint.findings import Finding, finding
-from logitext.analysis.prove import describe
+from logitext.classifying.explanation import show_present, show_values
 from logitext.language.diagnostics import Span, listed
 from logitext.language.document import Document, Goal, option_name
 from logitext.language.expressions import called
@@ -103,7 +103,7 @@ def overlaps(context: LintContext) -> Iterator[Finding]:
                 message = f"`{name}` holds whenever `{other}` does"
             else:
                 message = f"`{name}` and `{other}` can hold together"
-            hint = f"both hold for {describe(shown)}; if only one should, make them a choice"
+            hint = f"both hold for {_in_words(shown)}; if only one should, make them a choice"
             lines = [context.definitions[other].span]
             yield finding("overlap", span, message, hint, name=name, lines=lines, witness=shown)
 
@@ -112,6 +112,13 @@ def _witness(context: LintContext, formula: Formula, span: Span) -> Sequence[Map
     """The values that matter in a shortest conversation that ends with the formula true."""
     shown = refute(context.doc, Goal(~formula, span, {}, {}))
     return shown.needed if shown else ()
+
+
+def _in_words(steps: Sequence[Mapping[str, Scalar]]) -> str:
+    if len(steps) == 1:
+        return f"a message with {show_values(steps[0])}" if steps[0] else "any message"
+    numbered = (f"({number}) {show_present(values)}" for number, values in enumerate(steps, 1))
+    return f"the conversation {' '.join(numbered)}"
 
 
 def unproved(doc: Document) -> Iterator[Finding]:
@@ -124,7 +131,7 @@ def unproved(doc: Document) -> Iterator[Finding]:
             continue
         if refutation:
             steps = refutation.needed
-            hint = f"it fails for {describe(steps)}" if steps else "no single conversation shows it"
+            hint = f"it fails for {_in_words(steps)}" if steps else "no one conversation shows it"
             yield finding("goal-refuted", goal.span, "this goal does not hold", hint, witness=steps)
 
 
