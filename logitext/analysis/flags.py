@@ -140,7 +140,7 @@ def why_hidden(names: Sequence[str]) -> str:
 
 
 def how_to_list(doc: Document, outputs: Iterable[str]) -> str:
-    """In such a header an input with no type is a text, so the Booleans are given theirs."""
+    """Return advice to list these outputs, in a header where an untyped input is a text."""
     own = [name for name in doc.inputs if "." not in name]
     booleans = [f"{name}:bool" for name in own if name not in doc.quantities]
     inputs = [f"{name}:str" for name in doc.texts] + booleans + ["..."] * (len(booleans) < len(own))

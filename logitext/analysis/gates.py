@@ -84,7 +84,7 @@ class Gates:
     def _declines(
         self, before: Mapping[str, Scores], now: Mapping[str, Scores]
     ) -> Iterator[Shortfall]:
-        """Accuracy is a weighted mean of the recalls, so it cannot fall further than they do."""
+        """Yield each recall and precision that fell. Accuracy cannot fall further than they do."""
         for output, scores in before.items():
             for value in (value for value, each in scores.by_value.items() if each.labelled):
                 for measure in ("recall", "precision"):

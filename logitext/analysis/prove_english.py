@@ -77,12 +77,12 @@ _COMPARING = few_shot(
 
 
 def reads_as_english(text: str) -> bool:
-    """No formula has two plain words in a row, and a slip in one should not go to a model."""
+    """Return whether it has two plain words in a row, which no formula has."""
     return bool(_TWO_WORDS.search(_NOT_PROSE.sub("_", text)))
 
 
 async def translate(doc: Document, requirement: str, run: Run) -> Goal | Unknown:
-    """The requirement as a goal, or why the model's formula for it cannot be trusted."""
+    """Return the requirement as a goal, or why the model's formula for it cannot be trusted."""
     if len(requirement) > _MOST_CHARACTERS:
         raise InputError(f"an English goal can have at most {_MOST_CHARACTERS:,} characters")
     goal = await _write(doc, requirement, run)
@@ -128,7 +128,7 @@ def _described(doc: Document, name: str) -> str:
 
 
 def _read_back(doc: Document, formula: str) -> str:
-    """A formula in plain words, with each clause's name replaced by the clause."""
+    """Return a formula in plain words, with each clause's name replaced by the clause."""
     words: list[str] = []
     brackets: list[str] = []
     for token in _TOKEN.findall(formula):

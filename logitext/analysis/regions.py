@@ -125,7 +125,7 @@ regions = blocking(aregions)
 def _closed_to_fit(
     cases: Cases, verdicts: Mapping[Value, Formula], asked: set[str], limit: int
 ) -> set[str]:
-    """Open every definition if that fits; else level by level from the output, while it does."""
+    """Return the definitions to keep closed. The rest open level by level while they fit."""
     if cases.fit(verdicts, asked, limit):
         return asked
     rules = cases.doc.definitions
@@ -191,7 +191,7 @@ def amount(cases: int | None) -> str:
 
 
 def quoted(value: object) -> str:
-    """On one line, so that a message cannot pass for a line of the report."""
+    """Return it on one line, so that a message cannot pass for a line of the report."""
     return json.dumps(value, ensure_ascii=False) if isinstance(value, str) else str(value).lower()
 
 
@@ -208,7 +208,7 @@ def region_lines(regions: Sequence[Region[Any]], unlisted: int | None) -> list[s
 
 
 def legend(regions: Iterable[Region[Any]]) -> list[str]:
-    """What the conditions' names stand for."""
+    """Return what the conditions' names stand for."""
     words = {c.name: c.words for region in regions for c in region.conditions if c.words}
     width = max(map(len, words), default=0)
     lines = [f"  {n:{width}}  {shorten(w, 160, placeholder=' …')}" for n, w in words.items()]
@@ -238,7 +238,7 @@ def _region_text(region: Region[Any]) -> list[str]:
 async def with_examples(
     found: Decomposition[_V], cases: Cases, run: Run, assuming: Formula = TRUE
 ) -> tuple[Region[_V], ...]:
-    """Its regions, each with a message or else the reason that there is none."""
+    """Return its regions, each with a message or else the reason that there is none."""
     if not cases.doc.texts:
         raise InputError(f"{cases.doc.source.name} reads no text, so there is no message to write")
     return tuple([await _with_example(each, cases, run, assuming) for each in found.regions])

@@ -195,7 +195,7 @@ class _Edit:
 
     @property
     def demands(self) -> str:
-        """What a rewording must keep, as the model is told it."""
+        """What a rewording must keep, in words for the model."""
         start = self.before or self.leaf.clause.split()[0]
         lines = [f'Start each with exactly "{start}".']
         lines += [f'End each with exactly "{self.after}".'] * bool(self.after.rstrip("."))
@@ -203,7 +203,7 @@ class _Edit:
         return " ".join(lines)
 
     def documents(self, reply: str) -> Iterator[Document]:
-        """One for each line of the reply that fits, and is new to the policy."""
+        """Yield one for each line of the reply that fits, and is new to the policy."""
         frame = re.compile(rf"(?i){re.escape(self.before)}(.+){re.escape(self.after.rstrip('.'))}")
         seen = {leaf.clause.casefold() for leaf in self.doc.leaves.values()}
         for line in _LISTED.findall(reply) or reply.splitlines():
@@ -243,7 +243,7 @@ async def _propose(edit: _Edit, request: str, run: Run) -> list[Document] | Unkn
 
 
 def _request(edit: _Edit, rows: Labelled, shown: Assessment) -> str:
-    """Its examples are the rows for which the clause bears most blame, then those that it caught.
+    """Return the prompt, with the rows that the clause is most to blame for, and its hits.
 
     A small model describes whatever it read last, wanted or not, so the wanted ones come last.
     """

@@ -9,13 +9,13 @@ from logitext.concurrency.pipeline import together
 _T = TypeVar("_T")
 
 StageProgress = Callable[[str, int, int], object]
-"""Is told the stage in words, how many of its steps are done, and how many it has."""
+"""Receives the stage in words, how many of its steps are done, and how many it has."""
 
 
 async def stage(
     progress: StageProgress, name: str, steps: Sequence[Coroutine[Any, Any, _T]]
 ) -> Sequence[_T]:
-    """Take the steps together, and report each as it ends."""
+    """Return the steps' results. They run together, and each is reported as it ends."""
     done = count(1)
 
     async def reported(step: Coroutine[Any, Any, _T]) -> _T:

@@ -84,11 +84,11 @@ class Listed(CoverageCriterion, Generic[_T]):
 
     @abstractmethod
     def _options(self, label: str) -> Iterator[Candidate | None]:
-        """The candidates that Z3 offers for a target: edits of near texts, and a new text."""
+        """Yield the candidates that Z3 offers for a target: edits of near texts, and a new text."""
 
     @abstractmethod
     def _obstacles(self, target: _T, suspects: Sequence[Cube]) -> list[Cube]:
-        """Suspects that together leave the target no candidate; none if it has one."""
+        """Return suspects that together leave the target no candidate; none if it has one."""
 
     def draw(self) -> Iterator[Candidate]:
         for label in sorted(self._open, key=self._tries.__getitem__):
@@ -128,7 +128,7 @@ class Listed(CoverageCriterion, Generic[_T]):
         return Report(self.name, counts, targets, cases, stopped, usage, suspicions, seeded)
 
     def _effort(self, candidate: Candidate) -> int:
-        """Roughly, the clauses that the writer must get into a text, and the misses so far.
+        """Return roughly the clauses that the writer must get into a text, plus its misses.
 
         A clause that is added to a text tends to be as mild as that text, so it counts twice. So
         does an edit's miss, for which the text in hand is often to blame.
@@ -351,13 +351,13 @@ class EveryAssignment(CoverageCriterion):
         return Report(self.name, counts, listed, cases, stopped, usage, suspicions, self._seeded)
 
     def _new(self) -> Candidate | None:
-        """The candidate that is nearest to a random assignment with few true leaves."""
+        """Return the candidate that is nearest to a random assignment with few true leaves."""
         atoms, chance = self.space.atoms, self.candidates.random
         true = chance.sample(atoms, min(len(atoms) // 2, chance.randint(1, _MOST_TRUE)))
         return self.candidates.draw(self.candidates.outside_batch(), self.space.mask(true))
 
     def _edit(self) -> Candidate | None:
-        """A candidate one clause away from the next text that has any left."""
+        """Return a candidate one clause away from the next text that has any left."""
         while self._to_edit:
             start = self._to_edit.popleft()
             if candidate := self.candidates.draw_edit(start, self.candidates.outside_batch()):

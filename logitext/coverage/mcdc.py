@@ -64,7 +64,7 @@ class _Pairing:
         return space.formula.replace(primed) & (variable(self.atom) ^ primed[self.atom]) & changes
 
     def partner_of(self, assignment: int) -> Formula:
-        """That an assignment makes a pair with this one, and differs only in linked atoms."""
+        """Return the formula of the assignments that pair with this one, in linked atoms alone."""
         space = self.space
         values = space.full(assignment ^ self.bit).within(~self.linked | self.bit)
         place = space.doc.options(self.output).index(space.output(self.output, assignment))
@@ -76,7 +76,7 @@ class _Pairing:
         return self._is_pair(one.bits, other.bits) and self._is_pair(*second)
 
     def _is_pair(self, one: int, other: int) -> bool:
-        """Swapping only their linked atoms changes each output, and gives one the other's."""
+        """Return whether swapping linked atoms changes both outputs, one to the other's."""
         space, swap = self.space, (one ^ other) & self.linked
         rows = one, other, one ^ swap, other ^ swap
         if not swap & self.bit or not all(map(space.allows, rows)):
@@ -196,19 +196,19 @@ class Mcdc(Listed[_Pairing]):
         return [k for k, when in self._missing.items() if self.space.holds(when, witness.bits)]
 
     def _first_to_show(self, witness: Witness) -> int:
-        """Its true atoms that have no case, such as phishing, which comes only with fraud."""
+        """Return its true atoms that have no case yet, as happens to one that has no pair."""
         unpaired = reduce(or_, (each.bit for each in self._open.values()), 0)
         return 0 if witness.seeded else witness.bits & unpaired & ~witness.disputed & ~self._shown
 
     def _served_by(self, witness: Witness) -> Iterator[_Pairing]:
-        """The open targets for which it might be half of a pair."""
+        """Yield the open targets for which it might be half of a pair."""
         deciding = self._may_decide(witness.bits)
         for pairing in self._open.values():
             if deciding[pairing.output] & pairing.bit & ~witness.disputed:
                 yield pairing
 
     def _find_deciding(self, assignment: int) -> dict[str, int]:
-        """For each output, the atoms that might change it, together with those linked to them.
+        """Return, by output, the atoms that might change it together with their linked ones.
 
         This is three-valued evaluation, with a column for each atom in which its links are unknown.
         The lower half of a column says where a part is surely true, and the upper where it may be.
@@ -238,13 +238,13 @@ class Mcdc(Listed[_Pairing]):
         return self._survivors
 
     def _caught_by(self, witness: Witness) -> list[Mutant]:
-        """The surviving mutants that it catches, as both judges read it."""
+        """Return the surviving mutants that it catches, as both judges read it."""
         first = self.mutation.values_of(witness) if self._survivors else {}
         catching = self.mutation.catches([first, {**first, **witness.objections}])
         return [each for each in self._survivors or () if catching(each) == 0b11]
 
     def _for_survivors(self) -> Iterator[Candidate]:
-        """For each, a text that no pair needed, which is kept as it is, or else a new text."""
+        """Yield for each surviving mutant a spare text that catches it, or else a new one."""
         spare = [each for each in self.cache.by_bits.values() if self.space.allows(each.bits)]
         catching = self.mutation.catches(list(map(self.mutation.values_of, spare)))
         for mutant in list(self._surviving()):
@@ -262,7 +262,10 @@ class Mcdc(Listed[_Pairing]):
                 yield candidate._replace(target=label)
 
     def _exposing(self, mutant: Mutant) -> Candidate | None:
-        """Its numbers are chosen first, as the mutant may have a boundary that the space lacks."""
+        """Return a candidate that catches the mutant, if there is one.
+
+        Its numbers are chosen first, as the mutant may have a boundary that the space lacks.
+        """
         space = self.space
         if (formula := self.mutation.exposing(mutant)) is None:
             return None
@@ -282,7 +285,7 @@ class Mcdc(Listed[_Pairing]):
 
 
 def _linked_atoms(space: Space) -> dict[str, int]:
-    """For each atom: itself, and those that a constraint or a shared number ties to it."""
+    """Return, for each atom, itself and those that a constraint or a number ties to it."""
     group_of = theory_of(space.doc).group_of
     groups = {atom: [group_of[name] for name in space.sources(atom)] for atom in space.atoms}
     masks: defaultdict[object, int] = defaultdict(int)

@@ -53,7 +53,7 @@ class MutationScore:
 
 
 def label_of(mutant: Mutant) -> str:
-    """What a case is for, if it is for this."""
+    """Return the label of a case that is there to catch this mutant."""
     return f"catches {mutant}"
 
 
@@ -68,7 +68,7 @@ class Mutation:
         self.exposing = cache(self._exposing)
 
     def catches(self, cases: Sequence[Values]) -> Callable[[Mutant], int]:
-        """For a mutant, the column of the cases whose verdict it changes."""
+        """Return a function from a mutant to the column of the cases whose verdict it changes."""
         known: dict[Formula, int] = {}
 
         def read(atom: Formula) -> int:
@@ -94,12 +94,12 @@ class Mutation:
         return MutationScore(caught, missed, len(self.mutants) - len(caught) - settled)
 
     def _exposing(self, mutant: Mutant) -> Formula | None:
-        """When an allowed case catches it; `None` if none can."""
+        """Return when an allowed case catches it; `None` if none can."""
         formula = self._space.required & self.difference(mutant)
         return formula if satisfiable(formula) else None
 
     def _difference(self, mutant: Mutant) -> Formula:
-        """When the mutant changes a verdict, over the atoms that are free."""
+        """Return when the mutant changes a verdict, over the atoms that are free."""
         check_time()
         doc = self._space.doc
         try:

@@ -76,7 +76,7 @@ def suspicion_of(space: Space, cube: Cube, attempts: int, seen: Counter[int]) ->
 
 
 def _puts_to_the_test(cube: Cube, assignment: int) -> bool:
-    """Whether it has the rule's premise. A leaf that never changed gives no rule."""
+    """Return whether it has the rule's premise. A leaf that never changed gives no rule."""
     present = assignment & cube.bits
     missing = (present ^ cube.bits).bit_count()
     return bool(present) and missing == (cube.mask == cube.bits)
@@ -253,7 +253,7 @@ def _failure(seed: Disagreement) -> str:
 
 
 def count_statuses(targets: Iterable[Target]) -> Counter[TargetStatus]:
-    """Every status has a count, if only 0, and they are always in the same order."""
+    """Return a count for every status, if only 0, and always in the same order."""
     counts: Counter[TargetStatus] = Counter(dict.fromkeys(get_args(TargetStatus), 0))
     counts.update(target.status for target in targets)
     return counts

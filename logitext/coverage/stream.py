@@ -33,11 +33,11 @@ class Coverer(ABC):
 
     @abstractmethod
     def find(self) -> AsyncGenerator[list[Result]]:
-        """Each case, in a list of its own."""
+        """Yield each case, in a list of its own."""
 
     @abstractmethod
     def account(self, stopped: str | None) -> Report | None:
-        """The report as things stand, or `None` if the search has not begun."""
+        """Return the report as things stand, or `None` if the search has not begun."""
 
 
 @dataclass(eq=False)

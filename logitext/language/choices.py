@@ -32,17 +32,17 @@ class Choice:
 
 
 def option_key(written: str) -> str:
-    """One form for all the ways in which people type a value."""
+    """Return one form for all the ways in which people type a value."""
     return "".join(unicodedata.normalize("NFKC", written).casefold().split())
 
 
 def option_of(quantity: Quantity) -> Choice:
-    """The choice that an input with named values stands for."""
+    """Return the choice that an input with named values stands for."""
     return Choice({each: equals(quantity, each) for each in quantity.options}, quantity.options)
 
 
 def merged(cases: Iterable[tuple[str, Formula]], orders: Sequence[Order]) -> Choice:
-    """The choice made of cases that never overlap. It has a type if just one order fits."""
+    """Return the choice made of cases that never overlap. It has a type if just one order fits."""
     order = orders[0] if len(orders) == 1 else ()
     ways: defaultdict[str, list[Formula]] = defaultdict(list)
     for option, when in cases:
@@ -52,7 +52,10 @@ def merged(cases: Iterable[tuple[str, Formula]], orders: Sequence[Order]) -> Cho
 
 
 def fitting_orders(choices: Sequence[Choice], declared: Iterable[Order] = ()) -> list[Order]:
-    """Their own orders, or else the declared, that have all their options, if those rank alike."""
+    """Return the orders that have all their options: their own, or else the declared ones.
+
+    There are none if those orders rank the options differently.
+    """
     options = {option for choice in choices for option in choice.options}
     own = [choice.order for choice in choices if choice.order]
     fitting = [order for order in dict.fromkeys(own or declared) if options.issubset(order)]
@@ -67,7 +70,7 @@ def at_or_above(one: Choice, other: Choice, order: Order) -> Formula:
 
 
 def highest(choices: Sequence[Choice], order: Order) -> Mapping[str, Formula]:
-    """When each option is the latest in the order that any of the choices takes."""
+    """Return when each option is the latest in the order that any of the choices takes."""
     options, higher = {}, FALSE
     for place, option in reversed(list(enumerate(order))):
         if higher is not TRUE and any(option in choice.options for choice in choices):
@@ -77,6 +80,6 @@ def highest(choices: Sequence[Choice], order: Order) -> Mapping[str, Formula]:
 
 
 def stepped(choice: Choice, order: Order, step: int) -> Choice:
-    """The choice of the neighbouring option, which stays put at an end of the order."""
+    """Return the choice of the neighbouring option, which stays put at an end of the order."""
     places = ((order.index(option) + step, when) for option, when in choice.options.items())
     return merged(((order[min(max(at, 0), len(order) - 1)], when) for at, when in places), [order])

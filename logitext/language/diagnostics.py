@@ -58,7 +58,7 @@ class Span:
         return self.source.name, self.start
 
     def part(self, start: int, end: int) -> "Span":
-        """The stretch between two offsets into `text`."""
+        """Return the stretch between two offsets into `text`."""
         return Span(self.source, self.start + start, self.start + end)
 
 
@@ -111,7 +111,7 @@ class DocumentError(InputError):
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
-    """The known word that `word` is probably a typo for."""
+    """Return the known word that `word` is probably a typo for."""
     by_lowercase = {name.lower(): name for name in known}
     matches = difflib.get_close_matches(word.lower(), by_lowercase, n=1)
     return by_lowercase[matches[0]] if matches else None

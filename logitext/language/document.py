@@ -177,15 +177,15 @@ class Document:
             )
 
     def expand(self, formula: Formula) -> Formula:
-        """The same formula over atoms alone."""
+        """Return the same formula over atoms alone."""
         return formula.replace(self._expanded)
 
     def formula(self, name: str, value: Value = True) -> Formula:
-        """The formula that a variable has this value, in terms of atoms."""
+        """Return the formula that a variable has this value, in terms of atoms."""
         return self.expand(self.claim(name, value))
 
     def claim(self, name: str, value: Value) -> Formula:
-        """The formula that a variable has this value, in the author's own names."""
+        """Return the formula that a variable has this value, in the author's own names."""
         if isinstance(value, str):
             quantity = self.quantities.get(name)
             return equals(quantity, value) if quantity else variable(option_name(name, value))
@@ -194,7 +194,7 @@ class Document:
         return literal(name, bool(value))
 
     def options(self, name: str) -> tuple[Value, ...]:
-        """The values that a Boolean or a choice can be compared with."""
+        """Return the values that a Boolean or a choice can be compared with."""
         return self.choices.get(name, (True, False))
 
     def atoms_behind(self, formulas: Iterable[Formula]) -> list[str]:
@@ -209,7 +209,7 @@ class Document:
         return reachable((atom for formula in formulas for atom in formula.names), behind)
 
     def words_of(self, name: str) -> str:
-        """What an atom says beyond its name, if anything."""
+        """Return what an atom says beyond its name, if anything."""
         if doubt := self.doubts.get(name):
             return f"the judge's confidence in `{doubt.leaf}` is below {doubt.confidence}"
         if test := self.tests.get(name):
@@ -217,7 +217,7 @@ class Document:
         return self.leaves[name].clause if name in self.leaves else ""
 
     def strictest_first(self, name: str) -> tuple[Value, ...]:
-        """Its options from the top of their order, or else as they are written."""
+        """Return its options from the top of their order, or else as they are written."""
         return self.options(name)[:: -1 if name in self.orders else 1]
 
     @cached_property

@@ -109,14 +109,14 @@ class WordList:
 
     @classmethod
     def read(cls, name: str, text: str, *, is_csv: bool = False) -> "WordList":
-        """One entry a line. `# ` opens a comment, so that a hashtag can be an entry."""
+        """Return the list, of one entry a line. `# ` opens a comment, but `#tag` is an entry."""
         lines = [line for line in text.splitlines() if not re.match(r'\s*"?(#\s|#?$)', line)]
         entries = tuple(filter(None, map(str.strip, _column_of_words(lines, is_csv))))
         phrases = (tuple(word for word, _ in _words(entry)) for entry in entries)
         return cls(frozenset(filter(None, phrases)), name, entries)
 
     def places(self, text: str) -> Iterator[Place]:
-        """From the left, each the longest that starts there."""
+        """Yield the matches from the left, each the longest that starts there."""
         found, taken = list(_words(text)), 0
         words = tuple(_as_in_capitals(word) for word, _ in found)
         # "won" is not a word of "won't".
@@ -164,7 +164,7 @@ class ExactTest:
         return f"{self.function}({self.text}{f', {self.pattern.words}' if self.pattern else ''})"
 
     def of(self, text: str) -> bool | int:
-        """Its value for a text in `plain_form`. A count stops at `most_counted`."""
+        """Return its value for a text in `plain_form`. A count stops at `most_counted`."""
         if self.pattern is None:
             return len(text)
         if self.function == "matches":
@@ -173,7 +173,7 @@ class ExactTest:
 
 
 def plain_form(text: str) -> str:
-    """The text with composed accents and one kind of line end, whichever system saved it."""
+    """Return the text with composed accents and one kind of line end, whichever system saved it."""
     text = text.encode(errors="replace").decode()
     return unicodedata.normalize("NFC", text.replace("\r\n", "\n"))
 
@@ -249,14 +249,14 @@ def _places_among_tags(pattern: Any, tagged: str) -> Iterator[Place]:
 
 @cache
 def unicode_pattern(pattern: str) -> Any:
-    """One of our own patterns, compiled with Unicode's properties at hand."""
+    """Return one of our own patterns, compiled with Unicode's properties at hand."""
     import regex
 
     return regex.compile(pattern, regex.VERSION1)
 
 
 def _words(text: str) -> Iterator[tuple[str, Place]]:
-    """Each word, and each sign outside a word, in one form however it is typed."""
+    """Yield each word, and each sign outside a word, in one form however it is typed."""
     for match in unicode_pattern(_LISTED_WORD).finditer(text):
         word = match[0]
         if not word.isascii():
@@ -281,7 +281,7 @@ def _has_same_dots(entry: str, found: str) -> bool:
 
 
 def _column_of_words(lines: Sequence[str], is_csv: bool) -> list[str]:
-    """The lines of a list, or the cells of its column if a spreadsheet has saved it."""
+    """Return the lines of a list, or the cells of its column if a spreadsheet has saved it."""
     tables = [
         [next(csv.reader([line[:100_000]], delimiter=separator)) for line in lines]
         for separator in ",;\t"

@@ -129,7 +129,7 @@ class Interpreter:
         return meaning
 
     def exact_test(self, call: Node) -> ExactTest | None:
-        """If that is what the call is."""
+        """Return the exact test that the call is, or `None` if it is another call."""
         name, *rest = call.children
         match name.text, spread(rest):
             case ("matches" | "count", [text, _] as operands) | ("length", [text] as operands):
@@ -163,7 +163,7 @@ class Interpreter:
         return formula
 
     def _cases(self, node: Node) -> list[Formula]:
-        """When a Boolean or a choice takes each of its values."""
+        """Return when a Boolean or a choice takes each of its values."""
         if isinstance(meaning := self.meaning(node), Choice):
             return list(meaning.options.values())
         return [truth := self.truth(node), ~truth]
@@ -201,7 +201,7 @@ class Interpreter:
         return product
 
     def _ladder(self, conditions: Sequence[Node], values: Sequence[Node]) -> Meaning:
-        """The first value whose condition holds, or else the last one."""
+        """Return the first value whose condition holds, or else the last one."""
         truths, meanings = [*map(self.truth, conditions), TRUE], list[Meaning]()
         for value in values:
             meaning = self.meaning(value)
@@ -361,12 +361,12 @@ class Interpreter:
 
 
 def called(call: Node) -> tuple[str, list[Node]]:
-    """The name of the function, and its arguments."""
+    """Return the name of the function, and its arguments."""
     return call.children[0].text.removeprefix("z3."), spread(call.children[1:])
 
 
 def spread(nodes: Iterable[Node]) -> list[Node]:
-    """Arguments, with lists spread out as z3py does."""
+    """Return the arguments, with lists spread out as z3py does."""
     flat: list[Node] = []
     for node in nodes:
         flat += spread(node.children) if node.kind in ("arguments", "sequence") else [node]

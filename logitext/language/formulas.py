@@ -89,15 +89,15 @@ class Formula:
         return made[self]
 
     def rebuilt(self, swap: Callable[["Formula"], "Formula"]) -> "Formula":
-        """Put what `swap` makes of each variable and comparison in its place, and simplify."""
+        """Return it, simplified, with what `swap` makes of each variable and comparison."""
         return rebuild(self.nodes, swap).get(self, self)
 
     def replace(self, formulas: Mapping[str, "Formula"]) -> "Formula":
-        """Put formulas in the place of Boolean variables."""
+        """Return it with these formulas in the place of Boolean variables."""
         return self.rebuilt(lambda n: formulas.get(n.name, n) if isinstance(n, Variable) else n)
 
     def swapped(self, swaps: Mapping["Formula", "Formula"]) -> "Formula":
-        """Put formulas in the place of any parts."""
+        """Return it with these formulas in the place of any parts."""
         return self.fold(
             lambda node, terms: swaps.get(node) or (with_terms(node, terms) if terms else node)
         )
@@ -111,7 +111,7 @@ class Formula:
         return self.rebuilt(swap)
 
     def given(self, values: Values) -> "Formula":
-        """What is left to decide once these variables have these values."""
+        """Return what is left to decide once these variables have these values."""
         return self if values.keys().isdisjoint(self.names) else self.rebuilt(filling_in(values))
 
 
@@ -142,7 +142,7 @@ class Comparison(Formula):
         return f"{' '.join(parts)[2:]} {'>' if self.strict else '>='} {spelt}"
 
     def over(self, swap: Callable[[Quantity], Quantity]) -> Formula:
-        """The same comparison of other quantities."""
+        """Return the same comparison of other quantities."""
         return reaches({swap(q): factor for q, factor in self.factors}, self.bound, self.strict)
 
     def at(self, values: Values) -> Formula:
@@ -200,7 +200,7 @@ def _shared(key: Hashable, formula: _F) -> _F:
 
 
 def parts_of(formulas: Iterable[Formula], known: Container[Formula] = ()) -> tuple[Formula, ...]:
-    """The nodes of several formulas. A shared one comes once, and a `known` one never."""
+    """Return the nodes of several formulas. A shared one comes once, and a `known` one never."""
     ordered: dict[Formula, None] = {}
     path: list[Formula] = []
 
@@ -235,7 +235,7 @@ def reachable(starts: Iterable[_T], successors: Callable[[_T], Iterable[_T]]) ->
 
 
 def polarities(formula: Formula) -> tuple[set[Formula], set[Formula]]:
-    """The parts whose being true can help to make it true, and those that can harm it."""
+    """Return the parts whose being true can help to make it true, and those that can harm it."""
     helps, harms = {formula}, set[Formula]()
     for node in reversed(formula.nodes):
         for own, opposite in ((helps, harms), (harms, helps)):
@@ -245,7 +245,7 @@ def polarities(formula: Formula) -> tuple[set[Formula], set[Formula]]:
 
 
 def helpful_values(formula: Formula) -> dict[str, bool]:
-    """For each Boolean variable that pulls only one way, the value that helps to make it true."""
+    """Return, for each Boolean that pulls only one way, the value that helps it to hold."""
     helps, harms = polarities(formula)
     return {node.name: node in helps for node in helps ^ harms if isinstance(node, Variable)}
 
@@ -264,7 +264,7 @@ def rebuild(parts: Iterable[Formula], swap: Callable[[Formula], Formula]) -> dic
 
 
 def filling_in(values: Values) -> Callable[[Formula], Formula]:
-    """The swap that gives variables and comparisons these values."""
+    """Return the swap that gives variables and comparisons these values."""
 
     def swap(atom: Formula) -> Formula:
         if isinstance(atom, Comparison):
@@ -276,7 +276,7 @@ def filling_in(values: Values) -> Callable[[Formula], Formula]:
 
 
 def with_terms(node: Formula, terms: Sequence[Formula]) -> Formula:
-    """The same gate or negation of other terms."""
+    """Return the same gate or negation of other terms."""
     if not isinstance(node, Gate):
         return ~terms[0]
     if node.needs_all:
@@ -295,7 +295,7 @@ def variable(name: str) -> Formula:
 
 
 def reaches(factors: Mapping[Quantity, Fraction], bound: Fraction | int, strict: bool) -> Formula:
-    """A comparison in its one form, however it was scaled or turned round."""
+    """Return a comparison in its one form, however it was scaled or turned round."""
     ordered = sorted((quantity, factor) for quantity, factor in factors.items() if factor)
     if not ordered:
         return constant(bound < 0 if strict else bound <= 0)
@@ -366,7 +366,7 @@ def disjuncts(formula: Formula) -> tuple[Formula, ...]:
 
 
 def at_least(bound: int, weighted: Iterable[tuple[int, Formula]]) -> Formula:
-    """True when the weights of the true terms add up to `bound` or more."""
+    """Return the formula that the weights of the true terms add up to `bound` or more."""
     weights: dict[Formula, int] = {}
     for weight, term in weighted:
         if weight < 0:

@@ -109,7 +109,10 @@ class Project:
         user.uses[alias.text] = self.scopes[source]
 
     def _shared(self, used: Outline, path: Node) -> dict[str, str]:
-        """Variables of the same name and type are the same; and so are two lone texts."""
+        """Return the main file's name for each variable that it shares with the used one.
+
+        Variables of the same name and type are the same, and so are two lone texts.
+        """
         ours, theirs = self.main.free_variables, used.free_variables
         for name in (name for name in theirs if ours.get(name) == theirs[name]):
             if self.main.declarations[name].options != used.declarations[name].options:

@@ -18,7 +18,7 @@ _Path = str | os.PathLike[str]
 
 
 def parse(text: str, *, name: str = "<policy>", folder: _Path | None = None) -> Document:
-    """Check a document, or raise a `DocumentError` that lists all its mistakes under `name`.
+    """Return the document, or raise a `DocumentError` that lists its mistakes under `name`.
 
     It can `use` other files only if it is given the `folder` that they are in.
     """
@@ -26,12 +26,12 @@ def parse(text: str, *, name: str = "<policy>", folder: _Path | None = None) -> 
 
 
 def load(path: _Path) -> Document:
-    """Read and check an `.lt` file."""
+    """Return the document in an `.lt` file, or raise a `DocumentError`."""
     return _checked(resolve_file(path))
 
 
 def resolve_text(text: str, name: str, folder: _Path | None) -> Resolver:
-    """Like `parse`, but for making what can be made of a document that has mistakes."""
+    """Return the resolver of a text, which keeps what it can of a policy with mistakes."""
     if not isinstance(text, str):
         raise InputError(f"`parse` takes a string, not {type(text).__name__}; `load` takes a path")
     return Resolver(Project(_source(name, text), _inside(None if folder is None else Path(folder))))
@@ -45,7 +45,7 @@ def resolve_file(path: _Path) -> Resolver:
 
 
 def link(name: str, text: str, path: Path | None, unsaved: Mapping[Path, str]) -> Project:
-    """The project as an editor has it, with `unsaved` texts in place of those files."""
+    """Return the project as an editor has it, with `unsaved` texts in place of those files."""
     source = _source(name, text, path)
     return Project(source, _inside(path and path.parent, source, unsaved))
 
@@ -69,7 +69,7 @@ def _source(name: str, text: str, path: Path | None = None) -> Source:
 def _inside(
     folder: Path | None, main: Source | None = None, unsaved: Mapping[Path, str] | None = None
 ) -> Fetch:
-    """A reader of only this folder, so that no policy can send other files to a model."""
+    """Return a reader of only this folder, so that no policy can send other files to a model."""
     known = {main.path.resolve(): main} if main and main.path else {}
 
     def fetch(user: Source, written: str) -> Source:
@@ -89,7 +89,7 @@ def _inside(
 
 
 def resolve_again(source: Source, used: Mapping[tuple[Source, str], Source]) -> Resolver:
-    """Resolve the texts that a document keeps, whatever has become of its files."""
+    """Return a resolver of the texts that a document keeps, whatever became of its files."""
     return Resolver(Project(source, lambda user, written: used[user, written]))
 
 

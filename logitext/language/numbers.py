@@ -67,7 +67,7 @@ class Sum:
         return by_sign[sign]
 
     def value(self, values: Values, guards: Mapping[Formula, bool | None]) -> int | Decimal | None:
-        """The sum's value, or `None` if a part of it is unknown."""
+        """Return the sum's value, or `None` if a part of it is unknown."""
         total = Fraction()
         for factor, quantity, guard in self.terms:
             if guards.get(guard, True) is not False:
@@ -104,13 +104,13 @@ def amount_of(quantity: Quantity) -> Sum:
 
 
 def read_number(value: object) -> Decimal | None:
-    """A number, or text that can only mean one. A float is taken as it prints."""
+    """Return a number, or text that can only mean one. A float is taken as it prints."""
     text = str(value).strip()
     return Decimal(text.replace(",", "")) if _NUMBER.fullmatch(text) else None
 
 
 def as_quantity(number: Decimal, quantity: Quantity) -> int | Decimal | None:
-    """The number in the quantity's type, or `None` if it should be whole and is not."""
+    """Return the number in the quantity's type, or `None` if it should be whole and is not."""
     if not quantity.whole:
         return number
     return int(number) if number == int(number) else None
@@ -123,7 +123,7 @@ class NumberCell(str):
 
 
 def read_numeral(value: object) -> Decimal | None:
-    """A number, or text that can only mean one. A float is taken as it prints."""
+    """Return a number, or text that can only mean one. A float is taken as it prints."""
     if not isinstance(value, str):
         return read_number(value)
     if _COMMONEST.fullmatch(value):
@@ -146,7 +146,7 @@ def readings(value: object) -> dict[str, Decimal]:
 
 
 def decimal_mark(value: object) -> str | None:
-    """The mark that this text uses, if it can only be one."""
+    """Return the mark that this text uses, if it can only be one."""
     if not isinstance(value, str) or not _GROUPED.fullmatch(value.strip()):
         return None
     return _mark_of_shape(value.translate(_SHAPE))

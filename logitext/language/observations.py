@@ -50,7 +50,7 @@ class Observations:
         self._names[test] = self._names.get(test) or name
 
     def test(self, test: ExactTest, span: Span) -> tuple[Formula | Sum, str]:
-        """The meaning of a test, and the name of the atom that it rests on."""
+        """Return the meaning of a test, and the name of the atom that it rests on."""
         counted = replace(test, function="count")
         # Were these two atoms, nothing would tell the logic that a match makes the count positive.
         if test.function == "matches" and counted in self._names:
@@ -95,7 +95,7 @@ def tally(name: str) -> Quantity:
 
 
 def _unsure(cases: Sequence[Formula], doubts: Mapping[str, Formula], span: Span) -> Formula:
-    """The formula that no case is sure to hold. `doubts` says when each leaf is in doubt."""
+    """Return the formula that no case is sure to hold. `doubts` says when each leaf is in doubt."""
     for case in cases if len(cases) == 2 else ():
         if case.reads:
             return _doubt_of(case, doubts)

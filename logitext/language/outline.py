@@ -156,7 +156,7 @@ def _items(listing: Node) -> list[Node]:
 
 
 def _open_item(item: Node) -> Clause:
-    """It has a name only if a `let` gives it one."""
+    """Return an item as a clause, which has a name only if a `let` gives it one."""
     parts = (item,) if item.kind == "binding" else item.children
     for place, part in enumerate(parts):
         if part.kind == "binding":

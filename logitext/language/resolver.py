@@ -137,7 +137,7 @@ class Resolver:
         )
 
     def meaning_of(self, node: Node) -> Meaning:
-        """The meaning of any part of a definition that is in the document."""
+        """Return the meaning of any part of a definition that is in the document."""
         return self._interpreter(node).meaning(node)
 
     def outputs_with(
@@ -194,7 +194,7 @@ class Resolver:
         return needed.union(main.declarations)
 
     def _closure(self, names: list[str]) -> set[str]:
-        """These names and all that they read, but for texts, which link nothing."""
+        """Return these names and all that they read, but for texts, which link nothing."""
         found = reachable(names, lambda n: [*self.reads.get(n, ()), *self._observed.get(n, ())])
         return {name for name in found if not isinstance(self._meanings.get(name), Text)}
 
@@ -232,7 +232,7 @@ class Resolver:
         return self._known([name for name in names if name.text not in CONSTANTS])
 
     def _known(self, nodes: list[Node]) -> list[str]:
-        """The full names, but for word lists. Each that the document lacks is reported."""
+        """Return the full names, but for word lists. Each that the document lacks is reported."""
         project = self.project
         nodes = [node for node in nodes if project.name_of(node) not in project.word_lists]
         names = [project.name_of(node) for node in nodes]
@@ -260,7 +260,7 @@ class Resolver:
         return f"bind it with `let`, define it, or declare it: ```({name})``` or ```({name}:str)```"
 
     def _in_order(self, reads: dict[str, list[str]]) -> list[str]:
-        """Definitions after those that they read. Cycles are reported and left out."""
+        """Return each definition after those that it reads. Cycles are reported and left out."""
         graph = dict(reads)
         while len(self.diagnostics) < MOST_SHOWN:
             try:
@@ -274,7 +274,7 @@ class Resolver:
         return []
 
     def _unknown(self, name: str, type: str | None, options: Order = ()) -> Meaning:
-        """A variable whose value comes from a caller or a judge."""
+        """Return a variable whose value comes from a caller or a judge."""
         if options:
             self._quantities[name] = Quantity(name, True, options)
             return option_of(self._quantities[name])
@@ -411,7 +411,7 @@ def _plain(words: str) -> str:
 
 
 def read_goal(doc: Document, text: str, *, name: str = "<goal>") -> Goal:
-    """Raises a `DocumentError` if the text is not a Boolean expression over these names."""
+    """Return the goal, or raise a `DocumentError` if it is no claim over these names."""
 
     patterns = (test.pattern for test in doc.tests.values())
     word_lists = {each.words: each for each in patterns if isinstance(each, WordList)}

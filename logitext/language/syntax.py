@@ -129,7 +129,7 @@ def unescape(words: str) -> str:
 
 
 def _end_of_markup(opener: Span) -> tuple[int, list[Diagnostic]]:
-    """Where the bracket is closed, or else the best place to go on from and what is wrong."""
+    """Return where the bracket is closed, or else where to go on from and what is wrong."""
     source = opener.source
     open_brackets = [opener]
     trouble: list[Diagnostic] = []
@@ -199,7 +199,7 @@ class Node:
         return self.span.text
 
     def find(self, kind: str) -> list["Node"]:
-        """The nodes of one kind at any depth, in reading order."""
+        """Return the nodes of one kind at any depth, in reading order."""
         found = [self] if self.kind == kind else []
         return found + [node for child in self.children for node in child.find(kind)]
 
@@ -214,7 +214,7 @@ def parse_piece(piece: Piece) -> Node:
 
 @lru_cache(maxsize=1 << 14)
 def _tree(text: str, kind: Kind) -> Tree[Token]:
-    """Remembered, as an edit leaves most pieces as they were."""
+    """Return its parse, which is cached because an edit leaves most pieces as they were."""
     return parser().parse(text, start=kind.value)
 
 

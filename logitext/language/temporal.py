@@ -60,7 +60,7 @@ def remember(
 
 
 def _countdown(name: str, now: Formula, window: int) -> tuple[Formula, dict[str, Formula]]:
-    """Count, in binary, how many more messages the latest sighting will last."""
+    """Return its value and its updates, which count down the messages that `now` will last."""
     names = [f"{name}@{place}" for place in range((window - 1).bit_length())]
     bits = [variable(each) for each in names]
     running = any_of(bits)

@@ -48,7 +48,7 @@ class Expectation(NamedTuple):
 
 
 def marks(source: Source) -> Iterator[Lexeme]:
-    """The words that have a role, in reading order and with none overlapping."""
+    """Yield the words that have a role, in reading order and with none overlapping."""
     text, position = source.text, 0
     for piece in scan(source, []):
         start, end = piece.span.start, piece.span.end
@@ -62,7 +62,7 @@ def marks(source: Source) -> Iterator[Lexeme]:
 
 
 def runs(source: Source) -> Iterator[tuple[str, str]]:
-    """The whole text in stretches, each with its role, or an empty one."""
+    """Yield the whole text in stretches, each with its role, or an empty one."""
     position = 0
     for start, end, role in marks(source):
         if position < start:
@@ -73,7 +73,7 @@ def runs(source: Source) -> Iterator[tuple[str, str]]:
 
 
 def expected_at(source: Source, offset: int) -> Expectation:
-    """The keywords and kinds of name that may begin at this offset."""
+    """Return the keywords and kinds of name that may begin at this offset."""
     typed = Source(source.name, f"{source.text[:offset]}_{source.text[offset:]}")
     pieces = (piece for piece in scan(typed, []) if piece.span.start <= offset < piece.span.end)
     if (piece := next(pieces, None)) is None or piece.kind is Kind.PROSE:
@@ -133,7 +133,7 @@ def _role(before: str, token: Token, after: str) -> Role:
 
 @cache
 def _keywords(terminal: str) -> list[str]:
-    """The words that are spelt out in its pattern and that it matches."""
+    """Return the words that are spelt out in its pattern and that it matches."""
     if terminal in ("$END", "NAME", "WORDS"):
         return []
     pattern = parser().get_terminal(terminal).pattern.to_regexp()

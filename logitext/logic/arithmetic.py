@@ -52,7 +52,7 @@ class Comparisons:
     def numbers(
         self, values: Mapping[str, bool], quantities: Iterable[Quantity]
     ) -> dict[str, Scalar] | None:
-        """Numbers that give the comparisons these values: on their boundaries where they can be.
+        """Return numbers that give the comparisons these values, on boundaries if they can be.
 
         A named value is the first that will do. It is `None` if only fractions that no decimal
         spells would.
@@ -86,7 +86,7 @@ def _consistent(related: Formula) -> Formula:
 
 
 def _cells(comparisons: list[Comparison]) -> Iterator[dict[str, bool]]:
-    """Every combination of truth values that these comparisons can have together."""
+    """Yield every combination of truth values that these comparisons can have together."""
     solver, found = Solver(all_of(())), 0
     pending: list[list[Formula]] = [[]]
     while pending:
@@ -101,7 +101,7 @@ def _cells(comparisons: list[Comparison]) -> Iterator[dict[str, bool]]:
 
 
 def _on_the_boundary(comparison: Comparison, value: bool) -> Formula:
-    """That it only just has this value."""
+    """Return the formula that the comparison only just has this value."""
     factors = dict(comparison.factors)
     step = 1 if all(quantity.whole for quantity in factors) else _STEP
     edge = comparison.bound
@@ -115,13 +115,13 @@ class Undecided(LogitextError):
 
 
 def example(doc: Document, formula: Formula) -> dict[str, Scalar] | None:
-    """A value for every atom, such that the constraints and this formula over atoms hold."""
+    """Return a value for every atom, such that the constraints and this formula over atoms hold."""
     values = plain_case(formula & doc.allowed, doc.quantities.values())
     return None if values is None else dict.fromkeys(doc.atoms, False) | values
 
 
 def plain_case(formula: Formula, more: Iterable[Quantity] = ()) -> dict[str, Scalar] | None:
-    """Values that satisfy it, for its own variables and for any `more` numbers."""
+    """Return values that satisfy it, for its own variables and for any `more` numbers."""
     if not satisfiable(formula):
         return None
     if (numbers := plain_numbers(formula, more)) is None:

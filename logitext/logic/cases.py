@@ -37,7 +37,7 @@ class TooHard(Exception):
 
 
 def recurse(step: Callable[[Formula], Recursion[_T]], root: Formula) -> _T:
-    """Run a recursion, once for each formula and without using up Python's stack."""
+    """Return a recursion's result, working once on each formula and off Python's stack."""
     results: dict[Formula, _T] = {}
     path = [(root, step(root))]
     needed: Formula | None = None
@@ -77,7 +77,7 @@ def can_hold(formula: Formula) -> bool:
 
 
 def forced(formula: Formula, assuming: Formula = TRUE) -> bool | None:
-    """Its value, if that is the same wherever `assuming` holds."""
+    """Return its value, if that is the same wherever `assuming` holds."""
     if not can_hold(assuming & formula):
         return False
     return None if can_hold(assuming & ~formula) else True
@@ -89,7 +89,7 @@ def name_set(formula: Formula) -> frozenset[str]:
 
 
 def essential(formula: Formula, values: Mapping[str, _Value]) -> dict[str, _Value]:
-    """Of values that make a formula true, some that still do, none of them spare.
+    """Return, of values that make a formula true, some that still do, none of them spare.
 
     Earlier values are let go first.
     """
@@ -97,7 +97,7 @@ def essential(formula: Formula, values: Mapping[str, _Value]) -> dict[str, _Valu
 
 
 def _ruling_out(formula: Formula, values: dict[str, _Value]) -> dict[str, _Value]:
-    """Each half is sifted with the other's values filled in, so the formulas keep shrinking."""
+    """Return values that make it false, none spare. Each half is sifted with the other set."""
     values = {name: value for name, value in values.items() if name in name_set(formula)}
     if len(values) < 2:
         return values if values and can_hold(formula) else {}
@@ -116,7 +116,7 @@ def _ruling_out(formula: Formula, values: dict[str, _Value]) -> dict[str, _Value
 
 
 def independent_parts(formula: Formula) -> list[Formula]:
-    """Formulas with no variable in common that together say the same."""
+    """Return formulas with no variable in common that together say the same."""
     if len(terms := conjuncts(formula)) == 1:
         return [formula]
     readers: dict[str, list[Formula]] = {}
@@ -139,7 +139,7 @@ def independent_parts(formula: Formula) -> list[Formula]:
 
 
 def ways(formula: Formula) -> Iterator[dict[str, bool]]:
-    """Partial assignments, no two overlapping, that cover all that satisfy the formula.
+    """Yield partial assignments, no two overlapping, that cover all that satisfy the formula.
 
     Each is found in the same time however many came before, as nothing has to be blocked.
     """
@@ -156,7 +156,7 @@ def ways(formula: Formula) -> Iterator[dict[str, bool]]:
 
 
 def count_ways(formula: Formula) -> int:
-    """How many partial assignments `ways` yields, without listing them."""
+    """Return how many partial assignments `ways` yields, without listing them."""
 
     def step(rest: Formula) -> Recursion[int]:
         if rest is TRUE or not can_hold(rest):
@@ -214,7 +214,7 @@ def cheapest_change(
 
 
 def _to_branch_on(formula: Formula, values: Mapping[str, bool]) -> str | None:
-    """Of the variables in what is broken, the one that is likeliest to split the rest apart."""
+    """Return the variable of the broken terms that is likeliest to split the rest apart."""
     terms = conjuncts(formula)
     broken = [term for term in terms if not can_hold(term.given(values))]
     lone = [term for term in broken if len(term.names) == 1]  # there is no choice about these

@@ -45,7 +45,7 @@ def find_conflict(
 
 
 def statements(doc: Document) -> dict[Formula, Span]:
-    """What each constraint and definition says, in the author's own names, and where."""
+    """Return what each constraint and definition says, in the author's own names, and where."""
     said: dict[Span, list[Formula]] = {rule.span: [rule.formula] for rule in doc.constraints}
     for name, rule in doc.definitions.items():
         said.setdefault(rule.span, []).append(~(variable(name) ^ rule.formula))

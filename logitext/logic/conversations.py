@@ -50,7 +50,7 @@ def shortest_conversation(
 def unrolled(
     formula: Formula, updates: Mapping[str, Formula], constraints: Formula
 ) -> Iterator[Formula]:
-    """That it holds at the first message, at the second, and so on for a few.
+    """Yield the formula that it holds at the first message, at the second, and a few more.
 
     Most conversations that we look for are short, and Z3 finds those in policies of any size.
     """
@@ -68,7 +68,7 @@ def _at(name: str, place: int) -> str:
 
 
 def updates_of(doc: Document, memories: Mapping[str, Memory] | None = None) -> dict[str, Formula]:
-    """What each bit becomes after a message, over atoms."""
+    """Return what each bit becomes after a message, over atoms."""
     every = (*doc.memories.values(), *(memories or {}).values())
     return {bit: doc.expand(update) for memory in every for bit, update in memory.updates.items()}
 
@@ -80,7 +80,7 @@ def sources(formulas: Iterable[Formula], updates: Mapping[str, Formula]) -> list
 
 
 def spell_out(doc: Document, messages: Iterable[Formula]) -> Trace:
-    """Give every atom a value in messages that are only described."""
+    """Return a value for every atom in each of these messages, which are only described."""
     updates, conversation = updates_of(doc), []
     state = dict.fromkeys(updates, False)
     for message in messages:
@@ -144,13 +144,13 @@ class SymbolicMachine:
         return self.sets.both(described, self.allowed)
 
     def before(self, moments: int) -> int:
-        """The moments that one of these can follow."""
+        """Return the moments that one of these can follow."""
         sets = self.sets
         states = sets.forget(moments, self._atoms, shift=1)
         return sets.forget(sets.both(self._moves, states), self._next_bits)
 
     def path_to(self, moments: int) -> list[Formula] | None:
-        """The messages of a shortest conversation that ends in one of these moments."""
+        """Return the messages of a shortest conversation that ends in one of these moments."""
         sets = self.sets
         rings, seen = [self.start], self.start  # the states first met after 0, 1, ... messages
         while (ends := sets.both(rings[-1], moments)) == EMPTY:

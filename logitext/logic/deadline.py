@@ -22,7 +22,7 @@ class OutOfTime(Exception):
 
 @contextmanager
 def within(seconds: float) -> Iterator[None]:
-    """The block must not `await` or `yield`, or other work would get its deadline."""
+    """Yield the block must not `await` or `yield`, or other work would get its deadline."""
     token = _deadline.set(time.monotonic() + seconds)
     try:
         yield
@@ -41,7 +41,7 @@ def cancelled_by(event: Event) -> Iterator[None]:
 
 
 def check_time() -> float:
-    """The seconds that are left, if there are any."""
+    """Return the seconds that are left, if there are any."""
     if (event := _cancelled.get()) and event.is_set():
         raise CancelledError
     if (left := _deadline.get() - time.monotonic()) <= 0:

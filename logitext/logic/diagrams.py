@@ -62,7 +62,7 @@ class Diagrams:
         return formula.fold(combine)
 
     def forget(self, root: int, levels: Container[int], shift: int = 0) -> int:
-        """Let these variables take any value, and move the others by so many levels."""
+        """Return the set with these variables free, and the others moved by so many levels."""
         done = {EMPTY: EMPTY, FULL: FULL}
 
         def visit(number: int) -> int:

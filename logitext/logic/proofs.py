@@ -36,7 +36,7 @@ class Refutation:
 
 
 def refute(doc: Document, goal: Goal) -> Refutation | None:
-    """`None` if the goal holds. Raises `Undecided` if we cannot tell."""
+    """Return how the goal fails, or `None` if it holds. Raises `Undecided` past a limit."""
     if not satisfiable(doc.allowed):
         raise Undecided("the constraints contradict each other, so anything would follow from them")
     updates = updates_of(doc, goal.memories)
@@ -72,7 +72,7 @@ def decisive(formula: Formula, values: Mapping[str, Scalar]) -> dict[str, Scalar
 
 
 def grounds(doc: Document, goal: Goal) -> tuple[Span, ...]:
-    """The lines from which a goal that holds follows.
+    """Return the lines from which a goal that holds follows.
 
     None is spare, unless the proof needs a search of conversations: then they are all that it read.
     """
@@ -113,7 +113,7 @@ class Futures:
             machine.variables[name] = self._where(branching)
 
     def refutation(self, goal: Formula) -> list[Formula] | None:
-        """`None` if it holds; else the messages that show why not, where some conversation can.
+        """Return the messages that show why it fails, if any can, or `None` if it holds.
 
         A goal made of operators alone is about whole conversations: `A` is all of them and `E` is
         some. Any other must hold at every message.
@@ -150,7 +150,7 @@ class Futures:
         return _fixed_point(lambda held: sets.union(last, sets.both(meanwhile, step(held))), last)
 
     def _only_before(self, moments: int) -> int:
-        """The moments that only these can follow."""
+        """Return the moments that only these can follow."""
         machine, without = self._machine, self._machine.sets.either
         others = without(moments, EMPTY, machine.allowed)
         return without(machine.before(others), EMPTY, machine.allowed)

@@ -24,7 +24,7 @@ class _Support(NamedTuple):
 def reason(
     formula: Formula, values: Values, sureness: Sureness, constraints: Formula
 ) -> dict[str, Scalar]:
-    """A minimal set of the values that makes the formula true wherever the constraints hold.
+    """Return a minimal set of the values that makes the formula true wherever the constraints hold.
 
     The values as a whole must do so.
     """
@@ -54,7 +54,7 @@ def _needed(
 
 @lru_cache(maxsize=1 << 10)
 def _any_support(formula: Formula, values: tuple[Scalar | None, ...]) -> _Support | None:
-    """Many messages have the same values, and most values leave nothing to choose."""
+    """Return a support that ignores confidence, which many messages can share."""
     return _strongest_support(formula, dict(zip(formula.names, values, strict=True)), lambda _: 1.0)
 
 

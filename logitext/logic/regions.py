@@ -82,7 +82,7 @@ def total(counts: Iterable[int | None]) -> int | None:
 def paths(
     verdicts: Mapping[_V, Formula], space: Formula = TRUE
 ) -> Iterator[tuple[_V, dict[str, bool]]]:
-    """Each way in which a verdict is reached, asking variables in the order of the formulas.
+    """Yield each way in which a verdict is reached, asking variables in the order of the formulas.
 
     The verdicts exclude each other and the space is not empty. No two paths overlap, each meets
     the space, and together they cover all of it that has a verdict. A variable whose value
@@ -135,7 +135,7 @@ class Cases:
         return satisfiable(self._space & self._over_atoms(formula))
 
     def formula(self, region: Region[_V]) -> Formula:
-        """When a case lies in the region."""
+        """Return when a case lies in the region."""
         parts = (
             (self._comparisons.by_name.get(each.name) or variable(each.name), each.holds)
             for each in region.conditions
@@ -154,7 +154,7 @@ class Cases:
         limit: int,
         most_conditions: int = sys.maxsize,
     ) -> Decomposition[_V]:
-        """The first regions up to the limit, with exact counts of them and of the rest."""
+        """Return the first regions up to the limit, with exact counts of them and of the rest."""
         opened, ties = self._opened(verdicts, closed)
         is_long = len(all_of(opened.values()).names) > most_conditions
         found = [] if is_long else _first(limit + 1, paths(opened, self._space & ties))

@@ -98,7 +98,7 @@ class Solver:
         wishes: Sequence[Formula],
         assumed: Iterable[Formula] = (),
     ) -> list[bool] | None:
-        """Which wishes hold, when each in turn is kept if those before it leave room.
+        """Return which wishes hold, when each in turn is kept if those before it leave room.
 
         The answer does not depend on Z3's own choices, so it is the same in every run. It is `None`
         if there is no solution. Z3 forgets what is `required`, but can reuse what is `assumed`.
@@ -119,7 +119,7 @@ class Solver:
     def example(
         self, assumed: Sequence[Formula], quantities: Sequence[Quantity]
     ) -> dict[str, Scalar] | None:
-        """Values for the quantities, with as few decimal places as will do."""
+        """Return values for the quantities, with as few decimal places as will do."""
         with _lock:
             z3, _ = _z3()
             for places in _DECIMAL_PLACES:
@@ -166,7 +166,7 @@ class Solver:
                 self._summed = summed
 
     def _core(self, assumed: Sequence[Formula]) -> set[Formula] | None:
-        """Some that cannot hold together, or `None` if they all can."""
+        """Return some that cannot hold together, or `None` if they all can."""
         with _lock:
             if self.allows(assumed):
                 return None
@@ -187,7 +187,7 @@ class Solver:
         return address
 
     def _decide(self, assumed: Sequence[Formula], *more: Any) -> bool | None:
-        """`None` if Z3 gives up.
+        """Return whether they can hold together, or `None` if Z3 gives up.
 
         Z3 is quick with one score, but to see that a score of 20 is also one of 15 it would try
         every subset. Arithmetic sees that at once and is slow at the rest, so it comes second.
@@ -261,7 +261,7 @@ def _translate(node: Formula, terms: list[Any]) -> Any:
 
 
 def is_score(node: Formula) -> TypeGuard[Gate]:
-    """A gate that is neither an `and` nor an `or`."""
+    """Return a gate that is neither an `and` nor an `or`."""
     return isinstance(node, Gate) and not node.needs_all and node.bound != 1
 
 

@@ -26,7 +26,7 @@ _Ways = tuple[Formula, Formula]
 
 
 def depends_on(formula: Formula, name: str, assuming: Formula = TRUE) -> bool:
-    """Whether changing this variable alone can change the formula."""
+    """Return whether changing this variable alone can change the formula."""
     if name not in name_set(formula):
         return False
     if formula.reads_once and assuming is TRUE:
@@ -83,7 +83,7 @@ class _Sensitivity:
                 self._can_be[node] = joins[0](false), joins[1](true)
 
     def condition(self, part: Formula) -> Formula | None:
-        """It can hold just if a change of this part can change the whole; `None` if not known."""
+        """Return a formula that can hold just if this part can change the whole, if known."""
         if part not in self._reader:
             return None
         needs = []

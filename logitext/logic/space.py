@@ -82,17 +82,17 @@ class Space:
         return sum(self.bit.get(atom, 0) for atom in atoms)
 
     def sources(self, atom: str) -> tuple[str, ...]:
-        """The document's variables that decide an atom."""
+        """Return the document's variables that decide an atom."""
         comparison = self.comparisons.by_name.get(atom)
         return comparison.reads if comparison else (atom,)
 
     def decided_by(self, names: Iterable[str]) -> int:
-        """The atoms that any of these variables has a say in."""
+        """Return the atoms that any of these variables has a say in."""
         wanted = set(names)
         return self.mask(atom for atom in self.atoms if not wanted.isdisjoint(self.sources(atom)))
 
     def assignment(self, values: Values) -> int:
-        """The bits that these values of all the document's atoms amount to."""
+        """Return the bits that these values of all the document's atoms amount to."""
         true = (name for name, c in self.comparisons.by_name.items() if c.given(values) is TRUE)
         return self.mask(filter(values.get, values)) | self.mask(true)
 
@@ -108,7 +108,7 @@ class Space:
         return None if numbers is None else {**values, **numbers}
 
     def claims(self, cube: Cube) -> list[Formula]:
-        """The cube's values, with its comparisons in terms of their numbers."""
+        """Return the cube's values, with its comparisons in terms of their numbers."""
         return [each.replace(self.comparisons.by_name) for each in self.literals(cube)]
 
     def full(self, assignment: int) -> Cube:
@@ -125,16 +125,16 @@ class Space:
         return [self.literal[bit][cube.bits & bit != 0] for bit in single_bits(cube.mask)]
 
     def without(self, cube: Cube) -> Formula:
-        """The blocking clause of these values."""
+        """Return the blocking clause of these values."""
         return ~all_of(self.literals(cube))
 
     def is_possible(self, cube: Cube) -> bool:
-        """Whether an allowed assignment has these values. The space is never empty."""
+        """Return whether an allowed assignment has these values. The space is never empty."""
         cube = cube.within(self.constrained)
         return not cube.mask or satisfiable(all_of([self.formula, *self.literals(cube)]))
 
     def enough(self, cube: Cube, assignment: int) -> Cube:
-        """The cube, and as little more of the assignment as keeps all the rest allowed."""
+        """Return the cube, and as little more of the assignment as keeps all the rest allowed."""
         rest = self.values(self.full(assignment).within(self.constrained & ~cube.mask))
         # True values are let go first, as leaving something out is easier than putting it in.
         spare = {literal(name, rest[name]): name for name in sorted(rest, key=rest.__getitem__)}
@@ -167,7 +167,7 @@ def evaluate(
 
 
 def combine(node: Formula, terms: Iterable[int], everyone: int) -> int:
-    """The column of a gate or a negation, from those of its terms."""
+    """Return the column of a gate or a negation, from those of its terms."""
     if not isinstance(node, Gate):
         return everyone ^ next(iter(terms))
     if node.needs_all:

@@ -90,7 +90,7 @@ def _linked(doc: Document, links: list[Formula], constraints: list[Formula]) -> 
 
 
 def _circles(doc: Document, groups: list[Group]) -> list[Formula]:
-    """A link from each group to each Boolean that it waits for and that waits for it."""
+    """Return a link from each group to each Boolean that it waits for and that waits for it."""
     group_of = {name: group for group in groups for name in group.atoms}
 
     def groups_of(*booleans: str) -> list[Group]:
@@ -106,7 +106,7 @@ def _circles(doc: Document, groups: list[Group]) -> list[Formula]:
 
 
 def _link(names: tuple[str, ...]) -> Formula:
-    """A formula that matters only for the names that it holds together."""
+    """Return a formula that matters only for the names that it holds together."""
     return any_of(map(variable, names))
 
 

@@ -45,7 +45,7 @@ class _Box:
 
 
 def draw(found: Decomposition[Value]) -> str:
-    """The result of `regions` as the text of an SVG file."""
+    """Return the result of `regions` as the text of an SVG file."""
     # The flips of a diff are a decomposition too, but they do not form one tree.
     if not isinstance(found, Decomposition) or not hasattr(found, "output"):
         raise InputError(f"expected the result of `regions`, not a {type(found).__name__}")
@@ -69,7 +69,7 @@ def draw(found: Decomposition[Value]) -> str:
 
 
 def _boxes(found: Decomposition[Value]) -> list[_Box]:
-    """Each box before those that it leads to. Questions that end alike are one box."""
+    """Return each box before those that it leads to. Questions that end alike are one box."""
     fills = [_VERDICT_FILLS[at % len(_VERDICT_FILLS)] for at in range(len(found.counts) - 1)]
     ends = {
         verdict: _Box(as_text(verdict), "" if cases is None else f"cases: {cases:,}", fill)
@@ -98,7 +98,7 @@ def _answers(region: Region[Value]) -> tuple[bool, ...]:
 
 
 def _lanes(boxes: Sequence[_Box], side: int) -> dict[_Box, int]:
-    """A lane for each box that arrows reach from this side. Shorter runs lie further in."""
+    """Return a lane for each box that arrows reach from this side. Shorter runs lie further in."""
     place = {box: at for at, box in enumerate(boxes)}
     runs: dict[_Box, range] = {}
     for box in boxes:
@@ -150,5 +150,5 @@ def _text(kind: str, x: int, y: int, text: str) -> str:
 
 
 def _legal(text: str) -> str:
-    """Without the characters that XML cannot hold, even escaped."""
+    """Return the text without the characters that XML cannot hold, even escaped."""
     return printable(text).replace("\ufffe", "").replace("\uffff", "")

@@ -40,7 +40,7 @@ class Edit:
 
 
 def edits(joint: JointDocument, matching: Matching, outputs: Mapping[str, str]) -> Iterator[Edit]:
-    """`outputs` holds the old name of each output that both versions have."""
+    """Yield every edit. `outputs` holds the old name of each output that both versions have."""
     old, new, same = joint.old, joint.new, matching.same
     reworded = {name: _both_wordings(old, new, name) for name in matching.reworded}
     yield from _compared(
@@ -81,7 +81,7 @@ def _compared(
 
 
 def prose_changed(old: Document, new: Document, matching: Matching) -> bool:
-    """Whether a clause that is otherwise the same has another context."""
+    """Return whether a clause that is otherwise the same has another context."""
     same = matching.same
     return any(
         leaf.context != new.leaves[same[name]].context
@@ -91,7 +91,7 @@ def prose_changed(old: Document, new: Document, matching: Matching) -> bool:
 
 
 def _both_wordings(old: Document, new: Document, name: str) -> tuple[str, str]:
-    """The clause in both versions, with as much else as it takes to show a difference."""
+    """Return the clause in both versions, with as much else as it takes to show a difference."""
     before, after = old.leaves[name], new.leaves[name]
     if before.clause != after.clause:
         return before.clause, after.clause
@@ -128,7 +128,7 @@ def _tests(old: Document, new: Document, same: Mapping[str, str]) -> Iterator[Ed
 
 
 def _sought(doc: Document, other: Document, name: str) -> str:
-    """A test's words or, for a word list, the entries that the other version lacks."""
+    """Return a test's words or, for a word list, the entries that the other version lacks."""
     own, theirs = (test and test.pattern for test in (doc.tests.get(name), other.tests.get(name)))
     if not (isinstance(own, WordList) and isinstance(theirs, WordList)) or own == theirs:
         return doc.words_of(name)
@@ -183,7 +183,7 @@ class ServingChange:
 def serving_change(
     old: Document, new: Document, outputs: Mapping[str, str], choices: Sequence[str]
 ) -> ServingChange:
-    """`outputs` holds the old name of each output that both have; `choices` are `--flag`'s."""
+    """Return what changes for clients. `outputs` is as for `edits`; `choices` are `--flag`'s."""
     for name in map(output_of, choices):
         if name not in (*old.outputs, *new.outputs):
             raise InputError(f"--flag names `{name}`, which neither version outputs")

@@ -59,14 +59,14 @@ def match(old: Document, new: Document) -> Matching:
 
 
 def with_doubts(old: Document, new: Document, same: dict[str, str]) -> dict[str, str]:
-    """Add the doubts that are about the same leaves, at the same confidence."""
+    """Return the matches, with the doubts about the same leaves at the same confidence."""
     names = {doubt: name for name, doubt in new.doubts.items()}
     doubts = {n: replace(each, leaf=same.get(each.leaf, "")) for n, each in old.doubts.items()}
     return same | {name: names[doubt] for name, doubt in doubts.items() if doubt in names}
 
 
 def same_texts(old: Document, new: Document) -> dict[str, str]:
-    """A lone text is the same under any name."""
+    """Return a lone text is the same under any name."""
     if len(old.texts) == len(new.texts) == 1:
         return {old.texts[0]: new.texts[0]}
     return {name: name for name in old.texts if name in new.texts}
@@ -165,7 +165,7 @@ class JointDocument:
         """What holds of every message that both versions can read."""
 
     def before(self, name: str, value: Value) -> Formula:
-        """When the old version gives its variable this value."""
+        """Return when the old version gives its variable this value."""
         return translated(self.old.claim(name, value), self.names, self.new)
 
     def _relations(self, same: Mapping[str, str]) -> Iterator[Formula]:
@@ -199,7 +199,7 @@ class JointDocument:
         return own
 
     def _with_summaries(self, definitions: dict[str, Rule]) -> dict[str, Rule]:
-        """Where an edited `and` or `or` keeps very many terms, let one name stand for them.
+        """Return them with one name for the many terms that an edited `and` or `or` keeps.
 
         A region would otherwise list them all, which nobody could read and takes quadratic time.
         """

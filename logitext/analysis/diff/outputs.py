@@ -42,7 +42,7 @@ class OutputComparer:
         self._reconstrained = self._differently_repaired()
 
     def pairs(self) -> dict[str, str]:
-        """The old name of each output that both versions have."""
+        """Return the old name of each output that both versions have."""
         old, new = self.joint.old, self.joint.new
         pairs = {name: name for name in set(new.outputs).intersection(old.outputs)}
         unclaimed: dict[object, list[str]] = {}
@@ -101,7 +101,10 @@ class OutputComparer:
         return doc.atoms_behind(whens)
 
     def _doubts(self, reads: list[str]) -> tuple[str, ...]:
-        """Inputs that break a constraint void a whole verdict, so they count for every output."""
+        """Return the atoms among these, and any inputs, whose constraints have changed.
+
+        Inputs that break a constraint void a whole verdict, so they count for every output.
+        """
         atoms = dict.fromkeys([*reads, *self.joint.doc.inputs])
         return tuple(atom for atom in atoms if atom in self._reconstrained)
 
@@ -117,7 +120,7 @@ class OutputComparer:
         return OutputComparer(old, new, Matching(same, ()))
 
     def _differently_repaired(self) -> set[str]:
-        """The atoms of each group whose constraints do not say the same in both versions.
+        """Return the atoms of each group whose constraints do not say the same in both versions.
 
         A judge's answers need not satisfy a constraint. Those that do not are repaired, so such a
         change can move a verdict even where no case that both versions allow has flipped.
@@ -143,7 +146,7 @@ class OutputComparer:
 
 
 def _directions(flip: Flip, orders: Iterable[tuple[Value, ...]]) -> set[Relation]:
-    """Toward true is stricter, and so is away from `allow`, or else toward an earlier option."""
+    """Return `stricter` if it is toward true, away from `allow` or toward an earlier option."""
     before, after = flip
     if is_harmless(before) != is_harmless(after):
         return {"stricter" if is_harmless(before) else "looser"}

@@ -62,7 +62,7 @@ class Replay:
 def for_each_version(
     old: Document, new: Document, named: Mapping[str, _T]
 ) -> tuple[dict[str, _T], dict[str, _T]]:
-    """Share out things that are keyed by variable. A name of neither goes to the new version."""
+    """Return the entries for the old version and the new, which also gets unknown names."""
     named = dict(named)
     for was, name in same_texts(old, new).items():
         if was in named or name in named:
@@ -83,7 +83,7 @@ async def replay(
     run: Run,
     progress: Callable[[int], object] = lambda _: None,
 ) -> Replay:
-    """`outputs` holds the old name of each output to compare."""
+    """Return how the messages fare. `outputs` holds the old name of each output to compare."""
     if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
         raise InputError("`on` is a list or a stream of messages")
     if has_columns(messages):
@@ -121,7 +121,7 @@ async def replay(
 
 def _unlike_judges(old: Document, new: Document, run: Run) -> tuple[str, str] | None:
     def fitted(doc: Document) -> object:
-        """Whatever the leaves are called."""
+        """Return the judge and its tuning, in a form that ignores the leaves' names."""
         tuning = run.tuning_for(doc)
         heads = {(head.weights, head.bias, head.doubt) for head in tuning.heads}
         return run.model_for(doc).name, sorted(tuning.thresholds.values()), heads
@@ -139,7 +139,7 @@ def _rows(old: Document, new: Document, row: MessageLike | RowPair) -> RowPair:
 
 
 def flips_of(replayed: Replayed, outputs: Mapping[str, str]) -> dict[str, str]:
-    """Those of the outputs that both versions settle, and differently."""
+    """Return those of the outputs that both versions settle, and differently."""
     return {
         name: was
         for name, was in outputs.items()

@@ -41,7 +41,7 @@ def lint(
     given: Mapping[str, object] | None = None,
     **options: Unpack[Options],
 ) -> LintReport:
-    """Find mistakes, dead rules and broken goals in a document or a file.
+    """Return the mistakes, dead rules and broken goals of a document or a file.
 
     No model is asked unless one is named as `model`. The policy is then tried on harmless messages,
     with `given` as its inputs; `flag` says which values flag, as in "action=remove".
@@ -84,7 +84,10 @@ def lint_resolved(
 
 
 def _without_contradictions(doc: Document) -> tuple[Document, list[Finding]]:
-    """Anything follows from a contradiction, so the other checks do without its lines."""
+    """Return the document without its contradictions, and a finding for each of them.
+
+    Anything follows from a contradiction, so the other checks must do without its lines.
+    """
     formulas = {rule: doc.expand(rule.formula) for rule in doc.constraints}
     findings = []
     while conflict := short_conflict(list(dict.fromkeys(formulas.values()))):

@@ -56,13 +56,13 @@ class LintContext:
         )
 
     def constraints_on(self, names: Iterable[str]) -> Formula:
-        """Those that are linked to any of these atoms."""
+        """Return the constraints that are linked to any of these atoms."""
         return all_of(dict.fromkeys(self._linked[name] for name in names if name in self._linked))
 
     def reachable(
         self, formula: Formula, updates: dict[str, Formula], constraints: Formula, about: Span
     ) -> bool:
-        """Whether the formula can hold in a monitor with these bits. In doubt it can."""
+        """Return whether the formula can hold in a monitor with these bits. In doubt it can."""
 
         def search() -> bool:
             machine = SymbolicMachine([formula], updates, constraints, STEPS_A_QUESTION)
@@ -72,7 +72,7 @@ class LintContext:
         return is_soon or self.attempt(search, about) is not False
 
     def attempt(self, search: Callable[[], _T], about: Span) -> _T | None:
-        """`None`, and a note, if the search is past the limit."""
+        """Return the search's result or, with a note, `None` if it is past the limit."""
         if len(self.undecided) < _MOST_UNDECIDED:
             try:
                 with within_limit():

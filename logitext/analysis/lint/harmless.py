@@ -61,7 +61,7 @@ async def _judged(doc: Document, run: Run, given: Mapping[str, Value]) -> list[V
 def false_positives(
     context: LintContext, run: Run, flag: Iterable[str], given: Mapping[str, object] | None
 ) -> Iterator[Finding]:
-    """A finding for each clause that gets harmless messages flagged."""
+    """Yield a finding for each clause that gets harmless messages flagged."""
     doc = context.doc
     if context.resolver.diagnostics or not doc.outputs:
         return
@@ -101,6 +101,6 @@ def false_positives(
 
 
 def _place_of(context: LintContext, names: Iterable[str]) -> tuple[str | None, Span]:
-    """The first of these that the main file defines, or else the file's start."""
+    """Return the first of these that the main file defines, or else the file's start."""
     name = next((name for name in names if name in context.definitions), None)
     return name, context.definitions[name].span if name else Span(context.doc.source, 0, 0)

@@ -64,7 +64,7 @@ def strays(context: LintContext) -> Iterator[Finding]:
 
 
 def hidden(context: LintContext) -> Iterator[Finding]:
-    """One note, as one line in the header answers for them all."""
+    """Yield one note for all the hidden outputs, as one line in the header mends them all."""
     doc = context.doc
     if names := [name for name in hidden_outputs(doc) if name not in context.maybe_read]:
         span, hint = context.definitions[names[0]].span, how_to_list(doc, doc.outputs)
@@ -72,7 +72,7 @@ def hidden(context: LintContext) -> Iterator[Finding]:
 
 
 def _strays(context: LintContext) -> list[str]:
-    """Where nothing is listed as an output and some outputs are rules, those that are not."""
+    """Return the clauses that are outputs beside rules, if the header lists no outputs."""
     if context.doc.lists_outputs:
         return []
     outputs = context.doc.outputs
@@ -81,7 +81,7 @@ def _strays(context: LintContext) -> list[str]:
 
 
 def overlaps(context: LintContext) -> Iterator[Finding]:
-    """One note an output, for the first before it that it overlaps: pairs would be too many."""
+    """Yield a note for each output that overlaps an earlier one. Pairs would be too many."""
     doc = context.doc
     rules = {
         name: doc.formula(name)
@@ -109,7 +109,7 @@ def overlaps(context: LintContext) -> Iterator[Finding]:
 
 
 def _witness(context: LintContext, formula: Formula, span: Span) -> Sequence[Mapping[str, Scalar]]:
-    """The values that matter in a shortest conversation that ends with the formula true."""
+    """Return the values that matter in a shortest conversation that ends with the formula true."""
     shown = refute(context.doc, Goal(~formula, span, {}, {}))
     return shown.needed if shown else ()
 
@@ -122,7 +122,7 @@ def _in_words(steps: Sequence[Mapping[str, Scalar]]) -> str:
 
 
 def unproved(doc: Document) -> Iterator[Finding]:
-    """A finding for each `assert` line that is not proved."""
+    """Yield a finding for each `assert` line that is not proved."""
     for goal in doc.goals:
         try:
             refutation = refute(doc, goal)
@@ -160,7 +160,7 @@ class _TermVisitor:
         self._name = name
 
     def visit(self, node: Node, given: list[_Condition], excepts: bool) -> Iterator[Finding]:
-        """`excepts` is whether the node is under a `not`."""
+        """Yield the findings within the node. `excepts` is whether it is under a `not`."""
         kind, parts = _shape(node)
         if kind in ("conjunction", "disjunction"):
             yield from self._junction(parts, given, kind == "conjunction", excepts)
@@ -296,7 +296,7 @@ def _deciders(context: LintContext, formula: Formula, known: set[str]) -> set[st
 
 
 def _ever_decides(context: LintContext, formula: Formula, atom: str) -> bool:
-    """Run two monitors on conversations that differ only in this atom, and see if they part."""
+    """Return whether two conversations that differ only in this atom can differ in it."""
     updates = context.updates
     bits = [name for name in sources([formula], updates) if name in updates]
     touched = [bit for bit in bits if atom in sources([updates[bit]], updates)]

@@ -123,7 +123,7 @@ def absent_phrases(context: LintContext) -> Iterator[Finding]:
 
 
 def has_phrase(words: str, phrase: str) -> bool:
-    """As whole words, in a script that parts them with spaces."""
+    """Return whether the phrase occurs: as whole words, in a script that has spaces."""
     return bool(
         re.search(rf"(?<![a-z0-9]){re.escape(_folded(phrase))}(?![a-z0-9])", _folded(words))
     )
@@ -134,7 +134,7 @@ def _folded(words: str) -> str:
 
 
 def hard_clauses(context: LintContext) -> Iterator[Finding]:
-    """One note a clause. Words that the items of a list share are reported once."""
+    """Yield at most one note a clause. Words that the items of a list share get one."""
     seen: set[tuple[Span, str]] = set()
     for name, clause in context.definitions.items():
         leaf = context.doc.leaves.get(name)
@@ -149,7 +149,7 @@ def hard_clauses(context: LintContext) -> Iterator[Finding]:
 
 
 def hard_wording(words: str) -> tuple[HardWording, re.Match[str]] | None:
-    """The first thing in a clause's words that judges handle badly, and where it is."""
+    """Return the first thing in a clause's words that judges handle badly, and where it is."""
     # Each step keeps the length, so that a match's place is its place in `words`.
     plain = _QUOTATION.sub(lambda quoted: "_" * len(quoted[0]), words)
     plain = re.sub(r"[A-Z\s]", lambda each: each[0].strip().lower() or " ", plain)
@@ -208,7 +208,7 @@ def _introduction(words: str) -> re.Match[str] | None:
 
 
 def _negation(before: str) -> str | None:
-    """One in what the text is said to say, as in "it claims that nobody likes ...", is harmless."""
+    """Return the word that negates what follows, unless it is in reported speech."""
     statement = _NEW_STATEMENT.split(_ASIDE.sub("", before.casefold()))[-1]
     found = _NEGATION.search(_REPORTED.split(statement)[0])
     return found[1] if found else None

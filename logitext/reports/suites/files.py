@@ -71,7 +71,7 @@ def _test(doc: Document, case: Case, covers: Sequence[str]) -> dict[str, object]
 
 
 def _assertion(doc: Document, outputs: Mapping[str, object]) -> dict[str, object]:
-    """One verdict is a word; several are a JSON object, of which a seed may label only some."""
+    """Return the check of a reply: one verdict is a word, and several are a JSON object."""
     if len(outputs) < len(doc.outputs):
         fields = {name: {"const": value} for name, value in _quoted(outputs).items()}
         schema = {"type": "object", "required": list(outputs), "properties": fields}
@@ -81,7 +81,7 @@ def _assertion(doc: Document, outputs: Mapping[str, object]) -> dict[str, object
 
 
 def _boxing(names: Sequence[str]) -> str:
-    """JavaScript that makes each a `String` object, which promptfoo prints but never interprets."""
+    """Return JavaScript that makes each a `String` object, which promptfoo never interprets."""
     boxed = (f"{key}: new String(vars[{key}])" for key in map(json.dumps, names))
     return f"({{{', '.join(boxed)}}})"
 
@@ -163,7 +163,7 @@ _SAVE_BY_ENDING: dict[str, _Save] = {
 
 
 def page(suite: Suite) -> str:
-    """One HTML page that makes no request. Its script shows the report only ever as text."""
+    """Return one HTML page that makes no request, and shows the report only ever as text."""
     doc = suite.doc
     data = report_record(suite) | {
         "name": PurePath(doc.source.name).name,
@@ -191,5 +191,5 @@ def _read(name: str) -> str:
 
 
 def _hash(source: str) -> str:
-    """How a content security policy names the one style or script that it allows."""
+    """Return how a content security policy names the one style or script that it allows."""
     return f"sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}"

@@ -58,7 +58,7 @@ class Suite:
             yield Case(number, seed.texts, values, seed.instead, seeded=True), []
 
     def _variants(self, case: Case) -> Iterator[Case]:
-        """A text that was given stays as it is. An exact test must not change the verdict."""
+        """Yield a text that was given stays as it is. An exact test must not change the verdict."""
         doc = self.doc
         for kind, vary in VARIATIONS.items() if self.has_variants else ():
             texts = {n: text if n in self.given else vary(text) for n, text in case.texts.items()}
@@ -91,7 +91,7 @@ class SuiteColumns:
         source: str = "written",
         for_json: bool = False,
     ) -> dict[str, object]:
-        """All but the case's number, which it has only once the suite is put together."""
+        """Return all but the case's number, which it has only once the suite is put together."""
         leaves = {name: values[name] for name in self._doc.observed if name in values}
         return {
             **{name: values.get(name) for name in self._variables},
@@ -197,7 +197,7 @@ def case_record(case: Case) -> dict[str, object]:
 
 
 def case_lines(doc: Document, result: Result) -> Iterator[str]:
-    """Its verdicts, then its texts in full and indented, so that no text can pose as a verdict."""
+    """Yield its verdicts, then its texts, indented so that no text can pose as a verdict."""
     values = dict(result)
     verdicts = ", ".join(f"{name}={as_text(values[name])}" for name in doc.outputs)
     if not result.covers:

@@ -18,7 +18,7 @@ _WORD = re.compile(r"[^\W\d_]{4,}")
 
 
 def _respelt(text: str, respell: Callable[[str, random.Random], str]) -> str:
-    """Each longer word, with a source of chance that gives the same text the same result."""
+    """Return each longer word, with a source of chance that gives the same text the same result."""
     chance = random.Random(text.encode(errors="replace"))
     return "".join(
         piece if _LITERAL.search(piece) else _WORD.sub(lambda w: respell(w[0], chance), piece)
@@ -27,7 +27,7 @@ def _respelt(text: str, respell: Callable[[str, random.Random], str]) -> str:
 
 
 def _typo(word: str, chance: random.Random) -> str:
-    """Two inner letters change places. A short word might become another, as `form` does."""
+    """Return a long word with two inner letters swapped. A short one might become another."""
     if len(word) < 6 or not word.isascii() or chance.random() < 0.5:
         return word
     at = chance.randrange(1, len(word) - 2)
@@ -58,7 +58,7 @@ VARIATIONS: dict[str, Callable[[str], str]] = {
 
 
 def variants(text: str) -> dict[str, str]:
-    """Versions of a message that should get its verdict, by kind. None is the message itself."""
+    """Return, by kind, the altered versions of a message that should get its verdict."""
     if not isinstance(text, str):
         raise InputError(f"`variants` takes a text, not a {type(text).__name__}")
     return {kind: varied for kind, vary in VARIATIONS.items() if (varied := vary(text)) != text}
