@@ -110,6 +110,7 @@ def test_a_word_list_finds_whole_words_however_they_are_typed(tmp_path, text, fo
     ("entry", "text", "found"),
     [
         ("won", "I won't. You won!", 1),
+        ("won", "I won´t, I won`t", 0),
         ("won't", "I WON’T", 1),
         ("bitcoin", "bitcoin's rise", 1),
         ("kırmızı", "KIRMIZI Kırmızı", 2),
@@ -150,9 +151,10 @@ def test_a_word_list_has_its_header_below_any_titles(tmp_path, start):
     assert doc.tests["x"].pattern.entries == ("cash",)
 
 
-def test_a_word_list_of_several_columns_is_refused(tmp_path):
+@pytest.mark.parametrize("words", ["cash,money\ngift card,money\n", "spam, scam, free money\n"])
+def test_a_word_list_of_several_columns_is_refused(tmp_path, words):
     with pytest.raises(lt.DocumentError, match="several columns"):
-        with_words(tmp_path, "cash,money\ngift card,money\n")
+        with_words(tmp_path, words)
 
 
 @pytest.mark.parametrize("between", [" ", "\xa0", ","])
