@@ -297,7 +297,5 @@ def _column_of_words(lines: Sequence[str], is_csv: bool) -> list[str]:
     if not is_one_row and not (any if is_csv or rows is tables[-1] else all)(split):
         return [re.sub(r'^"(.+)"$', r"\1", line.strip()).replace('""', '"') for line in lines]
     if len({at for row in rows for at, cell in enumerate(row) if cell.strip()}) > 1:
-        raise InputError(
-            "this list has several columns; write an entry a line, or head one `word`"
-        )
+        raise InputError("this list has several columns; write an entry a line, or head one `word`")
     return ["".join(row) for row in rows]

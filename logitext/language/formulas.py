@@ -339,11 +339,15 @@ def difference(one: Formula, other: Formula) -> Formula:
         elif shared := set(conjuncts(one)).intersection(conjuncts(other)):
             conditions += filter(shared.__contains__, conjuncts(one))
             one, other = (all_of(t for t in conjuncts(f) if t not in shared) for f in (one, other))
-        elif shared := set(disjuncts(one)).intersection(disjuncts(other)):
-            conditions += (~term for term in disjuncts(one) if term in shared)
-            one, other = (any_of(t for t in disjuncts(f) if t not in shared) for f in (one, other))
         else:
-            return all_of([*conditions, one ^ other])
+            # The branches of a ladder are alike whatever the order of their conditions.
+            ours = {frozenset(conjuncts(term)): term for term in disjuncts(one)}
+            theirs = {frozenset(conjuncts(term)): term for term in disjuncts(other)}
+            if ours.keys().isdisjoint(theirs):
+                return all_of([*conditions, one ^ other])
+            conditions += (~term for key, term in ours.items() if key in theirs)
+            one = any_of(term for key, term in ours.items() if key not in theirs)
+            other = any_of(term for key, term in theirs.items() if key not in ours)
     return FALSE
 
 

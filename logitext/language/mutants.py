@@ -4,11 +4,10 @@ A mutant is one definition with one node of its syntax tree replaced. `Resolver.
 it its meaning, by the same rules as any other definition.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
-from itertools import pairwise
 from pathlib import PurePath
 from typing import NamedTuple
 
@@ -44,6 +43,8 @@ class _Replacement(NamedTuple):
     change: str
     old: Node
     new: Node
+    place: Span | None = None
+    """Where to point the author, if not at all of the old node."""
 
 
 def mutants_of(resolver: Resolver) -> list[Mutant]:
@@ -70,15 +71,15 @@ def _of_list(clause: ListClause) -> Iterator[Mutant]:
 def _of_equation(equation: Equation, resolver: Resolver) -> Iterator[Mutant]:
     """Yield those that would load. Of two that give a node one meaning, the outer counts."""
     seen: set[tuple[Span, Meaning]] = set()
-    for change, old, new in _replacements(equation.statement.children[1], resolver):
+    for change, old, new, place in _replacements(equation.statement.children[1], resolver):
         with suppress(Mistake):
-            meaning = None if new.kind in _JUNCTIONS else resolver.meaning_of(new)
+            meaning = None if new.kind in (*_JUNCTIONS, "conditional") else resolver.meaning_of(new)
             if isinstance(meaning, Formula):
                 if (old.span, meaning) in seen:
                     continue
                 seen.add((old.span, meaning))
             statement = _replaced(equation.statement, old, new)
-            yield Mutant(change, old.span, replace(equation, statement=statement))
+            yield Mutant(change, place or old.span, replace(equation, statement=statement))
 
 
 def _replacements(node: Node, resolver: Resolver) -> Iterator[_Replacement]:
@@ -101,7 +102,7 @@ def _replacements(node: Node, resolver: Resolver) -> Iterator[_Replacement]:
         for each in operands[:1] if operator == "If" else operands[1::2]:
             never = _constant("False", each)
             yield _Replacement(f"the branch for {_quoted(each)} dropped", each, never)
-        yield from _swapped_branches(operands[1::2])
+        yield from _swapped_branches(node) if operator == "conditional" else ()
     if operator in _JUNCTIONS:
         (kind,) = _JUNCTIONS.keys() - {operator}
         change = f"`{_JUNCTIONS[kind]}` for `{_JUNCTIONS[operator]}` in {whole}"
@@ -113,12 +114,13 @@ def _replacements(node: Node, resolver: Resolver) -> Iterator[_Replacement]:
         yield from _replacements(each, resolver) if each.children else ()
 
 
-def _swapped_branches(conditions: Sequence[Node]) -> Iterator[_Replacement]:
-    """Yield each condition as it is once the next branch comes before it."""
-    for first, second in pairwise(conditions):
-        change = f"the branches for {_quoted(first)} and {_quoted(second)} swapped"
-        unless = Node("negation", second.span, (second,))
-        yield _Replacement(change, first, Node("conjunction", first.span, (first, unless)))
+def _swapped_branches(ladder: Node) -> Iterator[_Replacement]:
+    parts = ladder.children
+    for at in range(0, len(parts) - 3, 2):
+        first, second = parts[at : at + 2], parts[at + 2 : at + 4]  # each a value and its condition
+        change = f"the branches for {_quoted(first[1])} and {_quoted(second[1])} swapped"
+        swapped = replace(ladder, children=(*parts[:at], *second, *first, *parts[at + 4 :]))
+        yield _Replacement(change, ladder, swapped, first[1].span)
 
 
 def _stand_ins(node: Node, operator: str, resolver: Resolver) -> Iterator[tuple[str, Node]]:

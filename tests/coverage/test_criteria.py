@@ -177,6 +177,13 @@ def test_pairwise_packs_the_combinations_of_twenty_free_leaves_into_few_messages
     assert cover.report.covered == 4 * 190
 
 
+def test_constraints_add_few_messages_to_a_pairwise_cover():
+    rules = "\n".join(f"Implies(c{n}, c{n + 2})" for n in range(0, 60, 10))
+    doc = policy([f"c{number}" for number in range(60)], rules)
+
+    assert len(list(lt.check(doc, cover="pairwise", model=perfect_model()))) <= 20
+
+
 @pytest.mark.filterwarnings("ignore::logitext.IncompleteCover")
 @given(requests(), st.sampled_from(["all", "regions", "pairwise"]), st.integers(0, 60))
 def test_the_report_accounts_for_every_target_however_the_run_ends(request, criterion, budget):

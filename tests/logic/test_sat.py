@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import logitext as lt
-from logitext.language.formulas import TRUE, all_of, literal, variable
+from logitext.language.formulas import TRUE, all_of, difference, literal, variable
 from logitext.language.resolver import read_goal
 from logitext.logic.cases import can_hold
 from logitext.logic.proofs import decisive
@@ -113,6 +113,14 @@ def test_each_wish_is_kept_if_those_before_it_leave_room(rng):
         held &= wish if kept[-1] else TRUE
 
     assert Solver(TRUE).prefer([required], wishes) == (kept if satisfiable(required) else None)
+
+
+@given(seeds)
+def test_the_difference_of_two_formulas_is_their_exclusive_or(rng):
+    one = formula(rng, rng.randint(1, 8))
+    other = one.swapped({rng.choice(one.nodes): formula(rng, 2)})
+
+    assert not satisfiable(difference(one, other) ^ one ^ other)
 
 
 @given(seeds)
