@@ -264,16 +264,16 @@ class Mcdc(Listed[_Pairing]):
     def _exposing(self, mutant: Mutant) -> Candidate | None:
         """Return a candidate that catches the mutant, if there is one.
 
-        Its numbers are chosen first, as the mutant may have a boundary that the space lacks.
+        If the mutant has a boundary that the space lacks, the numbers are chosen first.
         """
         space = self.space
         if (formula := self.mutation.exposing(mutant)) is None:
             return None
-        if not space.quantities:
-            return self.candidates.draw(formula)
+        beyond = [c for name, c in Comparisons([formula]).by_name.items() if name not in space.bit]
+        if not beyond:
+            return self.candidates.draw(space.comparisons.abstract(formula))
         if (numbers := plain_numbers(formula, space.quantities)) is None:
             return None
-        beyond = (c for name, c in Comparisons([formula]).by_name.items() if name not in space.bit)
         bounds = tuple(bound if bound.at(numbers) is TRUE else ~bound for bound in beyond)
         truths = {n: c.at(numbers) is TRUE for n, c in space.comparisons.by_name.items()}
         if not (drawn := self.candidates.draw(formula.given(numbers) & having(truths), new=False)):
