@@ -16,9 +16,9 @@ from logitext.models.local.judge import OVERLAP, LocalJudge, Read, Submit
 from logitext.models.local.legibility import readable
 from logitext.models.local.llama import Llama
 from logitext.models.local.network import Floats, Prompt
-from logitext.models.local.policy import show
+from logitext.models.local.policy import ShownPolicy, show
 from logitext.models.local.probe import Probe
-from logitext.models.local.survey import Overview, Survey
+from logitext.models.local.survey import Overview, Shares, Survey
 from logitext.models.local.vocabulary import Vocabulary
 from logitext.models.local.wording import claim_of, facts_of, labels_of, subjects_of
 
@@ -28,6 +28,7 @@ _PASSAGE = 720
 _LONGEST_STATEMENT = 700
 _MOST_PROVISIONS = 300
 _SLICE = 64  # Other messages can take a turn after so many tokens of a long one.
+_NEUTRAL = "See you on Tuesday, then."
 _SURVEYS = 512  # More than the passages that a run has in hand.
 
 
@@ -41,6 +42,7 @@ class ProbingJudge(LocalJudge):
         self._provisions = Probe("provisions", vocabulary)
         self._show = lru_cache(maxsize=32)(partial(show, vocabulary=vocabulary))
         self._surveys: OrderedDict[object, Survey] = OrderedDict()
+        self._known_priors: dict[object, Shares] = {}
 
     def prompts(self, question: Question) -> list[Prompt] | Unknown:
         if question.provision and len(question.provisions) > _MOST_PROVISIONS:
@@ -73,17 +75,15 @@ class ProbingJudge(LocalJudge):
         policy = self._show(question.context, question.provisions)
 
         async def overview() -> Overview:
-            closest = prompt._replace(opening=self._vocabulary.encode(statements.CLOSEST))
+            priors = await self._priors(policy)
             violates = self._provisions.stating(prompt, statements.VIOLATES)
-            ranked, said = await asyncio.gather(
-                *(self._read(self._network.logits, each) for each in (closest, violates))
+            shares, said = await asyncio.gather(
+                self._shares(prompt, policy), self._read(self._network.logits, violates)
             )
-            picks = self._logits_of(ranked, *policy.labels.values())
-            shares = (picks - np.logaddexp.reduce(picks)).tolist()
             # The probe and the model's own next word err in different ways.
             true, false = self._logits_of(said, " true", " false").tolist()
             violation = (2 * await stated(statements.VIOLATES) + true - false) / 3
-            return Overview(dict(zip(policy.labels, shares, strict=True)), violation)
+            return Overview(shares, priors, violation)
 
         async def stated(statement: str) -> float:
             return await self._probed(question, self._provisions.stating(prompt, statement))
@@ -97,6 +97,19 @@ class ProbingJudge(LocalJudge):
             if len(self._surveys) > _SURVEYS:
                 self._surveys.popitem(last=False)
         return self._surveys[key]
+
+    async def _shares(self, prompt: Prompt, policy: ShownPolicy) -> Shares:
+        closest = prompt._replace(opening=self._vocabulary.encode(statements.CLOSEST))
+        logits = await self._read(self._network.logits, closest)
+        picks = self._logits_of(logits, *policy.labels.values())
+        return dict(zip(policy.labels, (picks - np.logaddexp.reduce(picks)).tolist(), strict=True))
+
+    async def _priors(self, policy: ShownPolicy) -> Shares:
+        key = (policy.text, *policy.labels)
+        if key not in self._known_priors:
+            neutral = self._provisions.about(policy.text, {"Message": _NEUTRAL})
+            self._known_priors[key] = await self._shares(neutral, policy)
+        return self._known_priors[key]
 
     async def _read(self, read: Read[T], prompt: Prompt) -> T:
         for until in range(_SLICE, len(prompt.request) - _SLICE // 2, _SLICE):

@@ -22,17 +22,26 @@ _MOST_RAISE = 1.0
 _OVER_ITEMS_WEIGHT = 2 / 3
 # With evidence this far against all the provisions of a kind, no reading would make one hold.
 _HOPELESS = -1.0
-# The ranking favours a policy's first items, so the right one is often not at its top.
+# The ranking is rough, so the right provision is often not at its top.
 _MOST_TRIED = 4
+# A prior is partly real: a broad provision is the closest to many texts.
+_PRIOR_WEIGHT = 0.75
+
+Shares = Mapping[Provision, float]
 
 
 class Overview(NamedTuple):
-    """What one pass finds. Both parts are in natural logarithms."""
+    """What one pass finds, in natural logarithms."""
 
-    shares: Mapping[Provision, float]
+    shares: Shares
     """The chance that each provision is the closest to the passage."""
+    priors: Shares
+    """The same for a neutral text. The model favours some places and labels, whatever it reads."""
     violation: float
     """The odds that the passage violates the policy."""
+
+    def rank(self, provision: Provision) -> float:
+        return self.shares[provision] - _PRIOR_WEIGHT * self.priors[provision]
 
 
 class Survey:
@@ -53,9 +62,9 @@ class Survey:
         async with self._lock:
             if self._overview is None:
                 self._overview = await self._find_overview()
-            shares = self._overview.shares
+            shares, rank = self._overview.shares, self._overview.rank
             alike = [each for each in shares if each.is_exception == provision.is_exception]
-            ranked = sorted(alike, key=shares.__getitem__, reverse=True)
+            ranked = sorted(alike, key=rank, reverse=True)
             last, odds = await self._likeliest(ranked, self._overview)
             place = ranked.index(last)
             if provision in ranked[:place]:
@@ -64,7 +73,7 @@ class Survey:
                 if last == provision or odds <= 0:
                     break
                 last, odds = each, min(odds, await self._reading(each))
-            return odds + shares[provision] - shares[last]
+            return odds + rank(provision) - rank(last)
 
     async def _likeliest(
         self, ranked: Sequence[Provision], overview: Overview

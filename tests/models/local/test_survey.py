@@ -10,12 +10,13 @@ SPAM, SCAM, ABUSE = (Provision(False, start, start + 1) for start in range(3))
 NEWS = Provision(True, 3, 4)
 
 
-def surveyed(shares, readings, violation):
+def surveyed(shares, readings, violation, priors=None):
     """The provisions that hold, and those that were read."""
     read = []
 
     async def overview():
-        return Overview({each: math.log(share) for each, share in shares.items()}, violation)
+        chances = shares, priors or dict.fromkeys(shares, 1)
+        return Overview(*({k: math.log(v) for k, v in e.items()} for e in chances), violation)
 
     async def reading(provision):
         read.append(provision)
@@ -39,6 +40,12 @@ def test_a_violation_is_found_though_the_ranking_puts_another_item_first():
     shares = {SPAM: 0.9, SCAM: 0.07, ABUSE: 0.03}
 
     assert surveyed(shares, {SPAM: -3, SCAM: -4, ABUSE: 2}, violation=1)[0] == {ABUSE}
+
+
+def test_an_item_that_the_model_favours_for_any_text_is_not_read_first():
+    shares, priors = {SPAM: 0.6, SCAM: 0.1, ABUSE: 0.3}, {SPAM: 0.98, SCAM: 0.01, ABUSE: 0.01}
+
+    assert surveyed(shares, {ABUSE: 2, SCAM: -3, SPAM: 1}, 2, priors)[0] == {ABUSE}
 
 
 def test_a_harmless_message_gets_no_exception_that_does_not_describe_it():
