@@ -53,8 +53,7 @@ class Request(NamedTuple):
     """The same, but asking also for the unwanted clauses that earlier tries had."""
     beginning: str
     """The text that the reply is to go on with, if any."""
-    clauses: int
-    """How many clauses are asked for."""
+    clauses_asked: int
 
 
 def request_for(brief: Brief, chance: random.Random) -> Request:

@@ -72,10 +72,8 @@ class Writer:
         request = request_for(brief, chance)
         opening = f'"{one_line(request.beginning)}'
         prompt_of = partial(self._vocabulary.dialogue, opening=opening, system=INSTRUCTIONS)
-        prompt, allowance = (
-            prompt_of(*request.turns),
-            _ALLOWANCE + _TOKENS_A_CLAUSE * request.clauses,
-        )
+        prompt = prompt_of(*request.turns)
+        allowance = _ALLOWANCE + _TOKENS_A_CLAUSE * request.clauses_asked
         contrast = prompt_of(*request.contrast) if request.contrast else None
         if (contrast or prompt).length + allowance > _LONGEST_PROMPT:
             return Unknown("the clauses and texts are too long for the local writer")
