@@ -42,7 +42,7 @@ class LocalConnection:
         # Larger batches of questions fall out of the processor's cache and run no faster.
         self._readings = Batcher(_read_all, cores, most_jobs=32, most_tokens=384)
         # A step of writing reads all the weights, for one text or for many; but each takes memory.
-        self._drafts = Batcher(self._run_writer, cores, most_jobs=16, most_tokens=8000)
+        self._drafts = Batcher(self._run_writer, cores, most_jobs=16, most_tokens=2000)
         self._replies = Batcher(self._run_chat, cores, most_jobs=16, most_tokens=8000)
 
     async def judge(self, questions: Sequence[Question]) -> Sequence[Answer]:
@@ -58,7 +58,7 @@ class LocalConnection:
             task = writer.task(brief, number)
             if isinstance(task, Unknown):
                 return task
-            return await self._draft(self._drafts, task, task.prompt.size, task.most_tokens)
+            return await self._draft(self._drafts, task, task.size, task.most_tokens)
 
         drafts = await asyncio.gather(*map(write, range(brief.count)))
         texts = [draft for draft in drafts if isinstance(draft, str)]

@@ -44,6 +44,10 @@ class WritingTask(NamedTuple):
     seed: int
 
     @property
+    def size(self) -> int:
+        return sum(prompt.size for prompt in (self.prompt, self.contrast) if prompt)
+
+    @property
     def most_tokens(self) -> int:
         return self.allowance + _TOKENS_TO_FINISH
 
