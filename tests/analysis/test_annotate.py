@@ -276,6 +276,14 @@ def test_a_limit_is_an_exact_test(rule):
     ]
 
 
+@pytest.mark.parametrize("reply", ["characters > 2,500", "characters > 2500"])
+def test_a_limit_may_have_a_thousands_separator(reply):
+    draft = drafted("No posts over 2,500 characters.", limit=reply)
+
+    assert marked(draft) == []
+    assert verdicts(draft, "a" * 2500, "a" * 2501) == [False, True]
+
+
 def test_a_limit_that_the_policy_does_not_state_is_not_used():
     assert marked(drafted("No more than two links.", limit="links > 5")) == [
         "No more than two links."
@@ -321,6 +329,7 @@ def test_headings_that_are_topics_give_no_tiers():
         ('# No\n- spam: "buy my hats"\n# Fine\n- jest', "misses the example"),
         ('# No\n- spam\n# Fine\n- jest: "this is spam"', "flags the allowed example"),
         ('# No (S1)\n- spam\n# Terms\n- "buy my hats" -> `S1`', "misses the example"),
+        ('# No (S1)\n- spam\n- jest is fine\n# Terms\n- "this is spam" -> `S1`', None),
     ],
 )
 def test_the_policys_examples_must_come_out_right_and_change_no_rule(example, fault):
@@ -345,6 +354,13 @@ def test_what_is_left_as_prose_is_listed():
 
     assert draft.doubts[0].message.endswith("check it for rules: what starts on line 1")
     assert (draft.doubts[1].line, doubted(draft, "excuses")[:11]) == (3, "{{exception")
+
+
+def test_a_number_in_a_list_is_no_page_number():
+    draft = drafted("No posts with:\n- 88\n- ads\n- 14/88\n\n- 2 -\n")
+
+    assert marked(draft) == ["ads"]
+    assert draft.doubts[0].message.endswith("what starts on line 2, 4")
 
 
 def test_a_refusal_is_reported_and_the_model_is_not_asked_again():
@@ -506,6 +522,18 @@ def test_a_note_that_names_a_label_joins_that_label():
     assert marked(draft)[-2:] == ["+jokes stay T0", "threats are T2"]
     messages = "threats", "gossip", "gossip jokes"
     assert verdicts(draft, *messages, output="tier") == ["T2", "T1", "none"]
+
+
+@pytest.mark.parametrize(
+    ("note", "expected"),
+    [
+        ("# Fine\n- satire is never T1", "+satire is never T1"),
+        ("# No more\n- threats aren't T0", "threats aren't T0"),
+        ("# No more\n- if not cruel, jokes stay T0", "+if not cruel, jokes stay T0"),
+    ],
+)
+def test_a_note_that_denies_a_label_keeps_its_own_role(note, expected):
+    assert marked(drafted(f"# Fine (T0)\n- puns\n# No (T1)\n- gossip\n{note}"))[-1] == expected
 
 
 @pytest.mark.parametrize(("kind", "expected"), [("content", ["Ads.", "lies"]), ("task", ["lies"])])

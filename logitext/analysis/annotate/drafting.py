@@ -98,10 +98,10 @@ def _unmarked(root: Block, reader: Reader) -> list[tuple[Block | None, str]]:
 def _sample(root: Block, reader: Reader) -> dict[str, tuple[Block, Role]]:
     """The policy's examples, or as many as are tried, evenly spread over the policy."""
     examples = dict(reader.examples)
-    roles = {rule.label: rule.role for rule in reader.rules}
+    firsts = reader.firsts_by_label()
     for block in root.walk():
-        if (found := _LABELLED.fullmatch(block.words)) and found[2] in roles:
-            examples[found[1]] = (block, roles[found[2]])
+        if (found := _LABELLED.fullmatch(block.words)) and found[2] in firsts:
+            examples[found[1]] = (block, firsts[found[2]].role)
     texts = sorted(examples, key=lambda text: examples[text][0].start)
     count = min(len(texts), _MOST_EXAMPLES)
     spread = (texts[place * len(texts) // count] for place in range(count))

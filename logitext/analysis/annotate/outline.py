@@ -27,7 +27,10 @@ _LINE = re.compile(
     r"(?P<words>(?:.*[^\s\0])?)"
 )
 _RULER = re.compile(r"[-=_*~+](?: ?[-=_*~+]){2,}|(?=.*\|)[-|:+ ]{3,}")
-_PAGE_NUMBER = re.compile(r"(?i)\W*(?:page )?\d{1,3}(?: ?(?:of|/) ?\d+)?[\s-]*")
+# `- 3 -` is a page number, but `- 88` is the entry of a list.
+_PAGE_NUMBER = re.compile(
+    r"(?i)(?!\s*[-*+•] .*\d\s*$)\W*(?:page )?\d{1,3}(?: ?(?:of|/) ?\d+)?[\s-]*"
+)
 _BARE = re.compile(r"""(?!.*[^\d]: )(?:[^\s"“]+ ){0,15}[^\s"“]*[^\s.,;:!"“”]""")
 _TITLED = re.compile(
     r"(\*\*|__)(?P<bold>.{2,90}?)\1\W*\w|(?P<plain>[^.:|\n]{2,50})(?:: | \|) *[\w`]"

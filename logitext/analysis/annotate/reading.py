@@ -44,9 +44,11 @@ _FORBIDS = re.compile(
 _EXCLUDES = re.compile(r"(?i)\b(?:excludes|exclusions|exceptions|exemptions)\W*$")
 _LABEL = re.compile(rf"\b(?:{CODE}|(?i:tier|level|severity) \d+)\b|(?<=\()[A-Z][A-Z_/]+(?=\))")
 _OUTPUT_LINE = re.compile(r"[^:]{1,20}: [^a-z]+")
+_NEGATION = re.compile(r"(?i)\b(?:not|never)\b|n['’]t\b")
 _ALL = re.compile(r"(?i)\b(?:all|each|every)\b")
 _SPELT = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 _NUMBERS = {word: number for number, word in enumerate(_SPELT)} | {"both": 2}
+_THOUSANDS_MARK = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _COUNTS = {
     "links": r'count(M, r"(?i)(https?://|www\.)\S+")',
     "hashtags": r'count(M, r"\B#\pL")',
@@ -145,12 +147,18 @@ class Reader:
         """A rule that sends content to one of the policy's labels takes that label's role."""
         for rule in self.rules:
             rule.label = _label_over(rule.block)
-        firsts = {rule.label: rule for rule in reversed(self.rules) if rule.label}
+        firsts = self.firsts_by_label()
         for rule in self.rules:
             named = set(re.findall(r"\w[\w/-]*", rule.words)) & firsts.keys()
-            if not rule.label and len(named) == 1:
-                rule.follows = first = firsts[named.pop()]
-                rule.label, rule.role = first.label, first.role
+            if rule.label or len(named) != 1:
+                continue
+            first = firsts[named.pop()]
+            if first.role is rule.role or not _denies(rule.words, first.label):
+                rule.follows, rule.label, rule.role = first, first.label, first.role
+
+    def firsts_by_label(self) -> dict[str, PolicyRule]:
+        """The first rule under each label, whose role is the label's."""
+        return {rule.label: rule for rule in reversed(self.rules) if rule.label}
 
     def _has_items(self) -> bool:
         return any(rule.role is Role.ITEM for rule in self.rules)
@@ -342,7 +350,8 @@ class Reader:
             block.end = halves[0].end
         self.rules.append(rule)
         if stands_alone and _COUNTED.search(rule.words) and (stated := _numbers_in(rule.words)):
-            limit = _LIMIT.match(await self._asker.ask(questions.LIMIT, rule.words))
+            reply = await self._asker.ask(questions.LIMIT, rule.words)
+            limit = _LIMIT.match(_THOUSANDS_MARK.sub("", reply))
             if limit and int(limit[3]) in stated:
                 rule.role, rule.test = Role.ITEM, f"{_COUNTS[limit[1]]} {limit[2]} {limit[3]}"
                 self.doubts.append((block, f"drafted as an exact test, {limit[0]}"))
@@ -380,6 +389,12 @@ def _label_over(block: Block) -> str:
     return next((found[0] for title in titles if (found := _LABEL.search(title))), "")
 
 
+def _denies(words: str, label: str) -> bool:
+    """Whether the words keep content from a label, as "satire is never H1" does."""
+    lead_up = re.split(r"[.,;:]", words.partition(label)[0])[-1]
+    return bool(_NEGATION.search(lead_up))
+
+
 def _quoted(block: Block) -> list[str]:
     """The messages that a passage ends by quoting."""
     last = _LAST_QUOTATIONS.search(block.words)
@@ -388,7 +403,7 @@ def _quoted(block: Block) -> list[str]:
 
 
 def _numbers_in(words: str) -> set[int]:
-    found = re.findall(r"[a-z]+|\d{1,9}", words.lower().replace(",000", "000"))
+    found = re.findall(r"[a-z]+|\d{1,9}", _THOUSANDS_MARK.sub("", words.lower()))
     spelt = {_NUMBERS[word] for word in found if word in _NUMBERS}
     return spelt | {int(word) for word in found if word.isdigit()}
 
