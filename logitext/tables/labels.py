@@ -262,7 +262,8 @@ def output_columns(
     if not found and not optional:
         earlier = f" ({listed(own[:1])} holds verdicts of an earlier run)" if own else ""
         advice = Advice("label", "COLUMN", doc.outputs[0], printable(listed(free)))
-        raise SettingNeeded(f"found no column of labels{earlier}", advice)
+        wanted = f" named after one of {listed(doc.outputs)}" if len(doc.outputs) > 1 else ""
+        raise SettingNeeded(f"found no column of labels{wanted}{earlier}", advice)
     return found
 
 

@@ -124,6 +124,7 @@ def test_an_output_that_is_a_leaf_is_judged_and_not_read_from_its_label():
         ([("hi", True), ("hi", "spam")], {}, "line 2: the label `spam` is not a value"),
         ([("hi", "")], {}, "no row has a label"),
         ([{"text": "hi"}], {}, 'no column of labels; pass labels={"remove"'),
+        ([{"text": "hi", "label": True}], {"rules": TWO}, "named after one of `hide`, `alert`"),
         ([{"label": True}], {}, "no column for `M`"),
         ([{"text": "hi", "remove": 1, "label": 0}], {}, "any of `remove`, `label`"),
         ([("hi", True)], {"labels": {"rude": "label"}}, "not an output"),
