@@ -45,6 +45,12 @@ class SettingNeeded(InputError):
             return f"{self.cause}, or pass --{setting} {value}"
         return self.advising(f"pass --{setting} {variable}={value}")
 
+    def for_request(self) -> str:
+        """Return the error for a client that sends its rows as JSON, and so can rename a key."""
+        if self.advice.setting != "column":
+            return str(self)
+        return self.advising(f"give it under the key `{self.advice.variable}`")
+
     def advising(self, action: str) -> str:
         """The cause, then what the user should do, then any values to choose from."""
         choices = f", choosing from {self.advice.choices}" if self.advice.choices else ""

@@ -29,7 +29,7 @@ import logitext as lt
 from logitext.api.checking import CheckOptions, CoverJob
 from logitext.classifying.run import Options, Run
 from logitext.classifying.values import check_given
-from logitext.errors import InputError
+from logitext.errors import InputError, SettingNeeded
 from logitext.language.diagnostics import listed
 from logitext.language.document import Document
 from logitext.language.loading import load
@@ -178,6 +178,8 @@ def _as_tool(run: Callable[..., Coroutine[Any, Any, _Record]]) -> Tool:
     async def call(context: Context, **arguments: Any) -> Any:
         try:
             return json.loads(as_json(await _supervise(run(**arguments), context)))
+        except SettingNeeded as error:
+            raise ToolError(error.for_request()) from None
         except lt.LogitextError as error:
             raise ToolError(str(error)) from None
 

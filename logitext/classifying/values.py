@@ -86,10 +86,10 @@ def read_message(
     if isinstance(row, str) or not hasattr(row, "keys"):
         unfilled = [name for name in doc.texts if name not in given]
         if not unfilled:
-            raise InputError("no text variable is left for the message, so give it as a mapping")
+            raise InputError("no text variable is left for the message, as each has a given value")
         if len(unfilled) > 1:
-            shape = "a chat, or " * (PREVIOUS in unfilled) + f"a mapping of {listed(unfilled)}"
-            raise InputError(f"this document takes each message as {shape}")
+            advice = "send a chat" if PREVIOUS in unfilled else "give the other texts by name"
+            raise InputError(f"one text cannot fill {listed(unfilled)}; {advice}")
         row = {unfilled[0]: row}
     cells: dict[str, object] = {**row, **given}  # type: ignore[dict-item]
     for key, name in variables_named(doc, tuple(cells)).items():

@@ -88,9 +88,8 @@ def _as_problem(error: Exception) -> Problem:
     match error:
         case Problem():
             return error
-        case SettingNeeded(advice=advice) if advice.setting == "column":
-            action = f"give it under the key `{advice.variable}`"
-            return Problem(Code.BAD_REQUEST, error.advising(action))
+        case SettingNeeded():
+            return Problem(Code.BAD_REQUEST, error.for_request())
         case InputError():
             return Problem(Code.BAD_REQUEST, str(error))
         case RequestValidationError():

@@ -121,6 +121,12 @@ def test_cover_returns_its_cases_and_its_account(call):
     assert {case["outputs"]["remove"] for case in report["cases"]} == {True, False}
 
 
+def test_a_near_miss_of_an_input_gets_advice_that_a_client_can_follow(call):
+    refusal = call("classify", policy="p.lt", messages=[{"M": "fine", "strike": 1}])
+
+    assert refusal.endswith("give it under the key `strikes`")
+
+
 def test_bad_input_is_an_error_that_names_the_cause(call):
     assert "`p.lt`" in call("lint", policy="q.lt")
     assert "link.lt" not in call("lint", policy="q.lt")

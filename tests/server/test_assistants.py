@@ -43,6 +43,21 @@ def guard(client, kind, call=None, **fields):
     return client.post("/beta/litellm_basic_guardrail_api", json=body).json()
 
 
+def test_a_text_in_place_of_a_chat_gets_advice_that_a_client_can_follow(client):
+    assert moderate(client, "weapon").json()["error"]["message"].endswith("send a chat")
+    assert moderate(client, chat("weapon")).json()["results"][0]["flagged"]
+
+
+def test_one_text_in_place_of_two_gets_advice_that_a_client_can_follow(tmp_path):
+    path = write(tmp_path, source("rude", "remove = rude", "title:str"))
+    with serving([path], lt.FunctionModel(own_words)) as client:
+        refused = client.post("/v1/moderations", json={"input": "rude"})
+        mended = client.post("/v1/moderations", json={"input": "rude", "given": {"title": "Hi"}})
+
+    assert refused.json()["error"]["message"].endswith("give the other texts by name")
+    assert mended.json()["results"][0]["flagged"]
+
+
 def test_verdicts_equal_the_monitors_on_random_chats(tmp_path):
     def graded(question):
         text = question.texts["M"]
