@@ -35,7 +35,8 @@ def readable(text: str) -> str | Unknown:
 
 def _is_garbled(text: str) -> bool:
     """Whether most of it is damaged. One broken quotation mark leaves a text readable."""
-    words = text.split()
+    # A word is capped, as some scripts have no spaces.
+    words = re.findall(r"\S{1,8}", text)
     return 2 * sum(len(word) for word in words if _LOST in word or is_bad(word)) > len(text)
 
 

@@ -10,6 +10,7 @@ import logitext as lt
 from eval.fit_probe import fit
 from logitext.models.local import model, probe
 from logitext.models.local.checkpoint import Checkpoint
+from logitext.models.local.legibility import readable
 from logitext.models.local.loading import load
 from logitext.models.local.network import Stop
 from logitext.models.local.policy import show
@@ -157,6 +158,12 @@ def test_a_text_that_cannot_be_read_is_unknown_with_the_cause(text, cause):
 
     assert verdict.get("soup") is None
     assert cause in verdict.unknown["soup"]
+
+
+def test_one_lost_character_leaves_a_text_without_spaces_readable():
+    text = "明天上午十点在院子里大扫除\ufffd请大家带上手套和扫帚准时参加"
+
+    assert readable(text) == text
 
 
 @pytest.mark.parametrize(("blank", "expected"), [(2.0, False), (-2.0, True)])
