@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -32,3 +33,8 @@ def private_environment(tmp_path_factory):
 def empty_store(monkeypatch, tmp_path_factory):
     monkeypatch.setenv("LOGITEXT_CACHE", str(tmp_path_factory.mktemp("store")))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
+def pytest_sessionstart():
+    # A shell's background job ignores Ctrl-C, and so would the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
