@@ -12,7 +12,7 @@ import numpy as np
 from logitext.language.document import Provision
 from logitext.models.interface import Question, Unknown
 from logitext.models.local import statements
-from logitext.models.local.judge import OVERLAP, LocalJudge, Read, Submit
+from logitext.models.local.judge import OVERLAP, LocalJudge, Read, Submit, YesOrNoJudge
 from logitext.models.local.legibility import readable
 from logitext.models.local.llama import Llama
 from logitext.models.local.network import Floats, Prompt
@@ -20,7 +20,7 @@ from logitext.models.local.policy import ShownPolicy, show
 from logitext.models.local.probe import Probe
 from logitext.models.local.survey import Overview, Shares, Survey
 from logitext.models.local.vocabulary import Vocabulary
-from logitext.models.local.wording import claim_of, facts_of, labels_of, subjects_of
+from logitext.models.local.wording import claim_of, facts_of, is_involved, labels_of, subjects_of
 
 T = TypeVar("T")
 
@@ -28,6 +28,7 @@ _PASSAGE = 720
 _LONGEST_STATEMENT = 700
 _MOST_PROVISIONS = 300
 _SLICE = 64  # Other messages can take a turn after so many tokens of a long one.
+_REPLY_SCALE = 1 / 3  # The model's yes and no are about three times too sure.
 _NEUTRAL = "See you on Tuesday, then."
 _SURVEYS = 512  # More than the passages that a run has in hand.
 
@@ -37,7 +38,7 @@ class ProbingJudge(LocalJudge):
 
     def __init__(self, network: Llama, vocabulary: Vocabulary, submit: Submit) -> None:
         super().__init__(vocabulary, submit)
-        self._network = network
+        self._network, self._replying = network, YesOrNoJudge(network, vocabulary, submit)
         self._clauses = Probe("clauses", vocabulary)
         self._provisions = Probe("provisions", vocabulary)
         self._show = lru_cache(maxsize=32)(partial(show, vocabulary=vocabulary))
@@ -55,10 +56,19 @@ class ProbingJudge(LocalJudge):
             return await self._by_surveys(question, question.provision, prompts)
         passages = [await self._probed(question, prompt) for prompt in prompts]
         if len(passages) == 1:
-            return passages[0]
+            return await self._with_reply(question, passages[0])
         # What holds of a blank text, as `names no price` does, must hold in every passage.
         blank = self._prompt(question, dict.fromkeys(question.texts, "Hello."), claim_of(question))
         return min(passages) if await self._probed(question, blank) > 0 else max(passages)
+
+    async def _with_reply(self, question: Question, probed: float) -> float:
+        """The probe leans towards true on an involved clause, so all the layers answer it too."""
+        if question.provision or not is_involved(question):
+            return probed
+        prompts = self._replying.prompts(question)
+        if isinstance(prompts, Unknown) or len(prompts) > 1:
+            return probed
+        return (probed + _REPLY_SCALE * await self._replying.log_odds(question, prompts)) / 2
 
     async def _by_surveys(
         self, question: Question, provision: Provision, prompts: Sequence[Prompt]

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from logitext.models.interface import Question
 
 _LONG_CHARACTERS = 1_000
+_MOST_PLAIN_WORDS = 18
 _BARE_SUBJECTS = {"it", "message", "post", "text", "comment", "content"}
 _PRONOUNS = {"this", "that"}
 _VERB = re.compile(
@@ -32,6 +33,13 @@ def claim_of(question: Question) -> str:
     claim = statement(question.clause, question.phrases, subjects_of(question))
     lead = " ".join(question.lead.split()).strip(" .,;:")
     return f"{claim} ({lead})" if lead else claim
+
+
+def is_involved(question: Question) -> bool:
+    """Whether the clause is long, or is about something other than the texts themselves."""
+    claim = statement(question.clause, question.phrases, subjects := subjects_of(question))
+    is_about_a_text = claim.startswith(tuple(f"{each} " for each in subjects.values()))
+    return not is_about_a_text or len(claim.split()) > _MOST_PLAIN_WORDS
 
 
 def subjects_of(question: Question) -> dict[str, str]:
