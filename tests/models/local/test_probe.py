@@ -160,6 +160,17 @@ def test_a_text_that_cannot_be_read_is_unknown_with_the_cause(text, cause):
     assert cause in verdict.unknown["soup"]
 
 
+@pytest.mark.parametrize(
+    ("clause", "is_asked"), [("it is about soup", False), ("the buyer lives abroad", True)]
+)
+def test_a_clause_with_a_subject_of_its_own_is_also_asked_as_a_question(
+    clause, is_asked, read, vocabulary
+):
+    probabilities(FOOD, doc=lt.parse(f"```(M:str)``` {{{{let a = [[{clause}]]}}}}"))
+
+    assert ("Answer yes or no" in vocabulary.decode(read)) is is_asked
+
+
 def test_one_lost_character_leaves_a_text_without_spaces_readable():
     text = "明天上午十点在院子里大扫除\ufffd请大家带上手套和扫帚准时参加"
 
