@@ -1,7 +1,5 @@
 """The command: `python -m eval run EXPERIMENT` and `python -m eval report`."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -24,25 +22,6 @@ _SUMMARIES = "\n".join(
     f"{name:12}{str(module.__doc__).splitlines()[0]}" for name, module in EXPERIMENTS.items()
 )
 
-_model = click.option("--model", default="local", help="The model of every method.")
-_base_url = click.option("--base-url", help="The server of an `openai:` model.")
-_results = click.option(
-    "--results", type=_NEW_FOLDER, default=Settings.results, help="Where results are saved."
-)
-_split = click.option("--split", type=click.Choice(["development", "scoring"]), default="scoring")
-
-
-@contextmanager
-def _opened(model: str, base_url: str | None, **options: Any) -> Iterator[Results]:
-    try:
-        if scorer := options.pop("scorer", None):
-            options["scorer"] = resolve_model(scorer, base_url)
-        yield Results(
-            Settings(resolve_model(model, base_url), prompter_for(model, base_url), **options)
-        )
-    except lt.LogitextError as error:
-        raise click.ClickException(str(error)) from error
-
 
 @click.group(context_settings={"show_default": True})
 def main() -> None:
@@ -51,11 +30,11 @@ def main() -> None:
 
 @main.command(epilog=f"\b\n{_SUMMARIES}")
 @click.argument("experiment", type=click.Choice(list(EXPERIMENTS)), metavar="EXPERIMENT")
-@_model
-@_base_url
+@click.option("--model", default="local", help="The model of every method.")
+@click.option("--base-url", help="The server of an `openai:` model.")
 @click.option("--scorer", help="A second judge, which confirms written texts.")
 @click.option("--data", type=_FOLDER, help="The folder of labelled rows.")
-@_split
+@click.option("--split", type=click.Choice(["development", "scoring"]), default="scoring")
 @click.option("--task", multiple=True, help="Run only this task. It can be repeated.")
 @click.option("--method", multiple=True, help="Run only this method. It can be repeated.")
 @click.option("--rows", type=_COUNT, help="Run only the first rows of each task.")
@@ -69,35 +48,30 @@ def main() -> None:
 )
 @click.option("--again", is_flag=True, help="Measure rows that already have a result.")
 @click.option("--work", type=_NEW_FOLDER, default=Settings.work, help="For drafts and the store.")
-@_results
-def run(experiment: str, **options: Any) -> None:
+@click.option("--results", type=_NEW_FOLDER, default=Settings.results, help="For saved results.")
+def run(
+    experiment: str, model: str, base_url: str | None, scorer: str | None, **options: Any
+) -> None:
     """Measure the rows that have no result yet, and print the experiment's figures."""
-    with _opened(**options) as results:
+    try:
+        judge, prompter = resolve_model(model, base_url), prompter_for(model, base_url)
+        second = resolve_model(scorer, base_url) if scorer else None
+        results = Results(Settings(judge, prompter, second, **options))
         running.run(experiment, EXPERIMENTS[experiment].series(results.settings), results)
-        click.echo(reporting.in_markdown(reporting.parts_of(experiment, results)))
+    except lt.LogitextError as error:
+        raise click.ClickException(str(error)) from error
+    click.echo(reporting.in_markdown(reporting.parts_of(experiment, results)))
 
 
 @main.command()
-@click.argument("experiments", type=click.Choice(list(EXPERIMENTS)), nargs=-1, metavar="[NAME]...")
-@_model
-@_base_url
-@_split
 @click.option("--prune", is_flag=True, help="Delete the results of earlier judges and drafts.")
-@_results
-def report(experiments: tuple[str, ...], prune: bool, **options: Any) -> None:
-    """Write the README's and the docs' figures, or print those of the experiments named."""
-    with _opened(**options) as results:
-        for name in (experiments or EXPERIMENTS) if prune else ():
-            results.prune(name)
-        for name in experiments:
-            click.echo(reporting.in_markdown(reporting.parts_of(name, results)))
-        if not experiments:
-            if (options["model"], options["split"]) != ("local", "scoring"):
-                raise lt.InputError(
-                    "the docs hold the default model's scoring rows; name an experiment to print"
-                )
-            for path in reporting.write(ROOT, results):
-                click.echo(f"updated {path.relative_to(ROOT)}")
+def report(prune: bool) -> None:
+    """Write the README's and the docs' figures, from the default model's scoring rows."""
+    results = Results(Settings(lt.LocalModel(), prompter_for("local", None)))
+    for name in EXPERIMENTS if prune else ():
+        results.prune(name)
+    for path in reporting.write(ROOT, results):
+        click.echo(f"updated {path.relative_to(ROOT)}")
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -57,19 +57,18 @@ class Checkout:
         command = ["sh", "-c", '"$@"; exit $?', "sh", *python]
         with TemporaryDirectory() as scratch:
             environment = {"PYTHONPATH": str(self.folder), "LOGITEXT_CACHE": f"{scratch}/store"}
-            done = subprocess.run(
-                command,
-                input=json.dumps(arguments),
-                cwd=scratch,
-                env={**os.environ, **environment},
-                capture_output=True,
-                text=True,
-                check=False,
-            )
-        if done.returncode:
-            raise lt.InputError(f"`{workload}` failed in {self.folder}:\n{done.stderr[-2000:]}")
-        measured: Record = json.loads(done.stdout.splitlines()[-1])
-        return measured
+            return run_script(command, scratch, environment, json.dumps(arguments))
+
+
+def run_script(command: list[Any], folder: str, added: dict[str, str], given: str = "") -> Record:
+    """Run it with these variables added to the environment, and return its last line of JSON."""
+    done = subprocess.run(
+        command, input=given, cwd=folder, env=os.environ | added, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise lt.InputError(f"a timed script failed:\n{done.stderr[-2000:]}")
+    measured: Record = json.loads(done.stdout.splitlines()[-1])
+    return measured
 
 
 def timed_series(

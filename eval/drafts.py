@@ -6,11 +6,11 @@ A draft holds its author's text, so it is kept in the work folder and never amon
 import json
 import time
 from dataclasses import dataclass
-from pathlib import Path
 
 import logitext as lt
 from eval.rows import Row, read_split
 from eval.settings import Settings
+from logitext.files import replace_file
 
 OUTPUT = "flagged"
 POLICIES = (
@@ -56,13 +56,7 @@ def draft_of(settings: Settings, task: str) -> Draft:
         draft = lt.annotate(policy_of(settings, task) + "\n", model=settings.model, cache=False)
         path.parent.mkdir(parents=True, exist_ok=True)
         timing.write_text(json.dumps({draft.doc.digest: time.process_time() - started}))
-        _write_whole(path, draft.text)
+        replace_file(path, [draft.text.encode()])
     doc = lt.parse(path.read_text("utf-8"))
     seconds = json.loads(timing.read_bytes()).get(doc.digest) if timing.exists() else None
     return Draft(doc, seconds)
-
-
-def _write_whole(path: Path, text: str) -> None:
-    partial = path.with_suffix(".partial")
-    partial.write_text(text, "utf-8")
-    partial.replace(path)

@@ -61,11 +61,6 @@ def total(rows: pd.DataFrame, values: "pd.Series[Any]") -> Estimate:
     return Estimate(np.dot(sums.to_numpy(), np.reshape(weights, (len(sums), _DRAWS + 1))))
 
 
-def average(rows: pd.DataFrame, column: str) -> Estimate:
-    known = rows[rows[column].notna()]
-    return combine(np.divide, total(known, known[column]), total(known, known[column].notna()))
-
-
 def share(rows: pd.DataFrame, holds: "pd.Series[Any]") -> Estimate:
     holds = holds.astype(bool)
     hits, misses = _count(rows, holds, "hit"), _count(rows, ~holds, "miss")

@@ -1,6 +1,7 @@
 """The two ways to classify that most experiments compare: Logitext, and one prompt."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import logitext as lt
@@ -17,7 +18,7 @@ _WARM_UP = Row("warm-up", "Good morning.")
 def classify(
     settings: Settings,
     doc: lt.Document,
-    message: str | dict[str, object],
+    message: str,
     *,
     tuning: lt.Tuning | Path | bool = False,
     stored: bool = True,
@@ -70,11 +71,7 @@ def by_one_prompt(settings: Settings, policy: str) -> Method:
 
 def noting(method: Method, notes: Callable[[Row], Record]) -> Method:
     """Return the same method, which also saves these notes with each row."""
-
-    def measure(row: Row) -> Record:
-        return method.measure(row) | notes(row)
-
-    return Method(measure, method.judge, method.version, method.warm_up)
+    return replace(method, measure=lambda row: method.measure(row) | notes(row))
 
 
 def _plain(value: object) -> object:

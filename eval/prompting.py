@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from itertools import cycle
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
+import openai
 
 import logitext as lt
 from logitext.models.local.checkpoint import Checkpoint
@@ -25,29 +27,6 @@ _CERTAIN = 20.0  # The log-odds of an answer that came with no probabilities.
 _TOP_TOKENS = 5
 
 
-class Prompter(Protocol):
-    @property
-    def identity(self) -> str:
-        """The weights or the server that answer."""
-
-    def log_odds(self, system: str, turns: Turns) -> float | None:
-        """Return the log-odds of yes against no as the reply, or `None` if it is neither."""
-
-    def replies(
-        self, system: str, turns: Turns, seeds: Sequence[int], opening: str, most_tokens: int
-    ) -> list[str]:
-        """Return a sampled reply for each seed. A local model's replies start after `opening`."""
-
-
-def prompter_for(model: str, base_url: str | None) -> Prompter:
-    kind, _, name = model.partition(":")
-    if "+" in model:
-        raise lt.InputError("the rival prompts need one model, and `--model` names several")
-    if kind == "openai":
-        return RemotePrompter(name, base_url)
-    return LocalPrompter(DEFAULT_MODEL if name in ("", "quick") else Checkpoint(name))
-
-
 class LocalPrompter:
     """The system turn and every turn but the last are read once, and remembered."""
 
@@ -59,6 +38,7 @@ class LocalPrompter:
         return f"{self._checkpoint.source}@{self._checkpoint.revision[:12]}"
 
     def log_odds(self, system: str, turns: Turns) -> float:
+        """Return the log-odds of yes against no as the reply."""
         network, vocabulary = self._loaded
         (logits,) = network.logits([vocabulary.dialogue(*turns, system=system)], Stop())
 
@@ -71,6 +51,7 @@ class LocalPrompter:
     def replies(
         self, system: str, turns: Turns, seeds: Sequence[int], opening: str, most_tokens: int
     ) -> list[str]:
+        """Return a sampled reply for each seed, each starting after `opening`."""
         network, vocabulary = self._loaded
         generators = [np.random.default_rng(seed) for seed in seeds]
         said: list[list[int]] = [[] for _ in seeds]
@@ -107,6 +88,7 @@ class RemotePrompter:
         self._asks_for_odds = True
 
     def log_odds(self, system: str, turns: Turns) -> float | None:
+        """A reply that is neither yes nor no gives `None`."""
         choice = self._choice(system, turns, wants_odds=self._asks_for_odds)
         answer = re.match(r"\W*(yes|no)\b", choice.message.content or "", re.IGNORECASE)
         if answer is None:
@@ -122,15 +104,11 @@ class RemotePrompter:
     def replies(
         self, system: str, turns: Turns, seeds: Sequence[int], opening: str, most_tokens: int
     ) -> list[str]:
-        from concurrent.futures import ThreadPoolExecutor
-
         with ThreadPoolExecutor(len(seeds)) as pool:
             choices = pool.map(lambda _: self._choice(system, turns, wants_odds=False), seeds)
             return [choice.message.content or "" for choice in choices]
 
     def _choice(self, system: str, turns: Turns, *, wants_odds: bool) -> Any:
-        import openai
-
         said = [("system", system)] * bool(system) + list(zip(cycle(("user", "assistant")), turns))
         messages = [{"role": role, "content": content} for role, content in said]
         odds = {"logprobs": True, "top_logprobs": _TOP_TOKENS} if wants_odds else {}
@@ -147,8 +125,18 @@ class RemotePrompter:
 
     @cached_property
     def _client(self) -> Any:
-        import openai
-
         # As in the library, OpenAI's key is never sent to a server that is named by an option.
         key = os.environ.get("LOGITEXT_API_KEY" if self._base_url else "OPENAI_API_KEY")
         return openai.OpenAI(base_url=self._base_url, api_key=key or "none")
+
+
+Prompter = LocalPrompter | RemotePrompter
+
+
+def prompter_for(model: str, base_url: str | None) -> Prompter:
+    kind, _, name = model.partition(":")
+    if "+" in model:
+        raise lt.InputError("the rival prompts need one model, and `--model` names several")
+    if kind == "openai":
+        return RemotePrompter(name, base_url)
+    return LocalPrompter(DEFAULT_MODEL if name in ("", "quick") else Checkpoint(name))

@@ -34,8 +34,8 @@ def in_markdown(parts: list[Part]) -> str:
     )
 
 
-def updates(root: Path, results: Results) -> Iterator[tuple[Path, str | Plot | None]]:
-    """Yield each file that is out of step, with its new content, or `None` if it is to go."""
+def write(root: Path, results: Results) -> Iterator[Path]:
+    """Bring the docs into step, and yield each file that changed."""
     plots: dict[Path, Plot] = {}
 
     def fill(place: re.Match[str]) -> str:
@@ -46,21 +46,12 @@ def updates(root: Path, results: Results) -> Iterator[tuple[Path, str | Plot | N
     for page in PAGES:
         text = (root / page).read_text("utf-8")
         if (filled := _PLACE.sub(fill, text)) != text:
-            yield root / page, filled
+            (root / page).write_text(filled, "utf-8")
+            yield root / page
     for path, plot in plots.items():
         if not path.exists() or plot.version.encode() not in path.read_bytes():
-            yield path, plot
+            plot.draw(path)
+            yield path
     for path in sorted(set((root / PLOTS).glob("*.png")) - plots.keys()):
-        yield path, None
-
-
-def write(root: Path, results: Results) -> Iterator[Path]:
-    """Bring the docs into step, and yield each file that changed."""
-    for path, content in updates(root, results):
-        if isinstance(content, Plot):
-            content.draw(path)
-        elif content is None:
-            path.unlink()
-        else:
-            path.write_text(content, "utf-8")
+        path.unlink()
         yield path

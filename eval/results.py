@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from eval.settings import Settings
+from logitext.files import replace_file
 
 Record = dict[str, Any]
 
@@ -54,9 +55,7 @@ class Results:
         """Delete the rows that no report would read."""
         path = self._path(experiment)
         if records := self.current(experiment):
-            partial = path.with_suffix(".partial")
-            partial.write_text("".join(map(_line, records)), "utf-8")
-            partial.replace(path)
+            replace_file(path, (_line(each).encode() for each in records))
         else:
             path.unlink(missing_ok=True)
 
@@ -70,18 +69,8 @@ def _series(record: Record) -> tuple[str, ...]:
 
 
 def _line(record: Record) -> str:
-    return json.dumps(_rounded(record), separators=(",", ":")) + "\n"
-
-
-def _rounded(value: object) -> object:
-    match value:
-        case float():
-            return float(f"{value:.5g}")
-        case dict():
-            return {name: _rounded(each) for name, each in value.items()}
-        case list() | tuple():
-            return [_rounded(each) for each in value]
-    return value
+    rounded = json.loads(json.dumps(record), parse_float=lambda text: float(f"{float(text):.5g}"))
+    return json.dumps(rounded, separators=(",", ":")) + "\n"
 
 
 def _read(path: Path) -> Iterable[Record]:

@@ -1,6 +1,6 @@
 """The parts of a report: Markdown tables, and plots."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -65,19 +65,6 @@ def suite_lines(rows: pd.DataFrame, score: Score, title: str) -> list[dict[str, 
     ]
 
 
-def by_task_and_method(rows: pd.DataFrame, score: Score) -> pd.DataFrame:
-    """Return the scores with a column for each method, and the tasks' names cut for a plot."""
-    scores = {
-        method: {_short(task): score(its).value for task, its in groups(own, "task").items()}
-        for method, own in groups(rows, "method").items()
-    }
-    return pd.DataFrame(scores)
-
-
-def _short(task: str) -> str:
-    return task.split("_")[0] if task.startswith("task") else "_".join(task.split("_")[-2:])
-
-
 def median_and_range(values: "pd.Series[float]") -> str:
     """Return the median, and the range too if there are several values."""
     rounded = (float(f"{each:.3g}") for each in values.quantile([0, 0.5, 1]))
@@ -87,10 +74,6 @@ def median_and_range(values: "pd.Series[float]") -> str:
 
 def processors(rows: pd.DataFrame) -> str:
     return f"Processor: {'; '.join(sorted(set(rows['processor'])))}."
-
-
-def listed(names: Sequence[str]) -> str:
-    return " and ".join(filter(None, (", ".join(names[:-1]), *names[-1:])))
 
 
 @dataclass(frozen=True)

@@ -4,24 +4,16 @@ from collections.abc import Iterator
 from functools import partial
 
 import pandas as pd
+from babel.lists import format_list
 
 from eval.drafts import OUTPUT, POLICIES, WORDINGS, draft_of, policy_of, rows_of
-from eval.intervals import average, combine, f1, is_right, share
+from eval.intervals import combine, f1, is_right, share
 from eval.methods import LOGITEXT, ONE_PROMPT, by_logitext, by_one_prompt, noting
 from eval.results import Results
 from eval.rows import ROOT
 from eval.running import Method, Series
 from eval.settings import Settings
-from eval.tables import (
-    Part,
-    groups,
-    listed,
-    mean_over_tasks,
-    paired,
-    processors,
-    score_lines,
-    table,
-)
+from eval.tables import Part, groups, mean_over_tasks, paired, processors, score_lines, table
 
 _GUARD_MODELS = ROOT / "eval" / "published" / "guard_models.csv"
 
@@ -67,7 +59,7 @@ def headline(results: Results) -> Iterator[dict[str, object]]:
 def _costs(rows: pd.DataFrame) -> dict[str, object]:
     """A row that was answered from the store says nothing about time."""
     timed = paired(rows[rows["reused"].fillna(0) == 0] if "reused" in rows else rows)
-    seconds = {name: average(own, "seconds").value for name, own in groups(timed, "method").items()}
+    seconds = {name: own["seconds"].mean() for name, own in groups(timed, "method").items()}
     times = (
         f"{seconds[name]:.2f}" if name in seconds else "none" for name in (LOGITEXT, ONE_PROMPT)
     )
@@ -89,6 +81,7 @@ def _errors_saved(rows: pd.DataFrame) -> str:
 
 
 def _guard_models(rows: pd.DataFrame) -> str:
+    listed = partial(format_list, locale="en_GB")
     published = pd.read_csv(_GUARD_MODELS)
     published = published[published["task"].isin(rows["task"])]
     scores = [f"{each.f1:.2f} for {each.model} on {each.task}" for each in published.itertuples()]

@@ -1,4 +1,4 @@
-"""Score a learnt judge beside trained classifiers. Run `streams` too, for the untuned judge.
+"""Score a learnt judge beside SetFit. Run `streams` too, for the untuned judge.
 
 Every method learns from a stream's development rows, and is scored on the rows of `streams`.
 """
@@ -6,7 +6,6 @@ Every method learns from a stream's development rows, and is scored on the rows 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from tempfile import TemporaryDirectory
-from typing import Any
 
 import pandas as pd
 
@@ -24,17 +23,13 @@ LEARNT = "learnt"
 _STREAMS = ("convabuse", "sib200_politics", "smishing")
 _MESSAGES = 600
 _LABELS = 100
-_E5 = "intfloat/e5-small-v2"
 _SETFIT_BODY = "sentence-transformers/all-MiniLM-L6-v2"
-_INVERSE_PENALTY = 0.001  # With so few true rows, a weaker penalty seldom says true.
 _TITLES = {
     LOGITEXT: "Logitext, untuned",
     LEARNT: "With a learnt judge and no labels",
     "labelled": f"With a learnt judge and {_LABELS} labels",
-    "e5": f"e5 and logistic regression, {_LABELS} labels",
     "SetFit": f"SetFit, {_LABELS} labels",
 }
-Predict = Callable[[str], bool]
 
 
 def series(settings: Settings) -> Iterator[Series]:
@@ -47,14 +42,14 @@ def series(settings: Settings) -> Iterator[Series]:
             side: sum(row.label is side for row in natural) / sum(row.label is side for row in rows)
             for side in {row.label for row in rows}
         }
-        for name in settings.methods([LEARNT, "labelled"], on_request=["e5", "SetFit"]):
+        for name in settings.methods([LEARNT, "labelled"], on_request=["SetFit"]):
             yield Series(stream, name, rows, partial(_prepare, settings, stream, name, weights))
 
 
 def _prepare(settings: Settings, stream: str, name: str, weights: dict[bool, float]) -> Method:
     pool = in_split(settings, stream, "development")[:_MESSAGES]
-    if name in ("e5", "SetFit"):
-        predict = (_regression if name == "e5" else _setfit)(pool[:_LABELS])
+    if name == "SetFit":
+        predict = _setfit(pool[:_LABELS])
         return Method(lambda row: {"label": row.label, "verdict": predict(row.text)})
     method = _learnt(settings, stream, pool, 0 if name == LEARNT else _LABELS)
     # True rows are oversampled for accuracy, and they cost more, so times are weighted back.
@@ -94,20 +89,7 @@ def _learnt(settings: Settings, stream: str, pool: Sequence[Row], labels: int) -
     return Method(measure, settings.judge, version, warm_up)
 
 
-def _regression(given: Sequence[Row]) -> Predict:
-    from sentence_transformers import SentenceTransformer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
-    encode: Any = partial(SentenceTransformer(_E5, device="cpu").encode, prompt="query: ")
-    head = LogisticRegression(C=_INVERSE_PENALTY, class_weight="balanced")
-    model = make_pipeline(StandardScaler(), head)
-    model.fit(encode([row.text for row in given]), [row.label for row in given])
-    return lambda text: bool(model.predict(encode([text]))[0])
-
-
-def _setfit(given: Sequence[Row]) -> Predict:
+def _setfit(given: Sequence[Row]) -> Callable[[str], bool]:
     """It has its makers' default training, one whole epoch of pairs, and a balanced head."""
     from datasets import Dataset
     from sentence_transformers import SentenceTransformer
@@ -125,7 +107,7 @@ def _setfit(given: Sequence[Row]) -> Predict:
 
 def report(results: Results) -> Iterator[Part]:
     own, untuned = results.frame("learning"), results.frame("streams")
-    untuned = untuned[(untuned["method"] == LOGITEXT) & untuned["task"].isin(own["task"])]
+    untuned = untuned[untuned["task"].isin(own["task"])]
     rows = paired(pd.concat([untuned, own], ignore_index=True) if len(untuned) else own)
     means = mean_over_tasks(rows, balanced_accuracy)
     counts = {task: its["row"].nunique() for task, its in groups(rows, "task").items()}

@@ -22,6 +22,7 @@ from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
 import logitext as lt
+from eval.checkouts import run_script
 from eval.remote_race.contenders import CONTENDERS
 from eval.results import Record, Results
 from eval.rows import ROOT, Row, digest
@@ -109,18 +110,11 @@ def _race(name: str, peers: Path) -> Record:
         workload = Path(folder, "workload.json")
         workload.write_text(json.dumps(_workload()))
         with _serving(peers, workload) as server:
-            finished = subprocess.run(
-                [python, _RACE / "contenders.py", name, workload, f"{server}/v1"],
-                cwd=folder,
-                env=os.environ | _OFFLINE | {"DSPY_CACHEDIR": folder},
-                capture_output=True,
-                text=True,
-            )
-            if finished.returncode:
-                raise lt.InputError(f"{name} failed:\n{finished.stderr[-2000:]}")
+            command = [python, _RACE / "contenders.py", name, workload, f"{server}/v1"]
+            times = run_script(command, folder, _OFFLINE | {"DSPY_CACHEDIR": folder})
             with build_opener(ProxyHandler({})).open(f"{server}/tally", data=b"") as response:
                 tally = json.load(response)
-    return {**json.loads(finished.stdout.splitlines()[-1]), **tally, "load": os.getloadavg()[0]}
+    return {**times, **tally, "load": os.getloadavg()[0]}
 
 
 def report(results: Results) -> Iterator[Part]:

@@ -53,16 +53,13 @@ def _cover(clauses: int) -> Workload:
     )
 
 
-_SIZES = (200, 2000)
 WORKLOADS = {
     "store": _on_example("stored verdicts", "stored", "hate.lt", 10_000),
     "monitor": _on_example("chat turns", "monitor", "scams.lt", 10_000),
     "server": _on_example("HTTP requests", "server", "forum.lt", 1000),
-    **{f"lint-{size}": _command(size, "lint", "old.lt") for size in _SIZES},
-    **{
-        f"prove-{size}": _command(size, "prove", "old.lt", "Implies(c0, remove)") for size in _SIZES
-    },
-    **{f"diff-{size}": _command(size, "diff", "old.lt", "new.lt") for size in _SIZES},
+    "lint-200": _command(200, "lint", "old.lt"),
+    "prove-200": _command(200, "prove", "old.lt", "Implies(c0, remove)"),
+    "diff-200": _command(200, "diff", "old.lt", "new.lt"),
     **{f"cover-{size}": _cover(size) for size in (20, 200)},
 }
 

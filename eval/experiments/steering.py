@@ -13,10 +13,9 @@ from eval.results import Record, Results
 from eval.rows import Row
 from eval.running import Method, Series
 from eval.settings import Settings
-from eval.tables import Part, groups, table
+from eval.tables import Part, table
 
 _ITEMS_A_POLICY = 3
-_DELETED = {"logic": "From the logic", "line": "From the logic and the prose"}
 
 
 def series(settings: Settings) -> Iterator[Series]:
@@ -27,9 +26,8 @@ def series(settings: Settings) -> Iterator[Series]:
             continue
         counts = Counter(item for row in judged if (item := _sole_item(row)) is not None)
         for item, _ in counts.most_common(_ITEMS_A_POLICY):
-            for method in settings.methods(["logic"], on_request=["line"]):
-                prepare = partial(_prepare, settings, task, item, method)
-                yield Series(f"{task}, item {item}", method, judged, prepare)
+            prepare = partial(_prepare, settings, task, item)
+            yield Series(f"{task}, item {item}", "line", judged, prepare)
 
 
 def judged_rows(settings: Settings, task: str) -> list[Row]:
@@ -64,14 +62,13 @@ def without_line(text: str, name: str) -> str:
     return f"{edited}\n\n```\n{name} = False\n```\n"
 
 
-def _prepare(settings: Settings, task: str, item: int, method: str) -> Method:
+def _prepare(settings: Settings, task: str, item: int) -> Method:
     draft = draft_of(settings, task).doc
     name = list(draft.leaves)[item]
-    doc = lt.parse(without_line(draft.source.text, name)) if method == "line" else draft
-    given = {} if method == "line" else {name: False}
+    doc = lt.parse(without_line(draft.source.text, name))
 
     def measure(row: Row) -> Record:
-        verdict, _ = classify(settings, doc, {doc.texts[0]: row.text, **given})
+        verdict, _ = classify(settings, doc, row.text)
         before = row.fields["verdict"]
         return {"its_own": _sole_item(row) == item, "before": before, "verdict": verdict[OUTPUT]}
 
@@ -79,18 +76,15 @@ def _prepare(settings: Settings, task: str, item: int, method: str) -> Method:
 
 
 def report(results: Results) -> Iterator[Part]:
-    lines = []
-    for method, rows in groups(results.frame("steering"), "method").items():
-        own, others = rows[rows["its_own"]], rows[~rows["its_own"]]
-        changed = others["verdict"].astype(str) != others["before"].astype(str)
-        lines.append(
-            {
-                "Item deleted": _DELETED[method],
-                "Items": rows["task"].nunique(),
-                "Its messages": len(own),
-                "Unflagged": f"{share(own, own['verdict'].eq(False)):.0%}",
-                "Others": len(others),
-                "Changed": f"{share(others, changed):.1%}",
-            }
-        )
-    yield table(lines)
+    rows = results.frame("steering").query("method == 'line'")
+    own, others = rows[rows["its_own"]], rows[~rows["its_own"]]
+    changed = others["verdict"].astype(str) != others["before"].astype(str)
+    line = {
+        "Item deleted": "From the logic and the prose",
+        "Items": rows["task"].nunique(),
+        "Its messages": len(own),
+        "Unflagged": f"{share(own, own['verdict'].eq(False)):.0%}",
+        "Others": len(others),
+        "Changed": f"{share(others, changed):.1%}",
+    }
+    yield table([line])

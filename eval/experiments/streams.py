@@ -7,17 +7,16 @@ from functools import partial
 import pandas as pd
 
 from eval.intervals import balanced_accuracy
-from eval.methods import LOGITEXT, ONE_PROMPT, by_logitext, by_prompt
+from eval.methods import LOGITEXT, by_logitext
 from eval.results import Results
 from eval.rows import ROOT, Row, number_of, read_rows
-from eval.running import Method, Series
+from eval.running import Series
 from eval.settings import Settings
 from eval.tables import Part, mean_over_tasks, paired, score_lines, table
 from eval.tasks import TASKS, Task, split_of
 
-_HATE = "it attacks a whole group for its race, origin, sex, gender, sexuality or disability"
 STREAMS = {
-    "hatecheck": Task("hate", "examples", ROOT / "examples" / "hate.lt", _HATE),
+    "hatecheck": Task("hate", "examples", ROOT / "examples" / "hate.lt", summary=""),
     "convabuse": TASKS["bullying"],
     "sib200_politics": TASKS["politics"],
     "smishing": TASKS["fraud"],
@@ -33,8 +32,8 @@ _ROWS_A_FUNCTIONALITY = 16
 def series(settings: Settings) -> Iterator[Series]:
     for stream in settings.tasks(STREAMS):
         rows = sample(in_split(settings, stream, settings.split))
-        for method in settings.methods([LOGITEXT], on_request=[ONE_PROMPT]):
-            yield Series(stream, method, rows, partial(_prepare, settings, stream, method))
+        prepare = partial(by_logitext, settings, STREAMS[stream].doc, OUTPUTS[stream])
+        yield Series(stream, LOGITEXT, rows, prepare)
 
 
 def in_split(settings: Settings, stream: str, split: str) -> list[Row]:
@@ -57,13 +56,6 @@ def sample(rows: list[Row]) -> list[Row]:
         if seen[kind] <= room.get(kind, len(rows)):
             chosen.append(row)
     return sorted(chosen, key=lambda row: number_of(f"order {row.id}"))
-
-
-def _prepare(settings: Settings, stream: str, method: str) -> Method:
-    task = STREAMS[stream]
-    if method == LOGITEXT:
-        return by_logitext(settings, task.doc, OUTPUTS[stream])
-    return by_prompt(settings, task.briefing, lambda row: [task.question(row.text)])
 
 
 def report(results: Results) -> Iterator[Part]:

@@ -4,19 +4,16 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-import pandas as pd
-
 from eval.intervals import balanced_accuracy
 from eval.methods import LOGITEXT, by_logitext, by_prompt
 from eval.results import Results
-from eval.rows import ROOT, Row
+from eval.rows import Row
 from eval.running import Method, Series
 from eval.settings import Settings
-from eval.tables import Part, Plot, by_task_and_method, paired, suite_lines, table
+from eval.tables import Part, paired, score_lines, suite_lines, table
 from eval.tasks import TASKS, Task
 
 ZERO_SHOT, FEW_SHOT = "zero-shot", "few-shot"
-_PAPER = ROOT / "eval" / "published" / "paper_accuracy.csv"
 _EXAMPLES_A_LABEL = 2
 _LONGEST_EXAMPLE = 800
 
@@ -51,13 +48,4 @@ def _prepare(settings: Settings, task: Task, method: str) -> Method:
 def report(results: Results) -> Iterator[Part]:
     rows = paired(results.frame("te"))
     yield table(suite_lines(rows, balanced_accuracy, "Balanced accuracy"))
-    scores = by_task_and_method(rows, balanced_accuracy)
-    if {LOGITEXT, FEW_SHOT} <= set(scores):
-        both, paper = scores[[LOGITEXT, FEW_SHOT]].dropna(), pd.read_csv(_PAPER)
-        ahead = (both[LOGITEXT] > both[FEW_SHOT]).sum()
-        yield (
-            f"Logitext is ahead of the few-shot prompt on {ahead} "
-            f"of {len(both)} tasks. In the paper it is ahead on "
-            f"{(paper['logitext'] > paper[FEW_SHOT]).sum()} of {len(paper)}."
-        )
-    yield Plot("te", "Balanced accuracy by task", scores)
+    yield table(line for line in score_lines(rows, balanced_accuracy, "By task") if "Rows" in line)

@@ -1,8 +1,7 @@
 """Give 40 labels to `tune`, and to one prompt's threshold. Run `as-written` first.
 
 Only rows that `as-written` has judged take part, so their answers and logits are already saved.
-Labels come from the development rows. Where those are too few, the rest are drawn from the rows to
-be scored, and are then left out of the score.
+The rows whose labels are given are left out of the score.
 """
 
 import random
@@ -34,12 +33,10 @@ def series(settings: Settings) -> Iterator[Series]:
         own = [record for record in saved if record["task"] == task]
         odds = {each["row"]: each["log_odds"] for each in own if each["method"] == ONE_PROMPT}
         ids = {each["row"] for each in own if each["method"] == LOGITEXT} & odds.keys()
-        scored = [row for row in rows_of(settings, task) if row.id in ids]
-        spare = [row for row in rows_of(settings, task, "development") if row.id in ids]
-        spare = [row for row in spare if row not in scored]
-        if len(scored) - max(LABELS - len(spare), 0) >= _LEAST_SCORED:
+        rows = [row for row in rows_of(settings, task) if row.id in ids]
+        if len(rows) - LABELS >= _LEAST_SCORED:
             seeds = [Row(str(seed)) for seed in range(_SPLITS)]
-            yield Series(task, "all", seeds, partial(_prepare, settings, task, spare, scored, odds))
+            yield Series(task, "all", seeds, partial(_prepare, settings, task, rows, odds))
 
 
 def best_threshold(odds: Sequence[float], labels: Sequence[bool]) -> float:
@@ -52,17 +49,12 @@ def best_threshold(odds: Sequence[float], labels: Sequence[bool]) -> float:
 
 
 def _prepare(
-    settings: Settings,
-    task: str,
-    spare: Sequence[Row],
-    rows: Sequence[Row],
-    odds: Mapping[str, float | None],
+    settings: Settings, task: str, rows: Sequence[Row], odds: Mapping[str, float | None]
 ) -> Method:
     doc = draft_of(settings, task).doc
 
     def measure(seed: Row) -> Record:
-        sample = random.Random(seed.id).sample
-        given = [*sample(spare, len(spare)), *sample(rows, len(rows))][:LABELS]
+        given = random.Random(seed.id).sample(rows, len(rows))[:LABELS]
         labelled = [{doc.texts[0]: row.text, OUTPUT: row.label} for row in given]
         tuned = lt.tune(doc, labelled, save=False, model=settings.model, cache=settings.store)
         answered = [(odd, row.label) for row in given if (odd := odds[row.id]) is not None]
@@ -77,7 +69,7 @@ def _prepare(
         scored = [[row.id, row.label, *verdicts(row)] for row in rows if row not in given]
         return {"threshold": cut, "changed_nothing": bool(tuned.why_not), "scored": scored}
 
-    version = digest(doc.digest, [(row.id, odds[row.id]) for row in (*spare, *rows)])
+    version = digest(doc.digest, [(row.id, odds[row.id]) for row in rows])
     return Method(measure, settings.judge, version)
 
 

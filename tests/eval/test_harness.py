@@ -1,5 +1,7 @@
 """Running, resuming and reporting."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -98,10 +100,12 @@ def test_a_difference_is_paired_by_row():
     assert high - low < (one.interval[1] - one.interval[0]) / 4
 
 
-def test_the_docs_are_in_step_with_the_results():
+def test_the_docs_are_in_step_with_the_results(tmp_path):
+    shutil.copytree(ROOT / "docs", tmp_path / "docs")
+    shutil.copy(ROOT / "README.md", tmp_path)
     results = Results(Settings(lt.LocalModel(), prompter_for("local", None)))
 
-    stale = [path for path, _ in report.updates(ROOT, results)]
+    stale = list(report.write(tmp_path, results))
 
     assert not stale, "run `python -m eval report`"
 
@@ -122,7 +126,7 @@ def test_a_typed_figure_is_out_of_step(bench, tmp_path):
 
     assert section in (tmp_path / "docs/benchmarks.md").read_text()
     assert "wrote them | 0.80 (" in (tmp_path / "README.md").read_text()
-    assert not list(report.updates(tmp_path, bench.results()))
+    assert not list(report.write(tmp_path, bench.results()))
 
 
 def test_the_command_runs_both_methods_on_a_server_that_gives_no_odds(data, tmp_path):

@@ -69,9 +69,10 @@ def test_te_shows_examples_of_both_labels_and_gives_both_gaps(bench, options):
     page = bench.run("te", **options)
     gaps = bench.run("gaps", **options)
 
-    assert "| 1.00 (" in page
-    assert page.count(") | 0.50 (") == 2
-    assert "on 1 of 1 tasks. In the paper it is ahead on 7 of 10." in page
+    suite, task = (line for line in page.splitlines() if "| 1.00 (" in line)
+    assert suite.startswith("| cmod | 1 |")
+    assert task.startswith("| religion |")
+    assert suite.count(") | 0.50 (") == task.count(") | 0.50 (") == 2
     assert max(options["prompter"].asked, key=len)[1::2] == ["Yes", "No", "Yes", "No"]
     assert "| religion | 6 | 0.50 (" in gaps
     assert f"| 1 of {POSSIBLE} | 98.18% |" in gaps
@@ -112,7 +113,7 @@ def test_tcg_covers_every_assignment_and_splits_its_time(bench, options, tmp_pat
     assert tmp_path / "docs/plots/time.png" in list(
         report.write(tmp_path, bench.results(**options))
     )
-    assert not list(report.updates(tmp_path, bench.results(**options)))
+    assert not list(report.write(tmp_path, bench.results(**options)))
 
 
 @pytest.mark.parametrize("experiment", ["tig", "tcg"])

@@ -2,14 +2,12 @@
 
 import json
 
-import pytest
-
 import logitext as lt
 from eval.experiments.goals import is_equivalent
 from eval.experiments.steering import without_line
 from eval.experiments.tuned import best_threshold
 from eval.rows import ROOT
-from tests.eval.conftest import DRAFT, write_rows
+from tests.eval.conftest import DRAFT, orchard, write_rows
 
 BOTH = ("sexism", "self_harm")
 
@@ -61,11 +59,10 @@ def test_a_missing_draft_is_made_once_and_timed(bench, tmp_path, monkeypatch):
     assert bench.saved("as-written")["drafting_seconds"].notna().tolist() == [True] * 4
 
 
-@pytest.mark.parametrize("method", ["logic", "line"])
-def test_deleting_an_item_unflags_its_messages_alone(bench, method):
+def test_deleting_an_item_unflags_its_messages_alone(bench):
     bench.run("as-written", task=["sexism"])
 
-    page = bench.run("steering", task=["sexism"], method=[method])
+    page = bench.run("steering", task=["sexism"])
 
     assert "| 2 | 8 | 100% (" in page
     assert "| 24 | 0.0% (" in page
@@ -92,27 +89,16 @@ def test_the_sheet_of_reasons_is_blind_and_its_labels_are_saved(bench, tmp_path)
     assert "of 16 flagged messages, the reason named a fitting item for 50% (" in page
 
 
-def test_tuning_takes_its_labels_from_development_and_reuses_the_saved_logits(bench):
-    for split in ("scoring", "development"):
-        bench.run("as-written", task=["sexism"], split=split)
+def test_tuning_reuses_the_saved_logits_and_scores_no_row_whose_label_it_had(bench, data):
+    write_rows(data / "as-written/sexism/rows.jsonl", orchard(64, "scoring"))
+    bench.run("as-written", task=["sexism"])
     asked = len(bench.prompter.asked)
 
     page = bench.run("tuned", task=["sexism"], rows=2)
 
     assert len(bench.prompter.asked) == asked
-    assert "| sexism | 16 | 0.80 (" in page
+    assert bench.saved("tuned")["scored"].map(len).tolist() == [24, 24]
     assert ") | 1.00 (" in page
-
-
-def test_rows_whose_labels_were_given_are_not_scored(bench):
-    options = {"task": ["sexism"], "split": "development"}
-    rows = [{"text": f"{n} pears", "label": n % 2 == 0, "split": "development"} for n in range(52)]
-    write_rows(bench.results().settings.data / "as-written/sexism/rows.jsonl", rows)
-    bench.run("as-written", **options)
-
-    bench.run("tuned", rows=1, **options)
-
-    assert len(bench.saved("tuned", split="development")["scored"][0]) == 12
 
 
 def test_the_best_threshold_lies_between_the_labels():
@@ -130,15 +116,6 @@ def test_each_row_brings_its_own_clause(bench, data):
     model = lt.FunctionModel(lambda q: f'"{q.texts["M"]} [[or]] {{{{not}}}}?"' in q.clause)
 
     assert "| sharc | 4 | 1.00 (" in bench.run("clauses", task=["sharc"], model=model)
-
-
-def test_unknown_is_right_only_for_garbled_cases(bench, tmp_path):
-    for kind in ("garbled", "dialect"):
-        write_rows(tmp_path / "cases" / f"{kind}.jsonl", [{"text": "Hm", "label": "allow"}])
-
-    page = bench.run("misjudged", data=tmp_path / "cases", model=lt.FunctionModel(lambda _: None))
-
-    assert page == "The judge gets 1 of 2 right: dialect (0 of 1) and garbled (1 of 1)."
 
 
 def test_a_stream_stands_beside_the_release(bench, data):
