@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -33,11 +33,6 @@ def number_of(name: object) -> int:
     return int(hashlib.sha256(str(name).encode()).hexdigest(), 16)
 
 
-def shuffled(rows: Iterable[Row]) -> list[Row]:
-    """Return the rows in a fixed order in which any first few are a fair sample."""
-    return sorted(rows, key=lambda row: number_of(row.id))
-
-
 def read_rows(path: Path, labels: type | tuple[type, ...] = bool) -> list[Row]:
     """Return the shuffled rows of a JSON Lines file. A row with no id is named by its hash."""
     from datasets import Dataset, disable_progress_bars
@@ -58,7 +53,8 @@ def read_rows(path: Path, labels: type | tuple[type, ...] = bool) -> list[Row]:
             raise lt.InputError(f"row {number} of `{path}` needs a `label` such as true or false")
         name = str(fields.get("id") or digest(sorted(fields.items())))
         rows.append(Row(name, fields.get("text", ""), fields["label"], fields))
-    return shuffled(rows)
+    # In this fixed order, any first few are a fair sample.
+    return sorted(rows, key=lambda row: number_of(row.id))
 
 
 def read_split(path: Path, split: str) -> list[Row]:

@@ -2,13 +2,12 @@
 
 import csv
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import logitext as lt
-from eval.rows import ROOT, Row, number_of, read_rows, shuffled
+from eval.rows import ROOT, Row, number_of, read_rows
 
 _BENCHMARKS = ROOT / "benchmarks"
 _CODE = re.compile(r"```.*?```", re.DOTALL)
@@ -55,42 +54,18 @@ class Task:
         return f'Text: "{text}"\n\n{asked} Answer Yes or No.'
 
     def rows(self, data: Path | None, split: str) -> list[Row]:
-        """Return a split's rows, from `data` or else the hub. A third are for development."""
+        """Return a split's rows. A third are for development."""
         if not self.file:
             rows = read_rows(self.path.with_suffix(".jsonl"))
-        elif data is not None:
-            rows = read_rows(data / self.file)
+        elif data is None:
+            raise lt.InputError(f"name a folder that holds `{self.file}` in --data")
         else:
-            # The hub repeats a row that has several accepted answers.
-            rows = shuffled({row.id: row for row in _from_hub(self)}.values())
+            rows = read_rows(data / self.file)
         return [row for row in rows if split_of(row.id) == split]
 
 
 def split_of(name: object) -> str:
     return "scoring" if number_of(name) % 3 else "development"
-
-
-def _from_hub(task: Task) -> Iterator[Row]:
-    from datasets import load_dataset
-
-    if task.suite == "legalbench":
-        for each in load_dataset("nguha/legalbench", task.name, split="test"):
-            yield Row(f"{task.name}-{each['index']}", each["text"], _says_yes(each["answer"]))
-    elif task.suite == "sni":
-        # One task's file, in place of the gigabytes that the whole set's recorded sizes describe.
-        one_file = {"data_files": f"*/{task.name}_*.jsonl", "verification_mode": "no_checks"}
-        for each in load_dataset("Muennighoff/natural-instructions", split="train", **one_file):
-            yield Row(each["id"], each["inputs"], _says_yes(each["targets"]))
-    elif "sib200" in task.file:
-        splits = "train+validation+test"
-        for each in load_dataset("Davlan/sib200_14classes", "eng_Latn", split=splits):
-            yield Row(f"sib200-{each['index_id']}", each["text"], each["category"] == task.name)
-    else:
-        raise lt.InputError(f"`{task.file}` is not on the hub; name a folder with it in --data")
-
-
-def _says_yes(answer: str) -> bool:
-    return {"yes": True, "no": False}[answer.strip(" .").lower()]
 
 
 TASKS = {
