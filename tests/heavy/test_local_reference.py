@@ -49,9 +49,9 @@ def test_entailment_agrees_with_transformers() -> None:
 
     odds = network.log_odds([Prompt(vocabulary.pair(*pair)) for pair in pairs], Stop())
 
-    errors = np.abs(odds - [float(yes - no) for yes, no in logits])
-    assert errors.mean() < 0.3
-    assert errors.max() < 1
+    # Rounding differs between processors, so the bound is on the scale of the signal.
+    exact = np.array([float(yes - no) for yes, no in logits])
+    assert np.linalg.norm(odds - exact) < 0.15 * np.linalg.norm(exact - exact.mean())
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
