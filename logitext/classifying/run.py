@@ -187,16 +187,16 @@ class Run:
             self.usage.written += len(texts)
         return texts
 
-    async def chat(self, turns: Sequence[str], most_tokens: int) -> str | Unknown:
+    async def chat(self, turns: Sequence[str], most_tokens: int, form: str = "") -> str | Unknown:
         """Return the writer's reply. It is stored, sealed under the turns."""
         identity = self.writer.writer_identity()
         store = self.store_for(identity)
-        secret = digest(str(identity), str(most_tokens), *turns)
+        secret = digest(str(identity), f"{most_tokens}{form}", *turns)
         key = f"d:{digest(secret)}"
         if store and (stored := unseal(secret, store.read(key))) is not None:
             self.usage.reused += 1
             return str(stored)
-        reply = await self._ask(self.writer, lambda connection: connection.chat(turns, most_tokens))
+        reply = await self._ask(self.writer, lambda writer: writer.chat(turns, most_tokens, form))
         if store and isinstance(reply, str):
             store.update(key, lambda _: seal(secret, reply))
         return reply

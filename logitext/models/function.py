@@ -71,7 +71,7 @@ class _Calls:
         text = await self._call(self._function("write"), brief)
         return [text] if isinstance(text, str) else _no_answer(text, "the writer", "a text")
 
-    async def chat(self, turns: Sequence[str], most_tokens: int) -> str | Unknown:
+    async def chat(self, turns: Sequence[str], most_tokens: int, form: str = "") -> str | Unknown:
         reply = await self._call(self._function("chat"), turns)
         return reply if isinstance(reply, str) else _no_answer(reply, "the model", "a text")
 

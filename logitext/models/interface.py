@@ -196,8 +196,11 @@ class Connection(Protocol):
     async def write(self, brief: Brief) -> Sequence[str] | Unknown:
         """Return at least one text, or the reason that there is none."""
 
-    async def chat(self, turns: Sequence[str], most_tokens: int) -> str | Unknown:
-        """Return the reply to a dialogue, in which our turns alternate with the model's."""
+    async def chat(self, turns: Sequence[str], most_tokens: int, form: str = "") -> str | Unknown:
+        """Return the reply to a dialogue, in which our turns alternate with the model's.
+
+        A model whose tokens we choose keeps to `form`, a pattern of the `regex` package.
+        """
 
 
 class Tier(NamedTuple):

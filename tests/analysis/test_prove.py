@@ -101,10 +101,10 @@ def test_a_formula_is_read_back_in_the_words_of_its_clauses():
 
     lt.prove(DOC, "Dear threats go or stay.", model=model)
 
-    assert chat.calls[1][-1].endswith(
-        f"if {DOC.leaves['threat'].clause} and (fee is more than 2), "
-        "then action is one of [remove, allow]"
-    )
+    reading, goal = chat.calls[1][-1].split("\n")
+    assert f"({DOC.leaves['threat'].clause}) and " in reading
+    assert reading.endswith("fee is more than 2, then action is one of [remove, allow]")
+    assert goal.endswith("Dear threats go or stay.")
 
 
 def test_a_very_long_english_goal_is_refused():
@@ -118,8 +118,8 @@ def test_the_model_sees_neither_the_logic_nor_a_step_towards_an_output():
 
     lt.prove(policy("threat bait", rules), "Threats go.", model=model)
 
-    assert "found" not in chat.calls[0][-3]
-    assert "action" in chat.calls[0][-3]
+    assert "found" not in chat.calls[0][-1]
+    assert "action" in chat.calls[0][-1]
 
 
 @pytest.mark.parametrize("reply", ["I think so, yes", "Implies(bait, bait)", "", None])

@@ -68,7 +68,7 @@ class LearntConnection:
     async def write(self, brief: Brief) -> Unknown:
         raise ModelError("the learnt judge cannot write; name a writer")
 
-    async def chat(self, turns: Sequence[str], most_tokens: int) -> Unknown:
+    async def chat(self, turns: Sequence[str], most_tokens: int, form: str = "") -> Unknown:
         raise ModelError("the learnt judge cannot chat; name another model")
 
     async def aclose(self) -> None:

@@ -64,9 +64,9 @@ class LocalConnection:
         texts = [draft for draft in drafts if isinstance(draft, str)]
         return texts or drafts[0]
 
-    async def chat(self, turns: Sequence[str], most_tokens: int) -> str | Unknown:
+    async def chat(self, turns: Sequence[str], most_tokens: int, form: str = "") -> str | Unknown:
         writer = await asyncio.shield(self._writer)
-        talk = writer.talk(turns, most_tokens)
+        talk = writer.talk(turns, most_tokens, form)
         if isinstance(talk, Unknown):
             return talk
         return await self._draft(self._replies, talk, talk.prompt.size, most_tokens)

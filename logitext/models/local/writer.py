@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
 from logitext.models.interface import Brief, Unknown
 from logitext.models.local.briefing import INSTRUCTIONS, one_line, request_for
@@ -55,6 +56,8 @@ class WritingTask(NamedTuple):
 class Talk(NamedTuple):
     prompt: Prompt
     most_tokens: int
+    form: str
+    """A pattern that the reply must match, or nothing."""
 
 
 class Generation(NamedTuple):
@@ -104,19 +107,19 @@ class Writer:
         self._network.reply(prompts, max(task.most_tokens for task in tasks), choose, stop)
         return [Generation(texts[row], len(reply)) for row, reply in enumerate(replies)]
 
-    def talk(self, turns: Sequence[str], most_tokens: int) -> Talk | Unknown:
+    def talk(self, turns: Sequence[str], most_tokens: int, form: str) -> Talk | Unknown:
         prompt = self._vocabulary.dialogue(*turns)
         if prompt.length > _LONGEST_PROMPT:
             return Unknown("the policy is too long for the local writer")
-        return Talk(prompt, most_tokens)
+        return Talk(prompt, most_tokens, form)
 
     def chat(self, talks: Sequence[Talk], stop: Stop) -> list[Generation]:
         """The likeliest reply to each, as far as its tokens go."""
         replies: list[list[int]] = [[] for _ in talks]
 
         def choose(logits: Mapping[int, Floats]) -> dict[int, int]:
-            likeliest = {row: int(scores.argmax()) for row, scores in logits.items()}
-            said = {row: t for row, t in likeliest.items() if t not in self._vocabulary.controls}
+            chosen = {row: self._next(talks[row].form, replies[row], logits[row]) for row in logits}
+            said = {row: token for row, token in chosen.items() if token is not None}
             for row, token in said.items():
                 replies[row].append(token)
             return {row: t for row, t in said.items() if len(replies[row]) < talks[row].most_tokens}
@@ -124,6 +127,17 @@ class Writer:
         most = max(talk.most_tokens for talk in talks)
         self._network.reply([talk.prompt for talk in talks], most, choose, stop)
         return [Generation(self._vocabulary.decode(reply).strip(), len(reply)) for reply in replies]
+
+    def _next(self, form: str, reply: list[int], logits: Floats) -> int | None:
+        """The likeliest token that keeps to the form, or `None` if the reply ends here."""
+        pattern = regex.compile(form or "(?s).*")
+        is_whole = pattern.fullmatch(self._vocabulary.decode(reply))
+        # Tokens past the first would only drag on a reply that could have ended.
+        for token in [int(logits.argmax())] if is_whole else np.argsort(-logits).tolist():
+            longer = self._vocabulary.decode([*reply, token])
+            if token not in self._vocabulary.controls and pattern.fullmatch(longer, partial=True):
+                return token
+        return None
 
     def _sample(
         self, logits: Floats, against: Floats, written: int, chance: np.random.Generator

@@ -164,7 +164,7 @@ class RemoteConnection:
     async def write(self, brief: Brief) -> Sequence[str] | Unknown:
         return await self.send(writing_request(self._dialect, brief))
 
-    async def chat(self, turns: Sequence[str], most_tokens: int) -> str | Unknown:
+    async def chat(self, turns: Sequence[str], most_tokens: int, form: str = "") -> str | Unknown:
         return await self.send(dialogue_request(self._dialect, turns, most_tokens))
 
     async def send(self, request: RemoteRequest[T]) -> T | Unknown:

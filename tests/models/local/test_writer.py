@@ -5,6 +5,7 @@ brief asks for is tested by how likely it makes a fixed text, with a wide margin
 """
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from random import Random
@@ -59,6 +60,14 @@ def log_likelihood(text, asked):
 def test_the_writer_favours_what_is_wanted():
     assert log_likelihood(FOOD, brief("food")) > log_likelihood(FOOD, brief("sport")) + 2
     assert log_likelihood(SPORT, brief("sport")) > log_likelihood(SPORT, brief("food")) + 2
+
+
+def test_a_reply_keeps_to_its_form_whatever_the_model_would_rather_say():
+    async def run():
+        async with LocalModel(LLAMA).connect(Meter()) as connection:
+            return await connection.chat(["Say hello."], 30, r"(?:red|blue) == [0-9]{2}")
+
+    assert re.fullmatch(r"(?:red|blue) == [0-9]{2}", asyncio.run(run()))
 
 
 def test_a_clause_is_added_by_going_on_with_the_text_in_hand():
