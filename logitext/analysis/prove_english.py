@@ -1,19 +1,22 @@
-"""Turn a goal in English into a formula, which is used only if it reads back as the same goal.
+"""Turn a goal in English into a formula, which is used only if a second reading agrees.
 
-The model restates the goal and writes its formula, token by token under the grammar where we can
-choose the tokens. The formula is then spelt out in words, which the model compares with the goal.
+The model writes what the goal demands and, apart from that, the case that would break it. Z3 checks
+that one is the negation of the other. Asking a small model whether a formula means the goal does
+not work: it says whether the formula sounds true.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from textwrap import shorten
+from typing import NamedTuple
 
 from logitext.classifying.run import Run
+from logitext.concurrency.pipeline import together
 from logitext.errors import InputError
 from logitext.language.diagnostics import DocumentError
 from logitext.language.document import Document, Goal
 from logitext.language.resolver import read_goal
-from logitext.language.syntax import Kind, Node, Piece, parse_piece
+from logitext.logic.sat import satisfiable
 from logitext.models.interface import Unknown, few_shot
 
 _MOST_TOKENS = 80
@@ -23,21 +26,12 @@ _MEANING_WIDTH = 160
 _WORD = r"(?!(?:and|or|not|if|else|in|assert)\b)[^\W\d][\w']*"
 _TWO_WORDS = re.compile(rf"\b{_WORD}\s+{_WORD}")
 _NOT_PROSE = re.compile(r"""["“”][^"“”]*["“”]|(?<!\w)'[^']*'(?!\w)|#.*""")
-_SPOKEN = {
-    "==": "is",
-    "!=": "is not",
-    ">=": "is at least",
-    "<=": "is at most",
-    ">": "is more than",
-    "<": "is less than",
-    "in": "is one of",
-    "not in": "is none of",
-}
-_CALLS = {
-    "Implies": "if {}, then {}",
-    "once": "now or earlier {}",
-    "EF": "it can happen that {}",
-}
+
+
+class _Reading(NamedTuple):
+    examples: Sequence[str]
+    form: str
+    """The pattern of a sentence and then a formula, made of the parts that `_grammar` defines."""
 
 
 def _request(names: Mapping[str, str], goal: str) -> str:
@@ -54,78 +48,102 @@ _LIBRARY = {
     "days": "a number",
     "status": 'one of "shelved", "lent", "recalled", "lost"',
 }
-_WRITING = few_shot(
-    "Restate each goal as a condition and what must then be true. Then write it as a formula "
-    "over the given names. Keep every condition of the goal, and add none.",
-    {
-        _request(_LIBRARY, "Torn books are never lent."): (
-            'If it is torn, then it is not lent.\nImplies(damage.1, status != "lent")'
-        ),
-        "Goal: We fine a reader only when the book is late or wet.": (
-            "If it is fined, then it must be late or wet.\nImplies(fined, overdue or damage.2)"
-        ),
-        "Goal: We always recall a book out for over 30 days, unless it is wet.": (
-            "If it is out for over 30 days and it is not wet, then it is recalled.\n"
-            'Implies(days > 30 and not damage.2, status == "recalled")'
-        ),
-        "Goal: A late book that is not rare is never called lost.": (
-            "If it is late and it is not rare, then it is not lost.\n"
-            'Implies(overdue and not rare, status != "lost")'
-        ),
-        "Goal: Only wet books can be shelved.": (
-            'If it is shelved, then it must be wet.\nImplies(status == "shelved", damage.2)'
-        ),
-        "Goal: No book is both rare and fined.": (
-            "If it is rare, then it is not fined.\nImplies(rare, not fined)"
-        ),
-        "Goal: Without a delay there is no fine.": (
-            "If it is not late, then it is not fined.\nImplies(not overdue, not fined)"
-        ),
-        "Goal: Lost books are fined, and no others.": (
-            'It is fined exactly when it is lost.\nfined == (status == "lost")'
-        ),
-        "Goal: Wet books get shelved or recalled.": (
-            "If it is wet, then it is shelved or recalled.\n"
-            'Implies(damage.2, status == "shelved" or status == "recalled")'
-        ),
-        "Goal: A reader who is not late is never fined unless the book is torn.": (
-            "If it is not late and it is not torn, then it is not fined.\n"
-            "Implies(not overdue and not damage.1, not fined)"
-        ),
-        "Goal: A book is recalled only when it is rare.": (
-            'If it is recalled, then it must be rare.\nImplies(status == "recalled", rare)'
-        ),
-        "Goal: A fine needs an earlier recall.": (
-            "If it is fined, then it was recalled earlier.\n"
-            'Implies(fined, once(status == "recalled"))'
-        ),
-    },
+_DEMANDS = {
+    _request(_LIBRARY, "Torn books are never lent."): (
+        'If it is torn, then it is not lent.\nImplies(damage.1, status != "lent")'
+    ),
+    "Goal: We only fine readers whose book is late or wet.": (
+        "If it is fined, then it must be late or wet.\nImplies(fined, overdue or damage.2)"
+    ),
+    "Goal: We always recall a book out for over 30 days, unless it is wet.": (
+        "If it is out for over 30 days and it is not wet, then it is recalled.\n"
+        'Implies(days > 30 and not damage.2, status == "recalled")'
+    ),
+    "Goal: A late book that is not rare is never called lost.": (
+        "If it is late and it is not rare, then it is not lost.\n"
+        'Implies(overdue and not rare, status != "lost")'
+    ),
+    "Goal: Only wet books can be shelved.": (
+        'If it is shelved, then it must be wet.\nImplies(status == "shelved", damage.2)'
+    ),
+    "Goal: No book is both rare and fined.": (
+        "If it is rare, then it is not fined.\nImplies(rare, not fined)"
+    ),
+    "Goal: Without a delay there is no fine.": (
+        "If it is not late, then it is not fined.\nImplies(not overdue, not fined)"
+    ),
+    "Goal: A book is fined exactly when it is lost.": (
+        'It is fined exactly when it is lost.\nfined == (status == "lost")'
+    ),
+    "Goal: Wet books are recalled, or worse.": (
+        'If it is wet, then it is at least recalled.\nImplies(damage.2, status >= "recalled")'
+    ),
+    "Goal: A reader who is not late is never fined unless the book is torn.": (
+        "If it is not late and it is not torn, then it is not fined.\n"
+        "Implies(not overdue and not damage.1, not fined)"
+    ),
+    "Goal: A book is recalled only when it is rare.": (
+        'If it is recalled, then it must be rare.\nImplies(status == "recalled", rare)'
+    ),
+    "Goal: A book that has ever been wet is not lent.": (
+        "If it is wet now or was earlier, then it is not lent.\n"
+        'Implies(once(damage.2), status != "lent")'
+    ),
+}
+# Other goals than those above, so that the two readings seldom slip in the same way.
+_BREACHES = {
+    _request(_LIBRARY, "Rare books are never lent."): (
+        'Broken if it is rare, and yet it is lent.\nrare and status == "lent"'
+    ),
+    "Goal: We only recall books that are late or wet.": (
+        "Broken if it is recalled, and yet it is neither late nor wet.\n"
+        'status == "recalled" and not (overdue or damage.2)'
+    ),
+    "Goal: A book out for over 30 days brings a fine, unless it is rare.": (
+        "Broken if it is out for over 30 days and it is not rare, and yet it is not fined.\n"
+        "days > 30 and not rare and not fined"
+    ),
+    "Goal: Every torn book also counts as fined.": (
+        "Broken if it is torn, and yet it is not fined.\ndamage.1 and not fined"
+    ),
+    "Goal: Only rare books can be shelved.": (
+        'Broken if it is shelved, and yet it is not rare.\nstatus == "shelved" and not rare'
+    ),
+    "Goal: No late book that is dry gets called lost.": (
+        "Broken if it is late and it is not wet, and yet it is lost.\n"
+        'overdue and not damage.2 and status == "lost"'
+    ),
+    "Goal: Lost books are fined, and no others.": (
+        'Broken if being fined differs from being lost.\nfined != (status == "lost")'
+    ),
+    "Goal: Wet books get shelved or recalled.": (
+        "Broken if it is wet, and yet it is neither shelved nor recalled.\n"
+        'damage.2 and not (status == "shelved" or status == "recalled")'
+    ),
+    "Goal: Late books are at least recalled.": (
+        'Broken if it is late, and yet it is less than recalled.\noverdue and status < "recalled"'
+    ),
+    "Goal: To be recalled, a book has to be rare and late.": (
+        "Broken if it is recalled, and yet it is not both rare and late.\n"
+        'status == "recalled" and not (rare and overdue)'
+    ),
+    "Goal: Being torn and late is enough for a fine.": (
+        "Broken if it is torn and it is late, and yet it is not fined.\n"
+        "damage.1 and overdue and not fined"
+    ),
+    "Goal: A fine needs an earlier recall.": (
+        "Broken if it is fined, and yet it was never recalled.\n"
+        'fined and not once(status == "recalled")'
+    ),
+}
+_THEN = "Then write that as a formula over the given names. Keep every condition, and add none."
+_DEMAND = _Reading(
+    few_shot(f"Restate each goal as a condition and what must then be true. {_THEN}", _DEMANDS),
+    r"If .+\nImplies\((?&chain), (?&chain)\)|It .+\n(?&chain)(?: == (?&atom))?",
 )
-_LATE, _RARE = "it is overdue (it is late)", "it is rare (it is a rare book)"
-_COMPARING = few_shot(
-    "B is a rule in stiff words. Does it mean the same as the goal A, with no condition added, "
-    "lost or reversed? It does not matter whether either is true. Reply Yes or No.",
-    {
-        f"B: {reading}\nA: {goal}": answer
-        for goal, reading, answer in [
-            ("Torn books are never lent.", "if it is torn, then status is not lent", "Yes"),
-            ("We fine only when a book is late.", f"if {_LATE}, then it is fined", "No"),
-            ("Only rare books can be recalled.", f"if status is recalled, then {_RARE}", "Yes"),
-            ("Children's books are never lost.", f"if {_RARE}, then status is not lost", "No"),
-            ("No book is both rare and fined.", f"if {_RARE}, then it is not fined", "Yes"),
-            ("Every lost book is also wet.", "if status is lost, then it is wet", "Yes"),
-            ("A torn book that is wet is lost.", "if it is wet, then status is lost", "No"),
-            ("Over 30 days means a fine.", "if days is more than 30, then it is fined", "Yes"),
-            (
-                "Late books are fined unless rare.",
-                f"if {_LATE} and {_RARE}, then it is fined",
-                "No",
-            ),
-            ("A book is fined exactly when it is wet.", "if it is fined, then it is wet", "No"),
-            ("Without a tear there is no fine.", "if it is not torn, then it is not fined", "Yes"),
-            ("We call back books that are wet.", "if it is wet, then status is recalled", "Yes"),
-        ]
-    },
+_BREACH = _Reading(
+    few_shot(f"For each goal, say which case would break it. {_THEN}", _BREACHES),
+    r"Broken if .+\n(?&chain)(?: != (?&atom))?",
 )
 
 
@@ -138,30 +156,35 @@ async def translate(doc: Document, requirement: str, run: Run) -> Goal | Unknown
     """Return the requirement as a goal, or why the model's formula for it cannot be trusted."""
     if len(requirement) > _MOST_CHARACTERS:
         raise InputError(f"an English goal can have at most {_MOST_CHARACTERS:,} characters")
-    goal = await _write(doc, requirement, run)
-    if isinstance(goal, str):
-        goal = await _write(doc, f"{requirement}\n(Your last try failed: {goal})", run)
-    if not isinstance(goal, Goal):
-        cause = goal if isinstance(goal, str) else goal.cause
-        return Unknown(f"the model gave no usable formula: {cause}")
-    formula = goal.span.words
-    reading = _in_words(doc, parse_piece(Piece(Kind.STATEMENT, goal.span)).children[0])
-    reply = await run.chat([*_COMPARING, f"B: {reading}\nA: {requirement}"], 3)
-    if isinstance(reply, Unknown):
-        return Unknown(f"`{formula}` could not be checked: {reply.cause}")
-    if not re.match(r"(?i)\W*yes", reply):
-        return Unknown(f'the model wrote `{formula}`, but doubts that the goal means "{reading}"')
+    goal, breach = await together([_read(doc, requirement, e, run) for e in (_DEMAND, _BREACH)])
+    if isinstance(goal, Unknown):
+        return Unknown(f"the model gave no usable formula: {goal.cause}")
+    wrote = f"the model wrote `{goal.span.words}`"
+    if isinstance(breach, Unknown):
+        return Unknown(f"{wrote}, which could not be checked: {breach.cause}")
+    # The policy's logic is left out, since under it all true goals are the same.
+    if satisfiable(goal.formula & breach.formula | ~goal.formula & ~breach.formula):
+        return Unknown(f"{wrote}, but also that the goal is broken by `{breach.span.words}`")
     return goal
 
 
-async def _write(doc: Document, requirement: str, run: Run) -> Goal | Unknown | str:
+async def _read(doc: Document, requirement: str, reading: _Reading, run: Run) -> Goal | Unknown:
+    goal = await _write(doc, requirement, reading, run)
+    if isinstance(goal, str):
+        goal = await _write(doc, f"{requirement}\n(Your last try failed: {goal})", reading, run)
+    return Unknown(goal) if isinstance(goal, str) else goal
+
+
+async def _write(
+    doc: Document, requirement: str, reading: _Reading, run: Run
+) -> Goal | Unknown | str:
     """The model's formula, or what is wrong with it. It sees no logic, which it could restate."""
     # A step towards a choice would be taken for that choice.
     steps = set(doc.choices).difference(doc.outputs, doc.inputs, re.findall(r"\w+", requirement))
     hidden = {*doc.texts, *doc.doubts, *steps}
     names = {name: _meaning(doc, name) for name in doc.variables if name not in hidden}
-    turns = [*_WRITING, "New names:\n" + _request(names, requirement)]
-    reply = await run.chat(turns, _MOST_TOKENS, _form(doc, list(names)))
+    turns = [*reading.examples, "New names:\n" + _request(names, requirement)]
+    reply = await run.chat(turns, _MOST_TOKENS, _grammar(doc, list(names)) + reading.form)
     if isinstance(reply, Unknown):
         return reply
     lines = [line for line in re.sub(r"```\w*|`", "", reply).splitlines() if line.strip()] or [""]
@@ -183,8 +206,8 @@ def _meaning(doc: Document, name: str) -> str:
     return f"it counts as {name.replace('_', ' ')}"
 
 
-def _form(doc: Document, names: list[str]) -> str:
-    """Return the pattern of a sentence and then a formula, whose types agree, over these names."""
+def _grammar(doc: Document, names: list[str]) -> str:
+    """Define the patterns `atom` and `chain`, for formulas over these names whose types agree."""
 
     def test(name: str) -> str:
         signs = "[=!]=|[<>]=?" if name in doc.orders or name in doc.sums else "[=!]="
@@ -197,34 +220,4 @@ def _form(doc: Document, names: list[str]) -> str:
     return (
         rf"(?(DEFINE)(?<atom>(?:not )?(?:{'|'.join(map(test, names))}|{nesting}\((?&chain)\)))"
         r"(?<chain>(?&atom)(?: (?:and|or) (?&atom))*))"
-        r"If .+\nImplies\((?&chain), (?&chain)\)|It .+\n(?&chain)(?: == (?&atom))?"
     )
-
-
-def _in_words(doc: Document, node: Node, *, nested: bool = False) -> str:
-    """Return a formula in plain words, with each clause beside its name."""
-    parts = [_in_words(doc, child, nested=True) for child in node.children]
-    match node.kind:
-        case "name" if node.text not in doc.choices and node.text not in doc.sums:
-            named, leaf = f"it is {node.text.replace('_', ' ')}", doc.leaves.get(node.text)
-            if leaf is None:
-                return named
-            return leaf.clause if "." in node.text else f"{named} ({leaf.clause})"
-        case "option":
-            return node.text[1:-1]
-        case "negation" if node.children[0].text in doc.definitions:
-            return parts[0].replace(" is ", " is not ", 1)
-        case "negation":
-            return f"it is not true that {parts[0]}"
-        case "conjunction" | "disjunction":
-            joined = (" and " if node.kind == "conjunction" else " or ").join(parts)
-            return f"({joined})" if nested else joined
-        case "comparison":
-            return " ".join(parts)
-        case "sequence":
-            return f"[{', '.join(parts)}]"
-        case "arguments":
-            return ", ".join(parts)
-        case "call" if parts[0] in _CALLS:
-            return _CALLS[parts[0]].format(*(_in_words(doc, e) for e in node.children[1].children))
-    return _SPOKEN.get(node.text, node.text)

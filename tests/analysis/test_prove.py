@@ -14,9 +14,10 @@ DOC = policy("threat bait", RULES, "fee:real")
 NEVER_ASKED = lt.FunctionModel(says)
 
 
-def replying(*replies):
-    left = iter(replies)
-    chat = Recorder(lambda _: next(left))
+def replying(demands, breaches):
+    """A model with replies for what the goal demands, and for what would break it."""
+    left = {False: iter(demands), True: iter(breaches)}
+    chat = Recorder(lambda turns: next(left["would break it" in turns[0]]))
     return chat, lt.FunctionModel(says, chat=chat)
 
 
@@ -64,14 +65,17 @@ def test_a_case_that_no_decimal_spells_is_undetermined():
 
 
 GOOD = 'Implies(threat, action == "remove")'
+BREACH = 'threat and not action == "remove"'
 
 
 def test_english_is_mended_from_diagnostics_and_the_formula_is_shown():
-    chat, model = replying("Implies(thraet, scam)", f"If so, it goes.\n```\n{GOOD}\n```", "Yes.")
+    chat, model = replying(
+        ["Implies(thraet, scam)", f"If so, it goes.\n```\n{GOOD}\n```"], [BREACH]
+    )
 
     proof = lt.prove(DOC, "Menaces always go.", model=model)
 
-    assert "did you mean `threat`?" in chat.calls[1][-1]
+    assert any("did you mean `threat`?" in turns[-1] for turns in chat.calls)
     assert (proof.formula, proof.requirement) == (GOOD, "Menaces always go.")
     assert str(proof).startswith(f"proved: {GOOD}\n")
     assert "about the formula alone" in str(proof)
@@ -79,16 +83,19 @@ def test_english_is_mended_from_diagnostics_and_the_formula_is_shown():
 
 def test_english_about_order_becomes_a_formula_over_time():
     doc = policy("love money", "scam = money and previously(love)")
-    _, model = replying("Implies(scam, once(love))", "yes")
+    _, model = replying(["Implies(scam, once(love))"], ["not once(love) and scam"])
 
     proof = lt.prove(doc, "No scam comes before love.", model=model)
 
     assert (proof.status, proof.formula) == ("proved", "Implies(scam, once(love))")
 
 
-@pytest.mark.parametrize("reply", ["No.", "Perhaps", "", None])
-def test_a_formula_that_does_not_read_back_as_the_goal_is_never_proved(reply):
-    _, model = replying(GOOD, reply)
+@pytest.mark.parametrize(
+    "breach",
+    ['action == "remove" and not threat', f"bait and {BREACH}", "threat", "Perhaps so", "", None],
+)
+def test_a_formula_that_the_second_reading_does_not_confirm_is_never_proved(breach):
+    _, model = replying([GOOD], [breach] * 2)
 
     proof = lt.prove(DOC, "Only threats go.", model=model)
 
@@ -96,15 +103,17 @@ def test_a_formula_that_does_not_read_back_as_the_goal_is_never_proved(reply):
     assert GOOD in proof.cause
 
 
-def test_a_formula_is_read_back_in_the_words_of_its_clauses():
-    chat, model = replying('Implies(threat and (fee > 2), action in ["remove", "allow"])', "yes")
+def test_two_readings_do_not_agree_merely_because_both_hold():
+    _, model = replying([GOOD], ["scam and not bait"])
 
-    lt.prove(DOC, "Dear threats go or stay.", model=model)
+    assert lt.prove(DOC, GOOD) and lt.prove(DOC, "not (scam and not bait)")
+    assert lt.prove(DOC, "Threats go.", model=model).status == "undetermined"
 
-    reading, goal = chat.calls[1][-1].split("\n")
-    assert f"({DOC.leaves['threat'].clause}) and " in reading
-    assert reading.endswith("fee is more than 2, then action is one of [remove, allow]")
-    assert goal.endswith("Dear threats go or stay.")
+
+def test_two_readings_agree_by_their_meaning():
+    _, model = replying(["Implies(fee >= 3, not bait)"], ["bait and not fee < 3"])
+
+    assert lt.prove(DOC, "Dear posts are no bait.", model=model).status == "refuted"
 
 
 def test_a_very_long_english_goal_is_refused():
@@ -114,7 +123,7 @@ def test_a_very_long_english_goal_is_refused():
 
 def test_the_model_sees_neither_the_logic_nor_a_step_towards_an_output():
     rules = 'found = "remove" if threat else "allow"\naction = "remove" if bait else found'
-    chat, model = replying(GOOD, "yes")
+    chat, model = replying([GOOD], [BREACH])
 
     lt.prove(policy("threat bait", rules), "Threats go.", model=model)
 
