@@ -64,12 +64,9 @@ def run(
 
 
 @main.command()
-@click.option("--prune", is_flag=True, help="Delete the results of earlier judges and drafts.")
-def report(prune: bool) -> None:
+def report() -> None:
     """Write the README's and the docs' figures, from the default model's scoring rows."""
     results = Results(Settings(lt.LocalModel(), prompter_for("local", None)))
-    for name in EXPERIMENTS if prune else ():
-        results.prune(name)
     for path in reporting.write(ROOT, results):
         click.echo(f"updated {path.relative_to(ROOT)}")
 

@@ -12,7 +12,6 @@ from typing import Any
 import pandas as pd
 
 from eval.settings import Settings
-from logitext.files import replace_file
 
 Record = dict[str, Any]
 
@@ -50,14 +49,6 @@ class Results:
         """Return the current rows of the chosen split."""
         records = [e for e in self.current(experiment) if e["split"] == self.settings.split]
         return pd.DataFrame(records) if records else pd.DataFrame(columns=[*_SERIES, "row"])
-
-    def prune(self, experiment: str) -> None:
-        """Delete the rows that no report would read."""
-        path = self._path(experiment)
-        if records := self.current(experiment):
-            replace_file(path, (_line(each).encode() for each in records))
-        else:
-            path.unlink(missing_ok=True)
 
     def _path(self, experiment: str) -> Path:
         model = "simulated" if experiment in WITHOUT_A_MODEL else self.settings.model.name

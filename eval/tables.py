@@ -11,6 +11,7 @@ from eval.intervals import Estimate, mean
 from eval.rows import digest
 from eval.tasks import TASKS
 
+HEADLINE = "With no labels"
 Score = Callable[[pd.DataFrame], Estimate]
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 
 import pandas as pd
-from babel.lists import format_list
 
 from eval.drafts import OUTPUT, POLICIES, WORDINGS, draft_of, policy_of, rows_of
 from eval.intervals import combine, f1, is_right, share
@@ -13,7 +12,16 @@ from eval.results import Results
 from eval.rows import ROOT
 from eval.running import Method, Series
 from eval.settings import Settings
-from eval.tables import Part, groups, mean_over_tasks, paired, processors, score_lines, table
+from eval.tables import (
+    HEADLINE,
+    Part,
+    groups,
+    mean_over_tasks,
+    paired,
+    processors,
+    score_lines,
+    table,
+)
 
 _GUARD_MODELS = ROOT / "eval" / "published" / "guard_models.csv"
 
@@ -41,9 +49,9 @@ def report(results: Results) -> Iterator[Part]:
     usual, wordings = rows[rows["task"].isin(POLICIES)], rows[rows["task"].isin(WORDINGS)]
     lines = score_lines(usual, f1, "F1")
     lines += [line for line in score_lines(wordings, f1, "F1") if line["F1"] in WORDINGS]
-    costs = {task: _costs(own) for task, own in groups(rows, "task").items()}
+    costs = {task: _costs(own) | _guard_models(task) for task, own in groups(rows, "task").items()}
     yield table(line | costs.get(str(line["F1"]), {}) for line in lines)
-    yield " ".join(filter(None, [_errors_saved(usual), _guard_models(rows), processors(rows)]))
+    yield f"{_errors_saved(usual)} {processors(rows)}".strip()
     chats = rows[rows.groupby("task")["is_reply"].transform("any")]
     if len(chats):
         yield table(_prompts_and_replies(chats))
@@ -52,8 +60,11 @@ def report(results: Results) -> Iterator[Part]:
 def headline(results: Results) -> Iterator[dict[str, object]]:
     rows = paired(results.frame("as-written"))
     if len(rows := rows[rows["task"].isin(POLICIES)]):
-        title = f"F1 on {rows['task'].nunique()} policies as their authors wrote them"
-        yield {"Mean score, with no labels": title, **mean_over_tasks(rows, f1)}
+        title = f"Mean F1 on {rows['task'].nunique()} policies as their authors wrote them"
+        yield {HEADLINE: title, **mean_over_tasks(rows, f1)}
+    for task, own in groups(rows, "task").items():
+        if theirs := _guard_models(task):
+            yield {HEADLINE: f"F1 on one of them, {task}", **mean_over_tasks(own, f1), **theirs}
 
 
 def _costs(rows: pd.DataFrame) -> dict[str, object]:
@@ -80,15 +91,10 @@ def _errors_saved(rows: pd.DataFrame) -> str:
     return f"Taking errors as one minus the mean F1, Logitext saves {saved:.0%} of one prompt's."
 
 
-def _guard_models(rows: pd.DataFrame) -> str:
-    listed = partial(format_list, locale="en_GB")
+def _guard_models(task: str) -> dict[str, object]:
     published = pd.read_csv(_GUARD_MODELS)
-    published = published[published["task"].isin(rows["task"])]
-    scores = [f"{each.f1:.2f} for {each.model} on {each.task}" for each in published.itertuples()]
-    sources = listed(sorted(set(published["source"])))
-    return (
-        f"The guard models' F1, as published at {sources}, is {listed(scores)}." if scores else ""
-    )
+    scores = [f"{e.model} {e.f1:.2f}" for e in published[published["task"] == task].itertuples()]
+    return {"Guard models, as published": ", ".join(scores)} if scores else {}
 
 
 def _prompts_and_replies(rows: pd.DataFrame) -> Iterator[dict[str, object]]:

@@ -66,7 +66,7 @@ def report(results: Results) -> Iterator[Part]:
                 "Clauses": len(TASKS[task].doc.leaves),
                 "Compositional gap": combine(np.subtract, *scores) if len(scores) == 2 else "",
                 "Assignments listed": f"{right:,} of {possible:,}",
-                "Combinatorial gap": f"{1 - right / possible:.2%}",
+                "Combinatorial gap": f"{1 - right / possible:.3%}",
             }
         )
     yield table(lines)

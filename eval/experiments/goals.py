@@ -57,7 +57,11 @@ def is_equivalent(doc: lt.Document, one: str, other: str) -> bool:
     # A list's name may stand for its items, and all of these lists are `forsome`.
     same = "".join(f"\n{name} == ({' or '.join(items)})" for name, items in lists.items() if items)
     free = lt.parse(undotted(f"```({', '.join(map(declared, names))}){same}\n```"))
-    return bool(lt.prove(free, undotted(f"({one}) == ({other})"), english=False))
+    try:
+        return bool(lt.prove(free, undotted(f"({one}) == ({other})"), english=False))
+    except lt.InputError:
+        # An exact test has no free name, so a formula that uses one counts as wrong.
+        return False
 
 
 def report(results: Results) -> Iterator[Part]:

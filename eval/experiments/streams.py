@@ -12,7 +12,7 @@ from eval.results import Results
 from eval.rows import ROOT, Row, number_of, read_rows
 from eval.running import Series
 from eval.settings import Settings
-from eval.tables import Part, mean_over_tasks, paired, score_lines, table
+from eval.tables import HEADLINE, Part, mean_over_tasks, paired, score_lines, table
 from eval.tasks import TASKS, Task, split_of
 
 STREAMS = {
@@ -71,5 +71,5 @@ def report(results: Results) -> Iterator[Part]:
 
 def headline(results: Results) -> Iterator[dict[str, object]]:
     if len(rows := paired(results.frame("streams"))):
-        title = f"Balanced accuracy of our own policies on {rows['task'].nunique()} public streams"
-        yield {"Mean score, with no labels": title, **mean_over_tasks(rows, balanced_accuracy)}
+        title = f"Mean balanced accuracy of our policies on {rows['task'].nunique()} public streams"
+        yield {HEADLINE: title, **mean_over_tasks(rows, balanced_accuracy)}

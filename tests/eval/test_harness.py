@@ -55,13 +55,11 @@ def test_tasks_take_turns_and_a_killed_run_resumes(bench, tmp_path):
     assert len(results.frame("trial")) == 8
 
 
-def test_rows_of_another_version_or_judge_are_measured_again_and_not_reported(bench, tmp_path):
+def test_rows_of_another_version_or_judge_are_measured_again_and_not_reported(bench):
     measured_by(bench.results())
 
     assert measured_by(bench.results(rows=1), version="2") == "a0 b0"
     assert len(bench.saved("trial")) == 2
-    bench.results().prune("trial")
-    assert len((tmp_path / "results/words/trial.jsonl").read_text().splitlines()) == 2
 
     bench.model.judge_identity = lambda: "retrained"
     assert bench.saved("trial").empty
