@@ -7,6 +7,7 @@ not work: it says whether the formula sounds true.
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import combinations
 from textwrap import shorten
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from logitext.concurrency.pipeline import together
 from logitext.errors import InputError
 from logitext.language.diagnostics import DocumentError
 from logitext.language.document import Document, Goal
+from logitext.language.formulas import Formula, all_of, any_of
 from logitext.language.resolver import read_goal
 from logitext.logic.sat import satisfiable
 from logitext.models.interface import Unknown, few_shot
@@ -139,11 +141,11 @@ _BREACHES = {
 _THEN = "Then write that as a formula over the given names. Keep every condition, and add none."
 _DEMAND = _Reading(
     few_shot(f"Restate each goal as a condition and what must then be true. {_THEN}", _DEMANDS),
-    r"If .+\nImplies\((?&chain), (?&chain)\)|It .+\n(?&chain)(?: == (?&atom))?",
+    r"If .+\nImplies\((?&chain), (?&chain)\)|It .+\n(?:(?&chain)|(?&side) == \((?&chain)\))",
 )
 _BREACH = _Reading(
     few_shot(f"For each goal, say which case would break it. {_THEN}", _BREACHES),
-    r"Broken if .+\n(?&chain)(?: != (?&atom))?",
+    r"Broken if .+\n(?:(?&chain)|(?&side) != \((?&chain)\))",
 )
 
 
@@ -162,8 +164,7 @@ async def translate(doc: Document, requirement: str, run: Run) -> Goal | Unknown
     wrote = f"the model wrote `{goal.span.words}`"
     if isinstance(breach, Unknown):
         return Unknown(f"{wrote}, which could not be checked: {breach.cause}")
-    # The policy's logic is left out, since under it all true goals are the same.
-    if satisfiable(goal.formula & breach.formula | ~goal.formula & ~breach.formula):
+    if _is_conceivable(doc, goal.formula & breach.formula | ~goal.formula & ~breach.formula):
         return Unknown(f"{wrote}, but also that the goal is broken by `{breach.span.words}`")
     return goal
 
@@ -179,8 +180,10 @@ async def _write(
     doc: Document, requirement: str, reading: _Reading, run: Run
 ) -> Goal | Unknown | str:
     """The model's formula, or what is wrong with it. It sees no logic, which it could restate."""
-    # A step towards a choice would be taken for that choice.
-    steps = set(doc.choices).difference(doc.outputs, doc.inputs, re.findall(r"\w+", requirement))
+    # A step towards an output has some of its options, and would be taken for it.
+    verdicts = {option for name in doc.outputs for option in doc.choices.get(name, ())}
+    steps = {name for name, options in doc.choices.items() if verdicts.intersection(options)}
+    steps.difference_update(doc.outputs, doc.inputs, re.findall(r"\w+", requirement))
     hidden = {*doc.texts, *doc.doubts, *steps}
     names = {name: _meaning(doc, name) for name in doc.variables if name not in hidden}
     turns = [*reading.examples, "New names:\n" + _request(names, requirement)]
@@ -193,7 +196,17 @@ async def _write(
         goal = read_goal(doc, formula.rstrip(". "))
     except DocumentError as error:
         return f"`{formula}`: " + "; ".join(f"{d.message} ({d.hint})" for d in error.diagnostics)
-    return goal if goal.formula.names else f"`{formula}` does not depend on the policy"
+    if _is_conceivable(doc, goal.formula) and _is_conceivable(doc, ~goal.formula):
+        return goal
+    return f"`{formula}` does not depend on the policy"
+
+
+def _is_conceivable(doc: Document, formula: Formula) -> bool:
+    """Return whether it can hold without the policy's rules, under which all true goals agree."""
+    for name, options in doc.choices.items():
+        claims = [doc.claim(name, option) for option in options]
+        formula &= any_of(claims) & all_of(~(a & b) for a, b in combinations(claims, 2))
+    return satisfiable(formula)
 
 
 def _meaning(doc: Document, name: str) -> str:
@@ -207,7 +220,7 @@ def _meaning(doc: Document, name: str) -> str:
 
 
 def _grammar(doc: Document, names: list[str]) -> str:
-    """Define the patterns `atom` and `chain`, for formulas over these names whose types agree."""
+    """Define `chain`, a formula over these names whose types agree, and a `side` of an equation."""
 
     def test(name: str) -> str:
         signs = "[=!]=|[<>]=?" if name in doc.orders or name in doc.sums else "[=!]="
@@ -217,7 +230,9 @@ def _grammar(doc: Document, names: list[str]) -> str:
         return re.escape(name) + rf" (?:{signs}) -?\d+(?:\.\d+)?" * (name in doc.sums)
 
     nesting = "(?:once|EF)?" if doc.memories else ""
+    booleans = [re.escape(name) for name in names if test(name) == re.escape(name)]
     return (
         rf"(?(DEFINE)(?<atom>(?:not )?(?:{'|'.join(map(test, names))}|{nesting}\((?&chain)\)))"
-        r"(?<chain>(?&atom)(?: (?:and|or) (?&atom))*))"
+        r"(?<chain>(?&atom)(?: (?:and|or) (?&atom))*)"
+        rf"(?<side>{'|'.join(booleans)}|\((?&chain)\)))"
     )

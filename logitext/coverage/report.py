@@ -224,7 +224,7 @@ class Report:
             counts = ", ".join(f"{leaf} ({n:,})" for leaf, n in leaves.most_common(_MOST_SHOWN))
             yield f"the judges disagree on {len(self.disputed):,} more, over {counts}"
         yield from _under(
-            "The writer did not manage a message with these values:",
+            "No message with these values was accepted:",
             [each for each in self.obstacles if not each.constraint],
         )
         yield from _under(

@@ -111,9 +111,26 @@ def test_two_readings_do_not_agree_merely_because_both_hold():
 
 
 def test_two_readings_agree_by_their_meaning():
-    _, model = replying(["Implies(fee >= 3, not bait)"], ["bait and not fee < 3"])
+    _, model = replying(
+        ['Implies(fee >= 3, action == "remove")'], ['action == "allow" and not fee < 3']
+    )
 
-    assert lt.prove(DOC, "Dear posts are no bait.", model=model).status == "refuted"
+    assert lt.prove(DOC, "Dear posts go.", model=model).status == "refuted"
+
+
+def test_a_formula_that_holds_of_any_policy_is_not_proved():
+    empty = 'action == "remove" and action == "allow"'
+    _, model = replying([f"not ({empty})"] * 2, [empty] * 2)
+
+    assert lt.prove(DOC, "Threats go.", model=model).status == "undetermined"
+
+
+def test_the_model_sees_a_choice_that_no_output_stands_for():
+    rules = 'action = "remove" if threat else "allow"\nnotify = action == "remove" and bait'
+    chat, model = replying([GOOD], [BREACH])
+
+    assert lt.prove(policy("threat bait", rules), "Threats go.", model=model)
+    assert "action" in chat.calls[0][-1]
 
 
 def test_a_very_long_english_goal_is_refused():
