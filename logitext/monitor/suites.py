@@ -1,4 +1,4 @@
-"""Test conversations: for each output, one that triggers it and its near misses.
+"""Test conversations: for each way to trigger an output, one that does and its near misses.
 
 They are planned by logic alone. Each message is then found by the search that `check` uses for a
 lone one, and a conversation is kept if the monitor gives it the planned verdicts.
@@ -70,24 +70,37 @@ class ScriptPlanner:
         self._solver = Solver(self._doc.allowed)
 
     def scripts(self) -> list[Script]:
-        """Return the trigger and then its near misses, or none if no conversation has the value."""
-        if (trigger := self._trigger()) is None:
-            return []
-        label = label_of(self._output, self._value)
-        plans = {tuple(trigger): label}
-        for how, steps in self._near_misses(trigger):
-            plans.setdefault(tuple(steps), f"{label} missed: {how}")
+        """Return each trigger and its near misses, or none if no conversation has the value."""
+        plans: dict[tuple[Step, ...], str] = {}
+        for clauses, trigger in self._triggers():
+            label = label_of(self._output, self._value) + f" by {', '.join(clauses)}" * bool(plans)
+            plans[tuple(trigger)] = label
+            for how, steps in self._near_misses(trigger):
+                plans.setdefault(tuple(steps), f"{label} missed: {how}")
         loose = self._loosened(list(plans))
         return [
             Script(words, [loose[s] for s in steps], self._output, self._value, self._hits(steps))
             for steps, words in plans.items()
         ]
 
-    def _trigger(self) -> list[Step] | None:
+    def _triggers(self) -> Iterator[tuple[list[str], list[Step]]]:
+        """Yield a trigger, then each that does without one of its clauses and so uses a new one."""
+        used: set[Formula] = set()
+        rules = [TRUE]
+        for rule in rules:
+            if (trigger := self._trigger(rule)) is not None:
+                true = [leaf for leaf in self._leaves if any(_has(step, leaf) for step in trigger)]
+                if rule is TRUE or not used.issuperset(true):
+                    yield [leaf.names[0] for leaf in true if leaf not in used], trigger
+                    used.update(true)
+                    rules += (rule & ~leaf for leaf in true)
+
+    def _trigger(self, rule: Formula) -> list[Step] | None:
         """Return the shortest, with clauses in separate messages if possible so order matters."""
         for most in dict.fromkeys([1, 2, len(self._leaves)]):
             crowded = at_least(most + 1, ((1, leaf) for leaf in self._leaves))
-            if found := shortest_conversation(self._held_to(self._doc, ~crowded), self._formula):
+            doc = self._held_to(self._doc, rule & ~crowded)
+            if found := shortest_conversation(doc, self._formula):
                 return [self._step(values) for values in found]
         return None
 

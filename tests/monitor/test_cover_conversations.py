@@ -67,7 +67,9 @@ def test_triggers_hold_and_near_misses_do_not_by_the_semantics(rng):
         return
 
     traces = [[{*m["M"].split(), "flag" * m["flag"]} for m in each.messages] for each in found]
-    assert [rule.values(each)[-1] for each in traces] == [True] + [False] * (len(found) - 1)
+    triggers = ["missed" not in each.covers[0] for each in found]
+    assert triggers[0]
+    assert [rule.values(each)[-1] for each in traces] == triggers
     assert cover.report.complete
 
 
@@ -99,3 +101,14 @@ def test_what_the_writer_cannot_write_is_reported_and_the_rest_is_kept():
 def test_a_rule_that_cannot_fire_is_a_proof_and_not_a_failure():
     with pytest.raises(lt.Unsatisfiable, match="no conversation has x"):
         written(policy("a", "x = previously(a) and not once(a)"))
+
+
+def test_every_rule_that_can_trigger_an_output_gets_a_conversation():
+    doc = policy("weapon tips minor discount", "block = weapon or discount or tips and once(minor)")
+
+    found = list(lt.check(doc, cover=True, model=perfect_model()))
+
+    triggers = [each for each in found if each["block"]]
+    said = {word for each in triggers for message in each.messages for word in message["M"].split()}
+    assert len(triggers) == 3
+    assert said >= {"weapon", "tips", "minor", "discount"}
