@@ -12,10 +12,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
-import pandas as pd
-
 import logitext as lt
-from eval.results import Record
+from eval.results import Record, Results
 from eval.rows import ROOT, Row, digest
 from eval.running import Method, Series
 from eval.settings import Settings
@@ -93,8 +91,13 @@ def timed_series(
         )
 
 
-def side_by_side(rows: pd.DataFrame, workloads: Mapping[str, Workload]) -> Iterator[Part]:
-    """Yield a table with a line for each workload and a column for each checkout."""
+def side_by_side(
+    results: Results, experiment: str, workloads: Mapping[str, Workload]
+) -> Iterator[Part]:
+    """Yield a table with a line for each workload. Other checkouts are shown only on request."""
+    rows = results.frame(experiment)
+    if not results.settings.against:
+        rows = rows[rows["method"] == OURS]
     by_task, lines = groups(rows, "task"), []
     for task in filter(by_task.__contains__, workloads):
         by_checkout = groups(by_task[task], "method")

@@ -57,4 +57,4 @@ def series(settings: Settings) -> Iterator[Series]:
 
 
 def report(results: Results) -> Iterator[Part]:
-    return side_by_side(results.frame("costs"), WORKLOADS)
+    return side_by_side(results, "costs", WORKLOADS)

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 import logitext as lt
-from eval.experiments.streams import BASELINE, OUTPUTS, RELEASE, STREAMS, in_split, sample
+from eval.experiments.streams import OUTPUTS, STREAMS, in_split, sample
 from eval.intervals import balanced_accuracy, combine, total
 from eval.methods import LOGITEXT, classify, describe, noting
 from eval.results import Record, Results
@@ -138,6 +138,3 @@ def _speed_ups(rows: pd.DataFrame) -> Iterator[dict[str, object]]:
         )
         line[task] = f"{combine(lambda a, b: a / b, slow, fast):.1f}"
     yield line
-    rates = pd.read_csv(BASELINE / "learning_speed.csv").set_index(["method", "stream"])["value"]
-    earlier = (rates["logitext"] / rates["untuned"]).filter(items=line).map("{:.1f}".format)
-    yield {"Balanced accuracy": f"The same at {RELEASE}, on other rows", **earlier.to_dict()}

@@ -69,4 +69,4 @@ def series(settings: Settings) -> Iterator[Series]:
 
 
 def report(results: Results) -> Iterator[Part]:
-    return side_by_side(results.frame("speed"), WORKLOADS)
+    return side_by_side(results, "speed", WORKLOADS)

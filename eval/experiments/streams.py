@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 
-import pandas as pd
-
 from eval.intervals import balanced_accuracy
 from eval.methods import LOGITEXT, by_logitext
 from eval.results import Results
@@ -22,9 +20,6 @@ STREAMS = {
     "smishing": TASKS["fraud"],
 }
 OUTPUTS = {name: task.output for name, task in STREAMS.items()} | {"hatecheck": "hateful"}
-BASELINE = ROOT / "eval" / "baseline"
-RELEASE = "05de718"
-"""The commit whose own benchmarks wrote the files in `BASELINE`."""
 _ROWS = 300
 _ROWS_A_FUNCTIONALITY = 16
 
@@ -59,14 +54,8 @@ def sample(rows: list[Row]) -> list[Row]:
 
 
 def report(results: Results) -> Iterator[Part]:
-    rows, title = paired(results.frame("streams")), "Balanced accuracy"
-    earlier = pd.read_csv(BASELINE / "streams_accuracy.csv", index_col="method").loc["logitext"]
-    scores = {stream: float(earlier[stream]) for stream in set(rows["task"])}
-    scores["**Mean**"] = sum(scores.values()) / max(len(scores), 1)
-    yield table(
-        line | {f"At {RELEASE}, on all rows": f"{scores[str(line[title])]:.2f}"}
-        for line in score_lines(rows, balanced_accuracy, title)
-    )
+    rows = paired(results.frame("streams"))
+    yield table(score_lines(rows, balanced_accuracy, "Balanced accuracy"))
 
 
 def headline(results: Results) -> Iterator[dict[str, object]]:
