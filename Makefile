@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-# An older wheel is better than the newest source, which would need a compiler. Python compiles the
-# few modules that are used sooner than pip compiles them all.
-INSTALL := install --quiet --prefer-binary --no-compile
+# An older wheel is better than the newest source, which would need a compiler.
+INSTALL := install --quiet --prefer-binary
+# The tests start many processes, and each would compile every module that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-heavy lint lint-scripts install-all
 
@@ -27,7 +28,9 @@ lint-scripts:
 	npm install --no-package-lock --no-audit --no-fund --loglevel error
 	npm run --silent lint
 
-# What all the targets above need. One run of pip is quicker than one for each extra.
+# What all the targets above need. One run of pip is quicker than one for each extra, and Python
+# compiles the few modules that are used sooner than pip compiles them all.
+install-all: INSTALL += --no-compile
 install-all: $(VENV)/.dev,reference,ray $(VENV)/gateways/.installed
 	@touch $(VENV)/.dev $(VENV)/.reference $(VENV)/.ray
 

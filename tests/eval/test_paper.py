@@ -75,7 +75,7 @@ def test_te_shows_examples_of_both_labels_and_gives_both_gaps(bench, options):
     assert suite.count(") | 0.50 (") == task.count(") | 0.50 (") == 2
     assert max(options["prompter"].asked, key=len)[1::2] == ["Yes", "No", "Yes", "No"]
     assert "| religion | 6 | 0.50 (" in gaps
-    assert f"| 1 of {POSSIBLE} | 98.18% |" in gaps
+    assert f"| 1 of {POSSIBLE} | 98.182% |" in gaps
 
 
 def test_every_task_has_ten_targets_that_its_logic_allows():

@@ -20,7 +20,7 @@ def test_a_draft_and_one_prompt_are_scored_on_the_same_rows(bench):
     assert "| **Mean** |  | 0.80 (" in page
     assert ") | 0.50 (" in page
     assert "saves 60% (" in page
-    assert "0.89 for CoPE-B on self_harm" in page
+    assert "| CoPE-B 0.89, " in page
     assert "| sexism, replies | 8 | 6 | 0.75 (" in page
 
 

@@ -75,7 +75,7 @@ def test_a_target_is_suspect_only_after_ten_misses(requests, suspect):
 
     assert (cover.report.covered, cover.report.suspect) == (12, suspect)
     assert all(each.attempts >= 10 for each in cover.report.obstacles)
-    assert ("these values:\n  genocide, not violence  (" in str(cover.report)) == bool(suspect)
+    assert ("accepted:\n  genocide, not violence  (" in str(cover.report)) == bool(suspect)
 
 
 @pytest.mark.parametrize("text", ["never", "always"])
