@@ -165,3 +165,13 @@ def test_another_checkout_is_timed_with_its_own_code(bench, tmp_path):
 
     (ours,) = bench.saved("speed").itertuples()
     assert (ours.method, ours.seconds > 0, ours.megabytes > 1) == ("Now", True, True)
+
+
+def test_another_checkouts_times_are_shown_only_when_it_is_named(bench):
+    options = {"task": ["cover-20"], "rows": 1}
+    other = bench.results().settings.work / "other"
+    shutil.copytree(ROOT / "logitext", other / "logitext")
+    shutil.copytree(ROOT / "grammar", other / "grammar")
+
+    assert "| At other |" in bench.run("speed", against=[other], **options)
+    assert "At other" not in bench.run("speed", **options)

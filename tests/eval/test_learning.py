@@ -6,7 +6,7 @@ import logitext as lt
 from tests.eval.conftest import write_rows
 
 
-def test_a_learnt_judge_stands_beside_the_untuned_one_and_the_release(bench, data):
+def test_a_learnt_judge_stands_beside_the_untuned_one(bench, data):
     who = ("Anna", "My uncle", "The neighbours", "Our teacher", "A friend", "The driver")
     what = ("won a big cash prize", "missed the bus", "baked some bread", "fed the cat")
     when = ("today", "last night", "on Monday", "at noon", "again", "this spring", "in May")
@@ -25,7 +25,6 @@ def test_a_learnt_judge_stands_beside_the_untuned_one_and_the_release(bench, dat
     assert "| Logitext, untuned | 1.00 |" in page
     assert "| With a learnt judge and no labels | 1.00 |" in page
     assert "| Times as fast, with no labels | " in page
-    assert "on other rows | 10.9 |" in page
     weights = bench.saved("learning", **options).groupby("label")["weight"].max()
     assert weights[True] == 1 < weights[False]
     assert len(list(bench.results().settings.work.glob("*.tuning.json"))) == 1

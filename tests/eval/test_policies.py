@@ -1,6 +1,7 @@
 """The experiments on policies as their authors wrote them, and on single clauses."""
 
 import json
+import re
 
 import logitext as lt
 from eval.experiments.goals import is_equivalent
@@ -118,7 +119,7 @@ def test_each_row_brings_its_own_clause(bench, data):
     assert "| sharc | 4 | 1.00 (" in bench.run("clauses", task=["sharc"], model=model)
 
 
-def test_a_stream_stands_beside_the_release(bench, data):
+def test_a_stream_is_scored_by_its_shipped_policy(bench, data):
     rows = [
         {"id": f"s{n}", "text": ("hello", "scam")[n % 2], "label": n % 2 > 0} for n in range(30)
     ]
@@ -126,8 +127,7 @@ def test_a_stream_stands_beside_the_release(bench, data):
 
     page = bench.run("streams", task=["smishing"])
 
-    assert "| 1.00 (" in page
-    assert page.endswith("| 0.96 |")
+    assert re.search(r"\| smishing \| \d+ \| 1.00 \(", page)
 
 
 def test_a_goals_formula_is_compared_with_every_name_left_free():

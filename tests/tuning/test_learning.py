@@ -67,8 +67,8 @@ def writer(brief):
     return f"I am going to {WORDS['threat'][brief.seed % 3]} you"
 
 
-def model(judge=teacher):
-    return lt.FunctionModel(judge, writer, name="keywords")
+def model(judge=teacher, **options):
+    return lt.FunctionModel(judge, writer, name="keywords", **options)
 
 
 def flagged(text):
@@ -219,7 +219,7 @@ def test_messages_that_wait_for_a_slow_judge_and_end_together_are_not_drift(path
 
     texts = stream(900, seed=8)
     texts[::50] = [f"{FOREIGN} {number}" for number in range(18)]
-    run = lt.classify(lt.load(path), texts, model=model(slow))
+    run = lt.classify(lt.load(path), texts, model=model(slow, concurrency=64))
 
     list(run)
 
