@@ -16,7 +16,7 @@ test: $(VENV)/.dev
 
 # The tests that need large installs: Chromium, Ray, PyTorch, LiteLLM and the quick judge.
 test-heavy: $(VENV)/.dev $(VENV)/.reference $(VENV)/.ray $(VENV)/gateways/.installed
-	LOGITEXT_TEST_GATEWAYS=$(VENV)/gateways $(BIN)/pytest tests/heavy
+	LOGITEXT_TEST_GATEWAYS=$(VENV)/gateways $(BIN)/pytest tests/heavy --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
