@@ -9,7 +9,7 @@ settings.register_profile(
     derandomize=True,
     deadline=None,
     database=None,
-    max_examples=int(os.environ.get("LOGITEXT_TEST_EXAMPLES", 75)),
+    max_examples=int(os.environ.get("LOGITEXT_TEST_EXAMPLES", 150)),
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("quick")
