@@ -32,13 +32,12 @@ from logitext.language.formulas import (
 )
 from logitext.logic.deadline import check_time
 
-# Z3's own measure of effort, about a minute's worth. Unlike a time limit, it is repeatable.
-_MOST_EFFORT = 500_000_000
-# Dead ends in one search, after which scores are spelt out as sums: some milliseconds' worth.
-_FEW_CONFLICTS = 300
+# A question is hard once it has taken this many dead ends, or this much of Z3's measure of effort.
+_EASY = {"max_conflicts": 300, "rlimit": 10_000_000}
+# For a hard question. Effort is no limit there, as Z3 hardly counts its branching on integers.
+_MOST_SECONDS = 60
 # Every formula that a solver has read slows its later answers a little.
 _MOST_SHARED = 400
-_NO_LIMIT = (1 << 32) - 1
 _DECIMAL_PLACES = (0, 2, 6, 40)
 
 _lock = threading.RLock()
@@ -64,14 +63,9 @@ class Solver:
 
     def __init__(self, formula: Formula) -> None:
         with _lock:
-            z3, context = _z3()
-            self._solver = z3.SimpleSolver(ctx=context)
-            self._solver.set(
-                ctrl_c=False, relevancy=0, rlimit=_MOST_EFFORT, max_conflicts=_FEW_CONFLICTS
-            )
+            self._solver = self._last_asked = _new_solver(**_EASY)
         # A variable that is freed and made again would be a new one to Z3.
         self._kept: list[Formula] = []
-        self._summed: set[Gate] = set()
         self._literals: dict[Formula, Any] = {}
         self._by_literal: dict[int, Formula] = {}
         self.require(formula)
@@ -125,7 +119,7 @@ class Solver:
             for places in _DECIMAL_PLACES:
                 scaled = {q: _number(q) * 10**places for q in quantities if not q.whole}
                 if self._decide(assumed, *map(z3.IsInt, scaled.values())):
-                    model = self._solver.model()
+                    model = self._last_asked.model()
                     found = {q: model.eval(_number(q), model_completion=True) for q in quantities}
                     return {q.name: _value(q, number, places) for q, number in found.items()}
         return None
@@ -154,7 +148,7 @@ class Solver:
         with _lock:
             for each in filterfalse(self._literals.__contains__, to_assume):
                 self._literal(each)
-            kept, summed = len(self._kept), set(self._summed)
+            kept = len(self._kept)
             self._solver.push()
         try:
             self.require(formula)
@@ -163,7 +157,6 @@ class Solver:
             with _lock:
                 self._solver.pop()
                 del self._kept[kept:]
-                self._summed = summed
 
     def _core(self, assumed: Sequence[Formula]) -> set[Formula] | None:
         """Return some that cannot hold together, or `None` if they all can."""
@@ -171,7 +164,7 @@ class Solver:
             if self.allows(assumed):
                 return None
             z3, context = _z3()
-            core = self._solver.unsat_core()
+            core = self._last_asked.unsat_core()
             terms = (z3.Z3_ast_vector_get(context.ref(), core.vector, n) for n in range(len(core)))
             return {self._by_literal[term.value] for term in terms}
 
@@ -189,33 +182,27 @@ class Solver:
     def _decide(self, assumed: Sequence[Formula], *more: Any) -> bool | None:
         """Return whether they can hold together, or `None` if Z3 gives up.
 
-        Z3 is quick with one score, but to see that a score of 20 is also one of 15 it would try
-        every subset. Arithmetic sees that at once and is slow at the rest, so it comes second.
+        A hard question goes to a new solver, as what an old one has learnt can keep it branching on
+        integers for ever. Scores are also spelt out as sums there: to see that a score of 20 is one
+        of 15 Z3 would try every subset, while arithmetic sees it at once and is slow at the rest.
         """
         check_time()
         terms = [self._literals.get(each) or self._literal(each) for each in assumed]
         terms += [term.ast for term in more]
-        if (answer := self._check(terms)) is not None:
-            return answer
-        nodes = (node for formula in self._kept for node in formula.nodes)
-        for node in nodes:
-            if is_score(node) and node not in self._summed:
-                self._summed.add(node)
-                self._solver.assert_exprs(_term(node) == _as_arithmetic(node))
-        self._solver.set(
-            max_conflicts=_NO_LIMIT, timeout=int(min(check_time() * 1000 + 5, _NO_LIMIT))
-        )
-        try:
-            return self._check(terms)
-        finally:
-            self._solver.set(max_conflicts=_FEW_CONFLICTS, timeout=_NO_LIMIT)
+        if (answer := self._check(self._solver, terms)) is None:
+            solver = _new_solver(timeout=int(min(check_time(), _MOST_SECONDS) * 1000) + 5)
+            scores = filter(is_score, parts_of(self._kept))
+            solver.add(self._solver.assertions(), *(_term(s) == _as_arithmetic(s) for s in scores))
+            answer = self._check(solver, terms)
             check_time()
+        return answer
 
-    def _check(self, terms: list[Any]) -> bool | None:
+    def _check(self, solver: Any, terms: list[Any]) -> bool | None:
         z3, context = _z3()
+        self._last_asked = solver
         # The C call, because the wrapper's checks cost several times the solving.
         answer = z3.Z3_solver_check_assumptions(
-            context.ref(), self._solver.solver, len(terms), (z3.Ast * len(terms))(*terms)
+            context.ref(), solver.solver, len(terms), (z3.Ast * len(terms))(*terms)
         )
         return None if answer == z3.Z3_L_UNDEF else bool(answer == z3.Z3_L_TRUE)
 
@@ -228,6 +215,13 @@ def _z3() -> tuple[ModuleType, Any]:
     # The garbage collector frees terms on whichever thread it runs, outside our lock.
     z3.Z3_enable_concurrent_dec_ref(context.ref())
     return z3, context
+
+
+def _new_solver(**limits: int) -> Any:
+    z3, context = _z3()
+    solver = z3.SimpleSolver(ctx=context)
+    solver.set(ctrl_c=False, relevancy=0, **limits)
+    return solver
 
 
 def _term(formula: Formula) -> Any:
@@ -243,8 +237,10 @@ def _translate(node: Formula, terms: list[Any]) -> Any:
     if isinstance(node, Equality):
         return _number(node.quantity) == int(node.bound)
     if isinstance(node, Comparison):
-        total = z3.Sum([z3.RealVal(factor, context) * _number(q) for q, factor in node.factors])
-        bound = z3.RealVal(node.bound, context)
+        # Among reals, Z3 would not see that `i - j < 1` is `i - j <= 0`, and may branch for ever.
+        value = z3.IntVal if all(q.whole for q, _ in node.factors) else z3.RealVal
+        total = z3.Sum([value(str(factor), context) * _number(q) for q, factor in node.factors])
+        bound = value(str(node.bound), context)
         return total > bound if node.strict else total >= bound
     if not isinstance(node, Gate):
         return z3.BoolRef(z3.Z3_mk_not(context.ref(), terms[0].as_ast()), context)

@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import logitext as lt
-from logitext.language.formulas import TRUE, all_of, difference, literal, variable
+from logitext.language.formulas import TRUE, all_of, any_of, difference, literal, variable
 from logitext.language.resolver import read_goal
 from logitext.logic.cases import can_hold
+from logitext.logic.deadline import within
 from logitext.logic.proofs import decisive
 from logitext.logic.sat import Solver, satisfiable
 from logitext.logic.sensitivity import depends_on
@@ -102,6 +103,24 @@ def test_one_solver_answers_many_questions_as_a_new_one_answers_each(rng):
         asked = [formula(rng, rng.randint(1, 3)) for _ in range(2)]
 
         assert solver.allows(asked) == satisfiable(all_of([*asked, *held]))
+
+
+@pytest.mark.parametrize("first", ["i > j", "j > i", "i > j + 1"])
+def test_two_counts_can_be_equal_after_a_question_in_which_they_differ(first):
+    solver = Solver(TRUE)
+
+    with within(30):
+        assert solver.allows([read_goal(DOC, first).formula])
+        assert solver.allows([read_goal(DOC, "i == j").formula])
+
+
+def test_a_question_that_z3_cannot_finish_is_refused(monkeypatch):
+    monkeypatch.setattr("logitext.logic.sat._MOST_SECONDS", 0.1)
+    pigeons = [[variable(f"p{pigeon}h{hole}") for hole in range(19)] for pigeon in range(20)]
+    apart = (~a | ~b for hole in zip(*pigeons, strict=True) for a, b in combinations(hole, 2))
+
+    with pytest.raises(lt.LogitextError, match="too hard"):
+        Solver(all_of(apart)).allows(map(any_of, pigeons))
 
 
 @given(seeds)
